@@ -1,0 +1,7 @@
+"""Decision trees to short, sorted IF-THEN rules, as a DSL, plain Python or SQL."""
+
+from rulec.api import from_model, learn, load, parse
+from rulec.core.errors import RulecError, RulecWarning
+from rulec.ruleset import RuleSet
+
+__all__ = ["RuleSet", "RulecError", "RulecWarning", "from_model", "learn", "load", "parse"]

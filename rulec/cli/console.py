@@ -1,0 +1,67 @@
+"""Results go to standard output or a file; everything else goes to standard error."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import typer
+
+from rulec.core.errors import RulecNote
+from rulec.core.options import Progress
+from rulec.data.files import file_errors, replacing
+
+_QUIET_SECONDS = 1.0
+
+
+def tell(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def show_warning(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
+    tell(f"{'note' if issubclass(category, RulecNote) else 'warning'}: {message}")
+
+
+@contextmanager
+def result_stream(output: Path | None) -> Iterator[BinaryIO]:
+    if output is not None and str(output) != "-":
+        with replacing(output) as stream:
+            yield stream
+        return
+    try:
+        with file_errors("standard output", "write to"):
+            yield sys.stdout.buffer
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has what it wanted. Python would complain again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit from None
+
+
+def write_result(text: str, output: Path | None) -> None:
+    with result_stream(output) as stream:
+        stream.write((text.removesuffix("\n") + "\n").encode())
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """Shows itself on a terminal, once the work has lasted long enough to be worth watching."""
+    shown_from = time.monotonic() + _QUIET_SECONDS
+    with ExitStack() as cleanup:
+        bars: list[tuple[Any, Any]] = []
+
+        def report(stage: str, done: float, total: float) -> None:
+            if time.monotonic() < shown_from or not sys.stderr.isatty():
+                return
+            if not bars:
+                from rich import console, progress
+
+                bar = cleanup.enter_context(progress.Progress(console=console.Console(stderr=True), transient=True))
+                bars.append((bar, bar.add_task(stage)))
+            bar, task = bars[0]
+            bar.update(task, description=stage, completed=done, total=total)
+
+        yield report

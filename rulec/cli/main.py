@@ -1,0 +1,47 @@
+"""The `rulec` command: its subcommands, and how errors, warnings and exit codes leave it."""
+
+import io
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from rulec.cli import making, using
+from rulec.cli.console import show_warning, tell
+from rulec.core.errors import RulecError, RulecWarning
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(making.learn)
+app.command()(making.prune)
+app.command()(using.emit)
+app.command()(using.predict)
+app.command("eval")(using.evaluate)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"rulec {version('rulec')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _rulec(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Compile decision trees into short, sorted IF-THEN rules, as a DSL, plain Python or SQL."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", RulecWarning)
+        warnings.showwarning = show_warning
+        try:
+            app(prog_name="rulec")
+        except RulecError as error:
+            tell(f"error: {error}")
+            sys.exit(2)

@@ -1,0 +1,1 @@
+"""The vocabulary of rulec: value sets, schemas, rules and trees. No I/O."""

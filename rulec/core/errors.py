@@ -1,0 +1,121 @@
+"""Errors, warnings and diagnostics that point into a rules file."""
+
+import difflib
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+_EXCERPT_WIDTH = 100
+_ERRORS_SHOWN = 10
+
+
+class RulecError(ValueError):
+    """Bad input. The message says what is wrong, where, and what to do."""
+
+
+class RulecWarning(UserWarning):
+    """The job went on, but its result may not be what was meant."""
+
+
+class RulecNote(RulecWarning):
+    """A choice that rulec made on the user's behalf."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, RulecWarning, stacklevel=2)
+
+
+def note(message: str) -> None:
+    warnings.warn(message, RulecNote, stacklevel=2)
+
+
+def nearest(word: str, options: Iterable[str]) -> str | None:
+    """The option that `word` most plausibly misspells."""
+    folded = {option.casefold(): option for option in options}
+    close = difflib.get_close_matches(word.casefold()[:200], folded, n=1)
+    return folded[close[0]] if close else None
+
+
+def shown(value: object, width: int = 60) -> str:
+    """A user's value in a message: quoted, escaped and cut short."""
+    return repr(value[:width] + "…" if isinstance(value, str) and len(value) > width else value)
+
+
+def listing(values: Iterable[object], most: int = 8) -> str:
+    items = list(values)
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(shown, items[:most])) + more
+
+
+def suggest(word: str, options: Sequence[str], what: str) -> str:
+    """A sentence that offers the nearest option, or lists them."""
+    close = nearest(word, options)
+    return f"Did you mean {shown(close)}?" if close is not None else f"The {what} are {listing(options, 12)}."
+
+
+def require_choice(name: str, value: object, choices: Iterable[str]) -> None:
+    options = list(choices)
+    if value not in options:
+        raise RulecError(f"{name} cannot be {shown(value)}. {suggest(str(value), options, 'choices')}")
+
+
+def counted(count: float, noun: str, plural: str | None = None) -> str:
+    return f"{count:,.12g} {noun if count == 1 else plural or noun + 's'}"
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Character offsets into a text."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class SourceText:
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    source: SourceText
+    span: Span
+    message: str
+    help: str
+
+    @property
+    def line(self) -> int:
+        return self.source.text.count("\n", 0, self.span.start) + 1
+
+    @property
+    def column(self) -> int:
+        return self.span.start - self.source.text.rfind("\n", 0, self.span.start)
+
+    def __str__(self) -> str:
+        offset = self.column - 1
+        skipped = max(0, offset - _EXCERPT_WIDTH // 2) if offset > _EXCERPT_WIDTH else 0
+        first = self.span.start - offset + skipped
+        excerpt = self.source.text[first : first + 2 * _EXCERPT_WIDTH].partition("\n")[0].rstrip()
+        excerpt = "".join(char if char.isprintable() else " " for char in excerpt)
+        width = max(1, min(self.span.end - self.span.start, len(excerpt) - offset + skipped))
+        margin = " " * len(str(self.line))
+        return (
+            f"{self.source.name}:{self.line}:{self.column}: {self.message}\n"
+            f"  {self.line} | {excerpt}\n"
+            f"  {margin} | {' ' * (offset - skipped)}{'^' * width}\n"
+            f"  {margin} = {self.help}"
+        )
+
+
+class RulesFileError(RulecError):
+    """One or more mistakes in a rules file."""
+
+    def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
+        super().__init__(diagnostics)
+        self.diagnostics = tuple(diagnostics)
+
+    def __str__(self) -> str:
+        hidden = len(self.diagnostics) - _ERRORS_SHOWN
+        more = [f"and {counted(hidden, 'more error')}"] if hidden > 0 else []
+        return "\n".join([*map(str, self.diagnostics[:_ERRORS_SHOWN]), *more])

@@ -1,0 +1,40 @@
+"""The pessimistic accuracy: a lower confidence bound on a binomial proportion."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rulec.core.arrays import Floats
+
+# Each method with its usual confidence. 0.025 is the textbook's 1.96 standard deviations.
+DEFAULT_CONFIDENCE = {"clopper-pearson": 0.25, "wilson": 0.25, "normal": 0.025}
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """`confidence` is C4.5's: the chance that the true accuracy lies below the bound."""
+
+    method: str = "clopper-pearson"
+    confidence: float = 0.25
+
+    def __call__(self, right: ArrayLike, total: ArrayLike) -> Floats:
+        hits = np.asarray(right, dtype=np.float64)
+        supported = hits > 0
+        hits = np.where(supported, hits, 1.0)
+        rows = np.maximum(np.asarray(total, dtype=np.float64), hits)
+        return np.where(supported, np.maximum(self._bound(hits, rows), 0.0), 0.0)
+
+    def _bound(self, hits: Floats, rows: Floats) -> Floats:
+        if self.method == "clopper-pearson":
+            from scipy.special import betaincinv
+
+            return np.asarray(betaincinv(hits, rows - hits + 1, self.confidence))
+        z = -NormalDist().inv_cdf(self.confidence)
+        accuracy = hits / rows
+        variance = accuracy * (1 - accuracy) / rows
+        if self.method == "normal":
+            return accuracy - z * np.sqrt(variance)
+        spread = z * np.sqrt(variance + (z / (2 * rows)) ** 2)
+        return (accuracy + z * z / (2 * rows) - spread) / (1 + z * z / rows)

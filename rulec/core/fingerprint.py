@@ -1,0 +1,52 @@
+"""Fingerprints that tie each rule's figures to the logic they were measured on.
+
+They are part of the file format: a change to what is hashed would turn the figures of every saved file stale.
+"""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rulec.core.rules import Freshness, Rule, RuleList
+from rulec.core.schema import Label
+from rulec.core.values import NumberSet, ValueSet
+
+_DIGITS = 8
+
+
+def _canonical(values: ValueSet) -> list[object]:
+    if isinstance(values, NumberSet):
+        return [values.missing, [[(each.first + 0.0).hex(), (each.last + 0.0).hex()] for each in values.intervals]]
+    return [values.missing, values.negated, sorted(values.listed)]
+
+
+def _fingerprint(rule: Rule, target: str, classes: tuple[Label, ...]) -> str:
+    logic = {condition.feature: _canonical(condition.values) for condition in rule.conditions}
+    figures: list[object] = []
+    if statistics := rule.statistics:
+        figures = [float(statistics.estimate), statistics.freshness.value]
+        for counts in (statistics.matched, statistics.decided):
+            figures.append([[label, float(count)] for label, count in zip(classes, counts, strict=True) if count])
+    text = json.dumps([logic, target, rule.outcome, figures], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:_DIGITS]
+
+
+def fingerprints(rules: RuleList) -> tuple[str, ...]:
+    """One per rule, in order, the default last."""
+    return tuple(_fingerprint(rule, rules.schema.target, rules.schema.classes) for rule in rules.with_default)
+
+
+def flag_stale(rules: RuleList, recorded: Sequence[str]) -> RuleList:
+    """Mark the figures that no longer belong to the logic, given the fingerprints that were saved with them."""
+    known = set(recorded)
+    flagged = []
+    in_place = True
+    for position, (rule, found) in enumerate(zip(rules.with_default, fingerprints(rules), strict=True)):
+        in_place = in_place and position < len(recorded) and recorded[position] == found
+        if rule.statistics and not in_place:
+            only_moved = found in known and rule.conditions and rule.statistics.freshness is not Freshness.EDITED
+            freshness = Freshness.MOVED if only_moved else Freshness.EDITED
+            rule = replace(rule, statistics=replace(rule.statistics, freshness=freshness))
+        flagged.append(rule)
+    return replace(rules, rules=tuple(flagged[:-1]), default=flagged[-1])

@@ -1,0 +1,27 @@
+"""Figures as plain text."""
+
+from collections.abc import Sequence
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return "-"
+    # Rounding must not make an imperfect figure look perfect.
+    return f"{min(share, 0.999) if share < 1 else share:.1%}"
+
+
+def _cell(value: object) -> str:
+    return f"{round(value, 2):,.12g}" if isinstance(value, int | float) else str(value)
+
+
+def text_table(header: Sequence[str], rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
+    """The first `text_columns` are aligned left, the others right."""
+    cells = [list(header), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if index < text_columns else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in cells
+    )

@@ -1,0 +1,42 @@
+"""Choosing and printing numbers."""
+
+import math
+import sys
+
+_CUT_TOLERANCE = 0.05
+
+
+def format_number(value: float) -> str:
+    """The shortest text that reads back as the same double."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def shortest_near(centre: float, low: float, high: float) -> float:
+    """The decimal of fewest digits in [low, high], which holds `centre`; of those, the nearest to `centre`."""
+    if low <= 0 <= high:
+        return 0.0
+    middle = low / 2 + high / 2
+    for digits in range(17):
+        # Rounding the middle finds a decimal of this length whenever the range holds one.
+        for anchor in (centre, middle):
+            rounded = float(f"{anchor:.{digits}e}")
+            if low <= rounded <= high:
+                return rounded
+    return centre
+
+
+def cut_between(low: float, high: float) -> float:
+    """A threshold t with low <= t < high: the shortest decimal within 5% of the gap from the midpoint."""
+    if math.isinf(high):
+        return low if math.isfinite(low) else 0.0
+    last = max(math.nextafter(high, -math.inf), -sys.float_info.max)
+    if math.isinf(low):
+        return shortest_near(last, max(last - 1, -sys.float_info.max), last)
+    middle = min(max(low / 2 + high / 2, low), last)
+    slack = high * _CUT_TOLERANCE - low * _CUT_TOLERANCE
+    return shortest_near(middle, max(middle - slack, low), min(middle + slack, last))
+
+
+def round_count(count: float) -> float:
+    """A weighted count without the noise of floating-point sums."""
+    return float(f"{count:.12g}")

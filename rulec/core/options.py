@@ -1,0 +1,94 @@
+"""The settings of growing and pruning, each with the values that it may take."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+
+from rulec.core.errors import RulecError, require_choice, shown
+from rulec.core.estimate import DEFAULT_CONFIDENCE, Estimator
+
+ALGORITHMS = ("c45", "id3", "cart")
+MISSING_METHODS = ("fractional", "common")
+
+# Told the stage, the work done and the work in all.
+Progress = Callable[[str, float, float], None]
+
+
+def no_progress(stage: str, done: float, total: float) -> None:
+    """The progress callback of a job that nobody watches."""
+
+
+@dataclass(frozen=True)
+class Range:
+    description: str
+    holds: Callable[[float], bool]
+    whole: bool = False
+
+    def require(self, name: str, value: object) -> None:
+        """Refuse a value outside the range. None stands for "not set"."""
+        is_number = isinstance(value, Integral if self.whole else Real) and not isinstance(value, bool)
+        if value is not None and not (is_number and self.holds(float(value))):  # type: ignore[arg-type]
+            raise RulecError(f"{name} must be {self.description}, not {shown(value)}.")
+
+
+COUNT = Range("a whole number, 0 or more", lambda value: value >= 0, whole=True)
+FOLDS = Range("a number of folds, 2 or more", lambda value: value >= 2, whole=True)
+POSITIVE = Range("a number above 0", lambda value: 0 < value < math.inf)
+NOT_NEGATIVE = Range("a number, 0 or more", lambda value: 0 <= value < math.inf)
+SHARE = Range("a share between 0 and 1, such as 0.25", lambda value: 0 < value < 1)
+_TAIL = Range(
+    "above 0 and at most 0.5: it is the chance that the bound is too high, so a 95% bound is 0.05",
+    lambda value: 0 < value <= 0.5,
+)
+
+
+@dataclass(frozen=True)
+class TreeOptions:
+    algorithm: str = "c45"
+    missing_method: str = "fractional"
+    max_depth: int | None = None
+    min_leaf: float | None = None
+    min_gain: float = 0.0
+    chi_square: float | None = None
+    attribute_costs: Mapping[str, float] = field(default_factory=dict)
+    reduced_error: bool = False
+    cost_complexity: float | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("algorithm", self.algorithm, ALGORITHMS)
+        require_choice("missing_method", self.missing_method, MISSING_METHODS)
+        COUNT.require("max_depth", self.max_depth)
+        POSITIVE.require("min_leaf", self.min_leaf)
+        NOT_NEGATIVE.require("min_gain", self.min_gain)
+        SHARE.require("chi_square", self.chi_square)
+        NOT_NEGATIVE.require("cost_complexity", self.cost_complexity)
+        for name, cost in self.attribute_costs.items():
+            POSITIVE.require(f"The cost of {shown(name)}", cost)
+
+
+@dataclass(frozen=True)
+class PruneOptions:
+    prune: bool = True
+    estimate: str = "clopper-pearson"
+    confidence: float | None = None
+    drop_conditions: bool = True
+    tidy: bool = True
+    deduplicate: bool = True
+    sort: bool = True
+    select: bool = True
+    choose_default: bool = True
+    size_penalty: float = 0.5
+    max_rules: int | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("estimate", self.estimate, DEFAULT_CONFIDENCE)
+        _TAIL.require("confidence", self.confidence)
+        NOT_NEGATIVE.require("size_penalty", self.size_penalty)
+        COUNT.require("max_rules", self.max_rules)
+        if self.max_rules is not None and not (self.prune and self.select):
+            raise RulecError("max_rules works by selecting rules, so it needs pruning and selection switched on.")
+
+    @property
+    def estimator(self) -> Estimator:
+        return Estimator(self.estimate, float(self.confidence or DEFAULT_CONFIDENCE[self.estimate]))

@@ -1,0 +1,131 @@
+"""The rule AST. Spans, comments and statistics take no part in equality."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from functools import cached_property
+from typing import Literal
+
+from rulec.core.clauses import Clause, clauses
+from rulec.core.errors import Span
+from rulec.core.estimate import Estimator
+from rulec.core.schema import Feature, Label, Schema
+from rulec.core.values import ValueSet
+
+DEFAULT_ID = "default"
+
+
+@dataclass(frozen=True)
+class Condition:
+    feature: str
+    values: ValueSet
+
+    @cached_property
+    def clauses(self) -> tuple[Clause, ...]:
+        return clauses(self.values)
+
+
+def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+    """One condition per feature, in order of first mention."""
+    merged: dict[str, Condition] = {}
+    for condition in conditions:
+        earlier = merged.get(condition.feature)
+        merged[condition.feature] = replace(earlier, values=earlier.values & condition.values) if earlier else condition
+    return tuple(merged.values())
+
+
+class Freshness(Enum):
+    CURRENT = "current"
+    MOVED = "moved"  # The rules above changed, so it matches the same rows but may decide others.
+    EDITED = "edited"
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Weighted class counts, in the schema's class order, of the rows that a rule matches and decides."""
+
+    matched: tuple[float, ...]
+    decided: tuple[float, ...]
+    estimate: float
+    freshness: Freshness = Freshness.CURRENT
+
+
+@dataclass(frozen=True)
+class Rule:
+    """IF all conditions hold THEN the outcome. The default is the rule with no conditions."""
+
+    id: str
+    conditions: tuple[Condition, ...]
+    outcome: Label
+    reason: str | None = None
+    statistics: Statistics | None = field(default=None, compare=False)
+    comments: tuple[str, ...] = field(default=(), compare=False)
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def _current(self) -> Statistics | None:
+        return self.statistics if self.statistics and self.statistics.freshness is not Freshness.EDITED else None
+
+    @property
+    def estimate(self) -> float | None:
+        """The pessimistic accuracy; None if it was never measured, or the rule was edited since."""
+        return self._current.estimate if self._current else None
+
+    @property
+    def support(self) -> float | None:
+        """The weighted number of rows that the rule matches; None when `estimate` is."""
+        return sum(self._current.matched) if self._current else None
+
+    @property
+    def condition_count(self) -> int:
+        return sum(len(clause.comparisons) for condition in self.conditions for clause in condition.clauses)
+
+    def probabilities(self, classes: tuple[Label, ...]) -> tuple[float, ...]:
+        """Class shares among the rows it decides; failing those, the rows it matches; failing those, certainty."""
+        if current := self._current:
+            decided = current.decided if current.freshness is Freshness.CURRENT else ()
+            for counts in (decided, current.matched):
+                if total := sum(counts):
+                    return tuple(count / total for count in counts)
+        return tuple(float(label == self.outcome) for label in classes)
+
+
+RowRole = Literal["training", "validation", "pruning"]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where the rules came from, and which rows their figures count."""
+
+    origin: str
+    role: RowRole
+    rows: int
+    estimator: Estimator
+    data: tuple[str, ...] = ()  # Fingerprints of every table that shaped the rules.
+
+
+@dataclass(frozen=True)
+class RuleList:
+    """First match decides; otherwise the default does."""
+
+    schema: Schema
+    rules: tuple[Rule, ...]
+    default: Rule
+    provenance: Provenance | None = field(default=None, compare=False)
+    comments: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def with_default(self) -> tuple[Rule, ...]:
+        return (*self.rules, self.default)
+
+    @property
+    def condition_count(self) -> int:
+        return sum(rule.condition_count for rule in self.rules)
+
+    @property
+    def used_features(self) -> tuple[Feature, ...]:
+        used = {condition.feature for rule in self.rules for condition in rule.conditions}
+        return tuple(feature for feature in self.schema.features if feature.name in used)
+
+    def with_rules(self, rules: Iterable[Rule]) -> "RuleList":
+        return replace(self, rules=tuple(rules))

@@ -1,0 +1,63 @@
+"""What a rule list reads and what it answers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, timedelta
+from enum import StrEnum
+from functools import cached_property
+from typing import cast
+
+from rulec.core.values import Category, CategorySet, NumberSet, ValueSet
+
+Label = str | int | bool
+Value = float | Category
+_EPOCH = date(1970, 1, 1)
+
+
+class Kind(StrEnum):
+    NUMBER = "number"
+    DATE = "date"  # Held as days since 1970.
+    TEXT = "text"
+    BOOLEAN = "boolean"
+    ANY = "any"  # Only ever asked whether it is missing.
+
+    @property
+    def is_ordered(self) -> bool:
+        return self in (Kind.NUMBER, Kind.DATE)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """An input column. Numbers that have `categories` are codes, which the learner does not order."""
+
+    name: str
+    kind: Kind
+    categories: tuple[Value, ...] = ()
+
+    def set_of(self, values: Iterable[Value]) -> ValueSet:
+        if self.kind.is_ordered:
+            return NumberSet.points(cast(Iterable[float], values))
+        return CategorySet(frozenset(cast(Iterable[Category], values)))
+
+
+@dataclass(frozen=True)
+class Schema:
+    target: str
+    classes: tuple[Label, ...]
+    features: tuple[Feature, ...]
+
+    @cached_property
+    def by_name(self) -> dict[str, Feature]:
+        return {feature.name: feature for feature in self.features}
+
+    @cached_property
+    def class_index(self) -> dict[Label, int]:
+        return {label: index for index, label in enumerate(self.classes)}
+
+
+def day_number(day: date) -> float:
+    return float(day.toordinal() - _EPOCH.toordinal())
+
+
+def date_of(day: float) -> date:
+    return _EPOCH + timedelta(days=day)

@@ -1,0 +1,80 @@
+"""How names, values and conditions are spelled in the rule language."""
+
+import re
+
+from rulec.core.clauses import Clause, Comparison
+from rulec.core.numbers import format_number
+from rulec.core.rules import Condition, Rule
+from rulec.core.schema import Feature, Kind, Label, Schema, Value, date_of
+
+FORMAT_VERSION = 1
+ESCAPES = {"\\": "\\", '"': '"', "`": "`", "n": "\n", "r": "\r", "t": "\t"}
+_ESCAPED = {char: "\\" + letter for letter, char in ESCAPES.items()}
+_KEYWORD = re.compile(
+    "and|because|between|false|format|if|in|input|is|missing|not|null|or|otherwise|provenance|rule|target|then|true",
+    re.IGNORECASE,
+)
+
+
+def escape(text: str, quote: str = "") -> str:
+    """Text with its quote, backslashes and everything invisible escaped."""
+
+    def spelled(char: str) -> str:
+        if char.isprintable() and char not in (quote, "\\"):
+            return char
+        return _ESCAPED.get(char) or (f"\\u{ord(char):04x}" if ord(char) <= 0xFFFF else f"\\U{ord(char):08x}")
+
+    return "".join(map(spelled, text))
+
+
+def quoted(text: str, quote: str = '"') -> str:
+    return quote + escape(text, quote) + quote
+
+
+def _is_bare(text: str) -> bool:
+    starts_well = text[:1].isalpha() or text.startswith("_")
+    return starts_well and text.isidentifier() and text.isprintable() and not _KEYWORD.fullmatch(text)
+
+
+def spell_name(name: str) -> str:
+    return name if _is_bare(name) else quoted(name, "`")
+
+
+def spell_value(value: Value | Label, kind: Kind = Kind.ANY) -> str:
+    if isinstance(value, str):
+        return value if _is_bare(value) else quoted(value)
+    if kind is Kind.DATE:
+        return date_of(value).isoformat()
+    return str(value).lower() if isinstance(value, int) else format_number(value)
+
+
+def _spell_comparison(feature: Feature, comparison: Comparison) -> str:
+    name, operator = spell_name(feature.name), comparison.operator
+    operands = [spell_value(operand, feature.kind) for operand in comparison.operands]
+    if operator in ("missing", "present"):
+        return f"{name} IS {'NOT ' * (operator == 'present')}MISSING"
+    if len(operands) == 1:
+        return f"{name} { {'in': '=', 'not in': '!='}.get(operator, operator) } {operands[0]}"
+    return f"{name} {operator.upper()} ({', '.join(operands)})"
+
+
+def spell_clause(feature: Feature, clause: Clause) -> str:
+    options = [_spell_comparison(feature, each) for each in clause.comparisons] + ["MISSING"] * clause.or_missing
+    return options[0] if len(options) == 1 else f"({' OR '.join(options)})"
+
+
+def spell_clauses(conditions: tuple[Condition, ...], schema: Schema) -> list[str]:
+    return [spell_clause(schema.by_name[each.feature], clause) for each in conditions for clause in each.clauses]
+
+
+def spell_rule(rule: Rule, schema: Schema) -> str:
+    """A rule on one line."""
+    outcome = f"{spell_name(schema.target)} = {spell_value(rule.outcome)}"
+    tests = " AND ".join(spell_clauses(rule.conditions, schema))
+    return f"IF {tests} THEN {outcome}" if tests else f"OTHERWISE {outcome}"
+
+
+def spell_counts(counts: tuple[float, ...], classes: tuple[Label, ...]) -> str:
+    """Class counts, largest first, without the zeros."""
+    ranked = sorted(zip(classes, counts, strict=True), key=lambda pair: -pair[1])
+    return ", ".join(f"{spell_value(label)}: {format_number(count)}" for label, count in ranked if count)

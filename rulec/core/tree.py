@@ -1,0 +1,75 @@
+"""Decision trees, flat so that no walk over them recurses."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+from rulec.core.rules import DEFAULT_ID, Condition, Rule, RuleList, merge
+from rulec.core.schema import Label, Schema
+from rulec.core.values import ValueSet
+
+
+@dataclass(frozen=True)
+class Split:
+    """The branches partition all values, so missing and unseen ones follow exactly one."""
+
+    feature: str
+    branches: tuple[ValueSet, ...]
+    children: tuple[int, ...]
+    scores: tuple[tuple[str, float], ...] = ()
+
+
+@dataclass(frozen=True)
+class Node:
+    counts: tuple[float, ...]
+    split: Split | None = None
+
+    @property
+    def majority(self) -> int:
+        return self.counts.index(max(self.counts))
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Node 0 is the root, and a child always comes after its parent."""
+
+    schema: Schema
+    nodes: tuple[Node, ...]
+
+    def label(self, node: Node) -> Label:
+        return self.schema.classes[node.majority]
+
+    def leaves(self) -> Iterator[tuple[Node, tuple[Condition, ...]]]:
+        """Each leaf, left to right, with the merged tests that lead to it."""
+        pending: list[tuple[Node, tuple[Condition, ...]]] = [(self.nodes[0], ())]
+        while pending:
+            node, path = pending.pop()
+            if node.split is None:
+                yield node, path
+                continue
+            for values, child in zip(node.split.branches[::-1], node.split.children[::-1], strict=True):
+                below = merge((*path, Condition(node.split.feature, values)))
+                if not any(condition.values.is_empty for condition in below):
+                    pending.append((self.nodes[child], below))
+
+    def to_rules(self) -> RuleList:
+        """One rule per path. They are disjoint and cover every row, so they equal the tree in any order."""
+        rules = tuple(
+            Rule(f"leaf{number}", path, self.label(leaf))
+            for number, (leaf, path) in enumerate(self.leaves(), 1)
+            if path
+        )
+        return RuleList(self.schema, rules, Rule(DEFAULT_ID, (), self.label(self.nodes[0])))
+
+    def collapse(self, into_leaves: Collection[int]) -> "Tree":
+        """The tree with the given nodes made leaves."""
+        kept = [0]
+        nodes = []
+        for index in kept:
+            node = self.nodes[index]
+            split = None if index in into_leaves else node.split
+            if split:
+                renumbered = tuple(range(len(kept), len(kept) + len(split.children)))
+                kept.extend(split.children)
+                split = replace(split, children=renumbered)
+            nodes.append(Node(node.counts, split))
+        return Tree(self.schema, tuple(nodes))

@@ -1,0 +1,59 @@
+"""Reading text files, and replacing output files atomically."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from rulec.core.errors import RulecError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def file_errors(path: PathLike, action: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise RulecError(f"Cannot {action} {path}: {error.strerror or error}. Check the path and its rights.") from None
+
+
+def read_text(path: PathLike) -> str:
+    with file_errors(path, "read"):
+        try:
+            return Path(path).read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise RulecError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is whole."""
+    with file_errors(path, "write"):
+        if Path(path).exists() and not Path(path).is_file():
+            # A device or a pipe has no old content to lose, and must stay what it is.
+            with Path(path).open("wb") as stream:
+                yield stream
+            return
+        final = Path(path).resolve()
+        draft = final.with_name(f".rulec-{secrets.token_hex(6)}.tmp")
+        try:
+            with draft.open("xb") as stream:
+                if final.exists():
+                    shutil.copymode(final, draft)
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(final)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as stream:
+        stream.write(text.encode())

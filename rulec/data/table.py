@@ -1,0 +1,115 @@
+"""Typed columns: the one form in which every later stage sees data."""
+
+import hashlib
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rulec.core.arrays import Bits, Floats, Integers, Mask
+from rulec.core.schema import Label, Schema
+from rulec.core.values import Category
+
+Rows = Integers | slice
+
+
+@dataclass(frozen=True)
+class OrderedColumn:
+    """Numbers, or dates as day numbers. NaN is missing."""
+
+    values: Floats
+
+    @property
+    def missing(self) -> Mask:
+        return np.isnan(self.values)
+
+    def take(self, rows: Rows) -> "OrderedColumn":
+        return OrderedColumn(self.values[rows])
+
+
+@dataclass(frozen=True)
+class CategoryColumn:
+    """Positions in the sorted `levels`. -1 is missing."""
+
+    codes: Integers
+    levels: tuple[Category, ...]
+
+    @property
+    def missing(self) -> Mask:
+        return self.codes < 0
+
+    def take(self, rows: Rows) -> "CategoryColumn":
+        return CategoryColumn(self.codes[rows], self.levels)
+
+    def positions(self, wanted: Iterable[Category]) -> list[int]:
+        """The codes of those values that the column has."""
+        found = ((bisect_left(self.levels, value), value) for value in wanted)
+        return [code for code, value in found if code < len(self.levels) and self.levels[code] == value]
+
+    def level_counts(self) -> Integers:
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
+    def present_levels(self) -> tuple[Category, ...]:
+        return tuple(self.levels[index] for index in np.flatnonzero(self.level_counts()))
+
+
+Column = OrderedColumn | CategoryColumn
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Mapping[str, Column]
+    rows: int
+
+    def take(self, rows: Rows) -> "Table":
+        count = len(range(self.rows)[rows]) if isinstance(rows, slice) else len(rows)
+        return Table({name: column.take(rows) for name, column in self.columns.items()}, count)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Labelled rows. `labels` are positions in the schema's classes; without `weights`, each row counts once."""
+
+    schema: Schema
+    table: Table
+    labels: Integers
+    weights: Floats | None = None
+
+    @property
+    def rows(self) -> int:
+        return self.table.rows
+
+    def class_counts(self, rows: Rows | Mask = slice(None)) -> Floats:
+        weights = None if self.weights is None else self.weights[rows]
+        return np.bincount(self.labels[rows], weights, len(self.schema.classes)).astype(np.float64)
+
+    def take(self, rows: Rows) -> "Dataset":
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, table=self.table.take(rows), labels=self.labels[rows], weights=weights)
+
+    def with_classes(self, classes: tuple[Label, ...]) -> "Dataset":
+        """The same rows under a longer list of classes."""
+        schema = replace(self.schema, classes=classes)
+        positions = np.array([schema.class_index[label] for label in self.schema.classes])
+        return replace(self, schema=schema, labels=positions[self.labels])
+
+    def fingerprint(self) -> str:
+        """The same for the same values, whatever the file format and the order of rows and columns."""
+        hashes = _level_hashes(self.schema.classes)[self.labels]
+        for name, column in sorted(self.table.columns.items()):
+            if isinstance(column, OrderedColumn):
+                cells = np.where(column.missing, np.nan, column.values + 0.0).view(np.uint64)
+            else:
+                cells = _level_hashes(column.levels)[column.codes]
+            hashes ^= cells + _level_hashes((name,))[0]
+            hashes ^= hashes >> np.uint64(31)
+            hashes *= np.uint64(0x9E3779B97F4A7C15)
+            hashes ^= hashes >> np.uint64(29)
+        return hashlib.sha256(np.sort(hashes).astype("<u8").tobytes()).hexdigest()[:16]
+
+
+def _level_hashes(levels: tuple[object, ...]) -> Bits:
+    """One per level, and a last one for missing."""
+    digests = (hashlib.blake2b(str(level).encode(), digest_size=8).digest() for level in levels)
+    return np.frombuffer(b"".join(digests) + bytes(8), dtype="<u8")

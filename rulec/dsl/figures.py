@@ -1,0 +1,70 @@
+"""Lowers the measured parts of a file: each rule's figures, and the provenance."""
+
+from typing import cast, get_args
+
+from lark import Token
+
+from rulec.core.errors import shown, suggest
+from rulec.core.estimate import DEFAULT_CONFIDENCE, Estimator
+from rulec.core.rules import Freshness, Provenance, RowRole, Statistics
+from rulec.core.schema import Schema
+from rulec.dsl.literals import Mistake, label_of, number_of, text_of
+from rulec.dsl.syntax import SyntaxNode, subtrees, tokens
+
+_FIGURES = ("estimate", "support", "decides", "stale", "moved")
+_ENTRIES = ("origin", "figures_from", "rows", "estimate", "confidence", "data", "logic")
+_REWRITE = "Delete it; `rulec prune` measures the figures anew."
+
+
+def lower_figures(node: SyntaxNode, schema: Schema) -> Statistics:
+    figures = {}
+    for figure in subtrees(node):
+        word = tokens(figure)[0]
+        if word.lower() not in _FIGURES:
+            raise Mistake(word, f"unknown figure {shown(str(word))}", suggest(word, _FIGURES, "figures"))
+        figures[word.lower()] = figure
+    if any(len(tokens(figures[name])) < 2 for name in _FIGURES[:3] if name in figures) or not all(
+        name in figures for name in ("estimate", "support")
+    ):
+        raise Mistake(node, "the figures are incomplete", _REWRITE)
+    matched = _counts(figures["support"], schema)
+    freshness = Freshness.EDITED if "stale" in figures else Freshness.MOVED if "moved" in figures else Freshness.CURRENT
+    decided = _counts(figures["decides"], schema) if "decides" in figures else matched
+    return Statistics(matched, decided, number_of(tokens(figures["estimate"])[1]), freshness)
+
+
+def _counts(figure: SyntaxNode, schema: Schema) -> tuple[float, ...]:
+    counts = [0.0] * len(schema.classes)
+    for listed in subtrees(figure):
+        for label, number in map(tokens, subtrees(listed)):
+            # A class that has left the file leaves figures that no longer fit their fingerprint.
+            if (index := schema.class_index.get(label_of(label))) is not None:
+                counts[index] = number_of(number)
+    if min(counts) < 0:
+        raise Mistake(figure, "a count cannot be negative", _REWRITE)
+    return tuple(counts)
+
+
+def lower_provenance(node: SyntaxNode) -> tuple[Provenance, list[str]]:
+    """The provenance, and the fingerprints of the rules when they were saved."""
+    entries: dict[str, Token] = {}
+    for key, value in map(tokens, subtrees(node)):
+        if key.lower() not in _ENTRIES:
+            raise Mistake(key, f"unknown entry {shown(str(key))}", suggest(key, _ENTRIES, "entries"))
+        entries[key.lower()] = value
+    if absent := [name for name in _ENTRIES if name not in entries]:
+        raise Mistake(node, f"PROVENANCE lacks its {absent[0]}", _REWRITE)
+
+    def choice(name: str, options: tuple[str, ...]) -> str:
+        if (word := text_of(entries[name])) not in options:
+            raise Mistake(entries[name], f"{name} cannot be {shown(word)}", suggest(word, options, "choices"))
+        return word
+
+    provenance = Provenance(
+        origin=text_of(entries["origin"]),
+        role=cast(RowRole, choice("figures_from", get_args(RowRole))),
+        rows=int(number_of(entries["rows"])),
+        estimator=Estimator(choice("estimate", tuple(DEFAULT_CONFIDENCE)), number_of(entries["confidence"])),
+        data=tuple(text_of(entries["data"]).split()),
+    )
+    return provenance, text_of(entries["logic"]).split()

@@ -1,0 +1,75 @@
+"""Lowers the header to a schema, and infers from the rules what the header leaves out."""
+
+from collections.abc import Iterator
+
+from lark import Token
+
+from rulec.core.errors import shown, suggest
+from rulec.core.schema import Feature, Kind, Label, Schema
+from rulec.core.spelling import FORMAT_VERSION, spell_value
+from rulec.dsl.literals import Mistake, kind_of, label_of, text_of, value_of
+from rulec.dsl.mistakes import newer_format_help
+from rulec.dsl.syntax import SyntaxNode, subtrees, tokens
+
+TESTS = ("compare", "between", "is_in", "not_in", "is_missing", "is_present")
+
+
+def operands(test: SyntaxNode) -> list[Token]:
+    return tokens(test)[1:] + [token for values in subtrees(test, "values") for token in tokens(values)]
+
+
+def lower_schema(root: SyntaxNode) -> Schema:
+    for (version,) in map(tokens, subtrees(root, "format")):
+        if version != str(FORMAT_VERSION):
+            raise Mistake(version, f"unknown format {version[:20]}", newer_format_help(version[:20]))
+    target, classes = _target(root)
+    features: dict[str, Feature] = {}
+    for node in subtrees(root, "input"):
+        feature = _input(node)
+        if features.setdefault(feature.name, feature) is not feature:
+            raise Mistake(tokens(node)[0], f"{shown(feature.name)} is declared twice", "Keep one INPUT line for it.")
+    return Schema(target, classes, tuple(features.values()) or _inferred_inputs(root))
+
+
+def _target(root: SyntaxNode) -> tuple[str, tuple[Label, ...]]:
+    declared = list(subtrees(root, "target"))
+    if len(declared) > 1:
+        raise Mistake(declared[1], "a file has one target", "Keep one TARGET line.")
+    if declared:
+        name, listed = tokens(declared[0])[0], operands(declared[0])
+        if not listed:
+            raise Mistake(declared[0], "the target has no classes", "List them in the brackets.")
+    else:
+        outcomes = [tokens(each) for rule in subtrees(root, "rule", "default") for each in subtrees(rule, "outcome")]
+        name, listed = outcomes[0][0], [label for _, label in outcomes]
+    labels = [label_of(token) for token in listed]
+    for token, label in zip(listed, labels, strict=True):
+        if type(label) is not type(labels[0]):
+            message = f"the class {token[:60]} is not of the same type as {spell_value(labels[0])}"
+            raise Mistake(token, message, "Classes are all text, all whole numbers or all true and false.")
+    return text_of(name), tuple(sorted(set(labels)))
+
+
+def _input(node: SyntaxNode) -> Feature:
+    name, word, *_ = tokens(node)
+    kinds = [kind.upper() for kind in Kind]
+    if word.upper() not in kinds:
+        raise Mistake(word, f"unknown type {shown(str(word))}", suggest(word, kinds, "types"))
+    kind = Kind(word.upper().lower())
+    categories = {value_of(token, kind, text_of(name)) for token in operands(node)[1:]}
+    return Feature(text_of(name), kind, tuple(sorted(categories)))
+
+
+def _tests(root: SyntaxNode) -> Iterator[SyntaxNode]:
+    for rule in subtrees(root, "rule"):
+        for clause in subtrees(rule, "any_of", *TESTS):
+            yield from subtrees(clause, *TESTS) if clause.data == "any_of" else [clause]
+
+
+def _inferred_inputs(root: SyntaxNode) -> tuple[Feature, ...]:
+    kinds: dict[str, Kind] = {}
+    for test in _tests(root):
+        name, listed = text_of(tokens(test)[0]), operands(test)
+        if kinds.get(name, Kind.ANY) is Kind.ANY:
+            kinds[name] = kind_of(listed[0]) if listed else Kind.ANY
+    return tuple(Feature(name, kind) for name, kind in kinds.items())

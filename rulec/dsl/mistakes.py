@@ -1,0 +1,94 @@
+"""Turns a failed parse into a message about the mistake that people usually made there."""
+
+import re
+from collections.abc import Sequence
+
+from lark import Token
+
+from rulec.core.errors import Diagnostic, SourceText, Span, nearest, shown
+from rulec.core.spelling import FORMAT_VERSION, quoted
+
+_GAP = re.compile(r"(?:\s|#[^\n]*)*+")
+_CULPRIT = re.compile(r'"[^"\n]*"?|`[^`\n]*`?|[<>=!&|]+|[^\s(),<>=!\[\]]+|.')
+_VERSION = re.compile(r"^\s*format\s+([0-9]{1,9})\b", re.IGNORECASE | re.MULTILINE)
+_COMPARISONS = {"EQUAL", "LESSTHAN", "MORETHAN"}
+_TOKEN_NAMES = {"LPAR": "'('", "RPAR": "')'", "LSQB": "'['", "RSQB": "']'", "COMMA": "','", "COLON": "':'"}
+_REPLACEMENTS = {
+    "==": "=", "<>": "!=", "=<": "<=", "=>": ">=", "≤": "<=", "≥": ">=", "≠": "!=",
+    "&&": "AND", "&": "AND", "else": "OTHERWISE", "default": "OTHERWISE", "null": "MISSING",
+}  # fmt: skip
+
+
+def newer_format_help(version: str) -> str:
+    return f"This rulec reads format {FORMAT_VERSION}. Upgrade rulec to open format {version}."
+
+
+def diagnose(source: SourceText, accepted: Sequence[Token], expected: set[str]) -> Diagnostic:
+    """`accepted` are the last few tokens that fitted, and `expected` the kinds of token that could follow them."""
+    text = source.text
+    if (version := _VERSION.search(text)) and int(version[1]) > FORMAT_VERSION:
+        return Diagnostic(
+            source, Span(*version.span(1)), "the file is in a newer format", newer_format_help(version[1])
+        )
+    last = accepted[-1] if accepted else None
+    last_start, last_end = (last.start_pos or 0, last.end_pos or 0) if last else (0, 0)
+    gap = _GAP.match(text, last_end)
+    culprit = _CULPRIT.match(text, gap.end() if gap else last_end)
+    if culprit is None:
+        ending = "End it with the answer for rows that no rule matches: OTHERWISE <target> = <class>."
+        advice = ending if "_OTHERWISE" in expected else f"Go on with {_describe(expected)}."
+        return Diagnostic(source, Span(last_start, last_end), "the file ends too soon", advice)
+
+    found, span = culprit[0], Span(*culprit.span())
+    if last is not None and span.start == last_end:
+        # A token that fitted may be the first half of what was meant.
+        joined = last + found
+        if joined in _REPLACEMENTS or (last.type == "WORD" and found[0] not in "(),<>=![]&|≤≥≠"):
+            found, span = joined, Span(last_start, span.end)
+            expected = {last.type, "STRING"} if "EQUAL" not in expected else {"BACKTICKED"}
+    advice = _advice(found, expected, last, text[span.end : span.end + 4])
+    return Diagnostic(source, span, f"unexpected {shown(found)}", advice)
+
+
+def _advice(found: str, expected: set[str], last: Token | None, following: str) -> str:
+    keywords = [name[1:] for name in sorted(expected) if name[0] == "_" and name[1:].isalpha()]
+    if replacement := _REPLACEMENTS.get(found.lower()):
+        return f"Write {replacement} instead."
+    if found[0] in "'“”‘’„":
+        return 'Put values in straight double quotes, as in "south east", and names in backticks.'
+    if found[0] in '"`' and (len(found) == 1 or found[-1] != found[0]):
+        return f"Close it with {found[0]} on the same line."
+    if found.upper() == "OR":
+        return "OR joins tests on one column, in brackets: (age < 18 OR MISSING). Otherwise write two rules."
+    if found.upper() in ("IF", "RULE") and "$END" in expected:
+        return "OTHERWISE comes last. Move this rule above it."
+    if found == "," and last and last.type == "NUMBER" and following[:1].isdigit():
+        return "Write numbers with a decimal point and no thousands separator, as in 20000.5."
+    if "BACKTICKED" in expected and (found[0].isalnum() or found[0] == '"'):
+        return f"Put the column's name in backticks: {quoted(found.strip(chr(34)), '`')}."
+    if "STRING" in expected and found[0] not in "(),<>=![]":
+        return f"Put text in double quotes: {quoted(found.strip('`'))}. Numbers read 1234.5, and dates 2024-03-01."
+    if keyword := nearest(found, keywords):
+        return f"Did you mean {keyword}?"
+    advice = f"Expected {_describe(expected)}."
+    if last and last.type == "WORD" and found[0].isalnum():
+        quotes = (
+            "name of several words goes in backticks" if "EQUAL" in expected else "value with spaces goes in quotes"
+        )
+        advice += f" A {quotes}."
+    return advice
+
+
+def _describe(expected: set[str]) -> str:
+    names = [name[1:] for name in sorted(expected) if name[0] == "_" and name[1:].isalpha()]
+    names += [label for name, label in _TOKEN_NAMES.items() if name in expected]
+    if expected & _COMPARISONS:
+        names.insert(0, "a comparison such as = or <=" if "LESSTHAN" in expected else "'='")
+    for name, label in (("BACKTICKED", "a name"), ("DATE", "a value"), ("STRING", "text in double quotes"),
+                        ("NUMBER", "a number"), ("WORD", "a word")):  # fmt: skip
+        if name in expected:
+            names.insert(0, label)
+            break
+    if "$END" in expected:
+        names.append("the end of the file")
+    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

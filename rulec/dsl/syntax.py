@@ -1,0 +1,84 @@
+"""Text to a syntax tree that keeps spans and comments."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+from lark import Lark, Token, Tree, UnexpectedInput
+
+from rulec.core.errors import RulesFileError, SourceText, Span
+from rulec.dsl.mistakes import diagnose
+
+SyntaxNode = Tree[Token]
+_COMMENT = re.compile(r"#([^\n]*)")
+
+
+@dataclass(frozen=True)
+class Comment:
+    text: str
+    anchor: int  # Where it starts or, at the end of a line, the last character of the code before it.
+
+
+@dataclass(frozen=True)
+class Syntax:
+    source: SourceText
+    root: SyntaxNode
+    comments: tuple[Comment, ...]
+
+
+def grammar_text() -> str:
+    packaged = files("rulec.dsl") / "rules.lark"
+    in_checkout = Path(__file__).parents[2] / "grammar" / "rules.lark"
+    return (packaged if packaged.is_file() else in_checkout).read_text(encoding="utf-8")
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(grammar_text(), parser="lalr", propagate_positions=True)
+
+
+def parse_syntax(source: SourceText) -> Syntax:
+    parser = _parser().parse_interactive(source.text)
+    comments: list[Comment] = []
+    accepted: list[Token] = []
+    position = 0
+    try:
+        for token in parser.lexer_thread.lex(parser.parser_state):
+            parser.feed_token(token)
+            span = span_of(token)
+            comments.extend(_comments(source.text, position, span.start))
+            position = span.end
+            accepted = [*accepted[-2:], token]
+        root = parser.feed_eof()
+    except UnexpectedInput:
+        raise RulesFileError([diagnose(source, accepted, parser.accepts())]) from None
+    comments.extend(_comments(source.text, position, len(source.text)))
+    return Syntax(source, root, tuple(comments))
+
+
+def _comments(text: str, start: int, end: int) -> Iterator[Comment]:
+    """The comments in the gap between two tokens."""
+    for found in _COMMENT.finditer(text, start, end):
+        trailing = start > 0 and text.find("\n", start, found.start()) < 0
+        yield Comment(found[1].rstrip(), start - 1 if trailing else found.start())
+
+
+def span_of(node: SyntaxNode | Token) -> Span:
+    place = node if isinstance(node, Token) else node.meta
+    return Span(place.start_pos or 0, place.end_pos or 0)
+
+
+def tokens(node: SyntaxNode) -> list[Token]:
+    return [child for child in node.children if isinstance(child, Token)]
+
+
+def subtrees(node: SyntaxNode, *names: str) -> Iterator[SyntaxNode]:
+    """The children with one of these names, or all children that are not tokens."""
+    return (child for child in node.children if isinstance(child, Tree) and (not names or child.data in names))
+
+
+def subtree(node: SyntaxNode, name: str) -> SyntaxNode | None:
+    return next(subtrees(node, name), None)

@@ -1,0 +1,1 @@
+"""Rule lists to text: the DSL, Python and SQL."""

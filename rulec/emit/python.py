@@ -1,0 +1,100 @@
+"""A Python module that needs no installed package."""
+
+import keyword
+import re
+import unicodedata
+
+from rulec.core.clauses import Clause, Comparison
+from rulec.core.numbers import format_number
+from rulec.core.rules import Rule, RuleList
+from rulec.core.schema import Feature, Kind, Label, Value, date_of
+from rulec.core.spelling import quoted
+from rulec.emit.render import LINE_WIDTH, render
+
+# The names that `decide` uses for itself.
+_TAKEN = frozenset({"row", "date", "isnan", "DECISIONS"})
+
+
+def literal(value: Value | Label | None, kind: Kind = Kind.ANY) -> str:
+    if isinstance(value, str):
+        return quoted(value)
+    if isinstance(value, float) and kind is Kind.DATE:
+        day = date_of(value)
+        return f"date({day.year}, {day.month}, {day.day})"
+    if isinstance(value, float):
+        # Python compares an integer literal exactly, and from 2**53 on the shortest digits are not exact.
+        return format_number(value) if abs(value) < 2**53 else repr(value)
+    return repr(value)
+
+
+def to_python(rules: RuleList) -> str:
+    features, classes = rules.used_features, rules.schema.classes
+    variables = _variables(features)
+    return render(
+        "module.py.j2",
+        target=literal(rules.schema.target),
+        label_type=type(classes[0]).__name__,
+        classes=_tuple([literal(label) for label in classes]),
+        kinds={feature.kind.value for feature in features},
+        inputs=[(variables[feature.name], feature.kind.value, literal(feature.name)) for feature in features],
+        decisions=[_decision(rule, classes) for rule in rules.with_default],
+        rules=[(literal(rule.id), _test(rule, rules, variables)) for rule in rules.rules],
+        default=literal(rules.default.id),
+    )
+
+
+def _tuple(items: list[str]) -> str:
+    return f"({', '.join(items)}{',' * (len(items) == 1)})"
+
+
+def _decision(rule: Rule, classes: tuple[Label, ...]) -> tuple[str, str]:
+    arguments = [literal(rule.outcome), literal(rule.id), _tuple([repr(each) for each in rule.probabilities(classes)])]
+    return literal(rule.id), ", ".join(arguments + [literal(rule.reason)] * (rule.reason is not None))
+
+
+def _variables(features: tuple[Feature, ...]) -> dict[str, str]:
+    taken, variables = set(_TAKEN), {}
+    for feature in features:
+        # Python normalises identifiers, so two spellings that differ only before that are one variable.
+        stem = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", feature.name)).strip("_")
+        stem = stem if stem.isidentifier() else f"column_{stem}" if f"_{stem}".isidentifier() else "column"
+        name, number = stem, 1
+        while name in taken or keyword.iskeyword(name):
+            number += 1
+            name = f"{stem}_{number}"
+        taken.add(name)
+        variables[feature.name] = name
+    return variables
+
+
+def _test(rule: Rule, rules: RuleList, variables: dict[str, str]) -> str:
+    tests = [
+        _clause(variables[each.feature], rules.schema.by_name[each.feature].kind, clause)
+        for each in rule.conditions
+        for clause in each.clauses
+    ]
+    line = " and ".join(tests)
+    return line if len(line) + 8 <= LINE_WIDTH else "(\n        " + "\n        and ".join(tests) + "\n    )"
+
+
+def _clause(variable: str, kind: Kind, clause: Clause) -> str:
+    """A missing number is NaN, which fails every order test by itself. Other missing values are None."""
+    missing = f"isnan({variable})" if kind is Kind.NUMBER else f"{variable} is None"
+    present = f"not isnan({variable})" if kind is Kind.NUMBER else f"{variable} is not None"
+    operator = clause.comparisons[0].operator
+    if operator in ("missing", "present"):
+        return missing if operator == "missing" else "True" if clause.or_missing else present
+    options = [_comparison(variable, kind, comparison) for comparison in clause.comparisons]
+    if operator == "not in":
+        return options[0] if clause.or_missing else f"{present} and {options[0]}"
+    options = [missing] * clause.or_missing + options
+    text = options[0] if len(options) == 1 else f"({' or '.join(options)})"
+    return f"{present} and {text}" if kind is Kind.DATE and operator != "in" and not clause.or_missing else text
+
+
+def _comparison(variable: str, kind: Kind, comparison: Comparison) -> str:
+    operands = [literal(operand, kind) for operand in comparison.operands]
+    if len(operands) != 1:
+        return f"{variable} {comparison.operator} " + ("{" + ", ".join(operands) + "}" if operands else "()")
+    sign = {"in": "is" if kind is Kind.BOOLEAN else "==", "not in": "!="}.get(comparison.operator, comparison.operator)
+    return f"{variable} {sign} {operands[0]}"

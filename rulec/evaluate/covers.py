@@ -1,0 +1,61 @@
+"""The rows that conditions hold on, as bitsets."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from rulec.core.arrays import Bits, Floats, Integers, Mask
+from rulec.core.rules import Condition
+from rulec.data.table import Column, Dataset
+from rulec.evaluate.match import matches
+
+_CACHE_BYTES = 1 << 27
+
+
+class Covers:
+    """Rows are laid out class by class, each class starting on a new word, so that a word counts for one class."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+        sizes = np.bincount(data.labels, minlength=len(data.schema.classes))
+        words = np.maximum(1, -(-sizes // 64))
+        self._class_starts = np.cumsum(words) - words
+        # The row behind each bit; -1 for padding.
+        self._rows = np.full(64 * words.sum(), -1, np.int32)
+        shift = np.repeat(64 * self._class_starts - (np.cumsum(sizes) - sizes), sizes)
+        self._rows[np.arange(data.rows) + shift] = np.argsort(data.labels, kind="stable")
+        self.everything = _pack(self._rows >= 0)
+        self._weights = None if data.weights is None else data.weights[self._rows].reshape(-1, 64)
+        self._columns: dict[str, Column] = {}
+        self.of_condition = lru_cache(_CACHE_BYTES // self.everything.nbytes + 1)(self._of_condition)
+
+    def _of_condition(self, condition: Condition) -> Bits:
+        if condition.feature not in self._columns:
+            self._columns[condition.feature] = self.data.table.columns[condition.feature].take(self._rows)
+        return _pack(matches(condition.values, self._columns[condition.feature])) & self.everything
+
+    def of(self, conditions: tuple[Condition, ...]) -> Bits:
+        cover = self.everything.copy()
+        for condition in conditions:
+            cover &= self.of_condition(condition)
+        return cover
+
+    def class_counts(self, covers: Bits) -> Floats:
+        """Weighted counts of one cover, or of each in a stack."""
+        if self._weights is None:
+            per_word = np.bitwise_count(covers)
+            return np.add.reduceat(per_word, self._class_starts, axis=-1, dtype=np.uint32).astype(np.float64)
+        bits = _unpack(covers).reshape(*covers.shape, 64)
+        weighted: Floats = np.einsum("...wb,wb->...w", bits, self._weights)
+        return np.add.reduceat(weighted, self._class_starts, axis=-1)
+
+    def rows(self, cover: Bits) -> Integers:
+        return self._rows[np.flatnonzero(_unpack(cover))]
+
+
+def _pack(mask: Mask) -> Bits:
+    return np.packbits(mask).view(np.uint64)
+
+
+def _unpack(bits: Bits) -> Mask:
+    return np.unpackbits(bits.view(np.uint8), axis=-1).view(np.bool_)

@@ -1,0 +1,32 @@
+"""Measures each rule of a list."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from rulec.core.estimate import Estimator
+from rulec.core.numbers import round_count
+from rulec.core.rules import Rule, RuleList, Statistics
+from rulec.core.schema import Schema
+from rulec.evaluate.covers import Covers
+
+_ESTIMATE_DECIMALS = 6
+
+
+def with_statistics(
+    rule: Rule, matched: Iterable[float], decided: Iterable[float], schema: Schema, estimator: Estimator
+) -> Rule:
+    """Figures are rounded as the file will hold them, so that saving changes nothing."""
+    counts = tuple(map(round_count, matched))
+    estimate = round(float(estimator(counts[schema.class_index[rule.outcome]], sum(counts))), _ESTIMATE_DECIMALS)
+    return replace(rule, statistics=Statistics(counts, tuple(map(round_count, decided)), estimate))
+
+
+def measure(rules: RuleList, covers: Covers, estimator: Estimator) -> RuleList:
+    undecided = covers.everything
+    measured = []
+    for rule in rules.with_default:
+        cover = covers.of(rule.conditions) if rule.conditions else undecided
+        matched, decided = covers.class_counts(cover), covers.class_counts(cover & undecided)
+        measured.append(with_statistics(rule, matched.tolist(), decided.tolist(), rules.schema, estimator))
+        undecided = undecided & ~cover
+    return replace(rules, rules=tuple(measured[:-1]), default=measured[-1])

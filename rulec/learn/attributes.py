@@ -1,0 +1,84 @@
+"""Columns as small integers. Bin 0 is missing; the others follow the order of the values."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers
+from rulec.core.numbers import cut_between
+from rulec.core.schema import Feature, Kind, Value
+from rulec.core.values import NumberSet, ValueSet
+from rulec.data.table import CategoryColumn, Column, Dataset
+
+# Up to this size every distinct value is a bin of its own, so every cut is tried.
+_EXACT_ROWS, _EXACT_CELLS = 50_000, 1_000_000
+_QUANTILE_BINS = 255
+
+
+@dataclass(frozen=True)
+class OrderedAttribute:
+    """The least and the greatest value in each bin from 1 on."""
+
+    feature: Feature
+    lows: Floats
+    highs: Floats
+
+    @property
+    def bins(self) -> int:
+        return len(self.lows) + 1
+
+    def up_to(self, last_bin: int, next_bin: int) -> ValueSet:
+        """The lower side of a cut between two bins."""
+        low, high = float(self.highs[last_bin - 1]), float(self.lows[next_bin - 1])
+        return lower_side(self.feature, low, high)
+
+
+@dataclass(frozen=True)
+class NominalAttribute:
+    feature: Feature
+    levels: tuple[Value, ...]
+
+    @property
+    def bins(self) -> int:
+        return len(self.levels) + 1
+
+
+Attribute = OrderedAttribute | NominalAttribute
+
+
+def lower_side(feature: Feature, low: float, high: float) -> NumberSet:
+    """The values up to a readable cut between two neighbouring ones."""
+    if feature.kind is Kind.DATE:
+        return NumberSet.below(float(math.ceil((low + high) / 2)), closed=False)
+    return NumberSet.below(cut_between(low, high), closed=True)
+
+
+def encode(data: Dataset) -> tuple[list[Attribute], Integers]:
+    """The attributes, and each one's bin in every row."""
+    features = data.schema.features
+    ordered = sum(feature.kind.is_ordered for feature in features)
+    exact = data.rows <= _EXACT_ROWS and data.rows * ordered <= _EXACT_CELLS
+    most_bins = data.rows if exact else _QUANTILE_BINS
+    encoded = [_encode(feature, data.table.columns[feature.name], most_bins) for feature in features]
+    bins = np.stack([codes for _, codes in encoded]) if encoded else np.zeros((0, data.rows), np.uint8)
+    return [attribute for attribute, _ in encoded], bins
+
+
+def _encode(feature: Feature, column: Column, most_bins: int) -> tuple[Attribute, Integers]:
+    attribute: Attribute
+    if isinstance(column, CategoryColumn):
+        attribute, codes = NominalAttribute(feature, column.levels), column.codes + 1
+    else:
+        missing = column.missing
+        ordered = np.sort(column.values[~missing])
+        highs = np.unique(ordered)
+        if len(highs) > most_bins and not feature.categories:
+            highs = np.unique(ordered[np.linspace(0, len(ordered) - 1, most_bins + 1)[1:].astype(np.int64)])
+        starts = np.concatenate([[0], np.searchsorted(ordered, highs, side="right")])[:-1]
+        codes = np.where(missing, 0, np.searchsorted(highs, column.values) + 1)
+        if feature.categories:
+            attribute = NominalAttribute(feature, tuple(highs.tolist()))
+        else:
+            attribute = OrderedAttribute(feature, ordered[starts], highs)
+    return attribute, codes.astype(np.min_scalar_type(attribute.bins - 1))

@@ -1,0 +1,80 @@
+"""All that the grower knows of the data: class counts per node, attribute and bin, a level at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers, Mask
+from rulec.learn.attributes import Attribute
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Occupied bins of attributes of one sort, ordered or nominal. A group is one attribute at one node.
+
+    Cells are sorted by group, then by bin. `counts` has a row per class and a column per cell.
+    """
+
+    attribute: Integers
+    node: Integers
+    starts: Integers
+    bins: Integers
+    counts: Floats
+
+    @cached_property
+    def sizes(self) -> Integers:
+        return np.diff(self.starts, append=len(self.bins))
+
+    @cached_property
+    def group(self) -> Integers:
+        return np.repeat(np.arange(len(self.starts)), self.sizes)
+
+    @cached_property
+    def position(self) -> Integers:
+        """Of each cell in its group."""
+        return np.arange(len(self.bins)) - self.starts[self.group]
+
+    @cached_property
+    def totals(self) -> Floats:
+        return np.add.reduceat(self.counts, self.starts, axis=1)
+
+    def first_where(self, mask: Mask) -> Integers:
+        """Each group's first cell in the mask, which has one in every group."""
+        return np.minimum.reduceat(np.where(mask, np.arange(len(mask)), len(mask)), self.starts)
+
+    def first_least(self, values: Floats) -> Integers:
+        """Each group's first cell with the least value, give or take rounding."""
+        least = np.minimum.reduceat(values, self.starts)
+        return self.first_where(values <= (least + 1e-9 + 1e-12 * np.abs(np.nan_to_num(least, posinf=0)))[self.group])
+
+
+@dataclass(frozen=True)
+class Route:
+    """Where a node's rows go. `bins` are sorted, and `branches` gives the branch of each.
+
+    Missing rows that are not listed are shared out among the branches by `shares`.
+    `children` are the branches' numbers in the next level, -1 for those that stop.
+    """
+
+    attribute: int
+    bins: Integers
+    branches: Integers
+    shares: Floats
+    children: Sequence[int]
+
+
+class CountSource(Protocol):
+    """Starts with every row at node 0."""
+
+    attributes: Sequence[Attribute]
+
+    def class_counts(self) -> Floats: ...
+
+    def cells(self) -> Iterator[Cells]:
+        """The counts of the current level."""
+
+    def descend(self, routes: Sequence[Route | None]) -> None:
+        """Moves to the next level, given a route for each node of this one, or None for a leaf."""

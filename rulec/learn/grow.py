@@ -1,0 +1,154 @@
+"""The one tree grower. ID3, C4.5 and CART are three settings of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulec.core.arrays import Floats
+from rulec.core.errors import RulecError, shown, suggest
+from rulec.core.options import Progress, TreeOptions, no_progress
+from rulec.core.schema import Schema
+from rulec.core.tree import Node, Split, Tree
+from rulec.core.values import ValueSet, excluding
+from rulec.learn.attributes import Attribute, OrderedAttribute
+from rulec.learn.counts import CountSource, Route
+from rulec.learn.criteria import Impurity, entropy, gini, independence_p_value
+from rulec.learn.proposals import Partition, Proposals, Splitter, propose
+from rulec.learn.splitters import best_cut, best_subset, per_category
+
+_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    impurity: Impurity
+    category_splitter: Splitter
+    by_ratio: bool
+    min_leaf: float
+
+
+_ALGORITHMS = {
+    "id3": Algorithm(entropy, per_category, by_ratio=False, min_leaf=1),
+    "c45": Algorithm(entropy, per_category, by_ratio=True, min_leaf=2),
+    "cart": Algorithm(gini, best_subset, by_ratio=False, min_leaf=1),
+}
+
+
+def grow(source: CountSource, schema: Schema, options: TreeOptions, progress: Progress = no_progress) -> Tree:
+    return _Grower(source, schema, options).run(progress)
+
+
+class _Grower:
+    def __init__(self, source: CountSource, schema: Schema, options: TreeOptions) -> None:
+        self.source, self.schema, self.options = source, schema, options
+        self.algorithm = _ALGORITHMS[options.algorithm]
+        self.min_leaf = options.min_leaf or self.algorithm.min_leaf
+        for name in options.attribute_costs:
+            if name not in schema.by_name:
+                advice = suggest(name, list(schema.by_name), "inputs")
+                raise RulecError(f"There is a cost for {shown(name)}, which is not an input. {advice}")
+        self.costs = np.array([options.attribute_costs.get(each.feature.name, 1.0) for each in source.attributes])
+        self.ordered = np.array([isinstance(each, OrderedAttribute) for each in source.attributes], np.bool_)
+        self.nodes = [Node(tuple(source.class_counts().tolist()))]
+
+    def run(self, progress: Progress) -> Tree:
+        total = sum(self.nodes[0].counts)
+        level = [0] if self._may_split(self.nodes[0], 0) else []
+        depth = 0
+        while level:
+            rows = np.array([sum(self.nodes[index].counts) for index in level])
+            progress("Growing the tree", total - rows.sum(), total)
+            depth += 1
+            following: list[int] = []
+            routes = [
+                choice and self._split(index, choice, depth, following)
+                for index, choice in zip(level, self._choose(rows), strict=True)
+            ]
+            if following:
+                self.source.descend(routes)
+            level = following
+        return Tree(self.schema, tuple(self.nodes))
+
+    def _may_split(self, node: Node, depth: int) -> bool:
+        rows = sum(node.counts)
+        mixed = rows - max(node.counts) > _TOLERANCE * rows
+        return mixed and rows >= 2 * self.min_leaf * (1 - _TOLERANCE) and depth != self.options.max_depth
+
+    def _choose(self, rows: Floats) -> list[tuple[Proposals, int] | None]:
+        """For each node of the level, the group of its best split."""
+        blocks = []
+        for cells in self.source.cells():
+            splitter = best_cut if self.ordered[cells.attribute[0]] else self.algorithm.category_splitter
+            if found := propose(cells, splitter, self.algorithm.impurity, self.min_leaf, self.options.missing_method):
+                blocks.append(found)
+        if not blocks:
+            return [None] * len(rows)
+        node, attribute, gain, information, distinct = (
+            np.concatenate([getattr(block, name) for block in blocks])
+            for name in ("node", "attribute", "gain", "split_information", "distinct")
+        )
+        allowed = gain >= self.options.min_gain - _TOLERANCE
+        merit = np.where(allowed, gain, 0.0)
+        if self.algorithm.by_ratio:
+            # C4.5 charges a numeric split for the choice among its cuts, which would otherwise favour noise.
+            merit -= self.ordered[attribute] * np.log2(np.maximum(distinct - 1, 1)) / rows[node]
+            allowed &= merit >= -_TOLERANCE
+        merit /= self.costs[attribute]
+        if self.algorithm.by_ratio:
+            # A lopsided split has a high ratio for little gain, so the gain must reach the node's average.
+            average = np.bincount(node, merit * allowed)[node] / np.maximum(np.bincount(node, allowed)[node], 1)
+            allowed &= merit >= average - _TOLERANCE * np.abs(average)
+            merit /= np.maximum(information, _TOLERANCE)
+
+        merit *= self.costs.min()
+        ranked = np.lexsort((attribute, self.costs[attribute], -merit.round(11), node))
+        ranked = ranked[allowed[ranked]]
+        winners = ranked[np.flatnonzero(np.diff(node[ranked], prepend=-1))]
+        offsets = np.cumsum([0, *(len(block.node) for block in blocks)])
+        choices: list[tuple[Proposals, int] | None] = [None] * len(rows)
+        for winner, block in zip(winners, np.searchsorted(offsets, winners, side="right") - 1, strict=True):
+            choices[node[winner]] = blocks[block], int(winner - offsets[block])
+        return choices
+
+    def _split(self, index: int, choice: tuple[Proposals, int], depth: int, following: list[int]) -> Route | None:
+        """Gives a node its children, and adds those that may split further to `following`."""
+        proposals, group = choice
+        partition = proposals.partition(group)
+        if self.options.chi_square and independence_p_value(partition.counts) > self.options.chi_square:
+            return None
+        shares = partition.counts.sum(axis=0) / partition.counts.sum()
+        first = len(self.nodes)
+        self.nodes += [Node(tuple(each)) for each in (partition.counts.T + np.outer(shares, partition.shared)).tolist()]
+        children = []
+        for child in range(first, len(self.nodes)):
+            children.append(len(following) if self._may_split(self.nodes[child], depth) else -1)
+            following += [child] * (children[-1] >= 0)
+
+        attribute = int(proposals.attribute[group])
+        gain = float(proposals.gain[group])
+        scores = [("Gini decrease" if self.algorithm.impurity is gini else "gain", gain)]
+        if self.algorithm.by_ratio:
+            scores.append(("gain ratio", gain / float(proposals.split_information[group])))
+        described = self.source.attributes[attribute]
+        branches = _branch_values(described, partition, int(shares.round(12).argmax()))
+        split = Split(described.feature.name, branches, tuple(range(first, len(self.nodes))), tuple(scores))
+        self.nodes[index] = Node(self.nodes[index].counts, split)
+        return Route(attribute, partition.bins, partition.branches, shares, children)
+
+
+def _branch_values(attribute: Attribute, partition: Partition, heaviest: int) -> tuple[ValueSet, ...]:
+    """Unseen values follow missing ones: to the branch that took those in training, or else to the heaviest."""
+    catch_all = int(partition.branches[0]) if partition.bins[0] == 0 else heaviest
+    present = partition.bins > 0
+    bins, branches = partition.bins[present], partition.branches[present]
+    if isinstance(attribute, OrderedAttribute):
+        cut = int(np.searchsorted(branches, 1))
+        lower = attribute.up_to(bins[cut - 1], bins[cut]).with_missing(catch_all == 0)
+        return lower, ~lower
+    members: list[list[int]] = [[] for _ in range(partition.counts.shape[1])]
+    for each, branch in zip(bins.tolist(), branches.tolist(), strict=True):
+        members[branch].append(each - 1)
+    values = [attribute.feature.set_of(attribute.levels[each] for each in listed) for listed in members]
+    others = attribute.feature.set_of(attribute.levels[each - 1] for each in bins[branches != catch_all])
+    values[catch_all] = excluding(others).with_missing(True)
+    return tuple(values)

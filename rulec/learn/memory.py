@@ -1,0 +1,126 @@
+"""Counts from a table in memory."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers
+from rulec.data.table import Dataset
+from rulec.learn.attributes import Attribute, OrderedAttribute, encode
+from rulec.learn.counts import Cells, Route
+
+# Attributes are counted together up to this many values, which saves calls on small levels.
+_BLOCK_VALUES = 1 << 17
+# A share of a row this small is no longer followed, or missing values would multiply the rows without end.
+_LEAST_SHARE = 1e-3
+_SHARED = -2
+
+
+class MemoryCounts:
+    """Keeps an entry for each row at each node it has reached: its node, and the share of it that is there."""
+
+    def __init__(self, data: Dataset) -> None:
+        self._data = data
+        attributes, self._bins = encode(data)
+        self.attributes: Sequence[Attribute] = attributes
+        self._widths = np.array([attribute.bins for attribute in attributes], np.int64)
+        self._ordered = np.array([isinstance(attribute, OrderedAttribute) for attribute in attributes], np.bool_)
+        self._rows: Integers = np.arange(data.rows)
+        self._node: Integers = np.zeros(data.rows, np.int64)
+        self._share: Floats | None = None
+        self._nodes = 1
+
+    def class_counts(self) -> Floats:
+        return self._data.class_counts()
+
+    def cells(self) -> Iterator[Cells]:
+        labels = self._data.labels[self._rows]
+        weights = self._share
+        if self._data.weights is not None:
+            weights = self._data.weights[self._rows] * (1 if weights is None else weights)
+        step = max(1, _BLOCK_VALUES // len(self._rows))
+        for attributes in (np.flatnonzero(self._ordered), np.flatnonzero(~self._ordered)):
+            for start in range(0, len(attributes), step):
+                yield self._count(attributes[start : start + step], labels, weights)
+
+    def _count(self, attributes: Integers, labels: Integers, weights: Floats | None) -> Cells:
+        classes, width = len(self._data.schema.classes), int(self._widths[attributes].max())
+        keys = (np.arange(len(attributes))[:, None] * self._nodes + self._node) * width
+        for keyed, attribute in zip(keys, attributes, strict=True):
+            keyed += self._bins[attribute].take(self._rows)
+        weights = None if weights is None else np.tile(weights, len(attributes))
+        size = len(attributes) * self._nodes * width
+        if size * classes <= keys.size:
+            counts = np.bincount((keys + labels * size).ravel(), weights, size * classes).reshape(classes, size)
+            occupied: Integers = np.flatnonzero(counts.any(axis=0))
+            counts = counts[:, occupied]
+        else:
+            occupied, cell = _ranks(keys.ravel(), size)
+            keys = cell.reshape(keys.shape) + labels * len(occupied)
+            counts = np.bincount(keys.ravel(), weights, len(occupied) * classes).reshape(classes, -1)
+        group, bins = np.divmod(occupied, width)
+        starts = np.flatnonzero(np.diff(group, prepend=-1))
+        attribute, node = np.divmod(group[starts], self._nodes)
+        return Cells(attributes[attribute], node, starts, bins, np.ascontiguousarray(counts, np.float64))
+
+    def descend(self, routes: Sequence[Route | None]) -> None:
+        splits = np.array([route is not None for route in routes])
+        self._keep(np.flatnonzero(splits[self._node]))
+        attribute = np.array([route.attribute if route else 0 for route in routes])
+        bins = self._bins[attribute[self._node], self._rows]
+        child = self._children(routes, bins)
+        shared = np.flatnonzero(child == _SHARED)
+        if len(shared):
+            child = self._share_out(routes, shared, child)
+        self._node = child
+        self._keep(np.flatnonzero(child >= 0))
+        self._nodes = 1 + max(max(route.children) for route in routes if route)
+
+    def _children(self, routes: Sequence[Route | None], bins: Integers) -> Integers:
+        """Looks each entry up in its node's table: by bin if it is nominal, else by missing, below or above."""
+        tables, cuts = [], np.full(len(routes), -1)
+        for node, route in enumerate(routes):
+            table = np.empty(0, np.int64)
+            if route:
+                places = route.bins
+                if self._ordered[route.attribute]:
+                    cuts[node] = route.bins[route.branches == 0].max()
+                    places = (places > 0).astype(np.int64) + (places > cuts[node])
+                table = np.full(places.max() + 1, _SHARED)
+                table[places] = np.asarray(route.children)[route.branches]
+            tables.append(table)
+        offsets = np.cumsum([0, *map(len, tables)])
+        cut = cuts[self._node]
+        places = np.where(cut < 0, bins, (bins > 0).astype(np.uint8) + (bins > cut))
+        children: Integers = np.concatenate(tables)[offsets[self._node] + places]
+        return children
+
+    def _share_out(self, routes: Sequence[Route | None], shared: Integers, child: Integers) -> Integers:
+        """Appends a copy of each shared entry for every branch, and returns the children of all entries."""
+        widths = np.array([len(route.children) if route else 0 for route in routes])
+        copies = widths[self._node[shared]]
+        entry = np.repeat(shared, copies)
+        branch = np.arange(len(entry)) - np.repeat(np.cumsum(copies) - copies, copies)
+        branch += (np.cumsum(widths) - widths)[self._node[entry]]
+        share = np.ones(len(child)) if self._share is None else self._share
+        parts = share[entry] * np.concatenate([route.shares for route in routes if route])[branch]
+        children = np.concatenate([route.children for route in routes if route])[branch]
+        self._rows = np.concatenate([self._rows, self._rows[entry]])
+        self._share = np.concatenate([share, parts])
+        return np.concatenate([child, np.where(parts < _LEAST_SHARE, -1, children)])
+
+    def _keep(self, entries: Integers) -> None:
+        self._rows, self._node = self._rows[entries], self._node[entries]
+        self._share = None if self._share is None else self._share[entries]
+
+
+def _ranks(keys: Integers, size: int) -> tuple[Integers, Integers]:
+    """The distinct keys below `size`, sorted, and each key's position among them."""
+    if size > 16 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    seen = np.zeros(size, np.bool_)
+    seen[keys] = True
+    distinct = np.flatnonzero(seen)
+    rank = np.empty(size, np.int64)
+    rank[distinct] = np.arange(len(distinct))
+    return distinct, rank[keys]

@@ -1,0 +1,101 @@
+"""The best split of each attribute at each node, with its gain."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers
+from rulec.learn.counts import Cells
+from rulec.learn.criteria import Impurity, x_log_x
+
+Splitter = Callable[[Cells, Impurity, float], Integers]
+
+
+@dataclass(frozen=True)
+class Partition:
+    """One group's split. Missing rows, unless `bins` lists bin 0, are shared out among the branches."""
+
+    bins: Integers
+    branches: Integers
+    counts: Floats  # A row per class and a column per branch, without the shared rows.
+    shared: Floats
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """An entry per group. `gain` is -inf where there is no split."""
+
+    attribute: Integers
+    node: Integers
+    gain: Floats
+    split_information: Floats
+    distinct: Integers
+    _cell_starts: Integers
+    _bins: Integers
+    _branch: Integers
+    _branch_starts: Integers
+    _branch_counts: Floats
+    _shared: Floats
+    _missing_branch: Integers
+
+    def partition(self, group: int) -> Partition:
+        cells = slice(self._cell_starts[group], self._cell_starts[group + 1])
+        bins, branches = self._bins[cells], self._branch[cells]
+        if self._missing_branch[group] >= 0:
+            bins, branches = np.append(0, bins), np.append(self._missing_branch[group], branches)
+        counts = self._branch_counts[:, self._branch_starts[group] : self._branch_starts[group + 1]]
+        return Partition(bins, branches, counts, self._shared[:, group])
+
+
+def propose(
+    cells: Cells, splitter: Splitter, impurity: Impurity, min_leaf: float, missing_method: str
+) -> Proposals | None:
+    cells, shared = _set_missing_aside(cells)
+    if not len(cells.starts):
+        return None
+    commonest = None
+    if missing_method == "common":
+        commonest = cells.first_least(-cells.counts.sum(axis=0))
+        counts = cells.counts.copy()
+        counts[:, commonest] += shared
+        cells, shared = replace(cells, counts=counts), np.zeros_like(shared)
+    branch = splitter(cells, impurity, min_leaf)
+
+    widths = np.maximum.reduceat(branch, cells.starts) + 1
+    branch_starts = np.concatenate([[0], np.cumsum(widths)])
+    slot = branch_starts[cells.group] + branch
+    branch_counts = np.array([np.bincount(slot, counts) for counts in cells.counts], np.float64)
+    shared_rows = shared.sum(axis=0)
+    rows = cells.totals.sum(axis=0) + shared_rows
+    # As in C4.5, missing rows gain nothing, and count as one more branch in the split information.
+    gain = (impurity(cells.totals) - np.add.reduceat(impurity(branch_counts), branch_starts[:-1])) / rows
+    spread = np.add.reduceat(x_log_x(branch_counts.sum(axis=0)), branch_starts[:-1]) + x_log_x(shared_rows)
+    return Proposals(
+        cells.attribute,
+        cells.node,
+        np.where(widths > 1, np.maximum(gain, 0), -np.inf),
+        (x_log_x(rows) - spread) / rows,
+        cells.sizes,
+        np.append(cells.starts, len(branch)),
+        cells.bins,
+        branch,
+        branch_starts,
+        branch_counts,
+        shared,
+        np.full(len(widths), -1) if commonest is None else branch[commonest],
+    )
+
+
+def _set_missing_aside(cells: Cells) -> tuple[Cells, Floats]:
+    """The groups that have two values or more, without their missing rows; and the class counts of those rows."""
+    has_missing = cells.bins[cells.starts] == 0
+    sizes = cells.sizes - has_missing
+    groups = np.flatnonzero(sizes > 1)
+    missing = cells.counts[:, cells.starts[groups]] * has_missing[groups]
+    kept = np.flatnonzero((sizes > 1)[cells.group] & (cells.bins > 0))
+    if len(kept) == len(cells.bins):
+        return cells, missing
+    starts = np.cumsum(sizes[groups]) - sizes[groups]
+    counts = cells.counts.take(kept, axis=1)
+    return Cells(cells.attribute[groups], cells.node[groups], starts, cells.bins[kept], counts), missing

@@ -1,0 +1,64 @@
+"""Ways to part each group's cells into branches, for all groups at once.
+
+Each returns a branch number per cell. A group that cannot be split has all its cells in one branch.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers
+from rulec.learn.counts import Cells
+from rulec.learn.criteria import Impurity
+
+# With more classes than two, every subset is tried up to this many categories.
+_EXHAUSTIVE_CATEGORIES = 8
+_SLACK = 1e-9
+
+
+def _cost(left: Floats, right: Floats, impurity: Impurity, min_leaf: float) -> Floats:
+    big_enough = np.minimum(left.sum(axis=0), right.sum(axis=0)) >= min_leaf * (1 - _SLACK)
+    return np.where(big_enough, impurity(left) + impurity(right), np.inf)
+
+
+def best_cut(cells: Cells, impurity: Impurity, min_leaf: float) -> Integers:
+    """Two branches that keep the order of the cells."""
+    left = np.cumsum(cells.counts, axis=1)
+    left -= np.repeat(left[:, cells.starts] - cells.counts[:, cells.starts], cells.sizes, axis=1)
+    cost = _cost(left, np.repeat(cells.totals, cells.sizes, axis=1) - left, impurity, min_leaf)
+    cost[cells.starts + cells.sizes - 1] = np.inf
+    last_left = cells.first_least(cost)
+    last_left[np.isinf(cost[last_left])] = len(cost)
+    return (np.arange(len(cost)) > last_left[cells.group]).astype(np.int64)
+
+
+def best_subset(cells: Cells, impurity: Impurity, min_leaf: float) -> Integers:
+    """Two branches of any categories. Ordering them by one class's share finds the best for two classes."""
+    leading = cells.totals.argmax(axis=0)[cells.group]
+    share = cells.counts[leading, np.arange(len(leading))] / cells.counts.sum(axis=0)
+    order = np.lexsort((share, cells.group))
+    branch = np.empty(len(order), np.int64)
+    branch[order] = best_cut(replace(cells, counts=cells.counts.take(order, axis=1)), impurity, min_leaf)
+
+    several_classes = np.count_nonzero(cells.totals, axis=0) > 2
+    for size in range(3, _EXHAUSTIVE_CATEGORIES + 1):
+        groups = np.flatnonzero(several_classes & (cells.sizes == size))
+        if len(groups):
+            members = cells.starts[groups, None] + np.arange(size)
+            subsets = np.arange(1, 2 ** (size - 1))[:, None] >> np.arange(size) & 1
+            left = cells.counts[:, members] @ subsets.T
+            cost = _cost(left, cells.totals[:, groups, None] - left, impurity, min_leaf)
+            branch[members] = subsets[cost.round(9).argmin(axis=1)] * np.isfinite(cost.min(axis=1))[:, None]
+    return branch
+
+
+def per_category(cells: Cells, impurity: Impurity, min_leaf: float) -> Integers:
+    """A branch for each category. Those too small for a leaf share one, or else join the largest."""
+    rows = cells.counts.sum(axis=0)
+    small = rows < min_leaf * (1 - _SLACK)
+    pool_stands = np.add.reduceat(rows * small, cells.starts) >= min_leaf * (1 - _SLACK)
+    host = np.where(pool_stands, cells.first_least(-small.astype(np.float64)), cells.first_least(-rows))
+    leader = np.where(small, host[cells.group], np.arange(len(rows)))
+    number = np.cumsum(leader == np.arange(len(rows)))
+    branch: Integers = number[leader] - np.minimum.reduceat(number[leader], cells.starts)[cells.group]
+    return branch

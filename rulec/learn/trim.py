@@ -1,0 +1,45 @@
+"""Pruning of whole subtrees, before any rule is made."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rulec.core.arrays import Integers
+from rulec.core.tree import Tree
+from rulec.data.table import Dataset
+from rulec.evaluate.match import matches
+
+
+def _cheapest(tree: Tree, cost_as_leaf: Sequence[float]) -> Tree:
+    """The smallest subtree whose leaves cost least in all."""
+    cost = list(cost_as_leaf)
+    collapsed = set()
+    for index in reversed(range(len(tree.nodes))):
+        if split := tree.nodes[index].split:
+            below = sum(cost[child] for child in split.children)
+            if cost[index] <= below + 1e-9:
+                collapsed.add(index)
+            else:
+                cost[index] = below
+    return tree.collapse(collapsed)
+
+
+def prune_cost_complexity(tree: Tree, alpha: float) -> Tree:
+    """Minimises the training error rate + alpha x leaves."""
+    rows = sum(tree.nodes[0].counts)
+    return _cheapest(tree, [sum(node.counts) - max(node.counts) + alpha * rows for node in tree.nodes])
+
+
+def prune_reduced_error(tree: Tree, validation: Dataset) -> Tree:
+    """Minimises the errors on rows that the tree was not grown from."""
+    reaching: dict[int, Integers] = {0: np.arange(validation.rows)}
+    errors = []
+    for index, node in enumerate(tree.nodes):
+        rows = reaching.pop(index)
+        counts = validation.class_counts(rows)
+        errors.append(counts.sum() - counts[validation.schema.class_index[tree.label(node)]])
+        if node.split:
+            column = validation.table.columns[node.split.feature].take(rows)
+            for values, child in zip(node.split.branches, node.split.children, strict=True):
+                reaching[child] = rows[matches(values, column)]
+    return _cheapest(tree, errors)

@@ -1,0 +1,1 @@
+"""Functions from one rule list to another."""

@@ -1,0 +1,31 @@
+"""What every pass is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rulec.core.options import Progress, PruneOptions
+from rulec.core.rules import Rule
+from rulec.evaluate.covers import Covers
+
+
+@dataclass(frozen=True)
+class Change:
+    """A line of the trace: what a pass did to a rule, and its estimate before and after."""
+
+    rule: str
+    action: str
+    detail: str
+    before: float | None = None
+    after: float | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    covers: Covers
+    options: PruneOptions
+    record: Callable[[Change], None]
+    progress: Progress
+
+    def estimate(self, rule: Rule) -> float:
+        counts = self.covers.class_counts(self.covers.of(rule.conditions))
+        return float(self.options.estimator(counts[self.covers.data.schema.class_index[rule.outcome]], counts.sum()))

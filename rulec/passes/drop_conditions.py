@@ -1,0 +1,51 @@
+"""Drops, greedily, each precondition whose removal does not lower the rule's pessimistic accuracy."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulec.core.arrays import Bits
+from rulec.core.rules import Condition, Rule, RuleList, merge
+from rulec.core.spelling import spell_clauses
+from rulec.passes.context import Change, Context
+
+
+def drop_conditions(rules: RuleList, context: Context) -> RuleList:
+    shortened = []
+    for done, rule in enumerate(rules.rules):
+        context.progress("Pruning rules", done, len(rules.rules))
+        shortened.append(_shorten(rule, context))
+        if not shortened[-1].conditions:
+            context.record(Change(rule.id, "removed", "no condition is left"))
+    return rules.with_rules(rule for rule in shortened if rule.conditions)
+
+
+def _shorten(rule: Rule, context: Context) -> Rule:
+    covers, schema = context.covers, context.covers.data.schema
+    tests = [Condition(each.feature, clause.values) for each in rule.conditions for clause in each.clauses]
+    stack = np.stack([covers.of_condition(test) for test in tests])
+    estimate = context.estimate(rule)
+    while tests:
+        counts = covers.class_counts(_each_left_out(stack, covers.everything))
+        without = context.options.estimator(counts[:, schema.class_index[rule.outcome]], counts.sum(axis=1))
+        # Among equals the latest test goes, as it was chosen on the fewest rows.
+        best = len(tests) - 1 - int(without[::-1].round(12).argmax())
+        if without[best] < estimate - 1e-12:
+            break
+        (dropped,) = spell_clauses((tests.pop(best),), schema)
+        context.record(Change(rule.id, "dropped", dropped, estimate, float(without[best])))
+        stack, estimate = np.delete(stack, best, axis=0), float(without[best])
+    return replace(rule, conditions=merge(tests))
+
+
+def _each_left_out(stack: Bits, everything: Bits) -> Bits:
+    """For each cover, the intersection of all the others."""
+    others = np.empty_like(stack)
+    others[0] = everything
+    for index in range(1, len(stack)):
+        np.bitwise_and(others[index - 1], stack[index - 1], out=others[index])
+    after = stack[-1].copy()
+    for index in range(len(stack) - 2, -1, -1):
+        others[index] &= after
+        after &= stack[index]
+    return others

@@ -1,0 +1,136 @@
+"""The rule set that users hold."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.core.arrays import Floats, Integers
+from rulec.core.options import Progress, PruneOptions, no_progress
+from rulec.core.rules import Rule, RuleList
+from rulec.core.schema import Label
+from rulec.core.spelling import spell_rule
+from rulec.data.files import PathLike, write_text
+from rulec.data.reader import open_source, read_inputs, read_labelled
+from rulec.data.table import Dataset
+from rulec.emit.dsl import to_dsl
+from rulec.emit.python import to_python
+from rulec.emit.sql import to_sql
+from rulec.evaluate.evaluation import Evaluation
+from rulec.evaluate.match import deciding_rules, label_array, outcomes, probabilities
+from rulec.workflow.history import History
+from rulec.workflow.measuring import evaluate_rules
+from rulec.workflow.pruning import prune_existing
+
+
+class PruneArguments(TypedDict, total=False):
+    """The settings of post-pruning; docs/method.md explains each."""
+
+    estimate: str
+    confidence: float | None
+    drop_conditions: bool
+    deduplicate: bool
+    sort: bool
+    select: bool
+    choose_default: bool
+    size_penalty: float
+
+
+@dataclass(frozen=True, repr=False)
+class RuleSet:
+    """An immutable first-match list of rules. Get one from `learn`, `from_model`, `parse` or `load`.
+
+    `history` tells how it was made, and is None for one that was read from text.
+    """
+
+    _list: RuleList
+    history: History | None = field(default=None, compare=False)
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        """In order, without the default."""
+        return self._list.rules
+
+    @property
+    def default(self) -> Label:
+        return self._list.default.outcome
+
+    @property
+    def target(self) -> str:
+        return self._list.schema.target
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self._list.schema.classes
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that the rules test."""
+        return tuple(feature.name for feature in self._list.used_features)
+
+    @property
+    def condition_count(self) -> int:
+        """One per numeric bound, category set or IS [NOT] MISSING test."""
+        return self._list.condition_count
+
+    def predict(self, data: Any) -> NDArray[Any]:
+        """Each row's class."""
+        return outcomes(self._list)[self._deciding(data)]
+
+    def predict_proba(self, data: Any) -> Floats:
+        """Each row's class probabilities, in the order of `classes`."""
+        return probabilities(self._list)[self._deciding(data)]
+
+    def predict_rule(self, data: Any) -> NDArray[Any]:
+        """The id of the rule that decides each row."""
+        return label_array([rule.id for rule in self._list.with_default])[self._deciding(data)]
+
+    def evaluate(self, data: Any, target: Any = None, *, weights: Any = None) -> Evaluation:
+        """Accuracy, a confusion matrix and figures per rule. `target` defaults to the rules' own."""
+        return evaluate_rules(self._list, labelled_for(self._list, data, target, weights))
+
+    def prune(
+        self,
+        data: Any,
+        target: Any = None,
+        *,
+        weights: Any = None,
+        max_rules: int | None = None,
+        progress: Progress = no_progress,
+        **settings: Unpack[PruneArguments],
+    ) -> "RuleSet":
+        """A new rule set: this one post-pruned, sorted and measured on `data`."""
+        options = PruneOptions(max_rules=max_rules, **settings)
+        made = prune_existing(self._list, labelled_for(self._list, data, target, weights), options, progress)
+        return RuleSet(made.rules, made.history)
+
+    def to_dsl(self) -> str:
+        return to_dsl(self._list)
+
+    def to_python(self) -> str:
+        """A module that defines `predict(row)`, `predict_proba(row)` and `decide(row)`."""
+        return to_python(self._list)
+
+    def to_sql(self, dialect: str) -> str:
+        """A bare CASE expression."""
+        return to_sql(self._list, dialect)
+
+    def save(self, path: PathLike) -> None:
+        write_text(path, self.to_dsl())
+
+    def __str__(self) -> str:
+        return "\n".join(spell_rule(rule, self._list.schema) for rule in self._list.with_default)
+
+    def __repr__(self) -> str:
+        return f"<RuleSet for {self.target!r}: {len(self.rules)} rules, {self.condition_count} conditions>"
+
+    def _deciding(self, data: Any) -> Integers:
+        tables = read_inputs(open_source(data, self._list.schema), self._list.used_features)
+        return np.concatenate([deciding_rules(self._list, table) for table in tables])
+
+
+def labelled_for(rules: RuleList, data: Any, target: Any, weights: Any) -> Dataset:
+    target = rules.schema.target if target is None else target
+    source = open_source(data, rules.schema)
+    return read_labelled(source, target, weights=weights, schema=rules.schema, features=rules.used_features)

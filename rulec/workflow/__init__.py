@@ -1,0 +1,1 @@
+"""Whole jobs, put together from the stages, and the record of what they did."""

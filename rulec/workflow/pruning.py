@@ -1,0 +1,72 @@
+"""Runs the passes on a tree or on an existing list, and records where the result came from."""
+
+from dataclasses import dataclass, replace
+
+from rulec.core.errors import counted
+from rulec.core.options import Progress, PruneOptions
+from rulec.core.rules import Provenance, RowRole, RuleList
+from rulec.core.tree import Tree
+from rulec.data.table import Dataset
+from rulec.evaluate.covers import Covers
+from rulec.evaluate.evaluation import accuracy
+from rulec.passes.pipeline import run_passes
+from rulec.workflow.history import History, accuracy_line
+
+HEADING = (
+    " The first rule that holds decides. `support` counts the rows that a rule matches, and",
+    " `estimate` is its pessimistic accuracy on them. PROVENANCE says which rows those were.",
+)
+
+
+@dataclass(frozen=True)
+class Made:
+    rules: RuleList
+    history: History
+
+
+def prune_rules(
+    rules: RuleList, data: Dataset, options: PruneOptions, provenance: Provenance, opening: str, progress: Progress
+) -> Made:
+    pruned = run_passes(replace(rules, schema=data.schema), Covers(data), options, progress)
+    fit = accuracy(pruned.rules, data)
+    rows = f"the {counted(data.rows, f'{provenance.role} row')}; expect less on new ones"
+    kept = {rule.id: rule.id for rule in pruned.rules.rules}
+    history = History(fit, None, opening, (accuracy_line(fit, rows),), pruned.steps, pruned.changes, kept)
+    return Made(replace(pruned.rules, provenance=provenance), history)
+
+
+def prune_existing(rules: RuleList, data: Dataset, options: PruneOptions, progress: Progress) -> Made:
+    earlier = rules.provenance
+    origin = earlier.origin.removesuffix(", pruned again") + ", pruned again" if earlier else "written by hand, pruned"
+    tables = dict.fromkeys((*(earlier.data if earlier else ()), data.fingerprint()))
+    provenance = Provenance(origin, "pruning", data.rows, options.estimator, tuple(tables))
+    opening = f"Pruned {counted(len(rules.rules), 'rule')} on {counted(data.rows, 'row')}."
+    # A route for missing values that a person wrote is meant, whether or not these rows use it.
+    return prune_rules(rules, data, replace(options, tidy=False), provenance, opening, progress)
+
+
+def prune_tree(
+    tree: Tree,
+    data: Dataset,
+    options: PruneOptions,
+    source: str,
+    role: RowRole,
+    tables: tuple[str, ...],
+    progress: Progress,
+) -> Made:
+    """`source` names the tree, and `tables` are the fingerprints of the data behind it."""
+    origin = f"{source}, {'post-pruned' if options.prune else 'exact'}"
+    provenance = Provenance(origin, role, data.rows, options.estimator, tables)
+    paths = tree.to_rules()
+    leaves = counted(max(len(paths.rules), 1), "leaf", "leaves")
+    done = "post-pruned" if options.prune else "left unpruned, so that they equal the tree on every row"
+    made = prune_rules(paths, data, options, provenance, f"The {source} has {leaves}. Its rules were {done}.", progress)
+    rules = numbered(made.rules)
+    ids = {old.id: new.id for old, new in zip(made.rules.rules, rules.rules, strict=True)}
+    return Made(rules, replace(made.history, _tree=tree, _final_ids=ids))
+
+
+def numbered(rules: RuleList) -> RuleList:
+    """A new list, with its ids and the comment that explains its figures."""
+    renamed = (replace(rule, id=f"r{number}") for number, rule in enumerate(rules.rules, 1))
+    return replace(rules, rules=tuple(renamed), comments=HEADING)
