@@ -1,6 +1,6 @@
 """Accuracy, size and seconds on a folder of tables, beside the peers' figures.
 
-    python benchmarks/suite.py DATA_FOLDER [--tables a,b] [--set effort=thorough ...]
+    python -m benchmarks.suite DATA_FOLDER [--tables a,b] [--set effort=thorough ...]
 
 DATA_FOLDER holds peers.csv and suite/*.csv, each table with a `class` column and a `fold` column (0 to 4).
 """
@@ -21,7 +21,7 @@ PEERS = ("c50", "part", "ripper")
 
 def read_table(path):
     """Only an empty cell is missing."""
-    return pd.read_csv(path, keep_default_na=False, na_values=[""], float_precision="round_trip", low_memory=False)
+    return pd.read_csv(path, keep_default_na=False, na_values=[""], low_memory=False)
 
 
 def folds(table):

@@ -25,7 +25,7 @@ def learn(
     max_rules: int | None = None,
     ignore: Collection[str] = (),
     weights: Any = None,
-    missing_method: str = "fractional",
+    missing_method: str = "separate",
     attribute_costs: Mapping[str, float] | None = None,
     max_depth: int | None = None,
     min_leaf: float | None = None,

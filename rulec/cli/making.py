@@ -26,7 +26,7 @@ def learn(
     seed: Annotated[int, Option(metavar="N", help="Seeds every random choice.")] = 0,
     algorithm: Annotated[str, Option(metavar="NAME", help="c45, id3 or cart.")] = "c45",
     effort: Annotated[str, Option(metavar="NAME", help="fast.")] = "fast",
-    missing_method: Annotated[str, Option(metavar="NAME", help="fractional or common.")] = "fractional",
+    missing_method: Annotated[str, Option(metavar="NAME", help="separate, fractional or common.")] = "separate",
     attribute_cost: Annotated[
         list[str] | None, Option(metavar="COL=COST", help="What a test costs, if not 1. Repeat for more.")
     ] = None,

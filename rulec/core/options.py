@@ -9,7 +9,7 @@ from rulec.core.errors import RulecError, require_choice, shown
 from rulec.core.estimate import DEFAULT_CONFIDENCE, Estimator
 
 ALGORITHMS = ("c45", "id3", "cart")
-MISSING_METHODS = ("fractional", "common")
+MISSING_METHODS = ("separate", "fractional", "common")
 
 # Told the stage, the work done and the work in all.
 Progress = Callable[[str, float, float], None]
@@ -46,7 +46,7 @@ _TAIL = Range(
 @dataclass(frozen=True)
 class TreeOptions:
     algorithm: str = "c45"
-    missing_method: str = "fractional"
+    missing_method: str = "separate"
     max_depth: int | None = None
     min_leaf: float | None = None
     min_gain: float = 0.0

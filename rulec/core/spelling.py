@@ -10,10 +10,8 @@ from rulec.core.schema import Feature, Kind, Label, Schema, Value, date_of
 FORMAT_VERSION = 1
 ESCAPES = {"\\": "\\", '"': '"', "`": "`", "n": "\n", "r": "\r", "t": "\t"}
 _ESCAPED = {char: "\\" + letter for letter, char in ESCAPES.items()}
-_KEYWORD = re.compile(
-    "and|because|between|false|format|if|in|input|is|missing|not|null|or|otherwise|provenance|rule|target|then|true",
-    re.IGNORECASE,
-)
+# Words that would mislead a reader, or the parser, if a name or value were written bare.
+_KEYWORD = re.compile("and|because|between|false|if|in|is|missing|not|null|or|otherwise|then|true", re.IGNORECASE)
 
 
 def escape(text: str, quote: str = "") -> str:

@@ -51,7 +51,7 @@ def _rule(rule: Rule, schema: Schema) -> _RuleText:
     if statistics := rule.statistics:
         parts = [*_STALE_MARKS[statistics.freshness], f"estimate {format_number(statistics.estimate)}"]
         for name, counts in (("support", statistics.matched), ("decides", statistics.decided)):
-            if name == "support" or counts != statistics.decided:
+            if name == "support" or counts != statistics.matched:
                 by_class = f" ({spell_counts(counts, schema.classes)})" if any(counts) else ""
                 parts.append(f"{name} {sum(counts):.12g}{by_class}")
         figures = wrapped(parts, "  [", "   ") + "]"

@@ -9,7 +9,7 @@ from rulec.core.errors import RulecError, shown, suggest
 from rulec.core.options import Progress, TreeOptions, no_progress
 from rulec.core.schema import Schema
 from rulec.core.tree import Node, Split, Tree
-from rulec.core.values import ValueSet, excluding
+from rulec.core.values import NumberSet, ValueSet, excluding
 from rulec.learn.attributes import Attribute, OrderedAttribute
 from rulec.learn.counts import CountSource, Route
 from rulec.learn.criteria import Impurity, entropy, gini, independence_p_value
@@ -130,25 +130,28 @@ class _Grower:
         if self.algorithm.by_ratio:
             scores.append(("gain ratio", gain / float(proposals.split_information[group])))
         described = self.source.attributes[attribute]
-        branches = _branch_values(described, partition, int(shares.round(12).argmax()))
+        branches = _branch_values(described, partition, shares)
         split = Split(described.feature.name, branches, tuple(range(first, len(self.nodes))), tuple(scores))
         self.nodes[index] = Node(self.nodes[index].counts, split)
         return Route(attribute, partition.bins, partition.branches, shares, children)
 
 
-def _branch_values(attribute: Attribute, partition: Partition, heaviest: int) -> tuple[ValueSet, ...]:
-    """Unseen values follow missing ones: to the branch that took those in training, or else to the heaviest."""
-    catch_all = int(partition.branches[0]) if partition.bins[0] == 0 else heaviest
+def _branch_values(attribute: Attribute, partition: Partition, shares: Floats) -> tuple[ValueSet, ...]:
+    """Unseen values follow the heaviest branch. So do missing ones, unless training put them elsewhere."""
     present = partition.bins > 0
     bins, branches = partition.bins[present], partition.branches[present]
+    heaviest = int(branches[shares.round(12)[branches].argmax()])
+    for_missing = heaviest if present[0] else int(partition.branches[0])
     if isinstance(attribute, OrderedAttribute):
         cut = int(np.searchsorted(branches, 1))
-        lower = attribute.up_to(bins[cut - 1], bins[cut]).with_missing(catch_all == 0)
-        return lower, ~lower
-    members: list[list[int]] = [[] for _ in range(partition.counts.shape[1])]
-    for each, branch in zip(bins.tolist(), branches.tolist(), strict=True):
-        members[branch].append(each - 1)
-    values = [attribute.feature.set_of(attribute.levels[each] for each in listed) for listed in members]
-    others = attribute.feature.set_of(attribute.levels[each - 1] for each in bins[branches != catch_all])
-    values[catch_all] = excluding(others).with_missing(True)
+        lower = attribute.up_to(bins[cut - 1], bins[cut]) if cut else NumberSet()
+        values: list[ValueSet] = [lower, excluding(lower)]
+    else:
+        members: list[list[int]] = [[] for _ in shares]
+        for each, branch in zip(bins.tolist(), branches.tolist(), strict=True):
+            members[branch].append(each - 1)
+        values = [attribute.feature.set_of(attribute.levels[each] for each in listed) for listed in members]
+        others = (attribute.levels[each - 1] for each in bins[branches != heaviest])
+        values[heaviest] = excluding(attribute.feature.set_of(others))
+    values[for_missing] = values[for_missing].with_missing(True)
     return tuple(values)

@@ -51,7 +51,7 @@ class Proposals:
 def propose(
     cells: Cells, splitter: Splitter, impurity: Impurity, min_leaf: float, missing_method: str
 ) -> Proposals | None:
-    cells, shared = _set_missing_aside(cells)
+    cells, shared = _splittable(cells, keep_missing=missing_method == "separate")
     if not len(cells.starts):
         return None
     commonest = None
@@ -87,13 +87,13 @@ def propose(
     )
 
 
-def _set_missing_aside(cells: Cells) -> tuple[Cells, Floats]:
-    """The groups that have two values or more, without their missing rows; and the class counts of those rows."""
-    has_missing = cells.bins[cells.starts] == 0
-    sizes = cells.sizes - has_missing
+def _splittable(cells: Cells, keep_missing: bool) -> tuple[Cells, Floats]:
+    """The groups that have two values or more; and the class counts of the missing rows taken out of them."""
+    aside = (cells.bins == 0) & (not keep_missing)
+    sizes = cells.sizes - aside[cells.starts]
     groups = np.flatnonzero(sizes > 1)
-    missing = cells.counts[:, cells.starts[groups]] * has_missing[groups]
-    kept = np.flatnonzero((sizes > 1)[cells.group] & (cells.bins > 0))
+    missing = cells.counts[:, cells.starts[groups]] * aside[cells.starts[groups]]
+    kept = np.flatnonzero((sizes > 1)[cells.group] & ~aside)
     if len(kept) == len(cells.bins):
         return cells, missing
     starts = np.cumsum(sizes[groups]) - sizes[groups]

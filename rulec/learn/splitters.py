@@ -21,15 +21,34 @@ def _cost(left: Floats, right: Floats, impurity: Impurity, min_leaf: float) -> F
     return np.where(big_enough, impurity(left) + impurity(right), np.inf)
 
 
-def best_cut(cells: Cells, impurity: Impurity, min_leaf: float) -> Integers:
-    """Two branches that keep the order of the cells."""
+def _sides(cells: Cells) -> tuple[Floats, Floats]:
+    """The counts up to and including each cell, and after it."""
     left = np.cumsum(cells.counts, axis=1)
     left -= np.repeat(left[:, cells.starts] - cells.counts[:, cells.starts], cells.sizes, axis=1)
-    cost = _cost(left, np.repeat(cells.totals, cells.sizes, axis=1) - left, impurity, min_leaf)
+    return left, np.repeat(cells.totals, cells.sizes, axis=1) - left
+
+
+def _cheapest_cut(cells: Cells, cost: Floats) -> tuple[Integers, Integers]:
+    """The branches, and each group's last cell before the cut."""
     cost[cells.starts + cells.sizes - 1] = np.inf
     last_left = cells.first_least(cost)
-    last_left[np.isinf(cost[last_left])] = len(cost)
-    return (np.arange(len(cost)) > last_left[cells.group]).astype(np.int64)
+    beyond = (np.arange(len(cost)) > last_left[cells.group]) & np.isfinite(cost[last_left])[cells.group]
+    return beyond.astype(np.int64), last_left
+
+
+def best_cut(cells: Cells, impurity: Impurity, min_leaf: float) -> Integers:
+    """Two branches that keep the order of the values. Missing rows take the better side, or a branch of their own."""
+    left, right = _sides(cells)
+    cost = _cost(left, right, impurity, min_leaf)
+    has_missing = cells.bins[cells.starts] == 0
+    if not has_missing.any():
+        return _cheapest_cut(cells, cost)[0]
+    missing = np.repeat(cells.counts[:, cells.starts] * has_missing, cells.sizes, axis=1)
+    moved = _cost(left - missing, right + missing, impurity, min_leaf)
+    branch, last_left = _cheapest_cut(cells, np.minimum(cost, moved))
+    goes_right = (moved[last_left] < cost[last_left] - _SLACK) & (branch[cells.starts + cells.sizes - 1] == 1)
+    branch[cells.starts[goes_right]] = 1
+    return branch
 
 
 def best_subset(cells: Cells, impurity: Impurity, min_leaf: float) -> Integers:
@@ -38,7 +57,8 @@ def best_subset(cells: Cells, impurity: Impurity, min_leaf: float) -> Integers:
     share = cells.counts[leading, np.arange(len(leading))] / cells.counts.sum(axis=0)
     order = np.lexsort((share, cells.group))
     branch = np.empty(len(order), np.int64)
-    branch[order] = best_cut(replace(cells, counts=cells.counts.take(order, axis=1)), impurity, min_leaf)
+    left, right = _sides(replace(cells, counts=cells.counts.take(order, axis=1)))
+    branch[order] = _cheapest_cut(cells, _cost(left, right, impurity, min_leaf))[0]
 
     several_classes = np.count_nonzero(cells.totals, axis=0) > 2
     for size in range(3, _EXHAUSTIVE_CATEGORIES + 1):
@@ -49,7 +69,7 @@ def best_subset(cells: Cells, impurity: Impurity, min_leaf: float) -> Integers:
             left = cells.counts[:, members] @ subsets.T
             cost = _cost(left, cells.totals[:, groups, None] - left, impurity, min_leaf)
             branch[members] = subsets[cost.round(9).argmin(axis=1)] * np.isfinite(cost.min(axis=1))[:, None]
-    return branch
+    return branch ^ branch[cells.starts][cells.group]
 
 
 def per_category(cells: Cells, impurity: Impurity, min_leaf: float) -> Integers:

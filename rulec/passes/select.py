@@ -19,16 +19,21 @@ def select(rules: RuleList, context: Context) -> RuleList:
     labels = [rules.schema.class_index[rule.outcome] for rule in rules.rules]
     prices = [options.size_penalty * (rule.condition_count + 1) for rule in rules.rules]
     weights = np.ones(data.rows) if data.weights is None else data.weights
-    defaults = np.argsort(-data.class_counts(), kind="stable")[:_DEFAULTS_TRIED].tolist()
-    if not options.choose_default:
-        defaults = [rules.schema.class_index[rules.default.outcome]]
 
-    searches = []
-    for done, default in enumerate(defaults):
-        context.progress("Selecting rules", done, len(defaults))
-        searches.append(_Search(rows, np.array([*labels, default]), prices, data.labels, weights))
-        searches[-1].run(len(rows) if options.max_rules is None else options.max_rules)
-    best = min(searches, key=_Search.objective)
+    def search(default: int) -> _Search:
+        found = _Search(rows, np.array([*labels, default]), prices, data.labels, weights)
+        found.run(len(rows) if options.max_rules is None else options.max_rules)
+        return found
+
+    if options.choose_default:
+        majority = int(data.class_counts().argmax())
+        searches = [search(majority)]
+        # The class that takes most to describe has most to gain from being the default.
+        dearest = np.argsort(-searches[0].cost_by_class(len(rules.schema.classes)), kind="stable").tolist()
+        searches += map(search, [each for each in dearest if each != majority][: _DEFAULTS_TRIED - 1])
+    else:
+        searches = [search(rules.schema.class_index[rules.default.outcome])]
+    best = min(searches, key=lambda each: each.cost_by_class(len(rules.schema.classes)).sum())
     for index, rule in enumerate(rules.rules):
         if index not in best.chosen:
             context.record(Change(rule.id, "removed", "it mends too few errors for its size"))
@@ -49,9 +54,11 @@ class _Search:
         while self._add(most_rules) | self._drop():
             pass
 
-    def objective(self) -> float:
-        errors = self.weights @ (self.labels[self.deciding] != self.truth)
-        return float(errors) + sum(self.prices[index] for index in self.chosen)
+    def cost_by_class(self, classes: int) -> Floats:
+        cost = np.bincount(self.truth, self.weights * (self.labels[self.deciding] != self.truth), classes)
+        for index in self.chosen:
+            cost[self.labels[index]] += self.prices[index]
+        return cost.astype(np.float64)
 
     def _mended(self, rows: Integers, index: int, others: Integers) -> float:
         """The errors saved if rule `index` decides these rows instead of the rules `others`."""

@@ -1,0 +1,46 @@
+"""Runs every form of a rule set on the same rows."""
+
+import sqlite3
+from datetime import date
+
+import duckdb
+import pyarrow as pa
+
+import rulec
+
+
+def python_module(rules):
+    module = {"__name__": "emitted"}
+    exec(compile(rules.to_python(), "emitted.py", "exec"), module)
+    return module
+
+
+def run_sqlite(rules, rows):
+    names = ", ".join('"' + name.replace('"', '""') + '"' for name in rows[0])
+    with sqlite3.connect(":memory:") as database:
+        database.execute(f"CREATE TABLE t ({names})")
+        values = [[each.isoformat() if isinstance(each, date) else each for each in row.values()] for row in rows]
+        database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(rows[0]))})", values)
+        return [answer for (answer,) in database.execute(f"SELECT {rules.to_sql('sqlite')} FROM t ORDER BY rowid")]
+
+
+def run_duckdb(rules, rows):
+    with duckdb.connect() as database:
+        database.register("t", pa.Table.from_pylist(rows))
+        return [answer for (answer,) in database.sql(f"SELECT {rules.to_sql('duckdb')} FROM t").fetchall()]
+
+
+def answers(rules, rows):
+    """The evaluator's answers, once every other form has been seen to give the same."""
+    expected = rules.predict(rows).tolist()
+    reparsed = rulec.parse(rules.to_dsl())
+    module = python_module(rules)
+    assert reparsed == rules
+    assert reparsed.predict(rows).tolist() == expected
+    assert reparsed.predict_proba(rows).tolist() == rules.predict_proba(rows).tolist()
+    assert [module["predict"](row) for row in rows] == expected
+    assert [module["decide"](row).rule for row in rows] == rules.predict_rule(rows).tolist()
+    assert [list(module["predict_proba"](row).values()) for row in rows] == rules.predict_proba(rows).tolist()
+    assert run_sqlite(rules, rows) == expected
+    assert run_duckdb(rules, rows) == expected
+    return expected
