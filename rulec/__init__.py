@@ -2,6 +2,7 @@
 
 from rulec.api import from_model, learn, load, parse
 from rulec.core.errors import RulecError, RulecWarning
+from rulec.data.datafile import DataFile
 from rulec.ruleset import RuleSet
 
-__all__ = ["RuleSet", "RulecError", "RulecWarning", "from_model", "learn", "load", "parse"]
+__all__ = ["DataFile", "RuleSet", "RulecError", "RulecWarning", "from_model", "learn", "load", "parse"]

@@ -4,10 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
 from typing import Any, Unpack
 
+from rulec.core import limits
 from rulec.core.errors import RulecError, SourceText, require_choice, warn
 from rulec.core.options import Progress, PruneOptions, TreeOptions, no_progress
 from rulec.data.files import PathLike, read_text
-from rulec.data.reader import open_source, read_labelled
+from rulec.data.reader import Inputs
+from rulec.data.training import ColumnChoices, read_training
 from rulec.dsl.lower import parse_rules
 from rulec.importers.sklearn_tree import import_tree
 from rulec.ruleset import PruneArguments, RuleSet, labelled_for
@@ -24,6 +26,8 @@ def learn(
     prune: bool = True,
     max_rules: int | None = None,
     ignore: Collection[str] = (),
+    categorical: Collection[str] = (),
+    numeric: Collection[str] = (),
     weights: Any = None,
     missing_method: str = "separate",
     attribute_costs: Mapping[str, float] | None = None,
@@ -58,13 +62,11 @@ def learn(
         cost_complexity=cost_complexity,
     )
     pruning = PruneOptions(prune=prune, max_rules=max_rules, **settings)
-    ignore = [ignore] if isinstance(ignore, str) else ignore
-    rows = read_labelled(open_source(data), target, weights=weights, ignore=ignore)
+    rows = read_training(data, target, weights, ColumnChoices(ignore, categorical, numeric))
     if validation is not None and not isinstance(validation, Real):
         table, labels = validation if isinstance(validation, tuple) else (validation, rows.schema.target)
         named = weights if isinstance(weights, str) else None
-        source = open_source(table, rows.schema)
-        validation = read_labelled(source, labels, weights=named, schema=rows.schema, features=rows.schema.features)
+        validation = Inputs(table, rows.schema, rows.schema.features, {}, labels).labelled(labels, named)
     made = learn_rules(rows, Plan(tree, pruning, validation, holdout, cv, seed), progress)
     return RuleSet(made.rules, made.history)
 
@@ -102,10 +104,11 @@ def parse(text: str) -> RuleSet:
 
 def load(path: PathLike) -> RuleSet:
     """Read rules from a .rules file."""
-    return _parsed(SourceText(str(path), read_text(path)))
+    return _parsed(SourceText(str(path), read_text(path, limits.RULES_FILE.most + 1)))
 
 
 def _parsed(source: SourceText) -> RuleSet:
+    limits.RULES_FILE.require(len(source.text), source.name)
     parsed = parse_rules(source)
     for diagnostic in parsed.warnings:
         warn(str(diagnostic))

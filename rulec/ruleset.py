@@ -12,7 +12,7 @@ from rulec.core.rules import Rule, RuleList
 from rulec.core.schema import Label
 from rulec.core.spelling import spell_rule
 from rulec.data.files import PathLike, write_text
-from rulec.data.reader import open_source, read_inputs, read_labelled
+from rulec.data.reader import Inputs
 from rulec.data.table import Dataset
 from rulec.emit.dsl import to_dsl
 from rulec.emit.python import to_python
@@ -126,11 +126,10 @@ class RuleSet:
         return f"<RuleSet for {self.target!r}: {len(self.rules)} rules, {self.condition_count} conditions>"
 
     def _deciding(self, data: Any) -> Integers:
-        tables = read_inputs(open_source(data, self._list.schema), self._list.used_features)
-        return np.concatenate([deciding_rules(self._list, table) for table in tables])
+        tables = Inputs.of(self._list, data).tables()
+        return np.concatenate([deciding_rules(self._list, table) for _, table in tables])
 
 
 def labelled_for(rules: RuleList, data: Any, target: Any, weights: Any) -> Dataset:
     target = rules.schema.target if target is None else target
-    source = open_source(data, rules.schema)
-    return read_labelled(source, target, weights=weights, schema=rules.schema, features=rules.used_features)
+    return Inputs.of(rules, data, target).labelled(target, weights)

@@ -8,7 +8,7 @@ import pytest
 
 import rulec
 from rulec.core.options import TreeOptions
-from rulec.data.reader import open_source, read_labelled
+from rulec.data.training import ColumnChoices, read_training
 from rulec.learn.criteria import entropy, gini
 from rulec.learn.grow import grow
 from rulec.learn.memory import MemoryCounts
@@ -19,7 +19,7 @@ BUYS = pd.read_csv(BUYS_COMPUTER).drop(columns="RID")
 
 
 def tree_of(data, target, weights=None, **options):
-    rows = read_labelled(open_source(data), target, weights=weights)
+    rows = read_training(data, target, weights, ColumnChoices())
     return grow(MemoryCounts(rows), rows.schema, TreeOptions(**options))
 
 

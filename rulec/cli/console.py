@@ -4,14 +4,15 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import typer
 
-from rulec.core.errors import RulecNote
+from rulec.core.errors import RulecError, RulecNote
 from rulec.core.options import Progress
+from rulec.data.datafile import STANDARD_INPUT
 from rulec.data.files import file_errors, replacing
 
 _QUIET_SECONDS = 1.0
@@ -23,6 +24,16 @@ def tell(text: str) -> None:
 
 def show_warning(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
     tell(f"{'note' if issubclass(category, RulecNote) else 'warning'}: {message}")
+
+
+def refuse_overwriting(output: Path | None, *inputs: Path | str | None) -> None:
+    if output is None:
+        return
+    for given in filter(None, inputs):
+        with suppress(OSError):
+            status = os.fstat(0) if given == STANDARD_INPUT else Path(given).stat()
+            if output.is_file() and os.path.samestat(output.stat(), status):
+                raise RulecError(f"The output {output} is also an input. Write to another file.")
 
 
 @contextmanager

@@ -1,22 +1,29 @@
 """The `rulec` command: its subcommands, and how errors, warnings and exit codes leave it."""
 
 import io
+import signal
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from rulec.cli import making, using
 from rulec.cli.console import show_warning, tell
+from rulec.cli.groups import with_option_groups
 from rulec.core.errors import RulecError, RulecWarning
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(making.learn)
-app.command()(making.prune)
-app.command()(using.emit)
-app.command()(using.predict)
-app.command("eval")(using.evaluate)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "learn": making.learn,
+    "prune": making.prune,
+    "emit": using.emit,
+    "predict": using.predict,
+    "eval": using.evaluate,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(with_option_groups(command))
 
 
 def _show_version(wanted: bool) -> None:
@@ -37,6 +44,8 @@ def _rulec(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    # Leaving by an exception removes half-written files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with warnings.catch_warnings():
         warnings.simplefilter("always", RulecWarning)
         warnings.showwarning = show_warning

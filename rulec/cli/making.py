@@ -1,6 +1,7 @@
 """The commands that write a rules file."""
 
 import re
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -8,15 +9,20 @@ from typer import Option
 
 from rulec import api
 from rulec.cli import options as shared
-from rulec.cli.console import progress_bar, tell, write_result
+from rulec.cli.console import progress_bar, refuse_overwriting, tell, write_result
+from rulec.data.datafile import DataFile
 from rulec.ruleset import RuleSet
 
 
 def learn(
     data: shared.Data,
+    *,
     target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
     output: shared.Output = None,
-    ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. Repeat for more.")] = None,
+    ignore: Annotated[list[str] | None, shared.columns_option("Leave a column out.")] = None,
+    categorical: Annotated[list[str] | None, shared.columns_option("Read a column as categories.")] = None,
+    numeric: Annotated[list[str] | None, shared.columns_option("Read a column as numbers.")] = None,
+    reading: shared.Reading,
     weights: shared.Weights = None,
     holdout: Annotated[float | None, Option(metavar="SHARE", help="Keep these rows aside and measure on them.")] = None,
     cv: Annotated[int | None, Option(metavar="FOLDS", help="Measure by cross-validation.")] = None,
@@ -39,28 +45,25 @@ def learn(
         float | None, Option(metavar="ALPHA", help="Prune the tree on error rate + ALPHA x leaves.")
     ] = None,
     prune: shared.Prune = True,
-    max_rules: shared.MaxRules = None,
-    estimate: shared.Estimate = "clopper-pearson",
-    confidence: shared.Confidence = None,
-    drop_conditions: shared.DropConditions = True,
-    deduplicate: shared.Deduplicate = True,
-    sort: shared.Sort = True,
-    select: shared.Select = True,
-    choose_default: shared.ChooseDefault = True,
-    size_penalty: shared.SizePenalty = 0.5,
+    pruning: shared.Pruning,
     show_tree: Annotated[bool, Option("--show-tree", help="Show the tree, with counts and split scores.")] = False,
     trace: shared.Trace = False,
 ) -> None:
     """Learn rules from a table."""
+    refuse_overwriting(output, data, validation)
+    held_aside: float | DataFile | None = None
+    if validation is not None:
+        held_aside = float(validation) if re.fullmatch(r"\d*\.?\d+", validation) else reading.file(validation)
     with progress_bar() as progress:
         rules = api.learn(
-            data,
+            reading.file(data),
             target,
             algorithm=algorithm,
             effort=effort,
             prune=prune,
-            max_rules=max_rules,
             ignore=ignore or (),
+            categorical=categorical or (),
+            numeric=numeric or (),
             weights=weights,
             missing_method=missing_method,
             attribute_costs=shared.number_pairs("--attribute-cost", attribute_cost),
@@ -70,19 +73,12 @@ def learn(
             chi_square=chi_square,
             reduced_error=reduced_error,
             cost_complexity=cost_complexity,
-            validation=float(validation) if validation and re.fullmatch(r"\d*\.?\d+", validation) else validation,
+            validation=held_aside,
             holdout=holdout,
             cv=cv,
             seed=seed,
             progress=progress,
-            estimate=estimate,
-            confidence=confidence,
-            drop_conditions=drop_conditions,
-            deduplicate=deduplicate,
-            sort=sort,
-            select=select,
-            choose_default=choose_default,
-            size_penalty=size_penalty,
+            **asdict(pruning),
         )
     _deliver(rules, output, show_tree, trace)
 
@@ -90,36 +86,19 @@ def learn(
 def prune(
     rules: shared.Rules,
     data: shared.Data,
+    *,
     output: shared.Output = None,
     target: shared.OwnTarget = None,
     weights: shared.Weights = None,
-    max_rules: shared.MaxRules = None,
-    estimate: shared.Estimate = "clopper-pearson",
-    confidence: shared.Confidence = None,
-    drop_conditions: shared.DropConditions = True,
-    deduplicate: shared.Deduplicate = True,
-    sort: shared.Sort = True,
-    select: shared.Select = True,
-    choose_default: shared.ChooseDefault = True,
-    size_penalty: shared.SizePenalty = 0.5,
+    reading: shared.Reading,
+    pruning: shared.Pruning,
     trace: shared.Trace = False,
 ) -> None:
     """Post-prune, sort and measure an existing rules file."""
+    refuse_overwriting(output, rules, data)
     with progress_bar() as progress:
         pruned = api.load(rules).prune(
-            data,
-            target,
-            weights=weights,
-            max_rules=max_rules,
-            progress=progress,
-            estimate=estimate,
-            confidence=confidence,
-            drop_conditions=drop_conditions,
-            deduplicate=deduplicate,
-            sort=sort,
-            select=select,
-            choose_default=choose_default,
-            size_penalty=size_penalty,
+            reading.file(data), target, weights=weights, progress=progress, **asdict(pruning)
         )
     _deliver(pruned, output, False, trace)
 

@@ -1,13 +1,17 @@
 """Arguments and options that several commands share."""
 
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from rulec.core.errors import RulecError, shown
+from rulec.data.datafile import DataFile
 
-Data = Annotated[str, Argument(metavar="DATA", help="A table.")]
+Data = Annotated[
+    str, Argument(metavar="DATA", help="A CSV, TSV, xlsx, Parquet or JSON Lines file; - for standard input.")
+]
 Rules = Annotated[Path, Argument(metavar="RULES", help="A .rules file.")]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")]
 Json = Annotated[bool, Option("--json", help="Report as JSON.")]
@@ -15,18 +19,47 @@ OwnTarget = Annotated[str | None, Option(metavar="COL", help="The column of true
 Weights = Annotated[str | None, Option(metavar="COL", help="A column that says how many rows each row stands for.")]
 
 Prune = Annotated[bool, Option(help="Post-prune. Without it, the rules equal the tree on every row.")]
-MaxRules = Annotated[int | None, Option(metavar="N", help="Keep at most this many rules, besides the default.")]
-Estimate = Annotated[str, Option(metavar="NAME", help="The pessimistic bound: clopper-pearson, wilson or normal.")]
-Confidence = Annotated[
-    float | None, Option(metavar="P", help="Lower is more pessimistic. [default: 0.25; for normal, 0.025]")
-]
-DropConditions = Annotated[bool, Option(help="Drop the conditions that the estimate does not support.")]
-Deduplicate = Annotated[bool, Option(help="Remove duplicate rules.")]
-Sort = Annotated[bool, Option(help="Sort the rules by their estimate.")]
-Select = Annotated[bool, Option(help="Keep only the rules that earn their place.")]
-ChooseDefault = Annotated[bool, Option(help="Choose the default from the rows that no rule covers.")]
-SizePenalty = Annotated[float, Option(metavar="X", help="The errors that a rule or a condition must mend to stay.")]
 Trace = Annotated[bool, Option("--trace", help="Show each dropped condition, with the estimate before and after.")]
+
+
+@dataclass(frozen=True)
+class Reading:
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook, by name or number.")] = None
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as utf-8 or cp1252.")] = None
+    delimiter: Annotated[str | None, Option(metavar="CHAR", help="What separates the cells; tab for a tab.")] = None
+    decimal: Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: a point or a comma.")] = None
+    date_order: Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 03/04/2024.")] = None
+    missing: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="A cell that means no value, in any column. Repeat for more.")
+    ] = None
+
+    def file(self, path: str) -> DataFile:
+        return DataFile(path, **{name: value for name, value in asdict(self).items() if value is not None})
+
+
+@dataclass(frozen=True)
+class Pruning:
+    """The fields are named as the keywords of the Python functions."""
+
+    max_rules: Annotated[int | None, Option(metavar="N", help="Keep at most this many, besides the default.")] = None
+    estimate: Annotated[
+        str, Option(metavar="NAME", help="The pessimistic bound: clopper-pearson, wilson or normal.")
+    ] = "clopper-pearson"
+    confidence: Annotated[
+        float | None, Option(metavar="P", help="Lower is more pessimistic. [default: 0.25; for normal, 0.025]")
+    ] = None
+    drop_conditions: Annotated[bool, Option(help="Drop the conditions that the estimate does not support.")] = True
+    deduplicate: Annotated[bool, Option(help="Remove duplicate rules.")] = True
+    sort: Annotated[bool, Option(help="Sort the rules by their estimate.")] = True
+    select: Annotated[bool, Option(help="Keep only the rules that earn their place.")] = True
+    choose_default: Annotated[bool, Option(help="Choose the default from the rows that no rule covers.")] = True
+    size_penalty: Annotated[
+        float, Option(metavar="X", help="The errors that a rule or a condition must mend to stay.")
+    ] = 0.5
+
+
+def columns_option(help: str) -> Any:
+    return Option(metavar="COL", help=f"{help} Repeat for more.")
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:

@@ -10,7 +10,7 @@ from rulec.core.clauses import Clause, clauses
 from rulec.core.errors import Span
 from rulec.core.estimate import Estimator
 from rulec.core.schema import Feature, Label, Schema
-from rulec.core.values import ValueSet
+from rulec.core.values import Category, CategorySet, ValueSet
 
 DEFAULT_ID = "default"
 
@@ -126,6 +126,14 @@ class RuleList:
     def used_features(self) -> tuple[Feature, ...]:
         used = {condition.feature for rule in self.rules for condition in rule.conditions}
         return tuple(feature for feature in self.schema.features if feature.name in used)
+
+    @property
+    def mentioned_categories(self) -> dict[str, set[Category]]:
+        mentioned: dict[str, set[Category]] = {}
+        for condition in (condition for rule in self.rules for condition in rule.conditions):
+            if isinstance(condition.values, CategorySet):
+                mentioned.setdefault(condition.feature, set()).update(condition.values.listed)
+        return mentioned
 
     def with_rules(self, rules: Iterable[Rule]) -> "RuleList":
         return replace(self, rules=tuple(rules))

@@ -1,7 +1,6 @@
 """Typed Arrow values to columns, taken as they are."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -9,21 +8,64 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulec.core.arrays import Floats, Integers
+from rulec.core.arrays import Floats, Integers, Mask
+from rulec.core.errors import RulecError, shown
 from rulec.core.schema import Kind, day_number
 from rulec.core.values import Category
-from rulec.data.arrow import factorize, to_numpy
+from rulec.data.arrow import factorize, to_floats, to_mask
 from rulec.data.memory import text_of
+from rulec.data.source import Batch, Source
 from rulec.data.table import CategoryColumn, Column, OrderedColumn
 
 LARGEST_EXACT_INTEGER = 2**53
 
 
-class UnfitValue(Exception):
-    """A value that is not of the kind asked for. The reader adds the column and the place."""
+class ColumnReader:
+    """Reads one source's columns. `cleaned` has an example for each column whose values it changed."""
 
-    def __init__(self, row: int, value: object, advice: str = "") -> None:
-        self.row, self.value, self.advice = row, value, advice
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.cleaned: dict[str, str] = {}
+
+    def infer(self, batch: Batch, name: str) -> tuple[Kind, Column] | None:
+        """None for a column that rules cannot test."""
+        kind = natural_kind(batch.columns[name])
+        return None if kind is None else (kind, self.read(batch, name, kind))
+
+    def read(self, batch: Batch, name: str, kind: Kind, known: Collection[object] = ()) -> Column:
+        array = _decoded(batch.columns[name])
+        stored = array.type
+        if kind is Kind.ANY:
+            return presence(to_mask(pc.is_null(array, nan_is_null=True)))
+        if kind is Kind.NUMBER and (pa.types.is_integer(stored) or pa.types.is_floating(stored)):
+            return OrderedColumn(to_floats(array))
+        if kind is Kind.DATE and (pa.types.is_date(stored) or pa.types.is_timestamp(stored)):
+            return OrderedColumn(to_floats(array.cast(pa.date32(), safe=False).cast(pa.int32())))
+        codes, distinct = self.distinct(batch, name, known)
+        values = []
+        for code, value in enumerate(distinct):
+            try:
+                values.append(None if value != value else _READERS[kind](value))
+            except (ValueError, TypeError, KeyError, OverflowError):
+                place = self.source.locate(batch.places_of([int(np.argmax(codes == code))]))
+                raise RulecError(
+                    f"{self.source.name}, {place}: {shown(value)} in column {shown(name)} is not a {kind}. "
+                    "Mend it, or make it missing."
+                ) from None
+        return OrderedColumn(spread(codes, values)) if kind.is_ordered else categories(codes, values)
+
+    def distinct(self, batch: Batch, name: str, known: Collection[object]) -> tuple[Integers, list[object]]:
+        """Each row's position among the distinct values, -1 for null, and those values."""
+        array = _decoded(batch.columns[name])
+        if natural_kind(array) is None:
+            raise RulecError(
+                f"Column {shown(name)} holds values of type {array.type}. Give numbers, text, booleans or dates."
+            )
+        codes, distinct = factorize(array)
+        return codes, distinct.to_pylist()
+
+    def report(self, names: Collection[str]) -> None:
+        """Warn of what was wrong with these columns, once all batches are read. Typed values are right or refused."""
 
 
 def natural_kind(array: pa.ChunkedArray) -> Kind | None:
@@ -42,43 +84,17 @@ def natural_kind(array: pa.ChunkedArray) -> Kind | None:
     return Kind.TEXT if stored in (pa.string(), pa.large_string(), pa.string_view()) else None
 
 
-def convert(array: pa.ChunkedArray, kind: Kind) -> Column:
-    array = _decoded(array)
-    stored = array.type
-    if kind is Kind.ANY:
-        return presence(convert(array, natural_kind(array) or Kind.TEXT))
-    if kind is Kind.NUMBER and (pa.types.is_integer(stored) or pa.types.is_floating(stored)):
-        return OrderedColumn(to_numpy(array.cast(pa.float64(), safe=False), np.float64, math.nan))
-    if kind is Kind.DATE and (pa.types.is_date(stored) or pa.types.is_timestamp(stored)):
-        days = array.cast(pa.date32(), safe=False).cast(pa.int32())
-        return OrderedColumn(to_numpy(days.cast(pa.float64()), np.float64, math.nan))
-    codes, distinct = factorize(array)
-    values = read_distinct(codes, distinct, _READERS[kind])
-    return OrderedColumn(spread(codes, values)) if kind.is_ordered else categories(codes, values)
-
-
 def _decoded(array: pa.ChunkedArray) -> pa.ChunkedArray:
     stored = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
     if stored == pa.string_view():
         stored = pa.large_string()
         if pa.types.is_dictionary(array.type):
             array = array.cast(pa.dictionary(array.type.index_type, stored))
-    return array.cast(stored)
+    return array.cast(pa.float64() if pa.types.is_float16(stored) else stored)
 
 
-def read_distinct(codes: Integers, distinct: Sequence[Any], read: Callable[[Any], Any]) -> list[Any]:
-    """Reads each distinct value once. None is missing."""
-    values = []
-    for code, value in enumerate(distinct):
-        try:
-            values.append(None if value != value else read(value))
-        except (ValueError, TypeError, KeyError):
-            raise UnfitValue(int(np.argmax(codes == code)), value) from None
-    return values
-
-
-def spread(codes: Integers, values: Sequence[float | None]) -> Floats:
-    return np.array([*values, None], dtype=np.float64)[codes]
+def spread(codes: Integers, values: Sequence[float | None] | Floats) -> Floats:
+    return np.append(np.asarray(values, dtype=np.float64), np.nan)[codes]
 
 
 def categories(codes: Integers, values: Sequence[Category | None]) -> CategoryColumn:
@@ -89,8 +105,8 @@ def categories(codes: Integers, values: Sequence[Category | None]) -> CategoryCo
     )
 
 
-def presence(column: Column) -> CategoryColumn:
-    return CategoryColumn(-column.missing.astype(np.int32), ("present",))
+def presence(missing: Mask) -> CategoryColumn:
+    return CategoryColumn(-missing.astype(np.int32), ("present",))
 
 
 _READERS: dict[Kind, Callable[[Any], Any]] = {

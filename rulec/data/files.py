@@ -23,10 +23,11 @@ def file_errors(path: PathLike, action: str) -> Iterator[None]:
         raise RulecError(f"Cannot {action} {path}: {error.strerror or error}. Check the path and its rights.") from None
 
 
-def read_text(path: PathLike) -> str:
-    with file_errors(path, "read"):
+def read_text(path: PathLike, most: int) -> str:
+    """At most `most` characters."""
+    with file_errors(path, "read"), Path(path).open(encoding="utf-8-sig") as stream:
         try:
-            return Path(path).read_text(encoding="utf-8-sig")
+            return stream.read(most)
         except UnicodeDecodeError:
             raise RulecError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 

@@ -1,6 +1,6 @@
 """Tables that are already in memory: frames, arrays, dicts of columns and lists of rows."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
 
@@ -15,12 +15,14 @@ class MemorySource(Source):
     """Converts a column only when it is asked for."""
 
     name = "the data"
+    is_file = False
 
     def __init__(self, columns: Iterable[str], rows: int, column_at: Callable[[int], Any]) -> None:
         self.columns, self.rows, self._column_at = tuple(columns), rows, column_at
 
-    def read(self, columns: Sequence[str]) -> Batch:
-        return Batch({name: as_arrow(self._column_at(self.columns.index(name)), name) for name in columns}, self.rows)
+    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+        positions = {name: position for position, name in enumerate(self.columns)}
+        yield Batch({name: as_arrow(self._column_at(positions[name])) for name in columns}, self.rows)
 
 
 def positional_names(count: int) -> list[str]:
@@ -76,7 +78,7 @@ def _from_columns(columns: Mapping[Any, Any]) -> MemorySource:
     return MemorySource(map(str, columns), len(values[0]) if values else 0, values.__getitem__)
 
 
-def as_arrow(values: Any, name: str) -> pa.ChunkedArray:
+def as_arrow(values: Any) -> pa.ChunkedArray:
     if isinstance(values, pa.ChunkedArray | pa.Array):
         array = values
     elif hasattr(values, "__arrow_c_stream__") and not hasattr(values, "iloc"):
@@ -88,11 +90,7 @@ def as_arrow(values: Any, name: str) -> pa.ChunkedArray:
             array = pa.array(values, from_pandas=True)
         except (pa.ArrowException, TypeError):
             array = _from_objects(list(values))
-    if isinstance(array, pa.Array):
-        array = pa.chunked_array([array])
-    if pa.types.is_nested(array.type):
-        raise RulecError(f"Column {shown(name)} holds lists or records. Give one value per row, or ignore the column.")
-    return array
+    return pa.chunked_array([array]) if isinstance(array, pa.Array) else array
 
 
 def _from_objects(values: list[Any]) -> pa.Array:

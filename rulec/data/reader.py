@@ -1,114 +1,166 @@
-"""The one way in for data: for learning, where types are inferred, and for a rule set, which dictates them."""
+"""Reads a table for a rule set, which dictates the types."""
 
-import os
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from rulec.core.arrays import Floats
-from rulec.core.errors import RulecError, counted, note, shown
+from rulec.core.arrays import Floats, Integers
+from rulec.core.errors import RulecError, counted, listing, note, shown
+from rulec.core.rules import RuleList
 from rulec.core.schema import Feature, Kind, Label, Schema
-from rulec.data.cells import convert_cells, infer_cells
-from rulec.data.convert import UnfitValue, convert, natural_kind
-from rulec.data.delimited import DelimitedSource
-from rulec.data.labels import labels_of
-from rulec.data.memory import MemorySource, as_arrow, memory_source
+from rulec.data.cells import CellReader
+from rulec.data.convert import ColumnReader
+from rulec.data.grid import GridSource
+from rulec.data.labels import read_labels
+from rulec.data.memory import MemorySource, as_arrow
+from rulec.data.opening import open_source
 from rulec.data.source import Batch, Source
-from rulec.data.table import CategoryColumn, Column, Dataset, OrderedColumn, Table
+from rulec.data.table import CategoryColumn, Column, Dataset, OrderedColumn, Rows, Table
 
 
-def open_source(data: Any, schema: Schema | None = None) -> Source:
-    if isinstance(data, Source):
-        return data
-    if isinstance(data, str | os.PathLike):
-        return DelimitedSource(Path(data))
-    return memory_source(data, list(schema.by_name) if schema else ())
+def column_reader(source: Source) -> ColumnReader:
+    return CellReader(source) if isinstance(source, GridSource) else ColumnReader(source)
 
 
-def _column(source: Source, batch: Batch, name: str, kind: Kind) -> Column:
-    try:
-        return (convert_cells if source.holds_cells else convert)(batch.columns[name], kind)
-    except UnfitValue as unfit:
-        place = source.locate([batch.start + unfit.row])
-        raise RulecError(f"{source.name}, {place}: {shown(unfit.value)} in {shown(name)} is not a {kind}.") from None
+@dataclass(frozen=True)
+class Labelled:
+    """`labels` and `weights` are those of the `kept` rows, which have a label and some weight."""
+
+    classes: tuple[Label, ...]
+    labels: Integers
+    weights: Floats | None
+    kept: Rows
 
 
-def _kind(source: Source, array: pa.ChunkedArray) -> Kind | None:
-    return infer_cells(array) if source.holds_cells else natural_kind(array)
+class Roles:
+    """The target and the weights, each given as a column's name or as the values themselves."""
+
+    def __init__(self, source: Source, target: Any, weights: Any) -> None:
+        self._source = source
+        self._target = source.require(target, "the target") if isinstance(target, str) else target
+        self._weights = source.require(weights, "the weights") if isinstance(weights, str) else weights
+        self.columns = [role for role in (self._target, self._weights) if isinstance(role, str)]
+        self.target_name = _name_of(self._target, "target")
+
+    def read(
+        self, reader: ColumnReader, batch: Batch, known: tuple[Label, ...], *, is_categorical: bool = False
+    ) -> Labelled:
+        if not batch.rows:
+            raise RulecError(f"{self._source.name} is empty: it has no rows.")
+        holder = _holder(reader, batch, self._target, "target")
+        classes, labels = read_labels(*holder, known, is_categorical=is_categorical)
+        weights = None if self._weights is None else _weights(*_holder(reader, batch, self._weights, "weights"))
+        usable = labels >= 0 if weights is None else (labels >= 0) & (weights > 0)
+        if not usable.any():
+            weighted = " and a weight above 0" * (weights is not None)
+            raise RulecError(f"No row of {self._source.name} has a {shown(self.target_name)}{weighted}.")
+        if len(unlabelled := np.flatnonzero(labels < 0)):
+            places = self._source.locate(batch.places_of(unlabelled[:8]), len(unlabelled))
+            note(f"Left out {counted(len(unlabelled), 'row')} with no {shown(self.target_name)}: {places}.")
+        kept = slice(None) if usable.all() else np.flatnonzero(usable)
+        return Labelled(classes, labels[kept], None if weights is None else weights[kept], kept)
 
 
-def read_inputs(source: Source, features: Sequence[Feature]) -> Iterator[Table]:
-    names = [source.require(feature.name, "the rules test it") for feature in features]
-    for batch in source.batches(names):
-        yield Table({f.name: _column(source, batch, f.name, f.kind) for f in features}, batch.rows)
+def _name_of(given: Any, role: str) -> str:
+    name = given if isinstance(given, str) else getattr(given, "name", None)
+    return name if isinstance(name, str) and name else role
 
 
-def read_labelled(
-    source: Source,
-    target: Any,
-    *,
-    weights: Any = None,
-    schema: Schema | None = None,
-    features: Sequence[Feature] = (),
-    ignore: Collection[str] = (),
-) -> Dataset:
-    roles = [source.require(role, purpose) for role, purpose in ((target, "the target"), (weights, "the weights"))
-             if isinstance(role, str)]  # fmt: skip
-    left_out = {*roles, *(source.require(name, "to ignore") for name in ignore)}
-    names = [source.require(each.name, "the rules test it") for each in features]
-    if schema is not None:
-        features = [each for each in schema.features if each in features or each.name in source.columns]
-        names = [each.name for each in features]
-    else:
-        names = [source.require(name, "an input") for name in source.columns if name not in left_out]
-    batch = source.read([*names, *roles])
-    if not batch.rows:
-        raise RulecError(f"{source.name} is empty: it has no rows.")
-    if schema is None:
-        features = [Feature(name, _kind(source, batch.columns[name]) or Kind.TEXT) for name in names]
-    columns = {each.name: _column(source, batch, each.name, each.kind) for each in features}
-
-    holder, rows, name = _role(source, batch, target, "target")
-    known: tuple[Label, ...] = schema.classes if schema else ()
-    kind = _kind(holder, rows.columns[name]) or Kind.TEXT
-    if known:
-        kind = {str: Kind.TEXT, bool: Kind.BOOLEAN, int: Kind.NUMBER}[type(known[0])]
-    classes, labels = labels_of(_column(holder, rows, name, kind), name, known)
-    row_weights = None if weights is None else _weights(*_role(source, batch, weights, "weights"))
-    if unlabelled := int((labels < 0).sum()):
-        note(f"Left out {counted(unlabelled, 'row')} with no {shown(name)}.")
-    kept = np.flatnonzero((labels >= 0) & (True if row_weights is None else row_weights > 0))
-    if schema is None:
-        features = [
-            replace(each, categories=column.present_levels())
-            if isinstance(column := columns[each.name], CategoryColumn) and each.kind is Kind.TEXT
-            else each
-            for each in features
-        ]
-        schema = Schema(name, classes, tuple(features))
-    return Dataset(replace(schema, classes=classes), Table(columns, batch.rows), labels, row_weights).take(kept)
-
-
-def _role(source: Source, batch: Batch, given: Any, role: str) -> tuple[Source, Batch, str]:
-    """The target or the weights, which are given as a column's name or as the values themselves."""
+def _holder(reader: ColumnReader, batch: Batch, given: Any, role: str) -> tuple[ColumnReader, Batch, str]:
     if isinstance(given, str):
-        return source, batch, given
-    name = given.name if isinstance(getattr(given, "name", None), str) and given.name else role
-    values = as_arrow(given, name)
+        return reader, batch, given
+    if not hasattr(given, "__len__"):
+        raise RulecError(f"The {role} must be a column's name or a value per row, not {shown(given)}.")
+    name = _name_of(given, role)
+    values = as_arrow(np.asarray(given)[:, 0] if getattr(given, "shape", ())[1:] == (1,) else given)
     if len(values) != batch.rows:
         raise RulecError(f"The {role} has {counted(len(values), 'value')}, but the data has {batch.rows:,} rows.")
-    holder = MemorySource([name], batch.rows, lambda _: values)
-    return holder, holder.read([name]), name
+    source = MemorySource([name], batch.rows, lambda _: values)
+    return ColumnReader(source), source.read([name]), name
 
 
-def _weights(source: Source, batch: Batch, name: str) -> Floats:
-    column = _column(source, batch, name, Kind.NUMBER)
+def _weights(reader: ColumnReader, batch: Batch, name: str) -> Floats:
+    column = reader.read(batch, name, Kind.NUMBER)
     assert isinstance(column, OrderedColumn)
     bad = np.flatnonzero(~(np.isfinite(column.values) & (column.values >= 0)))
     if len(bad):
-        raise RulecError(f"{source.name}, {source.locate(bad[:1].tolist())}: a weight must be a number, 0 or more.")
+        place = reader.source.locate(batch.places_of(bad[:1]))
+        raise RulecError(f"{reader.source.name}, {place}: a weight must be a number, 0 or more.")
     return column.values
+
+
+class Inputs:
+    """The `needed` inputs of a schema, found in a table. `mentioned` has the categories that rules name."""
+
+    def __init__(
+        self,
+        data: Any,
+        schema: Schema,
+        needed: Sequence[Feature],
+        mentioned: Mapping[str, Collection[object]],
+        target: Any = None,
+    ) -> None:
+        declared = list(schema.by_name)
+        self.source = open_source(data, [*declared, target if isinstance(target, str) else schema.target], declared)
+        self.reader = column_reader(self.source)
+        self._schema, self._needed = schema, needed
+        self.columns = {each.name: self.source.require(each.name, "the rules test it", declared) for each in needed}
+        self._known = {each.name: {*each.categories, *mentioned.get(each.name, ())} for each in schema.features}
+        self._unseen: dict[str, Counter[object]] = defaultdict(Counter)
+        self._unseen_rows: Counter[str] = Counter()
+
+    @classmethod
+    def of(cls, rules: RuleList, data: Any, target: Any = None) -> "Inputs":
+        return cls(data, rules.schema, rules.used_features, rules.mentioned_categories, target)
+
+    def tables(self, carried: Sequence[str] = ()) -> Iterator[tuple[Batch, Table]]:
+        """A piece at a time. The batch has the `carried` columns as the source holds them."""
+        for batch in self.source.batches([*self.columns.values(), *carried]):
+            yield batch, Table(self._read(batch), batch.rows)
+        self._report()
+
+    def labelled(self, target: Any, weights: Any) -> Dataset:
+        roles = Roles(self.source, target, weights)
+        found = {each: self.source.named(each.name) for each in self._schema.features if each.name not in self.columns}
+        spare = {feature: names[0] for feature, names in found.items() if len(names) == 1}
+        batch = self.source.read([*self.columns.values(), *spare.values(), *roles.columns])
+        labelled = roles.read(self.reader, batch, self._schema.classes)
+        columns = self._read(batch)
+        for feature, name in spare.items():
+            # Inputs that no rule tests only help to recognise the training data.
+            with suppress(RulecError):
+                columns[feature.name] = self.reader.read(batch, name, feature.kind, self._known[feature.name])
+        self._report()
+        table = Table(columns, batch.rows).take(labelled.kept)
+        return Dataset(replace(self._schema, classes=labelled.classes), table, labelled.labels, labelled.weights)
+
+    def _read(self, batch: Batch) -> dict[str, Column]:
+        columns = {}
+        for feature in self._needed:
+            name = feature.name
+            columns[name] = self.reader.read(batch, self.columns[name], feature.kind, self._known[name])
+            if feature.categories and self.source.is_file:
+                self._count_unseen(name, columns[name])
+        return columns
+
+    def _count_unseen(self, name: str, column: Column) -> None:
+        if isinstance(column, CategoryColumn):
+            levels, counts = list(column.levels), column.level_counts()
+        else:
+            numbers, counts = np.unique(column.values[~column.missing], return_counts=True)
+            levels = numbers.tolist()
+        for level, count in zip(levels, counts.tolist(), strict=True):
+            if level not in self._known[name]:
+                self._unseen_rows[name] += count
+                if len(self._unseen[name]) < 1000:
+                    self._unseen[name][level] += count
+
+    def _report(self) -> None:
+        self.reader.report(set(self.columns.values()))
+        for name, rows in self._unseen_rows.items():
+            examples = listing(level for level, _ in self._unseen[name].most_common(3))
+            note(f"Column {shown(name)} has {counted(rows, 'row')} with an unseen category, such as {examples}.")

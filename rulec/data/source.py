@@ -1,50 +1,91 @@
 """What the reader needs from any origin of rows."""
 
+import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
-from rulec.core.errors import RulecError, listing, shown, suggest
+from rulec.core.arrays import Integers
+from rulec.core.errors import RulecError, listing, note, shown, suggest
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Consecutive rows, the first of which is row `start` of the source."""
+    """Consecutive rows. `places` are their numbers as the user counts them, by default from 1."""
 
     columns: Mapping[str, pa.ChunkedArray]
     rows: int
-    start: int = 0
+    places: Integers | None = None
+
+    def places_of(self, rows: Sequence[int] | Integers) -> list[int]:
+        return [int(row + 1 if self.places is None else self.places[row]) for row in rows]
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    columns = {
+        name: pa.chunked_array([chunk for batch in batches for chunk in batch.columns[name].chunks], column.type)
+        for name, column in batches[0].columns.items()
+    }
+    places = [batch.places for batch in batches if batch.places is not None]
+    return Batch(columns, sum(batch.rows for batch in batches), np.concatenate(places) if places else None)
+
+
+def folded(name: str) -> str:
+    """A name without the differences that people do not see or mean."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 class Source(ABC):
     name: str
     columns: tuple[str, ...]
-    # Whether the cells are text as people type it, which is cleaned, and not typed values, which are not.
-    holds_cells = False
+    place = "row"
+    is_file = True
 
     @abstractmethod
-    def read(self, columns: Sequence[str]) -> Batch:
-        """All rows."""
-
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         """All rows, in at least one batch, and a piece at a time if they are not in memory."""
-        yield self.read(columns)
 
-    def locate(self, rows: Sequence[int]) -> str:
-        """Where the user finds these rows."""
-        return f"row{'s' * (len(rows) > 1)} {listing(row + 1 for row in rows)}"
+    def read(self, columns: Sequence[str]) -> Batch:
+        return joined(list(self.batches(columns)))
 
-    def find(self, name: str) -> str | None:
-        """The source's own spelling of a column's name."""
-        if self.columns.count(name) > 1:
-            raise RulecError(f"{self.name} has more than one column named {shown(name)}. Rename one of them.")
-        return name if name in self.columns else None
+    def locate(self, places: Sequence[int], count: int = 0) -> str:
+        """Where the user finds these rows, which are the first of `count`."""
+        more = max(count, len(places)) - len(places[:8])
+        return f"{self.place}{'s' * (len(places) > 1)} {listing(places[:8])}{f' and {more:,} more' * (more > 0)}"
 
-    def require(self, name: str, purpose: str) -> str:
-        found = self.find(name)
-        if found is None:
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings = defaultdict(list)
+        for column in self.columns:
+            spellings[folded(column)].append(column)
+        return dict(spellings)
+
+    def named(self, name: str, taken: Collection[str] = ()) -> list[str]:
+        """The columns of this name or, failing any, of this name in another letter case, unless that is `taken`."""
+        alike = self._spellings.get(folded(name), [])
+        return [each for each in alike if each == name] or [each for each in alike if each not in taken]
+
+    def require_any(self, name: str, purpose: str, taken: Collection[str] = ()) -> list[str]:
+        found = self.named(name, taken)
+        if not found:
             advice = suggest(name, self.columns, "columns") if self.columns else "It has no columns."
             raise RulecError(f"{self.name} has no column {shown(name)} ({purpose}). {advice}")
         return found
+
+    def require(self, name: str, purpose: str, taken: Collection[str] = ()) -> str:
+        """The source's own spelling of the one column that `name` can mean."""
+        found = self.require_any(name, purpose, taken)
+        if len(found) > 1:
+            ignoring = f", or leave them out with --ignore {shown(name)}" * (purpose == "an input")
+            raise RulecError(
+                f"{self.name} has more than one column named {shown(name)} ({purpose}): {listing(found)}. "
+                f"Rename all but one{ignoring}."
+            )
+        if found[0] != name:
+            note(f"Took the column {shown(found[0])} for {shown(name)}.")
+        return found[0]

@@ -1,0 +1,30 @@
+"""Sizes past which input is refused, so that a wrong or hostile file cannot exhaust the machine."""
+
+from dataclasses import dataclass
+
+from rulec.core.errors import RulecError
+
+
+@dataclass(frozen=True)
+class Limit:
+    most: int
+    unit: str
+    advice: str
+
+    def error(self, what: str) -> RulecError:
+        return RulecError(f"{what} is past the limit of {self.most:,} {self.unit}. {self.advice}")
+
+    def require(self, size: int, what: str) -> None:
+        if size > self.most:
+            raise self.error(what)
+
+
+COLUMNS = Limit(20_000, "columns", "Keep only the columns that matter.")
+CLASSES = Limit(1_000, "classes", "Check that it is the right column, or group its values.")
+CELL = Limit(1_000_000, "characters in a cell", "Look for a quote that is never closed, or remove that column.")
+LINE = Limit(16_000_000, "characters in a line", "Check that the file is a table with one row per line.")
+WORKBOOK_BYTES = Limit(1_000_000_000, "bytes unpacked", "Save the sheet as CSV.")
+SHEET_CELLS = Limit(25_000_000, "cells", "Delete stray cells far from the table, or save the sheet as CSV.")
+RULES_FILE = Limit(
+    64_000_000, "characters in a rules file", "Check that it is the right file, or make a smaller model."
+)

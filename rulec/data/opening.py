@@ -1,0 +1,55 @@
+"""Picks the source for whatever the user gave as data."""
+
+import os
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from rulec.core import limits
+from rulec.core.errors import RulecError
+from rulec.data.datafile import DataFile
+from rulec.data.memory import memory_source
+from rulec.data.source import Source
+
+_OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
+
+
+def open_source(data: Any, expected: Collection[str] = (), declared: Sequence[str] = ()) -> Source:
+    """`expected` names help to find a file's header. `declared` inputs name the columns of a bare array."""
+    if isinstance(data, Source):
+        return data
+    if isinstance(data, str | os.PathLike):
+        data = DataFile(data)
+    source = _file_source(data, expected) if isinstance(data, DataFile) else memory_source(data, declared)
+    limits.COLUMNS.require(len(source.columns), source.name)
+    return source
+
+
+def _file_source(file: DataFile, expected: Collection[str]) -> Source:
+    with file.opened() as stream:
+        start = stream.read(4)
+    suffixes = {suffix.lower() for suffix in Path(file.name).suffixes[-2:]}
+    if start == _OLD_OR_LOCKED_WORKBOOK:
+        raise RulecError(f"{file.name} is an old .xls workbook, or has a password. Save it as a plain xlsx or CSV.")
+    if start == b"PK\x03\x04":
+        from rulec.data.workbook import WorkbookSource
+
+        return WorkbookSource(file, expected)
+    if file.sheet is not None:
+        raise RulecError(f"{file.name} is not a workbook, so it has no sheets. Leave out --sheet.")
+    is_json = not suffixes & {".csv", ".tsv"} and (suffixes & {".jsonl", ".ndjson", ".json"} or start.startswith(b'{"'))
+    if start != b"PAR1" and not is_json:
+        from rulec.data.delimited import DelimitedSource
+
+        return DelimitedSource(file, expected)
+    if file.missing or file.decimal or file.date_order:
+        raise RulecError(
+            f"The values of {file.name} are taken as they are. Leave out --missing, --decimal and --date-order."
+        )
+    if is_json:
+        from rulec.data.jsonlines import JsonLinesSource
+
+        return JsonLinesSource(file)
+    from rulec.data.parquet import ParquetSource
+
+    return ParquetSource(file)

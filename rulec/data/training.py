@@ -1,0 +1,98 @@
+"""A table to learn from: its types are inferred, and its columns screened."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rulec.core.errors import RulecError, note, shown
+from rulec.core.schema import Feature, Kind, Schema, Value
+from rulec.data import screening
+from rulec.data.cells import CellReader
+from rulec.data.convert import ColumnReader
+from rulec.data.opening import open_source
+from rulec.data.reader import Roles, column_reader
+from rulec.data.source import Batch
+from rulec.data.table import CategoryColumn, Column, Dataset, Table
+
+
+@dataclass(frozen=True)
+class ColumnChoices:
+    """What the user said about columns. Naming one as categorical or numeric also keeps it in."""
+
+    ignore: Collection[str] = ()
+    categorical: Collection[str] = ()
+    numeric: Collection[str] = ()
+
+
+def read_training(data: Any, target: Any, weights: Any, choices: ColumnChoices) -> Dataset:
+    source = open_source(data, [target] if isinstance(target, str) else ())
+    roles = Roles(source, target, weights)
+    ignored = {found for name in _names(choices.ignore) for found in source.require_any(name, "named to ignore")}
+    categorical = {source.require(name, "named as categorical") for name in _names(choices.categorical)}
+    numeric = {source.require(name, "named as numeric") for name in _names(choices.numeric)}
+    if both := categorical & numeric:
+        raise RulecError(f"Column {shown(min(both))} is named as both categorical and numeric. Choose one.")
+    left_out = {*ignored, *roles.columns}
+    names = [source.require(name, "an input") for name in source.columns if name not in left_out]
+    batch = source.read([*names, *roles.columns])
+    reader = column_reader(source)
+    labelled = roles.read(reader, batch, (), is_categorical=roles.target_name in categorical)
+    screening.warn_of_look_alikes(roles.target_name, labelled.classes)
+
+    features, columns = [], {}
+    for name in names:
+        if name in categorical:
+            typed: tuple[Kind, Column] | None = _as_categories(reader, batch, name)
+        else:
+            typed = (
+                (Kind.NUMBER, reader.read(batch, name, Kind.NUMBER)) if name in numeric else reader.infer(batch, name)
+            )
+        if typed is None:
+            note(f"Left out the column {shown(name)}: rules cannot test its type, {batch.columns[name].type}.")
+            continue
+        kind, column = typed[0], typed[1].take(labelled.kept)
+        is_chosen = name in categorical or name in numeric
+        if not is_chosen and _leave_out(name, kind, column, name == source.columns[0] and len(names) > 1):
+            continue
+        features.append(
+            Feature(name, kind, _categories(kind, column) if kind is Kind.TEXT or name in categorical else ())
+        )
+        columns[name] = column
+        screening.warn_of_look_alikes(name, features[-1].categories)
+        if not (is_chosen or isinstance(reader, CellReader)):
+            screening.warn_of_numbers_as_text(name, features[-1].categories)
+
+    reader.report(columns)
+    if cleaned := [f"\n  {shown(name)}: {reader.cleaned[name]}" for name in columns if name in reader.cleaned]:
+        note(f"Cleaned these columns. Emitted code cleans nothing, so give it clean values.{''.join(cleaned)}")
+    schema = Schema(roles.target_name, labelled.classes, tuple(features))
+    dataset = Dataset(schema, Table(columns, len(labelled.labels)), labelled.labels, labelled.weights)
+    screening.warn_of_giveaways(dataset)
+    return dataset
+
+
+def _names(given: Collection[str]) -> Collection[str]:
+    return [given] if isinstance(given, str) else [str(name) for name in given]
+
+
+def _as_categories(reader: ColumnReader, batch: Batch, name: str) -> tuple[Kind, Column]:
+    """Stored numbers stay numbers, which is what a database will hold, but lose their order."""
+    typed = None if isinstance(reader, CellReader) else reader.infer(batch, name)
+    return typed or (Kind.TEXT, reader.read(batch, name, Kind.TEXT))
+
+
+def _categories(kind: Kind, column: Column) -> tuple[Value, ...]:
+    if isinstance(column, CategoryColumn):
+        return column.present_levels() if kind is Kind.TEXT else ()
+    return tuple(np.unique(column.values[np.isfinite(column.values)]).tolist())
+
+
+def _leave_out(name: str, kind: Kind, column: Column, is_first_of_several: bool) -> bool:
+    reason = screening.reason_to_leave_out(name, column, is_first_of_several=is_first_of_several)
+    if reason:
+        option = "--numeric" if kind is Kind.NUMBER else "--categorical"
+        keeping = f" To keep it, give {option} {shown(name)}." * (reason not in ("is empty", "is constant"))
+        note(f"Left out the column {shown(name)}, which {reason}.{keeping}")
+    return reason is not None
