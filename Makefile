@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-all lint
 
 demo: .venv/installed
 	mkdir -p out
@@ -14,6 +14,10 @@ demo: .venv/installed
 test: .venv/installed-test
 	$(BIN)/python -m pytest
 
+# Here a missing engine fails. It needs PostgreSQL, MariaDB and Java, which .ci/run installs.
+test-all: .venv/installed-engines .venv/dbt/installed
+	RULEC_TEST_ALL=1 $(MAKE) test
+
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -22,6 +26,12 @@ lint: .venv/installed-lint
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+# dbt pins versions that clash with ours.
+.venv/dbt/installed: .venv/installed
+	$(PYTHON) -m venv .venv/dbt
+	.venv/dbt/bin/pip install --quiet "dbt-core==1.9.*" "dbt-duckdb==1.9.*"
 	touch $@
 
 .venv/installed-%: .venv/installed

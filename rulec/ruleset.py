@@ -1,5 +1,6 @@
 """The rule set that users hold."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypedDict, Unpack
 
@@ -14,9 +15,10 @@ from rulec.core.spelling import spell_rule
 from rulec.data.files import PathLike, write_text
 from rulec.data.reader import Inputs
 from rulec.data.table import Dataset
+from rulec.emit.dialects import dialect_named
 from rulec.emit.dsl import to_dsl
 from rulec.emit.python import to_python
-from rulec.emit.sql import to_sql
+from rulec.emit.sql import SqlOptions, to_sql
 from rulec.evaluate.evaluation import Evaluation
 from rulec.evaluate.match import deciding_rules, label_array, outcomes, probabilities
 from rulec.workflow.history import History
@@ -35,6 +37,20 @@ class PruneArguments(TypedDict, total=False):
     select: bool
     choose_default: bool
     size_penalty: float
+
+
+class SqlArguments(TypedDict, total=False):
+    """The options of `to_sql`; docs/sql.md explains each."""
+
+    form: str
+    table: str | None
+    name: str | None
+    alias: str | None
+    rename: Mapping[str, str]
+    column_types: Mapping[str, str]
+    keep: Sequence[str]
+    returns: str
+    nested: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,13 +124,13 @@ class RuleSet:
     def to_dsl(self) -> str:
         return to_dsl(self._list)
 
-    def to_python(self) -> str:
-        """A module that defines `predict(row)`, `predict_proba(row)` and `decide(row)`."""
-        return to_python(self._list)
+    def to_python(self, *, nested: bool = False) -> str:
+        """A module that defines `predict(row)`, `predict_proba(row)` and `decide(row)`. Nested, it is faster."""
+        return to_python(self._list, nest=nested)
 
-    def to_sql(self, dialect: str) -> str:
-        """A bare CASE expression."""
-        return to_sql(self._list, dialect)
+    def to_sql(self, dialect: str, **options: Unpack[SqlArguments]) -> str:
+        """By default, a bare CASE expression."""
+        return to_sql(self._list, dialect_named(dialect), SqlOptions(**options))
 
     def save(self, path: PathLike) -> None:
         write_text(path, self.to_dsl())

@@ -9,19 +9,20 @@ import pyarrow as pa
 import rulec
 
 
-def python_module(rules):
+def python_module(rules, **options):
     module = {"__name__": "emitted"}
-    exec(compile(rules.to_python(), "emitted.py", "exec"), module)
+    exec(compile(rules.to_python(**options), "emitted.py", "exec"), module)
     return module
 
 
-def run_sqlite(rules, rows):
+def run_sqlite(rules, rows, **options):
     names = ", ".join('"' + name.replace('"', '""') + '"' for name in rows[0])
     with sqlite3.connect(":memory:") as database:
         database.execute(f"CREATE TABLE t ({names})")
         values = [[each.isoformat() if isinstance(each, date) else each for each in row.values()] for row in rows]
         database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(rows[0]))})", values)
-        return [answer for (answer,) in database.execute(f"SELECT {rules.to_sql('sqlite')} FROM t ORDER BY rowid")]
+        query = f"SELECT {rules.to_sql('sqlite', **options)} FROM t ORDER BY rowid"
+        return [answer for (answer,) in database.execute(query)]
 
 
 def run_duckdb(rules, rows):
@@ -42,5 +43,8 @@ def answers(rules, rows):
     assert [module["decide"](row).rule for row in rows] == rules.predict_rule(rows).tolist()
     assert [list(module["predict_proba"](row).values()) for row in rows] == rules.predict_proba(rows).tolist()
     assert run_sqlite(rules, rows) == expected
+    nested = python_module(rules, nested=True)
+    assert [nested["decide"](row) for row in rows] == [module["decide"](row) for row in rows]
+    assert run_sqlite(rules, rows, nested=True, returns="rule") == rules.predict_rule(rows).tolist()
     assert run_duckdb(rules, rows) == expected
     return expected

@@ -1,8 +1,13 @@
+import os
 import subprocess
 import sys
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
+
+from tests.servers import ENGINES, database, lacking
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
@@ -24,3 +29,27 @@ def cli(tmp_path):
         return done
 
     return run
+
+
+def require(name):
+    """Skips the test if a program is not installed, unless every test has to run."""
+    if absent := lacking(name):
+        (pytest.fail if os.environ.get("RULEC_TEST_ALL") else pytest.skip)(f"{name} is not tested: no {absent} here")
+
+
+@pytest.fixture(scope="session")
+def engines():
+    """Gives an engine by name, starting it on first use."""
+    with ExitStack() as cleanup:
+
+        @cache
+        def started(name):
+            require(name)
+            return cleanup.enter_context(database(name))
+
+        yield started
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request, engines):
+    return engines(request.param)

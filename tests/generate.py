@@ -1,5 +1,6 @@
 """Seeded random rule lists, and rows that sit on their edges."""
 
+import itertools
 import math
 import random
 from datetime import date, timedelta
@@ -23,6 +24,9 @@ ODD_TEXT = [
     "*/",
     "x\ny",
     "😀",
+    "${x}",
+    "{% endraw %}{#",
+    "\t\u00a0'\\",
 ]
 NUMBERS = [0.0, 1.0, -1.0, 0.1, 0.30000000000000004, 2.5, 88.6764444228616, 1e-7, 1e22, 2.0**53, -1e300, 3e-300]
 DATES = [date(2024, 2, 29), date(2024, 3, 1), date(1969, 12, 31), date(2200, 1, 1)]
@@ -102,3 +106,26 @@ class RandomPolicy:
             "date": [None, *(day + timedelta(days=step) for day in DATES for step in (-1, 0, 1))],
         }
         return [{name: self.rng.choice(pools[kind]) for name, kind in self.kinds.items()} for _ in range(count)]
+
+
+# A row for every way in which the tests of `small_policy` can come out.
+SMALL_DOMAIN = [
+    dict(zip("xcbd", values, strict=True))
+    for values in itertools.product(
+        [None, 0, 1, 1.5, 2, 2.5, 3, 4], [None, "p", "q", "r"], [None, False, True],
+        [None, *(date(2024, 1, day) for day in (1, 2, 3, 4))],
+    )
+]  # fmt: skip
+
+
+def small_policy(seed):
+    rng = random.Random(seed)
+
+    def test():
+        order = rng.choice(["<", "<=", ">", ">=", "!="])
+        text = rng.choice([f"x {order} {rng.randint(1, 3)}", f"c {rng.choice(['=', '!='])} {rng.choice('pq')}",
+                           f"b = {rng.choice(['true', 'false'])}", f"d {order} 2024-01-0{rng.randint(2, 3)}"])  # fmt: skip
+        return f"({text} OR MISSING)" if rng.random() < 0.4 else text
+
+    rules = [" AND ".join(test() for _ in range(rng.randint(1, 3))) for _ in range(rng.randint(2, 12))]
+    return "".join(f"IF {each} THEN y = {rng.choice('abc')}\n" for each in rules) + "OTHERWISE y = a"

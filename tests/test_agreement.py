@@ -71,8 +71,9 @@ def test_an_absent_column_is_an_error_everywhere():
     rules = rulec.parse("IF age > 3 THEN y = a OTHERWISE y = b")
     with pytest.raises(rulec.RulecError, match="no column 'age'"):
         rules.predict({"height": [1]})
-    with pytest.raises(KeyError, match="age"):
-        python_module(rules)["predict"]({"height": 1})
+    for nested in (False, True):
+        with pytest.raises(KeyError, match="age"):
+            python_module(rules, nested=nested)["predict"]({"height": 1})
     with pytest.raises(sqlite3.OperationalError, match="age"):
         sqlite3.connect(":memory:").execute(f"SELECT {rules.to_sql('sqlite')} FROM (SELECT 1 AS height)")
 
@@ -80,7 +81,7 @@ def test_an_absent_column_is_an_error_everywhere():
 def test_the_python_is_strictly_typed_and_imports_only_the_standard_library(tmp_path):
     pytest.importorskip("mypy", reason="mypy comes with the lint extra")
     for seed in range(6):
-        source = rulec.parse(RandomPolicy(seed).text).to_python()
+        source = rulec.parse(RandomPolicy(seed).text).to_python(nested=seed % 2)
         (tmp_path / f"policy{seed}.py").write_text(source, encoding="utf-8")
         imported = {node.module.split(".")[0] for node in ast.walk(ast.parse(source)) if hasattr(node, "module")}
         assert imported <= sys.stdlib_module_names

@@ -1,12 +1,13 @@
 """Results go to standard output or a file; everything else goes to standard error."""
 
+import json
 import os
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Protocol
 
 import typer
 
@@ -55,6 +56,14 @@ def result_stream(output: Path | None) -> Iterator[BinaryIO]:
 def write_result(text: str, output: Path | None) -> None:
     with result_stream(output) as stream:
         stream.write((text.removesuffix("\n") + "\n").encode())
+
+
+class Report(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+def write_report(report: Report, as_json: bool, output: Path | None) -> None:
+    write_result(json.dumps(report.to_dict(), indent=2, default=str) if as_json else str(report), output)
 
 
 @contextmanager

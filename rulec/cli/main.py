@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from rulec.cli import making, using
+from rulec.cli import compiling, making, using
 from rulec.cli.console import show_warning, tell
 from rulec.cli.groups import with_option_groups
 from rulec.core.errors import RulecError, RulecWarning
@@ -18,7 +18,8 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 COMMANDS: dict[str, Callable[..., None]] = {
     "learn": making.learn,
     "prune": making.prune,
-    "emit": using.emit,
+    "emit": compiling.emit,
+    "verify": compiling.verify,
     "predict": using.predict,
     "eval": using.evaluate,
 }

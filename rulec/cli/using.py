@@ -1,35 +1,15 @@
-"""The commands that read a rules file."""
+"""The commands that run rules on a table."""
 
-import json
 from typing import Annotated
 
 from typer import Option
 
 from rulec import api
 from rulec.cli import options as shared
-from rulec.cli.console import refuse_overwriting, result_stream, write_result
+from rulec.cli.console import refuse_overwriting, result_stream, write_report
 from rulec.core.errors import RulecError, require_choice
 from rulec.data.writing import write_csv, write_parquet
-from rulec.emit.dialects import DIALECTS
 from rulec.workflow.predicting import answer_tables
-
-
-def emit(
-    rules: shared.Rules,
-    to: Annotated[str, Option(metavar="FORM", help="dsl, python or sql.")],
-    dialect: Annotated[str | None, Option(metavar="NAME", help=f"For SQL: {', '.join(DIALECTS)}.")] = None,
-    output: shared.Output = None,
-) -> None:
-    """Compile rules to the rule language, Python or SQL."""
-    require_choice("--to", to, ["dsl", "python", "sql"])
-    refuse_overwriting(output, rules)
-    loaded = api.load(rules)
-    if to != "sql":
-        write_result(loaded.to_dsl() if to == "dsl" else loaded.to_python(), output)
-    elif dialect is None:
-        raise RulecError(f"Exact SQL differs by engine. Give --dialect, one of {', '.join(DIALECTS)}.")
-    else:
-        write_result(loaded.to_sql(dialect), output)
 
 
 def predict(
@@ -76,4 +56,4 @@ def evaluate(
     """Measure rules on a table: accuracy, a confusion matrix and figures per rule."""
     refuse_overwriting(output, rules, data)
     evaluation = api.load(rules).evaluate(reading.file(data), target, weights=weights)
-    write_result(json.dumps(evaluation.to_dict(), indent=2) if as_json else str(evaluation), output)
+    write_report(evaluation, as_json, output)

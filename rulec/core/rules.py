@@ -1,6 +1,6 @@
 """The rule AST. Spans, comments and statistics take no part in equality."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
@@ -89,6 +89,10 @@ class Rule:
                     return tuple(count / total for count in counts)
         return tuple(float(label == self.outcome) for label in classes)
 
+    def confidence(self, schema: Schema) -> float:
+        """The probability of its own outcome."""
+        return float(self.probabilities(schema.classes)[schema.class_index[self.outcome]])
+
 
 RowRole = Literal["training", "validation", "pruning"]
 
@@ -123,14 +127,18 @@ class RuleList:
         return sum(rule.condition_count for rule in self.rules)
 
     @property
+    def conditions(self) -> Iterator[Condition]:
+        return (condition for rule in self.rules for condition in rule.conditions)
+
+    @property
     def used_features(self) -> tuple[Feature, ...]:
-        used = {condition.feature for rule in self.rules for condition in rule.conditions}
+        used = {condition.feature for condition in self.conditions}
         return tuple(feature for feature in self.schema.features if feature.name in used)
 
     @property
     def mentioned_categories(self) -> dict[str, set[Category]]:
         mentioned: dict[str, set[Category]] = {}
-        for condition in (condition for rule in self.rules for condition in rule.conditions):
+        for condition in self.conditions:
             if isinstance(condition.values, CategorySet):
                 mentioned.setdefault(condition.feature, set()).update(condition.values.listed)
         return mentioned

@@ -11,6 +11,7 @@ from rulec.core.values import Category, CategorySet, NumberSet, ValueSet
 
 Label = str | int | bool
 Value = float | Category
+Row = dict[str, Value | None]  # Dates are day numbers.
 _EPOCH = date(1970, 1, 1)
 
 
@@ -61,3 +62,11 @@ def day_number(day: date) -> float:
 
 def date_of(day: float) -> date:
     return _EPOCH + timedelta(days=day)
+
+
+def plain_row(row: Row, schema: Schema) -> dict[str, Value | date | None]:
+    """The row as a user would give it."""
+    return {
+        name: date_of(value) if isinstance(value, float) and schema.by_name[name].kind is Kind.DATE else value
+        for name, value in row.items()
+    }

@@ -5,7 +5,7 @@ import re
 from rulec.core.clauses import Clause, Comparison
 from rulec.core.numbers import format_number
 from rulec.core.rules import Condition, Rule
-from rulec.core.schema import Feature, Kind, Label, Schema, Value, date_of
+from rulec.core.schema import Feature, Kind, Label, Row, Schema, Value, date_of
 
 FORMAT_VERSION = 1
 ESCAPES = {"\\": "\\", '"': '"', "`": "`", "n": "\n", "r": "\r", "t": "\t"}
@@ -76,3 +76,13 @@ def spell_counts(counts: tuple[float, ...], classes: tuple[Label, ...]) -> str:
     """Class counts, largest first, without the zeros."""
     ranked = sorted(zip(classes, counts, strict=True), key=lambda pair: -pair[1])
     return ", ".join(f"{spell_value(label)}: {format_number(count)}" for label, count in ranked if count)
+
+
+def spell_cell(value: Value | None, kind: Kind) -> str:
+    return "MISSING" if value is None else "NaN" if value != value else spell_value(value, kind)
+
+
+def spell_row(row: Row, schema: Schema) -> str:
+    return ", ".join(
+        f"{spell_name(name)} = {spell_cell(each, schema.by_name[name].kind)}" for name, each in row.items()
+    )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulec.core.arrays import Bits, Floats, Integers, Mask
-from rulec.core.schema import Label, Schema
+from rulec.core.schema import Label, Row, Schema, Value
 from rulec.core.values import Category
 
 Rows = Integers | slice
@@ -27,6 +27,9 @@ class OrderedColumn:
     def take(self, rows: Rows) -> "OrderedColumn":
         return OrderedColumn(self.values[rows])
 
+    def as_list(self) -> list[Value | None]:
+        return [None if value != value else value for value in self.values.tolist()]
+
 
 @dataclass(frozen=True)
 class CategoryColumn:
@@ -41,6 +44,10 @@ class CategoryColumn:
 
     def take(self, rows: Rows) -> "CategoryColumn":
         return CategoryColumn(self.codes[rows], self.levels)
+
+    def as_list(self) -> list[Value | None]:
+        levels = (*self.levels, None)
+        return [levels[code] for code in self.codes.tolist()]
 
     def positions(self, wanted: Iterable[Category]) -> list[int]:
         """The codes of those values that the column has."""
@@ -65,6 +72,10 @@ class Table:
     def take(self, rows: Rows) -> "Table":
         count = len(range(self.rows)[rows]) if isinstance(rows, slice) else len(rows)
         return Table({name: column.take(rows) for name, column in self.columns.items()}, count)
+
+    def as_rows(self) -> list[Row]:
+        lists = {name: column.as_list() for name, column in self.columns.items()}
+        return [{name: values[row] for name, values in lists.items()} for row in range(self.rows)]
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,19 @@
 import keyword
 import re
 import unicodedata
+from functools import partial
 
+from rulec.analysis.nesting import flat, nested
 from rulec.core.clauses import Clause, Comparison
 from rulec.core.numbers import format_number
-from rulec.core.rules import Rule, RuleList
-from rulec.core.schema import Feature, Kind, Label, Value, date_of
+from rulec.core.rules import Condition, Rule, RuleList
+from rulec.core.schema import Feature, Kind, Label, Schema, Value, date_of
 from rulec.core.spelling import quoted
 from rulec.emit.render import LINE_WIDTH, render
 
 # The names that `decide` uses for itself.
-_TAKEN = frozenset({"row", "date", "isnan", "DECISIONS"})
+_TAKEN = frozenset({"row", "date", "isnan", "float", "decide", "DECISIONS", "TypeError"})
+_DEPTH = 40  # Python takes 100 levels of indentation.
 
 
 def literal(value: Value | Label | None, kind: Kind = Kind.ANY) -> str:
@@ -27,9 +30,14 @@ def literal(value: Value | Label | None, kind: Kind = Kind.ANY) -> str:
     return repr(value)
 
 
-def to_python(rules: RuleList) -> str:
+def to_python(rules: RuleList, *, nest: bool = False) -> str:
     features, classes = rules.used_features, rules.schema.classes
     variables = _variables(features)
+    values = variables
+    if nest:
+        # A row meets few tests, so converting at each costs less than converting every input first.
+        converters = {each.name: "float" if each.kind is Kind.NUMBER else f"_{each.kind}" for each in features}
+        values = {name: f"{converters[name]}({variable})" for name, variable in variables.items()}
     return render(
         "module.py.j2",
         target=literal(rules.schema.target),
@@ -38,8 +46,10 @@ def to_python(rules: RuleList) -> str:
         kinds={feature.kind.value for feature in features},
         inputs=[(variables[feature.name], feature.kind.value, literal(feature.name)) for feature in features],
         decisions=[_decision(rule, classes) for rule in rules.with_default],
-        rules=[(literal(rule.id), _test(rule, rules, variables)) for rule in rules.rules],
-        default=literal(rules.default.id),
+        ids=[literal(rule.id) for rule in rules.with_default],
+        nest=nest,
+        root=nested(rules, _DEPTH) if nest else flat(rules),
+        test=partial(_test, rules.schema, values),
     )
 
 
@@ -67,14 +77,14 @@ def _variables(features: tuple[Feature, ...]) -> dict[str, str]:
     return variables
 
 
-def _test(rule: Rule, rules: RuleList, variables: dict[str, str]) -> str:
+def _test(schema: Schema, values: dict[str, str], conditions: tuple[Condition, ...], pad: str) -> str:
     tests = [
-        _clause(variables[each.feature], rules.schema.by_name[each.feature].kind, clause)
-        for each in rule.conditions
+        _clause(values[each.feature], schema.by_name[each.feature].kind, clause)
+        for each in conditions
         for clause in each.clauses
     ]
     line = " and ".join(tests)
-    return line if len(line) + 8 <= LINE_WIDTH else "(\n        " + "\n        and ".join(tests) + "\n    )"
+    return line if len(pad + line) + 4 <= LINE_WIDTH else f"(\n{pad}    " + f"\n{pad}    and ".join(tests) + f"\n{pad})"
 
 
 def _clause(variable: str, kind: Kind, clause: Clause) -> str:

@@ -1,48 +1,156 @@
-"""A SQL CASE expression."""
+"""The forms of SQL: a bare expression, a SELECT, a view, and a dbt model or macro."""
 
+import csv
 import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from rulec.core.clauses import Clause
-from rulec.core.errors import require_choice
+from rulec.core.errors import RulecError, require_choice, shown, suggest
+from rulec.core.naming import free_name
 from rulec.core.rules import RuleList
-from rulec.core.schema import Feature, Kind, Label, Value, date_of
-from rulec.emit.dialects import DIALECTS, Dialect
+from rulec.emit.dialects import Dialect
 from rulec.emit.render import render
+from rulec.emit.sql_case import CaseWriter, answer_of
+
+FORMS = ("expression", "select", "view", "dbt-model", "dbt-macro")
+ANSWERS = ("prediction", "rule", "probability", "reason")
+_SMALLER = "Use --form select, which writes each guard once, or declare the columns' types, or keep fewer rules."
+# No name or literal holds NUL, so it can mark a place while the text around it is escaped.
+_MARK = "\0"
 
 
-def to_sql(rules: RuleList, dialect: str) -> str:
-    require_choice("dialect", dialect, DIALECTS)
-    engine = DIALECTS[dialect]
-    branches = [
-        (
-            re.sub(r"[^\w .-]", "_", rule.id),
-            [_clause(engine, rules.schema.by_name[each.feature], c) for each in rule.conditions for c in each.clauses],
-            _literal(engine, rule.outcome),
+@dataclass(frozen=True)
+class SqlOptions:
+    """`rename` and `column_types` go by input; `keep` names columns of the table."""
+
+    form: str = "expression"
+    table: str | None = None
+    name: str | None = None
+    alias: str | None = None
+    rename: Mapping[str, str] = field(default_factory=dict)
+    column_types: Mapping[str, str] = field(default_factory=dict)
+    keep: Sequence[str] = ()
+    returns: str = "prediction"
+    nested: bool = False
+
+    def __post_init__(self) -> None:
+        require_choice("form", self.form, FORMS)
+        require_choice("returns", self.returns, ANSWERS)
+        if self.is_query and not self.table:
+            raise RulecError(f"The form {self.form} reads a table. Name it with --table.")
+        if not self.is_query and self.keep:
+            raise RulecError("An expression has no other columns to keep. Give --form select.")
+        if self.is_query and self.returns != "prediction":
+            raise RulecError(f"The form {self.form} gives every answer. Leave out --returns.")
+
+    @property
+    def is_query(self) -> bool:
+        return self.form in ("select", "view", "dbt-model")
+
+
+def to_sql(rules: RuleList, dialect: Dialect, options: SqlOptions) -> str:
+    writer = SqlWriter(rules, dialect, options)
+    table = options.table or ""
+    if options.form == "expression":
+        return writer.expression()
+    if options.form == "dbt-macro":
+        name = options.name or re.sub(r"\W", "_", f"predict_{rules.schema.target}", flags=re.ASCII)
+        if not (name.isidentifier() and name.isascii()):
+            raise RulecError(f"A macro cannot be named {shown(name)}. Use letters, digits and _.")
+        return f"{{% macro {name}() %}}\n{_for_jinja(writer.expression())}\n{{% endmacro %}}"
+    if options.form == "dbt-model":
+        parts = _parts(table)
+        if len(parts) > 2 or not all(re.fullmatch(r"[\w -]+", part) for part in parts):
+            raise RulecError(f"For dbt, --table is a model's name or SOURCE.TABLE, not {shown(table)}.")
+        reference = f"{{{{ {'ref' if len(parts) == 1 else 'source'}({', '.join(map(repr, parts))}) }}}}"
+        return _for_jinja(writer.select(_MARK)).replace(_MARK, reference)
+    query = writer.select(table_name(dialect, table))
+    if options.form == "select":
+        return query
+    *schema, last = _parts(table)
+    view = ".".join(map(dialect.identifier, _parts(options.name) if options.name else [*schema, f"{last}_scored"]))
+    return f"CREATE VIEW {view} AS\n{query}"
+
+
+def _parts(table: str) -> list[str]:
+    """Points part a name, except within double quotes."""
+    return next(csv.reader([table.replace("\n", " ").replace("\r", " ")], delimiter="."))
+
+
+def table_name(dialect: Dialect, table: str) -> str:
+    return ".".join(map(dialect.identifier, _parts(table)))
+
+
+def _for_jinja(sql: str) -> str:
+    """A raw block would not do: users' text could end it."""
+    return re.sub(r"\{(?=[{%#])", "{{ '{' }}", sql)
+
+
+class SqlWriter:
+    def __init__(self, rules: RuleList, dialect: Dialect, options: SqlOptions) -> None:
+        self.rules, self.dialect, self.options = rules, dialect, options
+        declared = list(rules.schema.by_name)
+        for name in (*options.rename, *options.column_types):
+            if name not in rules.schema.by_name:
+                raise RulecError(f"The rules have no input {shown(name)}. {suggest(name, declared, 'inputs')}")
+        self.columns = {each.name: options.rename.get(each.name, each.name) for each in rules.used_features}
+        spelled: dict[str, str] = {}
+        for column in self.columns.values():
+            if (twin := spelled.setdefault(dialect.folded(column), column)) != column:
+                both = f"both {shown(twin)} and {shown(column)}"
+                raise dialect.refusal(both, "it ignores the case of names", "Give --rename INPUT=COLUMN for one.")
+
+    def _guarded(self, alias: str | None) -> dict[str, str]:
+        prefix = f"{self.dialect.identifier(alias)}." if alias else ""
+        return {
+            name: self.dialect.guard(
+                prefix + self.dialect.identifier(column),
+                self.rules.schema.by_name[name].kind,
+                self.options.column_types.get(name),
+            )
+            for name, column in self.columns.items()
+        }
+
+    def _answers(self, what: str) -> list[str]:
+        return [answer_of(rule, what, self.rules.schema, self.dialect) for rule in self.rules.with_default]
+
+    def expression(self) -> str:
+        writer = CaseWriter(self.dialect, self.rules.schema, self._guarded(self.options.alias))
+        notes = [rule.id for rule in self.rules.with_default]
+        case = writer.case(self.rules, self._answers(self.options.returns), notes, nest=self.options.nested)
+        return self.dialect.require_size(case, _SMALLER)
+
+    def select(self, source: str) -> str:
+        """The CASE gives the deciding rule's number, so that it is written once however many answers there are."""
+        dialect, rules, alias = self.dialect, self.rules, self.options.alias or "source"
+        quote = dialect.identifier
+        taken: set[str] = set()
+        guarded = {name: self._claim(column, taken) for name, column in self.columns.items()}
+        inputs = [(value, guarded[name]) for name, value in self._guarded(alias).items()]
+        answers = ANSWERS if any(rule.reason is not None for rule in rules.with_default) else ANSWERS[:-1]
+        keep = [self.options.keep] if isinstance(self.options.keep, str) else self.options.keep
+        written, kept = set(answers), []
+        for number, column in enumerate(dict.fromkeys(keep or self.columns.values()), 1):
+            inner = self._claim(f"kept_{number}" if dialect.folded(column) in taken else column, taken)
+            inputs.append((f"{quote(alias)}.{quote(column)}", inner))
+            kept.append((inner, self._claim(column, written, "_input")))
+        numbers = [str(number) for number in range(1, len(rules.with_default) + 1)]
+        notes = [f"{rule.id}: {rule.outcome}" for rule in rules.with_default]
+        writer = CaseWriter(dialect, rules.schema, guarded)
+        query = render(
+            "select.sql.j2",
+            inputs=inputs,
+            source=source,
+            alias=quote(alias),
+            kept=kept,
+            case=writer.case(rules, numbers, notes, nest=self.options.nested, pad="    "),
+            number=self._claim("rule_number", taken | written),
+            answers=[(quote(what), self._answers(what)) for what in answers],
         )
-        for rule in rules.rules
-    ]
-    return render("case.sql.j2", branches=branches, default=_literal(engine, rules.default.outcome)).rstrip()
+        return dialect.require_size(query.rstrip(), "Keep fewer rules, as with `rulec prune --max-rules`.")
 
-
-def _literal(dialect: Dialect, value: Value | Label, kind: Kind = Kind.ANY) -> str:
-    if isinstance(value, str):
-        return dialect.quote_text(value)
-    if isinstance(value, int):
-        return str(value).upper()
-    return dialect.date.format(date_of(value)) if kind is Kind.DATE else dialect.number(value)
-
-
-def _clause(dialect: Dialect, feature: Feature, clause: Clause) -> str:
-    column = dialect.guards[feature.kind].format(dialect.quote_name(feature.name))
-    options = []
-    for comparison in clause.comparisons:
-        operands = [_literal(dialect, operand, feature.kind) for operand in comparison.operands]
-        if comparison.operator in ("missing", "present"):
-            options.append(f"{column} IS {'NOT ' * (comparison.operator == 'present')}NULL")
-        elif len(operands) == 1:
-            sign = {"in": "=", "not in": "<>"}.get(comparison.operator, comparison.operator)
-            options.append(f"{column} {sign} {operands[0]}")
-        else:
-            options.append(f"{column} {comparison.operator.upper()} ({', '.join(operands)})" if operands else "1 = 0")
-    options += [f"{column} IS NULL"] * clause.or_missing
-    return options[0] if len(options) == 1 else f"({' OR '.join(options)})"
+    def _claim(self, name: str, taken: set[str], suffix: str = "_") -> str:
+        """The quoted name, lengthened until no other column has it."""
+        name = free_name(name, suffix, lambda each: self.dialect.folded(each) in taken)
+        taken.add(self.dialect.folded(name))
+        return self.dialect.identifier(name)

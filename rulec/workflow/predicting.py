@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from rulec.core.errors import note, shown
+from rulec.core.naming import free_name
 from rulec.core.rules import RuleList
 from rulec.data.memory import text_of
 from rulec.data.reader import Inputs
@@ -36,9 +37,7 @@ def answer_tables(
 def _renamed(carried: list[str], answers: list[str]) -> Iterator[str]:
     """The answers keep their names, so that a program can rely on them."""
     for name in carried:
-        free = name
-        while free in answers or (free != name and free in carried):
-            free += "_input"
+        free = free_name(name, "_input", {*answers, *carried}.__contains__) if name in answers else name
         if free != name:
             note(f"The input column {shown(name)} is written as {shown(free)}, because an answer has its name.")
         yield free

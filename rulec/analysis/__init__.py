@@ -1,0 +1,1 @@
+"""Questions about every possible row, answered without data."""

@@ -1,0 +1,130 @@
+"""A column's values, cut into the cells that no condition tells apart. Bit 0 of a mask is missing."""
+
+import math
+import sys
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from datetime import date
+from itertools import count
+
+from rulec.core.numbers import shortest_near
+from rulec.core.schema import Feature, Kind, Value, day_number
+from rulec.core.values import Category, CategorySet, Interval, NumberSet, ValueSet
+
+_FIRST_DAY, _LAST_DAY, _USUAL_DAY = (day_number(day) for day in (date.min, date.max, date(2024, 1, 1)))
+
+
+def set_bits(mask: int) -> Iterator[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest
+
+
+class OrderedAxis:
+    """Each cell runs from its start to just below the next. Dates start on whole days, so no cell is empty."""
+
+    def __init__(self, feature: Feature, sets: Iterable[ValueSet]) -> None:
+        self.feature = feature
+        self._is_date = feature.kind is Kind.DATE
+        self._least, self._most = (_FIRST_DAY, _LAST_DAY) if self._is_date else (-math.inf, math.inf)
+        # Each start with the bound that it was written as, and whether that bound belongs to the cell.
+        self._bounds = {self._least: (-math.inf, True)}
+        for values in sets:
+            assert isinstance(values, NumberSet)
+            for interval in values.intervals:
+                first, last = self._ends(interval)
+                if first <= self._most:
+                    self._bounds.setdefault(first, (interval.low, interval.low_closed))
+                if last < self._most:
+                    self._bounds.setdefault(self.step(last, 1), (interval.high, not interval.high_closed))
+        self._starts = sorted(self._bounds)
+        self.width = len(self._starts) + 1
+
+    def step(self, value: float, direction: int) -> float:
+        """The neighbouring value."""
+        return value + direction if self._is_date else math.nextafter(value, direction * math.inf)
+
+    def _ends(self, interval: Interval) -> tuple[float, float]:
+        first, last = max(interval.first, self._least), min(interval.last, self._most)
+        return (float(math.ceil(first)), float(math.floor(last))) if self._is_date else (first, last)
+
+    def cell(self, value: Value | None) -> int:
+        return 0 if value is None or value != value else bisect_right(self._starts, float(value))
+
+    def mask(self, values: ValueSet) -> int:
+        assert isinstance(values, NumberSet)
+        mask = int(values.missing)
+        for first, last in map(self._ends, values.intervals):
+            if first <= last:
+                mask |= (2 << self.cell(last)) - (1 << self.cell(first))
+        return mask
+
+    def _runs(self, mask: int) -> Iterator[tuple[int, int]]:
+        """Positions in the starts: where each run of cells begins, and where the next cell after it does."""
+        edges = set_bits((mask >> 1) ^ (mask & ~1))
+        return zip(edges, edges, strict=True)
+
+    def values(self, mask: int) -> ValueSet:
+        intervals = []
+        for start, stop in self._runs(mask):
+            low, low_closed = self._bounds[self._starts[start]]
+            high, beyond = self._bounds[self._starts[stop]] if stop < len(self._starts) else (math.inf, False)
+            intervals.append(Interval(low, high, low_closed, not beyond))
+        return NumberSet(tuple(intervals), bool(mask & 1))
+
+    def ranges(self, mask: int) -> Iterator[tuple[float, float]]:
+        """The least and the greatest value of each run of cells."""
+        for start, stop in self._runs(mask):
+            yield self._starts[start], self.step(self._starts[stop], -1) if stop < len(self._starts) else self._most
+
+    def example(self, mask: int) -> Value | None:
+        """A value that reads well; missing only if nothing else will do."""
+        for first, last in self.ranges(mask):
+            if self._is_date:
+                return min(max(_USUAL_DAY, first), last)
+            if first == last:
+                return first
+            first, last = max(first, -sys.float_info.max), min(last, sys.float_info.max)
+            if last < 0:
+                return shortest_near(last, max(first, 1.1 * last - 1), last)
+            return shortest_near(first, first, min(last, 1.1 * max(first, 0) + 1))
+        return None
+
+
+class NominalAxis:
+    """A cell for each category that is mentioned and, but for booleans, a last one for all others."""
+
+    def __init__(self, feature: Feature, sets: Iterable[ValueSet]) -> None:
+        self.feature = feature
+        self._has_others = feature.kind is not Kind.BOOLEAN
+        mentioned: set[Category] = set() if self._has_others else {False, True}
+        for values in sets:
+            assert isinstance(values, CategorySet)
+            mentioned |= values.listed
+        self._levels = sorted(mentioned)
+        self._cells: dict[Value, int] = {level: cell for cell, level in enumerate(self._levels, 1)}
+        self.width = 1 + len(self._levels) + self._has_others
+        taken = {*mentioned, *feature.categories}
+        self.unseen = next(name for number in count() if (name := f"other{number or ''}") not in taken)
+        self._other = next((each for each in feature.categories if each not in mentioned), self.unseen)
+
+    def cell(self, value: Value | None) -> int:
+        return 0 if value is None else self._cells.get(value, self.width - 1)
+
+    def mask(self, values: ValueSet) -> int:
+        assert isinstance(values, CategorySet)
+        listed = sum(1 << self._cells[each] for each in values.listed)
+        return ((1 << self.width) - 2 - listed if values.negated else listed) | values.missing
+
+    def values(self, mask: int) -> ValueSet:
+        negated = self._has_others and bool(mask >> (self.width - 1))
+        listed = ((1 << self.width) - 1 - mask if negated else mask) >> 1
+        return CategorySet(frozenset(self._levels[cell] for cell in set_bits(listed)), negated, bool(mask & 1))
+
+    def example(self, mask: int) -> Value | None:
+        cell = next(set_bits(mask >> 1), None)
+        return None if cell is None else self._levels[cell] if cell < len(self._levels) else self._other
+
+
+Axis = OrderedAxis | NominalAxis

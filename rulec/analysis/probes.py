@@ -1,0 +1,90 @@
+"""Rows on the edges of the rules, where emitted code would go wrong if it goes wrong anywhere."""
+
+import math
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+
+from rulec.analysis.axes import Axis, OrderedAxis
+from rulec.analysis.regions import Regions
+from rulec.analysis.search import OutOfBudget
+from rulec.analysis.space import Box
+from rulec.core.rules import Condition, RuleList
+from rulec.core.schema import Kind, Row, Value, day_number
+from rulec.core.values import CategorySet, NumberSet
+
+# In a larger list, an edge that several rules share is probed in the first of them only, and with no search.
+_THOROUGH_CONDITIONS = 1500
+_EDGE_BUDGET = 50_000
+
+
+@dataclass(frozen=True)
+class Probes:
+    """`unknown` are the ids of rules for which the search found neither a row nor that there is none."""
+
+    rows: list[Row]
+    unknown: tuple[str, ...]
+
+
+def probe_rows(rules: RuleList) -> Probes:
+    regions = Regions(rules)
+    space = regions.space
+    hasty = Regions(rules, space, _EDGE_BUDGET)
+    thorough = rules.condition_count <= _THOROUGH_CONDITIONS
+    rows: list[Row] = [dict.fromkeys(space.axes)]
+    unknown = []
+    seen: set[tuple[str, Value | None]] = set()
+    for position, rule in enumerate(regions.rules):
+        try:
+            box = regions.decided(position)
+        except OutOfBudget:
+            box = None
+            unknown.append(rule.id)
+        base = space.example(box or regions.boxes[position])
+        rows.append(base)
+        for condition in rule.conditions:
+            name = condition.feature
+            examples: dict[Box, Row] = {}
+            for value in edge_values(space.axes[name], condition):
+                if thorough:
+                    region = space.with_value(regions.boxes[position], name, value)
+                    if region not in examples:
+                        telling = _telling(hasty, position, region)
+                        examples[region] = space.example(telling) if telling else base
+                    rows.append(examples[region] | {name: value})
+                elif (name, value) not in seen:
+                    seen.add((name, value))
+                    rows.append(base | {name: value})
+    return Probes(list({tuple(row.values()): row for row in rows}.values()), tuple(unknown))
+
+
+def _telling(regions: Regions, position: int, region: Box) -> Box | None:
+    """Rows whose class turns on whether this rule holds; failing those, rows that at least reach it."""
+    with suppress(OutOfBudget):
+        reaching = regions.reaching(position, region)
+        return reaching and next((box for _, box in regions.depending_on(position, region)), reaching)
+    return None
+
+
+def edge_values(axis: Axis, condition: Condition) -> Iterator[Value | None]:
+    yield None
+    kind, values = axis.feature.kind, condition.values
+    if isinstance(axis, OrderedAxis):
+        assert isinstance(values, NumberSet)
+        bounds = dict.fromkeys(end for each in values.intervals for end in (each.low, each.high) if math.isfinite(end))
+        for bound in bounds:
+            for value in (bound, axis.step(bound, -1), axis.step(bound, 1)):
+                if kind is Kind.NUMBER or day_number(date.min) <= value <= day_number(date.max):
+                    yield value
+        yield from (math.nan, math.inf, -math.inf) if kind is Kind.NUMBER else ()
+    elif kind is Kind.BOOLEAN:
+        yield from (False, True)
+    else:
+        assert isinstance(values, CategorySet)
+        for text in sorted(map(str, values.listed)):
+            decomposed = unicodedata.normalize("NFD", text)
+            plain = "".join(char for char in decomposed if not unicodedata.combining(char))
+            yield from dict.fromkeys((text, text.upper(), text.lower(), text + " ", " " + text, decomposed, plain))
+        yield from (axis.unseen, "", *axis.feature.categories[:20])

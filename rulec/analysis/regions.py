@@ -1,0 +1,36 @@
+"""Where each rule of a list holds, and where it decides."""
+
+from collections.abc import Iterator
+
+from rulec.analysis.search import BUDGET, find
+from rulec.analysis.space import Box, BoxIndex, Space
+from rulec.core.rules import RuleList
+
+
+class Regions:
+    """Rules go by their position, the default last. Each question can raise OutOfBudget."""
+
+    def __init__(self, rules: RuleList, space: Space | None = None, budget: int = BUDGET) -> None:
+        self.space, self.budget = space or Space.of(rules), budget
+        self.rules = rules.with_default
+        self.boxes = [self.space.box(rule.conditions) for rule in self.rules]
+        self.overlapping = BoxIndex(self.space, self.boxes).overlapping
+
+    def reaching(self, position: int, region: Box) -> Box | None:
+        """Rows of the region that no rule before this position takes."""
+        earlier = [self.boxes[each] for each in self.overlapping(region) if each < position]
+        return find(self.space, region, earlier, self.budget)
+
+    def decided(self, position: int) -> Box | None:
+        return self.reaching(position, self.boxes[position])
+
+    def depending_on(self, position: int, region: Box) -> Iterator[tuple[int, Box]]:
+        """Rows of the region that reach this position, and get another outcome from a later rule: a box for each."""
+        outcome = self.rules[position].outcome
+        passed: list[Box] = []
+        for each in self.overlapping(region):
+            differs = each > position and self.rules[each].outcome != outcome
+            if differs and (box := find(self.space, region & self.boxes[each], passed, self.budget)):
+                yield each, box
+            if each != position:
+                passed.append(self.boxes[each])

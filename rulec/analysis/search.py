@@ -1,0 +1,59 @@
+"""The one region search: find rows inside this box and outside those."""
+
+from collections.abc import Sequence
+
+from rulec.analysis.space import Box, Space
+
+# The boxes that one search may look at. The question is NP-complete, so there has to be an end.
+BUDGET = 2_000_000
+
+
+class OutOfBudget(Exception):
+    """The answer is unknown."""
+
+
+def find(space: Space, inside: Box, outside: Sequence[Box], budget: int = BUDGET) -> Box | None:
+    """A box within `inside` that meets none of `outside`, or None if they cover it."""
+    pending = [(inside, outside)] if space.has_rows(inside) else []
+    while pending:
+        region, obstacles = pending.pop()
+        budget -= len(obstacles)
+        if budget < 0:
+            raise OutOfBudget
+        narrowed, left, tightest = _propagate(space, region, obstacles)
+        if not narrowed:
+            continue
+        if not left:
+            return narrowed
+        if narrowed != region:
+            pending.append((narrowed, left))
+            continue
+        # Leave the obstacle by one of its columns; the later ways need not repeat the earlier ones.
+        ways = []
+        for name in space.names_in(region & ~tightest):
+            ways.append((region & ~(tightest & space.fields[name]), left))
+            region &= tightest | ~space.fields[name]
+        pending += reversed(ways)
+    return None
+
+
+def _propagate(space: Space, region: Box, obstacles: Sequence[Box]) -> tuple[Box, list[Box], Box]:
+    """Leaves each obstacle that has only one way out. Returns the region, 0 if it is covered; the obstacles still in
+    the way; and the one with the fewest ways out."""
+    everything, carries = space.everything, space.carries
+    left = []
+    tightest, fewest = 0, len(space.axes) + 1
+    for obstacle in obstacles:
+        shared = region & obstacle
+        if (shared + everything) & carries != carries:
+            continue
+        ways = (((region ^ shared) + everything) & carries).bit_count()
+        if ways == 0:
+            return 0, [], 0
+        if ways == 1:
+            region ^= shared & space.fields[space.names_in(region ^ shared)[0]]
+            continue
+        left.append(obstacle)
+        if ways < fewest:
+            tightest, fewest = obstacle, ways
+    return region, left, tightest

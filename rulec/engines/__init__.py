@@ -1,0 +1,1 @@
+"""Running SQL on databases, read-only."""

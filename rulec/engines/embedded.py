@@ -1,0 +1,102 @@
+"""The engines that run inside this process."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from rulec.core.schema import Feature, Kind, Row, date_of
+from rulec.emit.dialects import DIALECTS
+from rulec.emit.sql_rows import typed_query
+from rulec.engines.base import Engine, driver
+
+
+def _columns(features: Sequence[Feature], rows: Sequence[Row]) -> dict[str, list[Any]]:
+    """Under the names that `typed_query` reads, with dates as text."""
+    columns: dict[str, list[Any]] = {}
+    for index, feature in enumerate(features):
+        values: list[Any] = [row[feature.name] for row in rows]
+        is_date = feature.kind is Kind.DATE
+        columns[f"c{index}"] = [each if each is None else str(date_of(each)) for each in values] if is_date else values
+    return columns
+
+
+class SQLite(Engine):
+    dialect = DIALECTS["sqlite"]
+
+    def __init__(self, path: str = "") -> None:
+        address = f"{Path(path).resolve().as_uri()}?mode=ro" if path else ":memory:"
+        try:
+            self.connection = sqlite3.connect(address, uri=True)
+        except sqlite3.Error as error:
+            raise self.failure(f"could not open {path}", error) from None
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def _fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.connection.execute(sql).fetchall()
+
+    def column_types(self, table: str) -> dict[str, str]:
+        """SQLite does not hold a column to its type."""
+        query = f"SELECT * FROM {table} LIMIT 0"
+        self.fetch(query)
+        return {column[0]: "" for column in self.connection.execute(query).description}
+
+    def staged(self, features: Sequence[Feature], rows: Sequence[Row]) -> Iterator[str]:
+        columns = _columns(features, rows)
+        self.connection.execute("DROP TABLE IF EXISTS temp.rulec_rows")
+        self.connection.execute(f"CREATE TEMP TABLE rulec_rows ({', '.join(columns)})")
+        insert = f"INSERT INTO temp.rulec_rows VALUES ({', '.join('?' * len(columns))})"
+        self.connection.executemany(insert, zip(*columns.values(), strict=True))
+        yield typed_query(self.dialect, features, "temp.rulec_rows")
+
+
+class DuckDB(Engine):
+    dialect = DIALECTS["duckdb"]
+
+    def __init__(self, path: str = "") -> None:
+        import duckdb
+
+        try:
+            self.connection = duckdb.connect(path or ":memory:", read_only=bool(path))
+        except duckdb.Error as error:
+            raise self.failure(f"could not open {path}", error) from None
+        self.connection.execute("SET enable_progress_bar = false")
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def _fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.connection.execute(sql).fetchall()
+
+    def column_types(self, table: str) -> dict[str, str]:
+        """DESCRIBE does not show a collation."""
+        described = self.fetch(f"DESCRIBE SELECT * FROM {table}")
+        return {name: "" if stored == "VARCHAR" else stored for name, stored, *_ in described}
+
+    def staged(self, features: Sequence[Feature], rows: Sequence[Row]) -> Iterator[str]:
+        self.connection.register("rulec_rows", pa.table(_columns(features, rows)))
+        yield typed_query(self.dialect, features, "rulec_rows")
+
+
+class ClickHouse(Engine):
+    """chdb, which is ClickHouse as a library."""
+
+    dialect = DIALECTS["clickhouse"]
+
+    def __init__(self) -> None:
+        self.session = driver("chdb.session", "clickhouse").Session()
+
+    def close(self) -> None:
+        self.session.close()
+
+    def _fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        answer = self.session.query(sql, "ArrowStream").bytes()
+        columns = pa.ipc.open_stream(answer).read_all().columns if answer else []
+        return list(zip(*(column.to_pylist() for column in columns), strict=True))
+
+    def column_types(self, table: str) -> dict[str, str]:
+        return {name: stored for name, stored, *_ in self.fetch(f"DESCRIBE TABLE {table}")}
