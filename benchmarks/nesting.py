@@ -5,6 +5,7 @@ python -m benchmarks.nesting DATA_FOLDER
 
 import sqlite3
 import sys
+import time
 import timeit
 import warnings
 from pathlib import Path
@@ -17,17 +18,21 @@ import rulec
 from benchmarks.timing import synthetic
 
 
-def seconds(job, repeat=3):
-    return min(timeit.repeat(job, number=1, repeat=repeat))
+def timed(database, query):
+    """The best time of three runs, or of one that is long, and the answer."""
+    times = []
+    while len(times) < 3 and sum(times) < 10:
+        started = time.perf_counter()
+        answer = database.execute(query).fetchall()
+        times.append(time.perf_counter() - started)
+    return min(times), answer
 
 
 def compare_sql(title, rules, databases):
     for dialect, database in databases.items():
-        times, answers = [], []
-        for nested in (False, True):
-            query = f"SELECT count(*) FROM t WHERE {rules.to_sql(dialect, nested=nested)} = 'yes'"
-            times.append(seconds(lambda d=database, q=query: answers.append(d.execute(q).fetchall()), 1 + 2 * nested))
-        assert all(answer == answers[0] for answer in answers)
+        queries = [f"SELECT count(*) FROM t WHERE {rules.to_sql(dialect, nested=n)} = 'yes'" for n in (False, True)]
+        times, answers = zip(*(timed(database, query) for query in queries), strict=True)
+        assert answers[0] == answers[1]
         print(
             f"{title:<22}{dialect:<8}flat {times[0]:6.2f} s, nested {times[1]:5.2f} s: {times[0] / times[1]:.1f} times"
         )
@@ -39,7 +44,7 @@ def compare_python(title, model, rules, frame):
     exec(rules.to_python(nested=True), ours)
     exec(m2cgen.export_to_python(model), theirs)
     times = [
-        seconds(lambda f=function, r=rows: list(map(f, r)), 15) / len(rows) * 1e9
+        min(timeit.repeat(lambda f=function, r=rows: list(map(f, r)), number=1, repeat=15)) / len(rows) * 1e9
         for function, rows in (
             (ours["predict"], frame.to_dict("records")),
             (theirs["score"], frame.to_numpy().tolist()),

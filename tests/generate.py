@@ -123,8 +123,14 @@ def small_policy(seed):
 
     def test():
         order = rng.choice(["<", "<=", ">", ">=", "!="])
-        text = rng.choice([f"x {order} {rng.randint(1, 3)}", f"c {rng.choice(['=', '!='])} {rng.choice('pq')}",
-                           f"b = {rng.choice(['true', 'false'])}", f"d {order} 2024-01-0{rng.randint(2, 3)}"])  # fmt: skip
+        text = rng.choice(
+            [
+                f"x {order} {rng.randint(1, 3)}",
+                f"c {rng.choice(['=', '!='])} {rng.choice('pq')}",
+                f"b = {rng.choice(['true', 'false'])}",
+                f"d {order} 2024-01-0{rng.randint(2, 3)}",
+            ]
+        )
         return f"({text} OR MISSING)" if rng.random() < 0.4 else text
 
     rules = [" AND ".join(test() for _ in range(rng.randint(1, 3))) for _ in range(rng.randint(2, 12))]

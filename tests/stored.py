@@ -72,7 +72,7 @@ def store(engine, table, storages, rows):
     execute(engine, f"CREATE TABLE {table} ({declared})" + " ENGINE = Memory" * (name == "clickhouse"))
     if name == "clickhouse":
         with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
-            pq.write_table(arrow, file.name)
+            pq.write_table(arrow.rename_columns(list(storages)), file.name)
             execute(engine, f"INSERT INTO {table} SELECT * FROM file('{file.name}')")
     elif name == "duckdb":
         engine.connection.from_arrow(arrow).insert_into(table)

@@ -19,8 +19,13 @@ from tests.generate import ODD_NAMES, ODD_TEXT, RandomPolicy, quoted
 from tests.servers import program
 from tests.stored import STORAGES, differences, execute, store, store_probes
 
-EACH_TEXT = "".join(f"RULE {quoted(f'id {text}', '`')} IF x = {quoted(text, chr(34))} THEN y = {quoted(text, chr(34))}\n"
-                    for text in ODD_TEXT) + "OTHERWISE y = other"  # fmt: skip
+EACH_TEXT = (
+    "".join(
+        f"RULE {quoted(f'id {text}', '`')} IF x = {quoted(text, chr(34))} THEN y = {quoted(text, chr(34))}\n"
+        for text in ODD_TEXT
+    )
+    + "OTHERWISE y = other"
+)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -108,6 +113,8 @@ def test_the_deepest_nesting_runs(engine):
     rows = store(engine, "t", {"x": "double"}, [{"x": n / 2} for n in range(810)])
     found = engine.fetch(f"SELECT n, {rules.to_sql(engine.dialect.name, nested=True)} FROM t")
     assert [label for _, label in sorted(found)] == rules.predict(rows).tolist()
+    query = rules.to_sql(engine.dialect.name, nested=True, form="select", table="t", keep=["n"])
+    assert sorted(engine.fetch(f"SELECT n, prediction FROM ({query}) AS scored")) == sorted(found)
 
 
 @pytest.mark.parametrize("text", [EACH_TEXT, LOAN_POLICY, RandomPolicy(1).text, "OTHERWISE y = 1"], ids=range(4))

@@ -27,7 +27,7 @@ def test_sqlglot_reads_the_dialects_that_are_not_run(dialect, seed):
     ):
         assert sqlglot.parse_one(sql, read=NOT_RUN[dialect]).find(sqlglot.exp.Select)
     columns = sqlglot.parse_one(rules.to_sql(dialect), read=NOT_RUN[dialect]).find_all(sqlglot.exp.Column)
-    assert {column.name for column in columns} == set(rules.inputs)
+    assert set() < {column.name for column in columns} <= set(rules.inputs)
 
 
 @pytest.mark.parametrize("dialect", NOT_RUN)

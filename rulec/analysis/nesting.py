@@ -9,7 +9,7 @@ from rulec.core.rules import Condition, RuleList
 _CANDIDATES = 12
 # Rules on both sides of a test are written twice. This bounds the growth, as a multiple of the list's length.
 _MOST_GROWTH = 4.0
-_COPY_PENALTY = 0.2
+_COPY_PENALTY = 0.5
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,9 @@ class _Nester:
             for rule in rules.with_default
         ]
         self.tests = list(numbers)
+        # Where it is known how many rows each rule decides, the busy ones get the short paths.
+        rows = [sum(rule.statistics.decided) if rule.statistics else 0.0 for rule in rules.rules]
+        self.traffic = [each + (sum(rows) or 1) / len(rows) / 10 for each in rows] + [0.0]
         self.failing = [space.everything & ~space.of_condition(test) for test in self.tests]
 
     def block(self, region: Box, candidates: list[int], depth: int, growth: float) -> Block:
@@ -91,6 +94,7 @@ class _Nester:
         used = Counter(each for rule in live[:-1] for each in self._open(region, rule))
         spread = list(used)[:: len(used) // _CANDIDATES + 1]
         best, least, count = None, 1.0 + _COPY_PENALTY / 2, len(live) - 1
+        traffic = sum(self.traffic[rule] for rule in live[:-1])
         masks: dict[str, list[int]] = {}
         for number in dict.fromkeys([*(each for each, _ in used.most_common(_CANDIDATES)), *spread]):
             name, values = self.tests[number].feature, self.tests[number].values
@@ -103,9 +107,9 @@ class _Nester:
                 outside = [rule for rule, mask in zip(live, masks[name], strict=True) if mask & ~passing]
                 if not (inside and outside):
                     continue
-                left, right = (len(inside) - 1) / count, (len(outside) - 1) / count
                 copied = (len(inside) + len(outside) - 2 - count) / count
-                cost = (left**2 + right**2) / (left + right) + _COPY_PENALTY * copied**0.5
-                if 1 + copied <= growth and min(left, right) < 1 and cost < least:
+                busy = [sum(self.traffic[rule] for rule in side[:-1]) for side in (inside, outside)]
+                cost = (busy[0] ** 2 + busy[1] ** 2) / sum(busy) / traffic + _COPY_PENALTY * copied**0.5
+                if 1 + copied <= growth and min(len(inside), len(outside)) <= count and cost < least:
                     best, least = (test, inside, outside), cost
         return best

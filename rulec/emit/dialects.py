@@ -93,7 +93,7 @@ _TABLE = (
          DATE: "NULLIF(substr({0}, 1, 10), '')", ANY: _BARE,
          BOOLEAN: "(NULLIF(lower({0}), '') NOT IN ('0', '0.0', 'false'))"},
         ((NUMBER, "real|double|float", _BARE), (TEXT, "text", _BARE), *_USUAL[1:]),
-        number=quoting.sqlite_number, date_literal="'{}'", depth=10,
+        number=quoting.sqlite_number, date_literal="'{}'", depth=12,
     ),
     Dialect(
         "duckdb", quoting.doubling('"'), quoting.spliced("chr"),
@@ -130,7 +130,7 @@ _TABLE = (
          (NUMBER, "float(32|64)", "if(isNaN({0}), NULL, toFloat64({0}))"),
          (NUMBER, "decimal.*", "toFloat64(toString({0}))"), (TEXT, "string", _BARE), (DATE, "date32", _BARE),
          (BOOLEAN, "bool", _BARE)),
-        date_literal="toDate32('{}')", dates=("1900-01-01", "2299-12-31"), 
+        date_literal="toDate32('{}')", dates=("1900-01-01", "2299-12-31"),
         names_ignore_case=False, lists_pass_null=True,
         sizes=(SizeLimit(262_144, "bytes (max_query_size)", limits.byte_count),
                SizeLimit(50_000, "syntax nodes (max_ast_elements)", limits.syntax_nodes)),

@@ -39,7 +39,7 @@ ROW_SYNTAX = {
     ),
     "clickhouse": RowSyntax(
         "Nullable(Float64)", "Nullable(String)", "unhex('{}')", "Nullable(Date32)", "Nullable(Bool)",
-        table="values('{typed}',\n{rows})", row="tuple({})",
+        table="values('{typed}',\n{rows})",
     ),
     "spark": RowSyntax("DOUBLE", "STRING", "CAST(X'{}' AS STRING)"),
     "bigquery": RowSyntax(
