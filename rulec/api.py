@@ -1,19 +1,24 @@
 """The functions that make rule sets."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Unpack
 
 from rulec.core import limits
 from rulec.core.errors import RulecError, SourceText, require_choice, warn
 from rulec.core.options import Progress, PruneOptions, TreeOptions, no_progress
+from rulec.core.schema import Label
 from rulec.data.files import PathLike, read_text
+from rulec.data.opening import open_source
 from rulec.data.reader import Inputs
-from rulec.data.training import ColumnChoices, read_training
+from rulec.data.training import ColumnChoices, as_names, read_training
+from rulec.data.weighting import ClassWeights, with_class_weights
 from rulec.dsl.lower import parse_rules
-from rulec.importers.sklearn_tree import import_tree
+from rulec.importers.derived import Declared
+from rulec.importers.models import import_model, opened
 from rulec.ruleset import PruneArguments, RuleSet, labelled_for
-from rulec.workflow.importing import exact_rules, pruned_rules
+from rulec.workflow.importing import exact_rules, fitted_rules, stored_booleans
 from rulec.workflow.learning import Plan, learn_rules
 
 
@@ -29,6 +34,7 @@ def learn(
     categorical: Collection[str] = (),
     numeric: Collection[str] = (),
     weights: Any = None,
+    class_weight: ClassWeights = None,
     missing_method: str = "separate",
     attribute_costs: Mapping[str, float] | None = None,
     max_depth: int | None = None,
@@ -67,7 +73,10 @@ def learn(
         table, labels = validation if isinstance(validation, tuple) else (validation, rows.schema.target)
         named = weights if isinstance(weights, str) else None
         validation = Inputs(table, rows.schema, rows.schema.features, {}, labels).labelled(labels, named)
-    made = learn_rules(rows, Plan(tree, pruning, validation, holdout, cv, seed), progress)
+        validation = with_class_weights(validation, class_weight)
+    made = learn_rules(
+        with_class_weights(rows, class_weight), Plan(tree, pruning, validation, holdout, cv, seed), progress
+    )
     return RuleSet(made.rules, made.history)
 
 
@@ -80,20 +89,34 @@ def from_model(
     max_rules: int | None = None,
     weights: Any = None,
     feature_names: Sequence[str] | None = None,
+    whole_numbers: Collection[str] = (),
+    booleans: Collection[str] = (),
+    dummies: Collection[str] = (),
+    otherwise: Label | None = None,
+    allow_pickle: bool = False,
     progress: Progress = no_progress,
     **settings: Unpack[PruneArguments],
 ) -> RuleSet:
-    """Turn a fitted model into rules: exact without `data`, post-pruned with it."""
+    """Turn a fitted model, or its file, into rules: exact without `data`, post-pruned with it. See docs/import.md."""
     options = PruneOptions(prune=prune, max_rules=max_rules, **settings)
-    name = target if isinstance(target, str) else getattr(target, "name", None) or "target"
-    tree = import_tree(model, name, feature_names)
-    source = type(model).__name__
+    name = target if isinstance(target, str) else getattr(target, "name", None)
+    name = name if isinstance(name, str) else None
+    declared = Declared(feature_names, as_names(whole_numbers), as_names(booleans), as_names(dummies), otherwise)
+    model = opened(model, allow_pickle=allow_pickle)
+    imported = import_model(model, name, declared)
     if data is None:
-        made = exact_rules(tree, source, options)
-    elif target is None:
+        if max_rules is not None or weights is not None:
+            raise RulecError("Without data the rules are exact, so max_rules and weights cannot apply. Give data.")
+        made = exact_rules(imported, options, declared.whole_numbers)
+        return RuleSet(made.rules, made.history)
+    schema = imported.rules.schema
+    source = open_source(data, [*schema.by_name, schema.target], list(schema.by_name))
+    if target is None and not source.named(schema.target):
         raise RulecError("Pruning needs the true classes: give target, as a column's name or as the labels.")
-    else:
-        made = pruned_rules(tree, source, labelled_for(tree.to_rules(), data, target, weights), options, progress)
+    if stored := stored_booleans(imported.rules, source):
+        imported = import_model(model, name, replace(declared, booleans=[*declared.booleans, *stored]))
+    rows = labelled_for(imported.rules, source, target, weights)
+    made = fitted_rules(imported, rows, options, declared.whole_numbers, progress)
     return RuleSet(made.rules, made.history)
 
 

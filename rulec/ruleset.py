@@ -19,6 +19,7 @@ from rulec.emit.dialects import dialect_named
 from rulec.emit.dsl import to_dsl
 from rulec.emit.python import to_python
 from rulec.emit.sql import SqlOptions, to_sql
+from rulec.emit.tables import to_html_table
 from rulec.evaluate.evaluation import Evaluation
 from rulec.evaluate.match import deciding_rules, label_array, outcomes, probabilities
 from rulec.workflow.history import History
@@ -140,6 +141,9 @@ class RuleSet:
 
     def __repr__(self) -> str:
         return f"<RuleSet for {self.target!r}: {len(self.rules)} rules, {self.condition_count} conditions>"
+
+    def _repr_html_(self) -> str:
+        return to_html_table(self._list)
 
     def _deciding(self, data: Any) -> Integers:
         tables = Inputs.of(self._list, data).tables()

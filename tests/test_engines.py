@@ -12,8 +12,10 @@ import pytest
 
 import rulec
 from rulec.emit.engine_limits import syntax_nodes
+from rulec.emit.sql import SqlOptions
 from rulec.engines.opening import open_engine
 from rulec.workflow import verifying
+from rulec.workflow.table_types import fitted_options
 from tests.conftest import LOAN_POLICY, require
 from tests.generate import ODD_NAMES, ODD_TEXT, RandomPolicy, quoted
 from tests.servers import program
@@ -186,3 +188,38 @@ def test_dbt_builds_the_model_and_the_macro(tmp_path):
     with duckdb.connect(tmp_path / "shop.duckdb") as database:
         for model in ("by_model", "by_macro"):
             assert database.sql(f"SELECT x, prediction FROM {model}").fetchall() == [(text, text) for text in ODD_TEXT]
+
+
+def test_negative_zero_is_zero(engine):
+    rules = rulec.parse("IF x IN (0, 1) THEN y = a OTHERWISE y = b")
+    store(engine, "t", {"x": "double"}, [{"x": -0.0}])
+    assert engine.fetch(f"SELECT {rules.to_sql(engine.dialect.name)} FROM t") == [("a",)]
+
+
+def test_mysql_text_over_a_latin1_connection(engines):
+    engine = engines("mysql")
+    store(engine, "t", {"x": "text"}, [{"x": "Zürich"}])
+    sql = rulec.parse("IF x = Zürich THEN y = a OTHERWISE y = b").to_sql("mysql")
+    engine.connection.set_character_set("latin1")
+    try:
+        assert engine.fetch(f"SELECT {sql} FROM t") == [("a",)]
+    finally:
+        engine.connection.set_character_set("utf8mb4")
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "value", "test", "differences"),
+    [
+        ("sqlite", "REAL", "''", "x < 5", 0),
+        ("postgres", "char(5)", "'ab'", "x = ab", 0),
+        ("postgres", "uuid", "gen_random_uuid()", "x != ab", 0),
+        ("mysql", "BIT(1)", "1", "x = true", 0),
+        ("mysql", "ENUM('10', '20')", "'10'", "x < 5", 1),
+    ],
+)
+def test_verify_judges_a_table_by_the_values_that_it_holds(engines, name, column, value, test, differences):
+    engine, rules = engines(name), rulec.parse(f"IF {test} THEN y = a OTHERWISE y = b")._list
+    for statement in ("DROP TABLE IF EXISTS t", f"CREATE TABLE t (x {column})", f"INSERT INTO t VALUES ({value})"):
+        execute(engine, statement)
+    options = fitted_options(rules, engine, SqlOptions(table="t"))
+    assert verifying.run_on_table(rules, engine, "t", options, None).differences == differences

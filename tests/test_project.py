@@ -15,14 +15,15 @@ from tests.conftest import PENGUINS, ROOT
 
 LAYERS = [
     {"core"},
-    {"data"},
+    {"data", "analysis"},
     {"evaluate"},
-    {"dsl", "learn", "importers", "passes", "analysis"},
+    {"dsl", "learn", "importers", "passes"},
     {"emit"},
     {"engines", "report"},
     {"workflow"},
     {"ruleset"},
     {"api"},
+    {"estimator"},
     {"cli", "__init__"},
     {"__main__"},
 ]

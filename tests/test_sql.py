@@ -112,3 +112,8 @@ def test_a_database_file_is_read_and_left_as_it_is(cli, tmp_path):
     assert (tmp_path / "shop.db").read_bytes() == before
     cli("verify", "p.rules", "--db", "sqlite:///absent.db", code=2)
     assert not (tmp_path / "absent.db").exists()
+    assert "not a database" in cli("verify", "p.rules", "--db", "sqlite:///p.rules", code=2).stderr
+
+
+def test_a_misplaced_url_is_not_repeated(cli):
+    assert "s3cret" not in cli("verify", "p.rules", "postgresql://me:s3cret@/shop", code=2).stderr

@@ -1,5 +1,6 @@
 """The commands that emit code, and that check it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -31,7 +32,7 @@ Rename = Annotated[
 @dataclass(frozen=True)
 class SqlChoices:
     dialect: DialectName = None
-    form: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(FORMS)}.")] = "expression"
+    form: Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(FORMS)}.")] = None
     table: Annotated[str | None, Option(metavar="NAME", help="The table to read, or the dbt model.")] = None
     keep: Annotated[list[str] | None, shared.columns_option("Carry a column along, such as the key.")] = None
     name: Annotated[str | None, Option("--name", metavar="NAME", help="Of the view or the macro.")] = None
@@ -69,7 +70,7 @@ def emit(
 
 def _sql(rules: RuleList, given: SqlChoices, nested: bool) -> str:
     rename, types = shared.pairs("--rename", given.rename), shared.pairs("--column-type", given.column_type)
-    form = "select" if given.form == "expression" and given.table and not given.db else given.form
+    form = given.form or ("select" if given.table else "expression")
     options = SqlOptions(
         form, given.table, given.name, given.alias, rename, types, given.keep or (), given.returns, nested
     )
@@ -119,6 +120,8 @@ def verify(
         (str(path), read_text(path, limits.RULES_FILE.most)) if path else None for path in (sql, python)
     )
     expression = own_sql[1] if own_sql else None
+    if expression and re.match(r"\s*(WITH|SELECT|CREATE)\b", expression, re.IGNORECASE):
+        raise RulecError(f"{sql} is a whole query, and --sql takes a bare expression. Emit it with --form expression.")
     if script:
         write_result(verifying.script(cases, dialect_named(dialect or ""), expression), output)
         return
@@ -127,7 +130,8 @@ def verify(
         runs += [run for each in cases for run in verifying.run_python(each, own_python)]
     with ExitStack() as cleanup:
         for engine in map(cleanup.enter_context, _engines(db, dialect) if sql or db or dialect or not python else ()):
-            runs += [run for each in cases for run in verifying.run_sql(each, engine, own_sql)]
+            if not (own_sql and table):  # That expression may rely on the table's names and types.
+                runs += [run for each in cases for run in verifying.run_sql(each, engine, own_sql)]
             if table:
                 options = fitted_options(
                     loaded, engine, SqlOptions(table=table, rename=shared.pairs("--rename", rename))

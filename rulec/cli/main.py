@@ -1,10 +1,12 @@
 """The `rulec` command: its subcommands, and how errors, warnings and exit codes leave it."""
 
 import io
+import re
 import signal
 import sys
 import warnings
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Annotated
 
 import typer
@@ -17,6 +19,7 @@ from rulec.core.errors import RulecError, RulecWarning
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 COMMANDS: dict[str, Callable[..., None]] = {
     "learn": making.learn,
+    "import": making.import_model,
     "prune": making.prune,
     "emit": compiling.emit,
     "verify": compiling.verify,
@@ -42,6 +45,13 @@ def _rulec(
     """Compile decision trees into short, sorted IF-THEN rules, as a DSL, plain Python or SQL."""
 
 
+def _refuse_stray_url(arguments: list[str]) -> None:
+    """Any other message about it would repeat its password."""
+    for before, argument in pairwise(arguments):
+        if re.search(r"://.*(:.*@|password=)", argument) and before != "--db" and not argument.startswith("--db="):
+            raise RulecError("One of the arguments is a URL with a password. A database's URL goes after --db.")
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
@@ -51,6 +61,7 @@ def main() -> None:
         warnings.simplefilter("always", RulecWarning)
         warnings.showwarning = show_warning
         try:
+            _refuse_stray_url(sys.argv)
             app(prog_name="rulec")
         except RulecError as error:
             tell(f"error: {error}")

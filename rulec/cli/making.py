@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from rulec import api
 from rulec.cli import options as shared
@@ -81,6 +81,49 @@ def learn(
             **asdict(pruning),
         )
     _deliver(rules, output, show_tree, trace)
+
+
+def import_model(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A PMML or skops file; with --allow-pickle, a pickle.")],
+    *,
+    data: Annotated[str | None, Option("--data", metavar="DATA", help="Post-prune on this table.")] = None,
+    target: Annotated[str | None, Option(metavar="COL", help="The target's name, and its column in DATA.")] = None,
+    output: shared.Output = None,
+    allow_pickle: Annotated[
+        bool, Option("--allow-pickle", help="Load a pickle or joblib file. Loading runs any code that it holds.")
+    ] = False,
+    feature_name: Annotated[
+        list[str] | None, Option(metavar="NAME", help="The next input's name, for a model fitted on an array.")
+    ] = None,
+    whole_number: Annotated[list[str] | None, shared.columns_option("It holds whole numbers only.")] = None,
+    boolean: Annotated[list[str] | None, shared.columns_option("It holds true and false.")] = None,
+    dummies: Annotated[list[str] | None, shared.columns_option("Fold its pandas.get_dummies columns back.")] = None,
+    otherwise: Annotated[str | None, Option(metavar="CLASS", help="For rows on which a PMML model is silent.")] = None,
+    weights: shared.Weights = None,
+    reading: shared.Reading,
+    prune: shared.Prune = True,
+    pruning: shared.Pruning,
+    trace: shared.Trace = False,
+) -> None:
+    """Turn a trained model into rules: exact, or post-pruned on --data."""
+    refuse_overwriting(output, model, data)
+    with progress_bar() as progress:
+        rules = api.from_model(
+            model,
+            data and reading.file(data),
+            target,
+            prune=prune,
+            weights=weights,
+            feature_names=feature_name,
+            whole_numbers=whole_number or (),
+            booleans=boolean or (),
+            dummies=dummies or (),
+            otherwise=otherwise,
+            allow_pickle=allow_pickle,
+            progress=progress,
+            **asdict(pruning),
+        )
+    _deliver(rules, output, False, trace)
 
 
 def prune(

@@ -3,7 +3,7 @@
 import math
 import sys
 
-_CUT_TOLERANCE = 0.05
+CUT_TOLERANCE = 0.05
 
 
 def format_number(value: float) -> str:
@@ -33,7 +33,7 @@ def cut_between(low: float, high: float) -> float:
     if math.isinf(low):
         return shortest_near(last, max(last - 1, -sys.float_info.max), last)
     middle = min(max(low / 2 + high / 2, low), last)
-    slack = high * _CUT_TOLERANCE - low * _CUT_TOLERANCE
+    slack = high * CUT_TOLERANCE - low * CUT_TOLERANCE
     return shortest_near(middle, max(middle - slack, low), min(middle + slack, last))
 
 

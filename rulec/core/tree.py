@@ -22,10 +22,11 @@ class Split:
 class Node:
     counts: tuple[float, ...]
     split: Split | None = None
+    chosen: int | None = None  # The class, where it is not left to the counts.
 
     @property
     def majority(self) -> int:
-        return self.counts.index(max(self.counts))
+        return self.counts.index(max(self.counts)) if self.chosen is None else self.chosen
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Tree:
         while pending:
             node, path = pending.pop()
             if node.split is None:
-                yield node, path
+                yield node, tuple(condition for condition in path if not condition.values.is_everything)
                 continue
             for values, child in zip(node.split.branches[::-1], node.split.children[::-1], strict=True):
                 below = merge((*path, Condition(node.split.feature, values)))
@@ -53,12 +54,9 @@ class Tree:
 
     def to_rules(self) -> RuleList:
         """One rule per path. They are disjoint and cover every row, so they equal the tree in any order."""
-        rules = tuple(
-            Rule(f"leaf{number}", path, self.label(leaf))
-            for number, (leaf, path) in enumerate(self.leaves(), 1)
-            if path
-        )
-        return RuleList(self.schema, rules, Rule(DEFAULT_ID, (), self.label(self.nodes[0])))
+        leaves = list(self.leaves())
+        rules = tuple(Rule(f"leaf{n}", path, self.label(leaf)) for n, (leaf, path) in enumerate(leaves, 1) if path)
+        return RuleList(self.schema, rules, Rule(DEFAULT_ID, (), self.label(self.nodes[0] if rules else leaves[0][0])))
 
     def collapse(self, into_leaves: Collection[int]) -> "Tree":
         """The tree with the given nodes made leaves."""
@@ -71,5 +69,5 @@ class Tree:
                 renumbered = tuple(range(len(kept), len(kept) + len(split.children)))
                 kept.extend(split.children)
                 split = replace(split, children=renumbered)
-            nodes.append(Node(node.counts, split))
+            nodes.append(replace(node, split=split))
         return Tree(self.schema, tuple(nodes))

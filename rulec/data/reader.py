@@ -62,6 +62,9 @@ class Roles:
             places = self._source.locate(batch.places_of(unlabelled[:8]), len(unlabelled))
             note(f"Left out {counted(len(unlabelled), 'row')} with no {shown(self.target_name)}: {places}.")
         kept = slice(None) if usable.all() else np.flatnonzero(usable)
+        if weights is not None and (mean := weights[kept].mean()) < 1:
+            note("The weights average under 1, so they cannot be counts of rows. Scaled them to average 1.")
+            weights = weights / mean
         return Labelled(classes, labels[kept], None if weights is None else weights[kept], kept)
 
 

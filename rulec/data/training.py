@@ -29,9 +29,9 @@ class ColumnChoices:
 def read_training(data: Any, target: Any, weights: Any, choices: ColumnChoices) -> Dataset:
     source = open_source(data, [target] if isinstance(target, str) else ())
     roles = Roles(source, target, weights)
-    ignored = {found for name in _names(choices.ignore) for found in source.require_any(name, "named to ignore")}
-    categorical = {source.require(name, "named as categorical") for name in _names(choices.categorical)}
-    numeric = {source.require(name, "named as numeric") for name in _names(choices.numeric)}
+    ignored = {found for name in as_names(choices.ignore) for found in source.require_any(name, "named to ignore")}
+    categorical = {source.require(name, "named as categorical") for name in as_names(choices.categorical)}
+    numeric = {source.require(name, "named as numeric") for name in as_names(choices.numeric)}
     if both := categorical & numeric:
         raise RulecError(f"Column {shown(min(both))} is named as both categorical and numeric. Choose one.")
     left_out = {*ignored, *roles.columns}
@@ -73,7 +73,7 @@ def read_training(data: Any, target: Any, weights: Any, choices: ColumnChoices) 
     return dataset
 
 
-def _names(given: Collection[str]) -> Collection[str]:
+def as_names(given: Collection[str]) -> Collection[str]:
     return [given] if isinstance(given, str) else [str(name) for name in given]
 
 

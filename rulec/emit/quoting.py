@@ -58,7 +58,7 @@ def postgres_text(text: str) -> str:
 def mysql_text(text: str) -> str:
     """Hex reads the same with and without NO_BACKSLASH_ESCAPES, and over a three-byte connection."""
     if text.isprintable() and not re.search(r"[\\\U00010000-\U0010ffff]", text):
-        return _plain_text(text)
+        return _plain_text(text) if text.isascii() else f"CONVERT({_plain_text(text)} USING utf8mb4)"
     return f"CONVERT(X'{text.encode().hex()}' USING utf8mb4)"
 
 

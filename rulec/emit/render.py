@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 LINE_WIDTH = 100
 
@@ -12,6 +12,7 @@ LINE_WIDTH = 100
 def _environment() -> Environment:
     return Environment(
         loader=PackageLoader("rulec.emit"),
+        autoescape=select_autoescape(["html.j2"]),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -2,8 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from importlib import import_module
-from types import ModuleType
 from typing import Any, Self
 
 from rulec.core.errors import RulecError
@@ -12,16 +10,6 @@ from rulec.emit.dialects import Dialect
 from rulec.emit.sql_rows import rows_query
 
 _CELLS_PER_QUERY = 3000
-
-
-def driver(module: str, extra: str) -> ModuleType:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise RulecError(
-            f"This needs {module.partition('.')[0]}, which is the extra '{extra}'. "
-            f"In rulec's folder, run: pip install '.[{extra}]'"
-        ) from None
 
 
 class Engine(ABC):

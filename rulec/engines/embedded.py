@@ -7,10 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from rulec.core.extras import extra_module
 from rulec.core.schema import Feature, Kind, Row, date_of
 from rulec.emit.dialects import DIALECTS
 from rulec.emit.sql_rows import typed_query
-from rulec.engines.base import Engine, driver
+from rulec.engines.base import Engine
 
 
 def _columns(features: Sequence[Feature], rows: Sequence[Row]) -> dict[str, list[Any]]:
@@ -30,6 +31,7 @@ class SQLite(Engine):
         address = f"{Path(path).resolve().as_uri()}?mode=ro" if path else ":memory:"
         try:
             self.connection = sqlite3.connect(address, uri=True)
+            self.connection.execute("PRAGMA schema_version")
         except sqlite3.Error as error:
             raise self.failure(f"could not open {path}", error) from None
 
@@ -60,8 +62,9 @@ class DuckDB(Engine):
     def __init__(self, path: str = "") -> None:
         import duckdb
 
+        offline: dict[str, Any] = {"autoinstall_known_extensions": False}
         try:
-            self.connection = duckdb.connect(path or ":memory:", read_only=bool(path))
+            self.connection = duckdb.connect(path or ":memory:", read_only=bool(path), config=offline)
         except duckdb.Error as error:
             raise self.failure(f"could not open {path}", error) from None
         self.connection.execute("SET enable_progress_bar = false")
@@ -88,7 +91,7 @@ class ClickHouse(Engine):
     dialect = DIALECTS["clickhouse"]
 
     def __init__(self) -> None:
-        self.session = driver("chdb.session", "clickhouse").Session()
+        self.session = extra_module("chdb.session", "clickhouse").Session()
 
     def close(self) -> None:
         self.session.close()

@@ -4,8 +4,9 @@ import re
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from rulec.core.extras import extra_module
 from rulec.emit.dialects import DIALECTS
-from rulec.engines.base import Engine, driver
+from rulec.engines.base import Engine
 
 _CONNECT_SECONDS = 15
 
@@ -21,7 +22,7 @@ class Postgres(Engine):
     dialect = DIALECTS["postgres"]
 
     def __init__(self, url: str) -> None:
-        psycopg = driver("psycopg", "postgres")
+        psycopg = extra_module("psycopg", "postgres")
         self.secrets = passwords_in(url)
         try:
             self.connection = psycopg.connect(url, connect_timeout=_CONNECT_SECONDS, client_encoding="UTF8")
@@ -54,16 +55,21 @@ class MySQL(Engine):
     dialect = DIALECTS["mysql"]
 
     def __init__(self, url: str) -> None:
-        pymysql = driver("pymysql", "mysql")
+        pymysql = extra_module("pymysql", "mysql")
         self.secrets = passwords_in(url)
         try:
             parts = urlsplit(url)
-            named = {"user": parts.username, "password": parts.password, "database": parts.path[1:]}
+            named = {"user": parts.username, "database": parts.path[1:]}
             settings = {name: unquote(value) for name, value in named.items() if value} | dict(parse_qsl(parts.query))
-            self.connection = pymysql.connect(
-                host=parts.hostname, port=parts.port, charset="utf8mb4", connect_timeout=_CONNECT_SECONDS, **settings
-            )
-        except (pymysql.Error, ValueError, TypeError) as error:
+            fixed = {
+                "host": parts.hostname,
+                "port": parts.port,
+                "charset": "utf8mb4",
+                "connect_timeout": _CONNECT_SECONDS,
+            }
+            password = settings.pop("password", unquote(parts.password or ""))
+            self.connection = pymysql.connect(password=password.encode(), **settings | fixed)
+        except Exception as error:  # Each setting in the URL can fail in its own way.
             raise self.failure("could not be reached", error) from None
         self.fetch("START TRANSACTION READ ONLY")
 
@@ -85,7 +91,7 @@ class Spark(Engine):
     dialect = DIALECTS["spark"]
 
     def __init__(self, master: str = "") -> None:
-        sessions = driver("pyspark.sql", "spark").SparkSession
+        sessions = extra_module("pyspark.sql", "spark").SparkSession
         self._is_ours = sessions.getActiveSession() is None
         builder = sessions.builder.config("spark.ui.showConsoleProgress", "false")
         try:

@@ -1,1 +1,1 @@
-"""Models trained elsewhere to trees."""
+"""Models trained elsewhere to rules."""

@@ -14,10 +14,14 @@ from rulec.passes.pipeline import Step
 
 @dataclass(frozen=True)
 class History:
-    """`accuracy` is on the rows that shaped the rules; `unseen_accuracy` on a holdout, or by cross-validation."""
+    """`accuracy` is on the rows that shaped the rules; `unseen_accuracy` on a holdout, or by cross-validation.
+
+    `agreement` is the share of rows on which imported rules answer as their model does.
+    """
 
     accuracy: float | None = None
     unseen_accuracy: float | None = None
+    agreement: float | None = None
     _opening: str = ""
     _findings: tuple[str, ...] = ()
     _steps: tuple[Step, ...] = ()

@@ -1,34 +1,106 @@
-"""From a tree trained elsewhere to rules: exact without data, post-pruned with it."""
+"""From a model trained elsewhere to rules: exact without data, post-pruned with it."""
 
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from rulec.core.errors import counted
+from rulec.core.errors import RulecError, counted, listing, note
+from rulec.core.layout import percent, text_table
 from rulec.core.options import Progress, PruneOptions
-from rulec.core.rules import Provenance
-from rulec.core.tree import Tree
+from rulec.core.rules import Provenance, RuleList
+from rulec.core.schema import Kind
+from rulec.data.reader import column_reader
+from rulec.data.source import Source
 from rulec.data.table import Dataset
+from rulec.data.weighting import reweighted, with_class_weights
+from rulec.evaluate.evaluation import accuracy
+from rulec.evaluate.match import deciding_rules, outcomes
 from rulec.evaluate.statistics import with_statistics
+from rulec.importers.imported import Imported
+from rulec.passes.thresholds import shorten_thresholds
 from rulec.workflow.history import History
-from rulec.workflow.pruning import Made, numbered, prune_tree
+from rulec.workflow.pruning import Made, numbered, prune_rules, renumbered
 
 
-def exact_rules(tree: Tree, source: str, options: PruneOptions) -> Made:
+def _scope(whole_numbers: Collection[str]) -> str:
+    return f" where {listing(whole_numbers, 1000)} hold whole numbers" if whole_numbers else ""
+
+
+def exact_rules(model: Imported, options: PruneOptions, whole_numbers: Collection[str]) -> Made:
     """The figures are the model's own counts of its training rows."""
-    paths = tree.to_rules()
-    counts = [leaf.counts for leaf, _ in tree.leaves()]
-    counts += [tuple(np.zeros(len(tree.schema.classes)))] * bool(paths.rules)
     *rules, default = (
-        with_statistics(rule, leaf, leaf, tree.schema, options.estimator)
-        for rule, leaf in zip(paths.with_default, counts, strict=True)
+        rule if counts is None else with_statistics(rule, counts, counts, model.rules.schema, options.estimator)
+        for rule, counts in zip(model.rules.with_default, model.counts, strict=True)
     )
-    rules.sort(key=lambda rule: -(rule.estimate or 0))
-    provenance = Provenance(f"{source}, exact", "training", round(sum(tree.nodes[0].counts)), options.estimator)
-    opening = f"The {counted(len(rules), 'rule')} equal the {source} on every row."
-    exact = replace(paths, rules=tuple(rules), default=default, provenance=provenance)
-    return Made(numbered(exact), History(_opening=opening, _tree=tree))
+    if model.is_disjoint:
+        rules.sort(key=lambda rule: -(rule.estimate or 0))
+    origin = f"{model.source}{', weighted' * bool(model.weighting)}, exact{_scope(whole_numbers)}"
+    provenance = Provenance(origin, "training", model.training_rows, options.estimator)
+    exact = replace(model.rules, rules=tuple(rules), default=default, provenance=provenance)
+    opening = (
+        f"Exact: {counted(len(rules), 'rule')} of {counted(exact.condition_count, 'condition')}, equal to the "
+        f"{model.source} on every row that it accepts{_scope(whole_numbers)}. Give data for shorter ones."
+    )
+    return Made(numbered(exact), History(_opening=opening, _tree=model.tree))
 
 
-def pruned_rules(tree: Tree, source: str, data: Dataset, options: PruneOptions, progress: Progress) -> Made:
-    return prune_tree(tree, data, options, source, "pruning", (data.fingerprint(),), progress)
+def stored_booleans(rules: RuleList, source: Source) -> list[str]:
+    """The inputs that the model reads as 0 and 1, and that the data holds as false and true."""
+    found = {each.name: source.named(each.name) for each in rules.used_features if each.kind is Kind.NUMBER}
+    columns = {name: named[0] for name, named in found.items() if len(named) == 1}
+    if not columns:
+        return []
+    batch, reader = source.read(list(columns.values())), column_reader(source)
+    booleans = []
+    for name, column in columns.items():
+        with suppress(RulecError):  # Reading the data in earnest will say what is wrong.
+            booleans += [name] * ((reader.infer(batch, column) or (None,))[0] is Kind.BOOLEAN)
+    return booleans
+
+
+def fitted_rules(
+    model: Imported, data: Dataset, options: PruneOptions, whole_numbers: Collection[str], progress: Progress
+) -> Made:
+    exact = replace(model.rules, schema=data.schema)
+    weighted = _as_in_training(model, data)
+    done = "post-pruned" if options.prune else f"exact{_scope(whole_numbers)}"
+    origin = f"{model.source}{', weighted' * (weighted is not data)}, {done}"
+    provenance = Provenance(origin, "pruning", weighted.rows, options.estimator, (data.fingerprint(),))
+    if options.prune:
+        opening = f"Post-pruned: these rules stand in for the {model.source}, and can differ from it."
+        start = shorten_thresholds(exact, data.table)
+    else:
+        opening = f"Exact: these rules equal the {model.source} on every row that it accepts{_scope(whole_numbers)}."
+        start, options = exact, replace(options, sort=options.sort and model.is_disjoint)
+    made = renumbered(prune_rules(start, weighted, options, provenance, opening, progress), model.tree)
+    ours, theirs = (outcomes(each)[deciding_rules(each, data.table)] for each in (made.rules, exact))
+    agreement = float(np.mean(ours == theirs))
+    sides = (("  the model", exact), ("  the rules", made.rules))
+    rows = [[name, len(each.rules), each.condition_count, percent(accuracy(each, weighted))] for name, each in sides]
+    findings = (
+        f"On the {counted(data.rows, 'row')} given; expect less on new ones if they shaped either:",
+        text_table(["", "rules", "conditions", "accuracy" if weighted.weights is None else "weighted accuracy"], rows),
+        f"The rules agree with the model on {percent(agreement)} of these rows.",
+    )
+    return Made(made.rules, replace(made.history, agreement=agreement, _findings=findings))
+
+
+def _as_in_training(model: Imported, data: Dataset) -> Dataset:
+    """The rows, weighted as the model's were. Otherwise pruning would undo what the weights were for."""
+    if model.weighting is None:
+        return data
+    if data.weights is not None:
+        return with_class_weights(data, model.weighting.class_weights)
+    own = np.zeros((len(model.counts), len(data.schema.classes)))
+    own[:, [data.schema.class_index[label] for label in model.rules.schema.classes]] = model.counts
+    cells = deciding_rules(model.rules, data.table) * own.shape[1] + data.labels
+    found = np.bincount(cells, minlength=own.size).reshape(own.shape)
+    if found.sum(axis=1).tolist() == list(model.weighting.rows) and np.array_equal(found > 0, own > 0):
+        # These are its training rows, so each leaf shows what its rows of each class weighed.
+        return reweighted(data, own.ravel()[cells] / found.ravel()[cells])
+    if model.weighting.class_weights is not None:
+        return with_class_weights(data, model.weighting.class_weights)
+    note("The model was fitted with row weights. Gave each class its share there; for more, give --weights.")
+    return reweighted(data, own.sum(axis=0)[data.labels] / found.sum(axis=0)[data.labels])

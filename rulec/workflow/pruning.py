@@ -31,7 +31,7 @@ def prune_rules(
     fit = accuracy(pruned.rules, data)
     rows = f"the {counted(data.rows, f'{provenance.role} row')}; expect less on new ones"
     kept = {rule.id: rule.id for rule in pruned.rules.rules}
-    history = History(fit, None, opening, (accuracy_line(fit, rows),), pruned.steps, pruned.changes, kept)
+    history = History(fit, None, None, opening, (accuracy_line(fit, rows),), pruned.steps, pruned.changes, kept)
     return Made(replace(pruned.rules, provenance=provenance), history)
 
 
@@ -61,6 +61,10 @@ def prune_tree(
     leaves = counted(max(len(paths.rules), 1), "leaf", "leaves")
     done = "post-pruned" if options.prune else "left unpruned, so that they equal the tree on every row"
     made = prune_rules(paths, data, options, provenance, f"The {source} has {leaves}. Its rules were {done}.", progress)
+    return renumbered(made, tree)
+
+
+def renumbered(made: Made, tree: Tree | None) -> Made:
     rules = numbered(made.rules)
     ids = {old.id: new.id for old, new in zip(made.rules.rules, rules.rules, strict=True)}
     return Made(rules, replace(made.history, _tree=tree, _final_ids=ids))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from rulec.analysis.probes import probe_rows
 from rulec.core.errors import RulecError, counted, listing, note, warn
@@ -171,21 +172,38 @@ def run_on_table(rules: RuleList, engine: Engine, table: str, options: SqlOption
     """On the first rows of a real table, with its own types and collations."""
     dialect = engine.dialect
     writer = SqlWriter(rules, dialect, options)
+    features = rules.used_features
     fetched = []
-    for feature in rules.used_features:
-        column = f"scored.{dialect.identifier(writer.columns[feature.name])}"
+    for feature in features:
+        column = dialect.identifier(writer.columns[feature.name])
         # Drivers shorten a 32-bit float on the way.
-        fetched.append(
-            f"CAST({column} AS {column_type(dialect, Kind.NUMBER)})" if feature.kind is Kind.NUMBER else column
-        )
+        double = f"CAST({column} AS {column_type(dialect, Kind.NUMBER)})"
+        fetched += [column, double if feature.kind is Kind.NUMBER else "NULL"]
     expression = (own or writer.expression()).strip().rstrip(";")
-    source = f"FROM {table_name(dialect, table)} AS scored LIMIT {TABLE_ROWS}"
-    rows = engine.fetch(f"SELECT {', '.join([*fetched, expression])}\n{source}")
+    rows = engine.fetch(
+        f"SELECT {', '.join([*fetched, expression])}\nFROM {table_name(dialect, table)} LIMIT {TABLE_ROWS}"
+    )
     if len(rows) == TABLE_ROWS:
         note(f"Took the first {counted(TABLE_ROWS, 'row')} of {table}.")
-    names = [feature.name for feature in rules.used_features]
-    cases = replace(Cases.of_data(rules, [dict(zip(names, row, strict=False)) for row in rows]), name=table)
+    data = [
+        {
+            each.name: _as_given(row[2 * index], row[2 * index + 1], each.kind, options.column_types.get(each.name, ""))
+            for index, each in enumerate(features)
+        }
+        for row in rows
+    ]
+    cases = replace(Cases.of_data(rules, data), name=table)
     return cases.compare(f"{dialect.name}, expression", {index: row[-1:] for index, row in enumerate(rows)})
+
+
+def _as_given(value: Any, double: float | None, kind: Kind, stored: str) -> Any:
+    """A fetched value, without what is only the database's way of holding it."""
+    if isinstance(value, str):
+        is_padded = stored.lower().startswith(("character(", "char("))
+        return None if value == "" and kind in (Kind.NUMBER, Kind.DATE, Kind.BOOLEAN) else value.rstrip(" " * is_padded)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace") if kind is Kind.TEXT else int.from_bytes(value)
+    return str(value) if isinstance(value, UUID) else value if double is None else double
 
 
 def script(all_cases: Sequence[Cases], dialect: Dialect, own: str | None) -> str:

@@ -1,0 +1,51 @@
+"""Class weights, as row weights."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rulec.core.arrays import Floats
+from rulec.core.errors import RulecError, shown, suggest
+from rulec.core.options import NOT_NEGATIVE
+from rulec.core.schema import Schema
+from rulec.data.memory import text_of
+from rulec.data.table import Dataset
+
+ClassWeights = Mapping[Any, float] | str | None
+
+
+def class_position(schema: Schema, label: object, purpose: str) -> int:
+    """A class may be given as its text, as on the command line."""
+    texts = [text_of(each) for each in schema.classes]
+    text = text_of(label.item() if isinstance(label, np.generic) else label)
+    text = text.lower() if isinstance(schema.classes[0], bool) else text
+    if text not in texts:
+        raise RulecError(
+            f"There is {purpose} for {shown(label)}, which is not a class. {suggest(text, texts, 'classes')}"
+        )
+    return texts.index(text)
+
+
+def with_class_weights(data: Dataset, class_weights: ClassWeights) -> Dataset:
+    if class_weights is None:
+        return data
+    if class_weights == "balanced":
+        return reweighted(data, 1 / data.class_counts()[data.labels])
+    if not isinstance(class_weights, Mapping):
+        raise RulecError(f"class_weight is 'balanced' or a weight per class, not {shown(class_weights)}.")
+    factors = np.ones(len(data.schema.classes))
+    for label, weight in class_weights.items():
+        NOT_NEGATIVE.require(f"The weight of {shown(label)}", weight)
+        factors[class_position(data.schema, label, "a weight")] = weight
+    return reweighted(data, factors[data.labels])
+
+
+def reweighted(data: Dataset, factors: Floats) -> Dataset:
+    """The total stays, as weighting rows differently is no more evidence."""
+    weights = factors if data.weights is None else factors * data.weights
+    if not weights.any():
+        raise RulecError("Every row has a weight of 0. Give some class a weight above 0.")
+    scaled = replace(data, weights=weights * (data.class_counts().sum() / weights.sum()))
+    return scaled if weights.all() else scaled.take(np.flatnonzero(weights))

@@ -1,0 +1,37 @@
+"""The rules as a table for people."""
+
+from rulec.core.errors import counted
+from rulec.core.layout import percent
+from rulec.core.rules import Rule, RuleList
+from rulec.core.spelling import spell_clauses, spell_name, spell_value
+from rulec.emit.render import render
+
+
+def figures_origin(rules: RuleList) -> str | None:
+    origin = rules.provenance
+    return counted(origin.rows, f"{origin.role} row") if origin else None
+
+
+def _cells(rule: Rule, rules: RuleList) -> list[str]:
+    is_stale = rule.statistics is not None and rule.support is None
+    figures = ["-" if rule.support is None else f"{round(rule.support, 1):,.12g}", percent(rule.estimate)]
+    tests = " AND ".join(spell_clauses(rule.conditions, rules.schema)) or "otherwise"
+    return [rule.id, tests, spell_value(rule.outcome), *(["stale"] * 2 if is_stale else figures), rule.reason or ""]
+
+
+def rule_table(rules: RuleList) -> tuple[list[str], list[list[str]], str]:
+    """The header, the rows and the caption. A column with nothing to say is left out."""
+    header = ["rule", "if", spell_name(rules.schema.target), "support", "estimate", "because"]
+    rows = [_cells(rule, rules) for rule in rules.with_default]
+    shown = [index for index in range(len(header)) if index < 3 or any(row[index] not in ("", "-") for row in rows)]
+    caption = "The first rule that holds decides."
+    if 3 in shown:
+        caption += (
+            f" Support and estimate (a pessimistic accuracy) come from {figures_origin(rules) or 'unknown rows'}."
+        )
+    return [header[index] for index in shown], [[row[index] for index in shown] for row in rows], caption
+
+
+def to_html_table(rules: RuleList) -> str:
+    header, rows, caption = rule_table(rules)
+    return render("table.html.j2", header=header, rows=rows[:200], more=max(len(rows) - 200, 0), caption=caption)

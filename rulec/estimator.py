@@ -1,0 +1,145 @@
+"""rulec as a scikit-learn classifier."""
+
+import warnings
+from collections.abc import Collection
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from rulec import api
+from rulec.core.arrays import Floats
+from rulec.core.errors import RulecError, RulecNote
+from rulec.data.memory import positional_names
+from rulec.data.weighting import ClassWeights
+from rulec.ruleset import RuleSet
+
+
+class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Learns a short list of rules, which is `rules_` once fitted. The settings are those of `rulec.learn`.
+
+    Given `estimator`, a tree or a pipeline that ends in one, it fits a clone of that and post-prunes its rules.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        algorithm: str = "c45",
+        effort: str = "fast",
+        prune: bool = True,
+        max_rules: int | None = None,
+        max_depth: int | None = None,
+        min_leaf: float | None = None,
+        confidence: float | None = None,
+        size_penalty: float = 0.5,
+        class_weight: ClassWeights = None,
+        categorical: Collection[str] = (),
+        random_state: int | None = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.algorithm = algorithm
+        self.effort = effort
+        self.prune = prune
+        self.max_rules = max_rules
+        self.max_depth = max_depth
+        self.min_leaf = min_leaf
+        self.confidence = confidence
+        self.size_penalty = size_penalty
+        self.class_weight = class_weight
+        self.categorical = categorical
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def _table(self, X: Any, *, reset: bool) -> Any:
+        """A frame stays as it is, with its text and its missing values."""
+        if not hasattr(X, "columns"):
+            has_text = any(isinstance(each, str) for each in np.asarray(X, object).flat) if _may_hold_text(X) else False
+            X = check_array(X, dtype=object if has_text else "numeric", accept_sparse="csr", ensure_all_finite=False)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return X
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X = self._table(X, reset=True)
+        if y is None:
+            raise RulecError("RuleClassifier requires y to be passed, but the target y is None.")
+        name = getattr(y, "name", None)
+        labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None)
+        check_consistent_length(X, labels)
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        if len(self.classes_) < 2:
+            raise RulecError("The target has one class only. Rules tell classes apart, so give rows of at least two.")
+        weights = None if sample_weight is None else _check_sample_weight(sample_weight, labels)
+        if weights is not None and not weights.any():
+            raise RulecError("Every sample weight is zero. Give some row a weight above zero.")
+        target = labels.view(_Named)
+        target.name = name
+        pruning = {each: getattr(self, each) for each in ("prune", "max_rules", "confidence", "size_penalty")}
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", RulecNote)  # A search would repeat them for every fit.
+            if self.estimator is None:
+                self.rules_ = self._learn(X, target, weights, pruning)
+            else:
+                self.estimator_ = self._fit_wrapped(X, labels, weights := self._with_class_weights(labels, weights))
+                self.rules_ = api.from_model(self.estimator_, X, target, weights=weights, **pruning)
+        return self
+
+    def _learn(self, X: Any, target: Any, weights: Floats | None, pruning: dict[str, Any]) -> RuleSet:
+        growing = {
+            each: getattr(self, each) for each in ("algorithm", "effort", "max_depth", "min_leaf", "categorical")
+        }
+        is_numbers = not hasattr(X, "columns") and X.dtype != object
+        numeric = [each for each in positional_names(X.shape[1]) if is_numbers and each not in self.categorical]
+        return api.learn(
+            X, target, weights=weights, class_weight=self.class_weight, numeric=numeric, seed=self.random_state or 0,
+            **growing, **pruning,
+        )  # fmt: skip
+
+    def _with_class_weights(self, labels: Any, weights: Floats | None) -> Any:
+        if self.class_weight is None:
+            return weights
+        return compute_sample_weight(self.class_weight, labels) * (1 if weights is None else weights)
+
+    def _fit_wrapped(self, X: Any, labels: Any, weights: Floats | None) -> Any:
+        model = last = clone(self.estimator)
+        route = ""
+        while hasattr(last, "steps"):
+            name, last = last.steps[-1]
+            route += f"{name}__"
+        return model.fit(X, labels, **({} if weights is None else {f"{route}sample_weight": weights}))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        check_is_fitted(self)
+        found = self.rules_.predict(self._table(X, reset=False))
+        labels: NDArray[Any] = self.classes_[np.searchsorted(np.array(self.rules_.classes, found.dtype), found)]
+        return labels
+
+    def predict_proba(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.rules_.predict_proba(self._table(X, reset=False))
+
+
+class _Named(np.ndarray[Any, Any]):
+    """Labels that remember their column's name, which the rules then use."""
+
+    name: object = None
+
+
+def _may_hold_text(X: Any) -> bool:
+    return isinstance(X, list | tuple) or getattr(getattr(X, "dtype", None), "kind", "") in ("O", "U")

@@ -1,0 +1,68 @@
+"""Picks the importer for a model, or for the file that holds one."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from rulec.core import limits
+from rulec.core.errors import RulecError, listing
+from rulec.core.extras import extra_module
+from rulec.data.files import PathLike, file_errors
+from rulec.importers.derived import Declared
+from rulec.importers.imported import Imported
+from rulec.importers.sklearn_tree import import_sklearn
+
+# Beyond skops's own list. None of them runs code that the file chooses, and rulec checks a tree before it walks it.
+_TRUSTED = ("sklearn.", "numpy.dtype", "numpy.log", "numpy.sqrt")
+
+
+def opened(model: Any, *, allow_pickle: bool) -> Any:
+    """The model in a file; for PMML, the path, since importing is what reads it."""
+    if not isinstance(model, str | os.PathLike):
+        return model
+    with file_errors(model, "read"), Path(model).open("rb") as stream:
+        limits.MODEL_FILE.require(os.fstat(stream.fileno()).st_size, str(model))
+        start = stream.read(200)
+    if start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<"):
+        return Path(model)
+    if start.startswith(b"PK\x03\x04"):
+        return _from_skops(model)
+    if not (start.startswith(b"\x80") or {".pkl", ".pickle", ".joblib"} & set(Path(str(model).lower()).suffixes)):
+        raise RulecError(f"{model} is not a model file that rulec reads: PMML, skops, pickle or joblib.")
+    if not allow_pickle:
+        raise RulecError(
+            f"{model} is a pickle, and loading one runs any code that it holds. If you trust its source, give "
+            "--allow-pickle; or save the model with skops."
+        )
+    joblib = extra_module("joblib", "sklearn")
+    try:
+        return joblib.load(model)
+    except Exception as error:  # A pickle can raise anything.
+        raise _unloadable(model, error) from None
+
+
+def _from_skops(path: PathLike) -> Any:
+    skops = extra_module("skops.io", "sklearn")
+    try:
+        types = skops.get_untrusted_types(file=path)
+        if not (foreign := [each for each in types if not each.startswith(_TRUSTED)]):
+            return skops.load(path, trusted=types)
+    except Exception as error:  # Anything from a bad archive to a class that has moved.
+        raise _unloadable(path, error) from None
+    raise RulecError(f"{path} holds {listing(foreign)}, which could run code. Load it yourself, and call from_model.")
+
+
+def _unloadable(path: PathLike, error: Exception) -> RulecError:
+    return RulecError(f"Cannot load {path}: {type(error).__name__}: {error}. Use the versions that saved it.")
+
+
+def import_model(model: Any, target: str | None, declared: Declared) -> Imported:
+    """`model` is what `opened` gave."""
+    if not isinstance(model, Path):
+        return import_sklearn(model, target or "target", declared)
+    from rulec.importers.pmml import import_pmml
+
+    if declared.names or declared.dummies:
+        raise RulecError("A PMML file names its own inputs. Leave out the feature names and the dummies.")
+    with file_errors(model, "read"):
+        return import_pmml(model.read_bytes(), str(model), target, declared)

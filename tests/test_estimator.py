@@ -1,0 +1,46 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import rulec
+from tests.conftest import PENGUINS
+
+
+@pytest.mark.filterwarnings("ignore")
+@parametrize_with_checks([rulec.RuleClassifier()])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_search_over_a_frame_with_text_and_missing_values():
+    table = pd.read_csv(PENGUINS)
+    labels = table.pop("species")
+    search = GridSearchCV(rulec.RuleClassifier(), {"max_rules": [1, 3]}, cv=3).fit(table, labels)
+    model = pickle.loads(pickle.dumps(search.best_estimator_))
+    assert model.max_rules == 3 and model.rules_.target == "species"
+    assert model.score(table, labels) > 0.95
+
+
+@pytest.mark.parametrize("wrapped", [None, make_pipeline(OrdinalEncoder(), DecisionTreeClassifier())])
+def test_class_weights(wrapped):
+    x, y = pd.DataFrame({"c": ["u"] * 4}), ["no", "no", "no", "yes"]
+    model = rulec.RuleClassifier(wrapped, class_weight={"yes": 5}).fit(x, y)
+    assert model.predict(x).tolist() == ["yes"] * 4
+    assert model.predict_proba(x)[0] == pytest.approx([0.375, 0.625])
+
+
+def test_weights_that_sum_to_one_do_not_prune_everything():
+    x, y = np.arange(40.0)[:, None], np.arange(40) > 20
+    assert rulec.RuleClassifier().fit(x, y, np.full(40, 1 / 40)).score(x, y) == 1
+
+
+def test_the_notebook_table_keeps_markup_as_text():
+    page = rulec.parse('IF `<b>` = "<script>" THEN y = a OTHERWISE y = b')._repr_html_()
+    assert "&lt;script&gt;" in page and "<script>" not in page and "<b>" not in page
