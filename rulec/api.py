@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any, Unpack
 
 from rulec.core import limits
-from rulec.core.errors import RulecError, SourceText, require_choice, warn
+from rulec.core.errors import RulecError, SourceText, warn
 from rulec.core.options import Progress, PruneOptions, TreeOptions, no_progress
 from rulec.core.schema import Label
 from rulec.data.files import PathLike, read_text
@@ -30,6 +30,7 @@ def learn(
     effort: str = "fast",
     prune: bool = True,
     max_rules: int | None = None,
+    refine: bool = True,
     ignore: Collection[str] = (),
     categorical: Collection[str] = (),
     numeric: Collection[str] = (),
@@ -46,6 +47,7 @@ def learn(
     validation: Any = None,
     holdout: float | None = None,
     cv: int | None = None,
+    sizes: bool = False,
     seed: int = 0,
     progress: Progress = no_progress,
     **settings: Unpack[PruneArguments],
@@ -55,7 +57,6 @@ def learn(
     `target` and `weights` are each a column's name or a value per row. `validation` is a share of the rows, a table
     that has the target column, or a pair of a table and its labels.
     """
-    require_choice("effort", effort, ["fast"])
     tree = TreeOptions(
         algorithm=algorithm,
         missing_method=missing_method,
@@ -67,7 +68,7 @@ def learn(
         reduced_error=reduced_error,
         cost_complexity=cost_complexity,
     )
-    pruning = PruneOptions(prune=prune, max_rules=max_rules, **settings)
+    pruning = PruneOptions(effort=effort, refine=refine, prune=prune, max_rules=max_rules, **settings)
     rows = read_training(data, target, weights, ColumnChoices(ignore, categorical, numeric))
     if validation is not None and not isinstance(validation, Real):
         table, labels = validation if isinstance(validation, tuple) else (validation, rows.schema.target)
@@ -75,7 +76,7 @@ def learn(
         validation = Inputs(table, rows.schema, rows.schema.features, {}, labels).labelled(labels, named)
         validation = with_class_weights(validation, class_weight)
     made = learn_rules(
-        with_class_weights(rows, class_weight), Plan(tree, pruning, validation, holdout, cv, seed), progress
+        with_class_weights(rows, class_weight), Plan(tree, pruning, validation, holdout, cv, seed, sizes), progress
     )
     return RuleSet(made.rules, made.history)
 

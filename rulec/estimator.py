@@ -1,7 +1,7 @@
 """rulec as a scikit-learn classifier."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -43,7 +43,10 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         max_depth: int | None = None,
         min_leaf: float | None = None,
         confidence: float | None = None,
-        size_penalty: float = 0.5,
+        brevity: float = 1.0,
+        max_conditions: int | None = None,
+        min_support: float = 0.0,
+        costs: Mapping[tuple[Any, Any], float] | None = None,
         class_weight: ClassWeights = None,
         categorical: Collection[str] = (),
         random_state: int | None = 0,
@@ -56,7 +59,10 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.max_depth = max_depth
         self.min_leaf = min_leaf
         self.confidence = confidence
-        self.size_penalty = size_penalty
+        self.brevity = brevity
+        self.max_conditions = max_conditions
+        self.min_support = min_support
+        self.costs = costs
         self.class_weight = class_weight
         self.categorical = categorical
         self.random_state = random_state
@@ -90,7 +96,10 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise RulecError("Every sample weight is zero. Give some row a weight above zero.")
         target = labels.view(_Named)
         target.name = name
-        pruning = {each: getattr(self, each) for each in ("prune", "max_rules", "confidence", "size_penalty")}
+        pruning = {
+            each: getattr(self, each)
+            for each in ("prune", "max_rules", "confidence", "brevity", "max_conditions", "min_support", "costs")
+        }
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RulecNote)  # A search would repeat them for every fit.
             if self.estimator is None:

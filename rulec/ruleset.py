@@ -37,7 +37,11 @@ class PruneArguments(TypedDict, total=False):
     sort: bool
     select: bool
     choose_default: bool
-    size_penalty: float
+    size_penalty: float | None
+    brevity: float
+    max_conditions: int | None
+    min_support: float
+    costs: Mapping[tuple[Any, Any], float] | None
 
 
 class SqlArguments(TypedDict, total=False):

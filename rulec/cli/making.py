@@ -1,7 +1,6 @@
 """The commands that write a rules file."""
 
 import re
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -31,7 +30,12 @@ def learn(
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Seeds every random choice.")] = 0,
     algorithm: Annotated[str, Option(metavar="NAME", help="c45, id3 or cart.")] = "c45",
-    effort: Annotated[str, Option(metavar="NAME", help="fast.")] = "fast",
+    effort: Annotated[str, Option(metavar="NAME", help="fast, or thorough for more accurate rules.")] = "fast",
+    sizes: Annotated[bool, Option("--sizes", help="Show cross-validated accuracy for each --brevity.")] = False,
+    class_weight: Annotated[
+        list[str] | None, Option(metavar="CLASS=X|balanced", help="Count a class's rows X times. Repeat for more.")
+    ] = None,
+    refine: Annotated[bool, Option(help="Refit each rule's tests in the context of the whole list.")] = True,
     missing_method: Annotated[str, Option(metavar="NAME", help="separate, fractional or common.")] = "separate",
     attribute_cost: Annotated[
         list[str] | None, Option(metavar="COL=COST", help="What a test costs, if not 1. Repeat for more.")
@@ -60,6 +64,11 @@ def learn(
             target,
             algorithm=algorithm,
             effort=effort,
+            sizes=sizes,
+            class_weight="balanced"
+            if class_weight == ["balanced"]
+            else shared.number_pairs("--class-weight", class_weight) or None,
+            refine=refine,
             prune=prune,
             ignore=ignore or (),
             categorical=categorical or (),
@@ -78,7 +87,7 @@ def learn(
             cv=cv,
             seed=seed,
             progress=progress,
-            **asdict(pruning),
+            **pruning.keywords(),
         )
     _deliver(rules, output, show_tree, trace)
 
@@ -121,7 +130,7 @@ def import_model(
             otherwise=otherwise,
             allow_pickle=allow_pickle,
             progress=progress,
-            **asdict(pruning),
+            **pruning.keywords(),
         )
     _deliver(rules, output, False, trace)
 
@@ -141,7 +150,7 @@ def prune(
     refuse_overwriting(output, rules, data)
     with progress_bar() as progress:
         pruned = api.load(rules).prune(
-            reading.file(data), target, weights=weights, progress=progress, **asdict(pruning)
+            reading.file(data), target, weights=weights, progress=progress, **pruning.keywords()
         )
     _deliver(pruned, output, False, trace)
 

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import csv
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -39,9 +40,10 @@ class Reading:
 
 @dataclass(frozen=True)
 class Pruning:
-    """The fields are named as the keywords of the Python functions."""
-
     max_rules: Annotated[int | None, Option(metavar="N", help="Keep at most this many, besides the default.")] = None
+    max_conditions: Annotated[int | None, Option(metavar="N", help="The most conditions in one rule.")] = None
+    min_support: Annotated[float, Option(metavar="N", help="The fewest rows that a rule must match.")] = 0.0
+    brevity: Annotated[float, Option(metavar="X", help="Higher gives fewer rules; 3 about halves them.")] = 1.0
     estimate: Annotated[
         str, Option(metavar="NAME", help="The pessimistic bound: clopper-pearson, wilson or normal.")
     ] = "clopper-pearson"
@@ -54,8 +56,22 @@ class Pruning:
     select: Annotated[bool, Option(help="Keep only the rules that earn their place.")] = True
     choose_default: Annotated[bool, Option(help="Choose the default from the rows that no rule covers.")] = True
     size_penalty: Annotated[
-        float, Option(metavar="X", help="The errors that a rule or a condition must mend to stay.")
-    ] = 0.5
+        float | None, Option(metavar="X", help="The errors that a rule or a condition must mend. [default: adapts]")
+    ] = None
+    cost: Annotated[
+        list[str] | None, Option(metavar="TRUE:ANSWER=X", help="What this mistake costs, if not 1. Repeat for more.")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        given, costs = asdict(self), {}
+        for pair, cost in number_pairs("--cost", given.pop("cost")).items():
+            parts = next(csv.reader([pair], delimiter=":"), [])
+            if len(parts) != 2:
+                raise RulecError(
+                    f'--cost takes TRUE:ANSWER=X, not {shown(pair)}. Put a class with a colon in "quotes".'
+                )
+            costs[tuple(parts)] = cost
+        return given | {"costs": costs or None}
 
 
 def columns_option(help: str) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from rulec.core.values import Category, CategorySet, Interval, NumberSet, ValueSet, excluding
@@ -27,6 +28,7 @@ class Clause:
         return self.values.missing and self.comparisons[0].operator != "missing"
 
 
+@lru_cache(1 << 14)
 def clauses(values: ValueSet) -> tuple[Clause, ...]:
     """Clauses that all hold exactly on `values`."""
     if values.missing and values.with_missing(False).is_empty:

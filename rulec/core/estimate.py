@@ -26,7 +26,11 @@ class Estimator:
         rows = np.maximum(np.asarray(total, dtype=np.float64), hits)
         return np.where(supported, np.maximum(self._bound(hits, rows), 0.0), 0.0)
 
-    def _bound(self, hits: Floats, rows: Floats) -> Floats:
+    def of(self, right: float, total: float) -> float:
+        """For one rule, without the cost of arrays."""
+        return max(float(self._bound(right, max(total, right))), 0.0) if right > 0 else 0.0
+
+    def _bound(self, hits: Floats | float, rows: Floats | float) -> Floats:
         if self.method == "clopper-pearson":
             from scipy.special import betaincinv
 
@@ -35,6 +39,6 @@ class Estimator:
         accuracy = hits / rows
         variance = accuracy * (1 - accuracy) / rows
         if self.method == "normal":
-            return accuracy - z * np.sqrt(variance)
+            return np.asarray(accuracy - z * np.sqrt(variance))
         spread = z * np.sqrt(variance + (z / (2 * rows)) ** 2)
-        return (accuracy + z * z / (2 * rows) - spread) / (1 + z * z / rows)
+        return np.asarray((accuracy + z * z / (2 * rows) - spread) / (1 + z * z / rows))

@@ -4,11 +4,13 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
+from typing import Any
 
 from rulec.core.errors import RulecError, require_choice, shown
 from rulec.core.estimate import DEFAULT_CONFIDENCE, Estimator
 
 ALGORITHMS = ("c45", "id3", "cart")
+EFFORTS = ("fast", "thorough")
 MISSING_METHODS = ("separate", "fractional", "common")
 
 # Told the stage, the work done and the work in all.
@@ -33,6 +35,7 @@ class Range:
 
 
 COUNT = Range("a whole number, 0 or more", lambda value: value >= 0, whole=True)
+AT_LEAST_ONE = Range("a whole number, 1 or more", lambda value: value >= 1, whole=True)
 FOLDS = Range("a number of folds, 2 or more", lambda value: value >= 2, whole=True)
 POSITIVE = Range("a number above 0", lambda value: 0 < value < math.inf)
 NOT_NEGATIVE = Range("a number, 0 or more", lambda value: 0 <= value < math.inf)
@@ -78,16 +81,34 @@ class PruneOptions:
     sort: bool = True
     select: bool = True
     choose_default: bool = True
-    size_penalty: float = 0.5
+    refine: bool = False
+    size_penalty: float | None = None
+    brevity: float = 1.0
     max_rules: int | None = None
+    max_conditions: int | None = None
+    min_support: float = 0.0
+    costs: Mapping[tuple[Any, Any], float] | None = None
+    effort: str = "fast"
 
     def __post_init__(self) -> None:
         require_choice("estimate", self.estimate, DEFAULT_CONFIDENCE)
         _TAIL.require("confidence", self.confidence)
         NOT_NEGATIVE.require("size_penalty", self.size_penalty)
         COUNT.require("max_rules", self.max_rules)
-        if self.max_rules is not None and not (self.prune and self.select):
-            raise RulecError("max_rules works by selecting rules, so it needs pruning and selection switched on.")
+        POSITIVE.require("brevity", self.brevity)
+        AT_LEAST_ONE.require("max_conditions", self.max_conditions)
+        NOT_NEGATIVE.require("min_support", self.min_support)
+        require_choice("effort", self.effort, EFFORTS)
+        for name in ("max_rules", "min_support", "brevity", "effort"):
+            if getattr(self, name) != getattr(PruneOptions, name) and not self.searches:
+                raise RulecError(f"{name} works by selecting rules, so it needs pruning and selection switched on.")
+
+        if self.max_conditions and not (self.prune and self.drop_conditions):
+            raise RulecError("max_conditions works by dropping conditions, so it needs that switched on.")
+
+    @property
+    def searches(self) -> bool:
+        return self.prune and self.select
 
     @property
     def estimator(self) -> Estimator:

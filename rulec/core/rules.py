@@ -24,6 +24,10 @@ class Condition:
     def clauses(self) -> tuple[Clause, ...]:
         return clauses(self.values)
 
+    @cached_property
+    def count(self) -> int:
+        return sum(len(clause.comparisons) for clause in self.clauses)
+
 
 def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
     """One condition per feature, in order of first mention."""
@@ -78,7 +82,7 @@ class Rule:
 
     @property
     def condition_count(self) -> int:
-        return sum(len(clause.comparisons) for condition in self.conditions for clause in condition.clauses)
+        return sum(condition.count for condition in self.conditions)
 
     def probabilities(self, classes: tuple[Label, ...]) -> tuple[float, ...]:
         """Class shares among the rows it decides; failing those, the rows it matches; failing those, certainty."""

@@ -91,6 +91,10 @@ class Dataset:
     def rows(self) -> int:
         return self.table.rows
 
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(self.rows) if self.weights is None else self.weights
+
     def class_counts(self, rows: Rows | Mask = slice(None)) -> Floats:
         weights = None if self.weights is None else self.weights[rows]
         return np.bincount(self.labels[rows], weights, len(self.schema.classes)).astype(np.float64)

@@ -13,7 +13,7 @@ from rulec.data.table import CategoryColumn, Column, Dataset
 
 # Up to this size every distinct value is a bin of its own, so every cut is tried.
 _EXACT_ROWS, _EXACT_CELLS = 50_000, 1_000_000
-_QUANTILE_BINS = 255
+QUANTILE_BINS = 255
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,12 @@ def lower_side(feature: Feature, low: float, high: float) -> NumberSet:
     return NumberSet.below(cut_between(low, high), closed=True)
 
 
-def encode(data: Dataset) -> tuple[list[Attribute], Integers]:
+def encode(data: Dataset, most_bins: int | None = None) -> tuple[list[Attribute], Integers]:
     """The attributes, and each one's bin in every row."""
     features = data.schema.features
     ordered = sum(feature.kind.is_ordered for feature in features)
     exact = data.rows <= _EXACT_ROWS and data.rows * ordered <= _EXACT_CELLS
-    most_bins = data.rows if exact else _QUANTILE_BINS
+    most_bins = most_bins or (data.rows if exact else QUANTILE_BINS)
     encoded = [_encode(feature, data.table.columns[feature.name], most_bins) for feature in features]
     bins = np.stack([codes for _, codes in encoded]) if encoded else np.zeros((0, data.rows), np.uint8)
     return [attribute for attribute, _ in encoded], bins

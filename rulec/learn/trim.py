@@ -10,9 +10,9 @@ from rulec.data.table import Dataset
 from rulec.evaluate.match import matches
 
 
-def _cheapest(tree: Tree, cost_as_leaf: Sequence[float]) -> Tree:
-    """The smallest subtree whose leaves cost least in all."""
-    cost = list(cost_as_leaf)
+def _best_stops(tree: Tree, cost_as_leaf: Sequence[float]) -> tuple[set[int], int]:
+    """The nodes to make leaves for the smallest subtree whose leaves cost least in all, and how many it has."""
+    cost, leaves = list(cost_as_leaf), [1] * len(tree.nodes)
     collapsed = set()
     for index in reversed(range(len(tree.nodes))):
         if split := tree.nodes[index].split:
@@ -20,14 +20,28 @@ def _cheapest(tree: Tree, cost_as_leaf: Sequence[float]) -> Tree:
             if cost[index] <= below + 1e-9:
                 collapsed.add(index)
             else:
-                cost[index] = below
-    return tree.collapse(collapsed)
+                cost[index], leaves[index] = below, sum(leaves[child] for child in split.children)
+    return collapsed, leaves[0]
+
+
+def _cheapest(tree: Tree, cost_as_leaf: Sequence[float]) -> Tree:
+    return tree.collapse(_best_stops(tree, cost_as_leaf)[0])
 
 
 def prune_cost_complexity(tree: Tree, alpha: float) -> Tree:
     """Minimises the training error rate + alpha x leaves."""
     rows = sum(tree.nodes[0].counts)
     return _cheapest(tree, [sum(node.counts) - max(node.counts) + alpha * rows for node in tree.nodes])
+
+
+def prune_to_size(tree: Tree, most_leaves: int) -> Tree:
+    """Raises the cost of a leaf until few enough are left."""
+    if sum(node.split is None for node in tree.nodes) <= most_leaves:
+        return tree
+    errors, cost = [sum(node.counts) - max(node.counts) for node in tree.nodes], 0.0
+    while (found := _best_stops(tree, [each + cost for each in errors]))[1] > most_leaves:
+        cost = 1.3 * cost + 0.1
+    return tree.collapse(found[0])
 
 
 def prune_reduced_error(tree: Tree, validation: Dataset) -> Tree:

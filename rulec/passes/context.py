@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from rulec.core.options import Progress, PruneOptions
 from rulec.core.rules import Rule
 from rulec.evaluate.covers import Covers
+from rulec.passes.practice import Practice
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,11 @@ class Change:
 @dataclass(frozen=True)
 class Context:
     covers: Covers
+    practice: Practice
     options: PruneOptions
     record: Callable[[Change], None]
     progress: Progress
 
     def estimate(self, rule: Rule) -> float:
         counts = self.covers.class_counts(self.covers.of(rule.conditions))
-        return float(self.options.estimator(counts[self.covers.data.schema.class_index[rule.outcome]], counts.sum()))
+        return self.options.estimator.of(counts[self.covers.data.schema.class_index[rule.outcome]], counts.sum())

@@ -1,4 +1,4 @@
-"""Gives the default the commonest class among the rows that no rule covers."""
+"""Gives the default the class that costs least on the rows that no rule covers."""
 
 from dataclasses import replace
 
@@ -7,13 +7,13 @@ from rulec.passes.context import Context
 
 
 def choose_default(rules: RuleList, context: Context) -> RuleList:
-    covers = context.covers
-    uncovered = covers.everything
+    practice = context.practice
+    uncovered = practice.covers.everything
     for rule in rules.rules:
-        uncovered = uncovered & ~covers.of(rule.conditions)
-    left, overall = covers.class_counts(uncovered), covers.class_counts(covers.everything)
-    # Ties, which include there being no such rows, go to the commoner class overall.
-    best = max(range(len(left)), key=lambda index: (left[index], overall[index]))
+        uncovered = uncovered & ~practice.covers.of(rule.conditions)
+    left, overall = practice.loss[:, practice.covers.rows(uncovered)].sum(axis=1).round(9), practice.loss.sum(axis=1)
+    # Ties, which include there being no such rows, go to the class that does best overall.
+    best = min(range(len(left)), key=lambda index: (left[index], overall[index]))
     outcome = rules.schema.classes[best]
     if outcome == rules.default.outcome:
         return rules

@@ -1,5 +1,6 @@
 """Drops, greedily, each precondition whose removal does not lower the rule's pessimistic accuracy."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from rulec.passes.context import Change, Context
 
 def drop_conditions(rules: RuleList, context: Context) -> RuleList:
     shortened = []
+    context = replace(context, covers=context.practice.guide_covers)
     for done, rule in enumerate(rules.rules):
         context.progress("Pruning rules", done, len(rules.rules))
         shortened.append(_shorten(rule, context))
@@ -30,7 +32,8 @@ def _shorten(rule: Rule, context: Context) -> Rule:
         without = context.options.estimator(counts[:, schema.class_index[rule.outcome]], counts.sum(axis=1))
         # Among equals the latest test goes, as it was chosen on the fewest rows.
         best = len(tests) - 1 - int(without[::-1].round(12).argmax())
-        if without[best] < estimate - 1e-12:
+        too_long = sum(test.count for test in tests) > (context.options.max_conditions or math.inf)
+        if without[best] < estimate - 1e-12 and not too_long:
             break
         (dropped,) = spell_clauses((tests.pop(best),), schema)
         context.record(Change(rule.id, "dropped", dropped, estimate, float(without[best])))

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from rulec.core.options import Progress, PruneOptions
 from rulec.core.rules import RuleList
-from rulec.evaluate.covers import Covers
-from rulec.evaluate.statistics import measure
 from rulec.passes.context import Change, Context
 from rulec.passes.deduplicate import deduplicate
 from rulec.passes.default import choose_default
 from rulec.passes.drop_conditions import drop_conditions
+from rulec.passes.practice import Practice
 from rulec.passes.select import select
 from rulec.passes.sort import sort_by_estimate
 from rulec.passes.tidy import tidy
@@ -18,6 +17,8 @@ from rulec.passes.tidy import tidy
 
 @dataclass(frozen=True)
 class Pass:
+    """One without a name changes no size, and has no line in the summary."""
+
     name: str
     run: Callable[[RuleList, Context], RuleList]
     enabled: Callable[[PruneOptions], bool]
@@ -28,7 +29,8 @@ PASSES = (
     Pass("tidy", tidy, lambda options: options.prune and options.drop_conditions and options.tidy),
     Pass("remove duplicates", deduplicate, lambda options: options.prune and options.deduplicate),
     Pass("sort", sort_by_estimate, lambda options: options.sort),
-    Pass("select", select, lambda options: options.prune and options.select),
+    Pass("select", select, lambda options: options.searches),
+    Pass("", tidy, lambda options: options.searches and options.refine),
     Pass("choose the default", choose_default, lambda options: options.prune and options.choose_default),
 )
 
@@ -53,13 +55,12 @@ class Pruned:
     changes: tuple[Change, ...]
 
 
-def run_passes(rules: RuleList, covers: Covers, options: PruneOptions, progress: Progress) -> Pruned:
-    """Ends by measuring the rules."""
+def run_passes(rules: RuleList, practice: Practice, options: PruneOptions, progress: Progress) -> Pruned:
     changes: list[Change] = []
-    context = Context(covers, options, changes.append, progress)
+    context = Context(practice.real_covers, practice, options, changes.append, progress)
     steps = [Step.after("start", rules)]
     for each in PASSES:
         if each.enabled(options):
             rules = each.run(rules, context)
-            steps.append(Step.after(each.name, rules))
-    return Pruned(measure(rules, covers, options.estimator), tuple(steps), tuple(changes))
+            steps += [Step.after(each.name, rules)] * bool(each.name)
+    return Pruned(rules, tuple(steps), tuple(changes))

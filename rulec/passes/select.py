@@ -1,102 +1,181 @@
-"""Keeps the rules that earn their place: greedy adds and drops on errors + penalty x (conditions + rules)."""
+"""Searches for the list with the least loss + price x (conditions + rules), by adding, dropping and editing rules."""
 
 import heapq
-from collections.abc import Sequence
+import itertools
+import math
+import statistics
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from rulec.core.arrays import Floats, Integers
-from rulec.core.rules import RuleList
+from rulec.core.arrays import Integers
+from rulec.core.rules import Rule, RuleList
+from rulec.core.spelling import spell_clauses
 from rulec.passes.context import Change, Context
+from rulec.passes.edits import Editor
+from rulec.passes.pricing import pricing
+from rulec.passes.standing import Candidate, Standing
 
-_DEFAULTS_TRIED = 3
+_OTHER_DEFAULTS = 2
+_WORTH_A_SEARCH = 0.1
+_ROUNDS = 4
+_EDITS_IN_A_ROW = 6
+_SWAPS_TRIED = 8
 _SLACK = 1e-9
+# A test on a new column was chosen among very many, so on real rows it has to mend this many prices more.
+_NEW_TEST_MARGIN = 3.0
 
 
 def select(rules: RuleList, context: Context) -> RuleList:
-    data, options = context.covers.data, context.options
-    rows = [context.covers.rows(context.covers.of(rule.conditions)) for rule in rules.rules]
-    labels = [rules.schema.class_index[rule.outcome] for rule in rules.rules]
-    prices = [options.size_penalty * (rule.condition_count + 1) for rule in rules.rules]
-    weights = np.ones(data.rows) if data.weights is None else data.weights
-
-    def search(default: int) -> _Search:
-        found = _Search(rows, np.array([*labels, default]), prices, data.labels, weights)
-        found.run(len(rows) if options.max_rules is None else options.max_rules)
-        return found
-
-    if options.choose_default:
-        majority = int(data.class_counts().argmax())
-        searches = [search(majority)]
-        # The class that takes most to describe has most to gain from being the default.
-        dearest = np.argsort(-searches[0].cost_by_class(len(rules.schema.classes)), kind="stable").tolist()
-        searches += map(search, [each for each in dearest if each != majority][: _DEFAULTS_TRIED - 1])
-    else:
-        searches = [search(rules.schema.class_index[rules.default.outcome])]
-    best = min(searches, key=lambda each: each.cost_by_class(len(rules.schema.classes)).sum())
-    for index, rule in enumerate(rules.rules):
-        if index not in best.chosen:
-            context.record(Change(rule.id, "removed", "it mends too few errors for its size"))
-    return rules.with_rules(rules.rules[index] for index in sorted(best.chosen))
+    search = _Search(rules, context)
+    standing = search.run()
+    start = {rule.id: rule for rule in rules.rules}
+    kept = {each.rule.id: each.rule for each in standing.chosen}
+    for name, rule in start.items():
+        if name not in kept:
+            context.record(Change(name, "removed", "it mends too few errors for its size"))
+        elif kept[name].conditions != rule.conditions:
+            context.record(Change(name, "refitted", " AND ".join(spell_clauses(kept[name].conditions, rules.schema))))
+    return rules.with_rules(kept.values())
 
 
 class _Search:
-    """Candidates keep their order. `labels` has one more entry than they, for the default."""
+    def __init__(self, rules: RuleList, context: Context) -> None:
+        self.rules, self.context, self.options, self.practice = rules, context, context.options, context.practice
+        self.edits = self.options.refine and self.options.sort
+        self.most_rules = math.inf if self.options.max_rules is None else self.options.max_rules
+        self.serial = itertools.count()
+        has_made_up_rows = self.practice.data is not self.practice.real
+        self.pricing = pricing(self.options, has_made_up_rows=has_made_up_rows)
+        self.price = self.pricing.least
+        self.new_test_margin = 0.0 if has_made_up_rows else _NEW_TEST_MARGIN
+        covers = self.practice.covers
+        offered = (*rules.rules, *self.practice.more_candidates)
+        found = (self._candidate(rule, covers.rows(covers.of(rule.conditions))) for rule in offered)
+        self.pool = [each for each in found if each]
 
-    def __init__(
-        self, rows: Sequence[Integers], labels: Integers, prices: Sequence[float], truth: Integers, weights: Floats
-    ) -> None:
-        self.rows, self.labels, self.prices, self.truth, self.weights = rows, labels, prices, truth, weights
-        self.chosen: set[int] = set()
-        self.deciding = np.full(len(truth), len(rows))
+    @cached_property
+    def editor(self) -> Editor:
+        return Editor(self.practice)
 
-    def run(self, most_rules: int) -> None:
-        while self._add(most_rules) | self._drop():
+    def _candidate(self, rule: Rule, rows: Integers) -> Candidate | None:
+        """None for a rule outside the limits. If rules can change, their estimates rank them; else their order does."""
+        label, options = self.rules.schema.class_index[rule.outcome], self.options
+        evidence = self.practice.evidence.take(rows)
+        support, count = evidence.sum(), rule.condition_count
+        if support <= 0 or support < options.min_support or count > (options.max_conditions or count):
+            return None
+        rank = float(-next(self.serial))
+        if self.edits:
+            right = evidence @ (self.practice.data.labels.take(rows) == label)
+            rank = round(options.estimator.of(right, support), 6) - 1e-9 * count + 1e-15 * rank
+        size = 1 + sum(each.count * self.practice.test_costs.get(each.feature, 1.0) for each in rule.conditions)
+        return Candidate(rule, label, rows, rank, size)
+
+    def run(self) -> Standing:
+        """Searches from each of a few defaults, and compares the results at one price."""
+        if not self.options.choose_default:
+            return self._search(self.rules.schema.class_index[self.rules.default.outcome])
+        first = self._search(int(self.practice.loss.sum(axis=1).argmin()))
+        found, prices = [first], [self.price]
+        # The class that takes most to describe has most to gain from being the default.
+        dear = np.bincount(self.practice.data.labels, first.cost, len(self.practice.loss))
+        for each in first.slots:
+            dear[each.label] += self.price * each.size
+        for other in [each for each in np.argsort(-dear, kind="stable").tolist() if each != first.default][
+            :_OTHER_DEFAULTS
+        ]:
+            if dear[other] > _WORTH_A_SEARCH * dear.sum():
+                found.append(self._search(other))
+                prices.append(self.price)
+        self.price = statistics.geometric_mean(prices) if min(prices) else 0.0
+        return min(found, key=self._objective)
+
+    def _search(self, default: int) -> Standing:
+        standing = Standing(self.practice.loss, default)
+        self.price = self.pricing.least
+        self._add(standing)
+        self._reprice(standing)
+        self._sweep(standing, edit=False)
+        for done in range(_ROUNDS):
+            self.context.progress("Selecting rules", done, _ROUNDS)
+            repriced, before = self._reprice(standing), self._objective(standing)
+            self._add(standing)
+            self._sweep(standing, edit=self.edits)
+            self._swap(standing)
+            if not repriced and self._objective(standing) > before - _SLACK:
+                break
+        while self._sweep(standing, edit=False):
             pass
+        return standing
 
-    def cost_by_class(self, classes: int) -> Floats:
-        cost = np.bincount(self.truth, self.weights * (self.labels[self.deciding] != self.truth), classes)
-        for index in self.chosen:
-            cost[self.labels[index]] += self.prices[index]
-        return cost.astype(np.float64)
+    def _objective(self, standing: Standing) -> float:
+        return float(standing.cost.sum()) + self.price * standing.size
 
-    def _mended(self, rows: Integers, index: int, others: Integers) -> float:
-        """The errors saved if rule `index` decides these rows instead of the rules `others`."""
-        truth, weights = self.truth[rows], self.weights[rows]
-        return float(weights @ (truth == self.labels[index]) - weights @ (truth == self.labels[others]))
+    def _reprice(self, standing: Standing) -> bool:
+        """Whether the price moved much. It rises by steps, which gives edits the time to merge small rules."""
+        if not standing.slots or not self.price:
+            return False
+        old = self.price
+        wanted = self.pricing.price(float(standing.cost.sum()), float(self.practice.evidence.sum()), standing.size)
+        self.price = min(wanted, 2 * (old * wanted) ** 0.5)
+        return abs(self.price / old - 1) > 0.1
 
-    def _gain(self, index: int) -> float:
-        rows = self.rows[index]
-        rows = rows[self.deciding[rows] > index]
-        return self._mended(rows, index, self.deciding[rows]) - self.prices[index]
+    def _gain(self, standing: Standing, candidate: Candidate) -> float:
+        return standing.mended(candidate) - self.price * candidate.size
 
-    def _add(self, most_rules: int) -> bool:
+    def _offers(self, standing: Standing) -> list[tuple[float, int]]:
+        """The pool's rules that would gain, best first. An edited rule keeps its id, so its original stays out."""
+        taken = {each.rule.id for each in standing.slots}
+        gains = ((self._gain(standing, each), at) for at, each in enumerate(self.pool) if each.rule.id not in taken)
+        return sorted((-gain, at) for gain, at in gains if gain > _SLACK)
+
+    def _add(self, standing: Standing) -> None:
         """Best first. Gains mostly fall as rules are added, so only the leader's is worked out again."""
-        before = len(self.chosen)
-        gains = ((self._gain(index), index) for index in range(len(self.rows)) if index not in self.chosen)
-        queue = sorted((-gain, index) for gain, index in gains if gain > _SLACK)
-        while queue and len(self.chosen) < most_rules:
-            _, index = heapq.heappop(queue)
-            gain = self._gain(index)
-            if gain <= _SLACK:
-                continue
-            if queue and gain < -queue[0][0]:
-                heapq.heappush(queue, (-gain, index))
-                continue
-            self.chosen.add(index)
-            self.deciding[self.rows[index]] = np.minimum(self.deciding[self.rows[index]], index)
-        return len(self.chosen) > before
+        queue = self._offers(standing) if len(standing.slots) < self.most_rules else []
+        while queue and len(standing.slots) < self.most_rules:
+            _, at = heapq.heappop(queue)
+            gain = self._gain(standing, self.pool[at])
+            if gain > _SLACK and queue and gain < -queue[0][0]:
+                heapq.heappush(queue, (-gain, at))
+            elif gain > _SLACK:
+                standing.add(self.pool[at])
 
-    def _drop(self) -> bool:
-        """From the last rule up, so that the rule which would take each row over is known."""
-        before = len(self.chosen)
-        below = np.full(len(self.truth), len(self.rows))
-        for index in sorted(self.chosen, reverse=True):
-            rows = self.rows[index]
-            decided = rows[self.deciding[rows] == index]
-            if self._mended(decided, index, below[decided]) <= self.prices[index]:
-                self.chosen.remove(index)
-                self.deciding[decided] = below[decided]
-            else:
-                below[rows] = index
-        return len(self.chosen) < before
+    def _sweep(self, standing: Standing, *, edit: bool) -> bool:
+        """Takes each rule out, from the last up, and puts back the best form of it, if that still gains."""
+        before = len(standing.slots)
+        for candidate in standing.chosen[::-1]:
+            standing.remove(candidate)
+            best = self._edited(standing, candidate) if edit else candidate
+            if self._gain(standing, best) > _SLACK:
+                standing.add(best)
+        return len(standing.slots) < before
+
+    def _edited(self, standing: Standing, candidate: Candidate) -> Candidate:
+        gain = self._gain(standing, candidate)
+        for _ in range(_EDITS_IN_A_ROW):
+            start = candidate
+            may_add = start.rule.condition_count != self.options.max_conditions
+            for conditions, rows in self.editor.variants(start, standing, self.price, may_add=may_add):
+                variant = self._candidate(replace(start.rule, conditions=conditions), rows)
+                margin = self.new_test_margin * self.price * (len(conditions) > len(start.rule.conditions))
+                if variant and (found := self._gain(standing, variant)) > gain + margin + _SLACK:
+                    candidate, gain = variant, found
+            if candidate is start:
+                break
+        return candidate
+
+    def _swap(self, standing: Standing) -> None:
+        """A full list takes a rule in only for the one that it then needs least."""
+        for _, at in self._offers(standing)[:_SWAPS_TRIED] if 0 < len(standing.slots) == self.most_rules else ():
+            newcomer = self._edited(standing, self.pool[at]) if self.edits else self.pool[at]
+            standing.add(newcomer)
+            weakest = min(standing.chosen, key=lambda each: (self._worth(standing, each), each is not newcomer))
+            standing.remove(weakest)
+
+    def _worth(self, standing: Standing, candidate: Candidate) -> float:
+        standing.remove(candidate)
+        worth = self._gain(standing, candidate)
+        standing.add(candidate)
+        return worth

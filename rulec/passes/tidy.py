@@ -17,7 +17,7 @@ def tidy(rules: RuleList, context: Context) -> RuleList:
 
 
 def _tidied(rule: Rule, context: Context) -> Rule:
-    covers, schema = context.covers, context.covers.data.schema
+    covers, schema = context.practice.covers, context.covers.data.schema
     cover = covers.of(rule.conditions)
     conditions = []
     for condition in rule.conditions:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from rulec.core.layout import percent, text_table
 from rulec.core.rules import Condition
@@ -10,6 +11,15 @@ from rulec.core.spelling import spell_clauses, spell_name, spell_value
 from rulec.core.tree import Node, Tree
 from rulec.passes.context import Change
 from rulec.passes.pipeline import Step
+
+
+class SizePoint(NamedTuple):
+    """The size of the rules from all rows, and the cross-validated accuracy of the setting."""
+
+    brevity: float
+    rules: int
+    conditions: int
+    accuracy: float
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,7 @@ class History:
     _changes: tuple[Change, ...] = field(default=(), repr=False)
     _final_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
     _tree: Tree | None = field(default=None, repr=False)
+    sizes: tuple[SizePoint, ...] = ()
 
     def __str__(self) -> str:
         return self.summary()
@@ -36,7 +47,9 @@ class History:
         """What was done, the size after each step, and the accuracy."""
         sizes = [[f"  {step.name}", step.rules, step.conditions] for step in self._steps]
         table = [text_table(["", "rules", "conditions"], sizes)] if len(sizes) > 1 else []
-        return "\n".join([self._opening, *table, *self._findings])
+        points = [[*point[:3], percent(point.accuracy)] for point in self.sizes]
+        choices = ["", text_table(["brevity", "rules", "conditions", "cross-validated accuracy"], points, 0)]
+        return "\n".join([self._opening, *table, *self._findings, *(choices if points else ())])
 
     def trace(self) -> str:
         """What became of each rule, with the estimate before and after each dropped condition."""

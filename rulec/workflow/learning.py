@@ -7,14 +7,21 @@ import numpy as np
 from rulec.core.errors import RulecError, counted, shown
 from rulec.core.options import COUNT, FOLDS, SHARE, Progress, PruneOptions, TreeOptions, no_progress
 from rulec.core.rules import RowRole
+from rulec.core.tree import Tree
 from rulec.data.table import Dataset
 from rulec.evaluate.evaluation import accuracy
 from rulec.learn.grow import grow
 from rulec.learn.memory import MemoryCounts
-from rulec.learn.trim import prune_cost_complexity, prune_reduced_error
-from rulec.workflow.history import accuracy_line
-from rulec.workflow.pruning import Made, prune_tree
+from rulec.learn.trim import prune_cost_complexity, prune_reduced_error, prune_to_size
+from rulec.workflow.history import SizePoint, accuracy_line
+from rulec.workflow.pruning import Made, practice_for, prune_tree
+from rulec.workflow.rehearsing import rehearsed
 from rulec.workflow.sampling import folds, set_aside
+
+# More paths than this cost time, and add only rules that the search would not keep.
+_MOST_LEAVES = 2000
+_BREVITIES = (0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0)
+_SIZE_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Plan:
     holdout: float | None = None
     cv: int | None = None
     seed: int = 0
+    sizes: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.validation, Dataset):
@@ -50,6 +58,11 @@ def learn_rules(data: Dataset, plan: Plan, progress: Progress) -> Made:
         tables += (plan.validation.fingerprint(),)
         data = data.with_classes(plan.validation.schema.classes)
 
+    made = _measured(data, plan, tables, progress)
+    return Made(made.rules, replace(made.history, sizes=_size_table(data, plan, progress))) if plan.sizes else made
+
+
+def _measured(data: Dataset, plan: Plan, tables: tuple[str, ...], progress: Progress) -> Made:
     if plan.holdout:
         training, test = set_aside(data, plan.holdout, plan.seed, "holdout")
         made = _fit(training, plan, tables, progress)
@@ -62,18 +75,45 @@ def learn_rules(data: Dataset, plan: Plan, progress: Progress) -> Made:
 
 
 def _fit(data: Dataset, plan: Plan, tables: tuple[str, ...], progress: Progress) -> Made:
-    validation = plan.validation
+    validation, pruning = plan.validation, plan.pruning
     if not (validation is None or isinstance(validation, Dataset)):
         data, validation = set_aside(data, validation, plan.seed, "validation")
+    practice = practice_for(data, pruning, plan.seed)
+    tree = _tree(practice.guide, validation, plan, progress)
+    source = f"{plan.tree.algorithm} tree of {counted(practice.real.rows, 'row')}"
+    if validation:
+        practice = practice_for(validation, pruning, plan.seed)
+    practice = replace(practice, test_costs=plan.tree.attribute_costs)
+    if pruning.searches and pruning.drop_conditions and plan.tree.max_depth:
+        # Edits must not make a rule longer than a path may be.
+        pruning = replace(
+            pruning, max_conditions=min(plan.tree.max_depth, pruning.max_conditions or plan.tree.max_depth)
+        )
+    if pruning.effort == "thorough":
+        practice = rehearsed(practice, plan.tree, pruning, plan.seed, progress)
+    role: RowRole = "validation" if validation else "training"
+    return prune_tree(tree, validation or data, pruning, source, role, tables, progress, practice)
+
+
+def _tree(data: Dataset, validation: Dataset | None, plan: Plan, progress: Progress) -> Tree:
     tree = grow(MemoryCounts(data), data.schema, plan.tree, progress)
     if plan.tree.cost_complexity is not None or plan.tree.algorithm == "c45":
         # C4.5 always undoes the splits that mend no training error.
         tree = prune_cost_complexity(tree, plan.tree.cost_complexity or 0.0)
     if validation and plan.tree.reduced_error:
         tree = prune_reduced_error(tree, validation)
-    source = f"{plan.tree.algorithm} tree of {counted(data.rows, 'row')}"
-    role: RowRole = "validation" if validation else "training"
-    return prune_tree(tree, validation or data, plan.pruning, source, role, tables, progress)
+    return prune_to_size(tree, _MOST_LEAVES) if plan.pruning.searches else tree
+
+
+def _size_table(data: Dataset, plan: Plan, progress: Progress) -> tuple[SizePoint, ...]:
+    points = []
+    for done, brevity in enumerate(_BREVITIES):
+        progress("Trying sizes", done, len(_BREVITIES))
+        trial = replace(plan, pruning=replace(plan.pruning, brevity=brevity))
+        rules = _fit(data, trial, (), no_progress).rules
+        unseen = _cross_validate(data, trial, plan.cv or _SIZE_FOLDS, no_progress)
+        points.append(SizePoint(brevity, len(rules.rules), rules.condition_count, unseen))
+    return tuple(points)
 
 
 def _cross_validate(data: Dataset, plan: Plan, count: int, progress: Progress) -> float:

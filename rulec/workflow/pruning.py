@@ -9,8 +9,11 @@ from rulec.core.tree import Tree
 from rulec.data.table import Dataset
 from rulec.evaluate.covers import Covers
 from rulec.evaluate.evaluation import accuracy
+from rulec.evaluate.statistics import measure
 from rulec.passes.pipeline import run_passes
+from rulec.passes.practice import Practice
 from rulec.workflow.history import History, accuracy_line
+from rulec.workflow.sampling import search_sample
 
 HEADING = (
     " The first rule that holds decides. `support` counts the rows that a rule matches, and",
@@ -24,10 +27,31 @@ class Made:
     history: History
 
 
+def practice_for(data: Dataset, options: PruneOptions, seed: int = 0) -> Practice:
+    return Practice.of(search_sample(data, seed) if options.searches else data, options.costs)
+
+
 def prune_rules(
-    rules: RuleList, data: Dataset, options: PruneOptions, provenance: Provenance, opening: str, progress: Progress
+    rules: RuleList,
+    data: Dataset,
+    options: PruneOptions,
+    provenance: Provenance,
+    opening: str,
+    progress: Progress,
+    practice: Practice | None = None,
 ) -> Made:
-    pruned = run_passes(replace(rules, schema=data.schema), Covers(data), options, progress)
+    """The passes may work on a sample. The order and the figures come from all rows."""
+    practice = practice or practice_for(data, options)
+    on_sample = replace(options, min_support=options.min_support * practice.real.rows / data.rows)
+    pruned = run_passes(replace(rules, schema=data.schema), practice, on_sample, progress)
+    covers = practice.real_covers if practice.real is data else Covers(data)
+    final = measure(pruned.rules, covers, options.estimator)
+    if practice.real is not data:
+        opening += f" The search took a sample of {counted(practice.real.rows, 'row')}; the figures count all."
+        supported = [rule for rule in final.rules if (rule.support or 0) >= options.min_support]
+        ordered = sorted(supported, key=lambda rule: -(rule.estimate or 0)) if options.sort else supported
+        final = measure(final.with_rules(ordered), covers, options.estimator)
+    pruned = replace(pruned, rules=final)
     fit = accuracy(pruned.rules, data)
     rows = f"the {counted(data.rows, f'{provenance.role} row')}; expect less on new ones"
     kept = {rule.id: rule.id for rule in pruned.rules.rules}
@@ -53,6 +77,7 @@ def prune_tree(
     role: RowRole,
     tables: tuple[str, ...],
     progress: Progress,
+    practice: Practice,
 ) -> Made:
     """`source` names the tree, and `tables` are the fingerprints of the data behind it."""
     origin = f"{source}, {'post-pruned' if options.prune else 'exact'}"
@@ -60,7 +85,9 @@ def prune_tree(
     paths = tree.to_rules()
     leaves = counted(max(len(paths.rules), 1), "leaf", "leaves")
     done = "post-pruned" if options.prune else "left unpruned, so that they equal the tree on every row"
-    made = prune_rules(paths, data, options, provenance, f"The {source} has {leaves}. Its rules were {done}.", progress)
+    made = prune_rules(
+        paths, data, options, provenance, f"The {source} has {leaves}. Its rules were {done}.", progress, practice
+    )
     return renumbered(made, tree)
 
 

@@ -8,6 +8,8 @@ from rulec.core.arrays import Integers, Mask
 from rulec.core.errors import RulecError, counted
 from rulec.data.table import Dataset
 
+_SEARCH_ROWS, _SEARCH_CELLS = 200_000, 20_000_000
+
 
 def _shuffled_by_class(data: Dataset, seed: int) -> Integers:
     shuffled = np.random.default_rng(seed).permutation(data.rows)
@@ -32,3 +34,10 @@ def folds(data: Dataset, count: int, seed: int) -> Iterator[tuple[Dataset, Datas
         raise RulecError(f"Cannot make {count} folds of {counted(data.rows, 'row')}. Ask for fewer.")
     order = _shuffled_by_class(data, seed)
     return (_parted(data, order, np.arange(data.rows) % count == fold) for fold in range(count))
+
+
+def search_sample(data: Dataset, seed: int) -> Dataset:
+    """The rows that growing and the search work on: all of them, unless the table is very large."""
+    width = max(len(data.table.columns), len(data.schema.classes))
+    most = min(_SEARCH_ROWS, _SEARCH_CELLS // width)
+    return data if data.rows <= most else set_aside(data, most / data.rows, seed, "sample")[1]

@@ -1,0 +1,46 @@
+"""Rows that could have been in the table: each a real row, with values swapped in from a near neighbour."""
+
+import numpy as np
+
+from rulec.core.arrays import Integers, Mask
+
+_NEIGHBOURS = 10
+_GROUP_ROWS = 4000
+_CATEGORIES_COMPARED = 16
+
+
+def donors(bins: Integers, ordered: Mask, origin: Integers, rng: np.random.Generator) -> Integers:
+    """For each column and made-up row, the real row whose value it takes: its origin's, its neighbour's or, for a
+    number, one that lies between theirs."""
+    near = _neighbours(bins, ordered, rng)
+    partner = near[origin, rng.integers(near.shape[1], size=len(origin))]
+    found = np.empty((len(bins), len(origin)), np.int32)
+    for column, values in enumerate(bins):
+        found[column] = np.where(rng.random(len(origin)) < 0.5, partner, origin)
+        if ordered[column]:
+            order = np.argsort(values, kind="stable")
+            place = np.argsort(order)
+            between = np.rint(place[origin] + rng.random(len(origin)) * (place[partner] - place[origin])).astype(int)
+            mixed = (rng.random(len(origin)) < 0.5) & (values[origin] > 0) & (values[partner] > 0)
+            found[column, mixed] = order[between[mixed]]
+    return found
+
+
+def _neighbours(bins: Integers, ordered: Mask, rng: np.random.Generator) -> Integers:
+    """By the ranks of numbers and the sameness of categories. A large table is searched in random groups."""
+    rows = bins.shape[1]
+    parts = []
+    for column, is_ordered in zip(bins, ordered, strict=True):
+        counts = np.bincount(column)
+        if is_ordered:
+            parts.append((2 * (np.cumsum(counts) - counts / 2) / rows)[column][:, None])
+        else:
+            parts.append((column[:, None] == np.argsort(-counts, kind="stable")[:_CATEGORIES_COMPARED]) * 0.6)
+    points = np.hstack(parts, dtype=np.float32)
+    wanted = min(_NEIGHBOURS, rows - 1)
+    near = np.empty((rows, wanted), np.int64)
+    for group in np.array_split(rng.permutation(rows), -(-rows // _GROUP_ROWS)):
+        distance = np.square(points[group]).sum(axis=1) - 2 * points[group] @ points[group].T
+        np.fill_diagonal(distance, np.inf)
+        near[group] = group[np.argpartition(distance, wanted - 1, axis=1)[:, :wanted]]
+    return near

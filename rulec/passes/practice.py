@@ -1,0 +1,85 @@
+"""The rows that the search for a list works on, and what each answer would cost on each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from rulec.core.arrays import Floats
+from rulec.core.errors import RulecError, shown
+from rulec.core.options import NOT_NEGATIVE
+from rulec.core.rules import Rule
+from rulec.core.schema import Schema
+from rulec.data.table import Dataset
+from rulec.data.weighting import class_position, reweighted
+from rulec.evaluate.covers import Covers
+
+
+@dataclass(frozen=True)
+class Practice:
+    """`data` has the `real` rows, then any made-up ones. `loss` has a row per class and a column per row."""
+
+    real: Dataset
+    costs: Floats
+    data: Dataset
+    loss: Floats
+    more_candidates: tuple[Rule, ...] = ()
+    test_costs: Mapping[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, data: Dataset, given_costs: Mapping[Any, Any] | None) -> "Practice":
+        costs = cost_matrix(data, given_costs)
+        return cls(data, costs, data, costs.T[:, data.labels] * data.row_weights)
+
+    @cached_property
+    def evidence(self) -> Floats:
+        """Each row's weight in a rule's support and estimate, which is 0 for a made-up one."""
+        return np.concatenate([self.real.row_weights, np.zeros(self.data.rows - self.real.rows)])
+
+    @cached_property
+    def guide(self) -> Dataset:
+        """The real rows, each class weighted by what its mistakes cost, for the steps that count rows."""
+        stakes = stakes_of(self.costs)
+        if np.ptp(stakes) < 1e-12:
+            return self.real
+        return reweighted(self.real, np.maximum(stakes, 1e-6)[self.real.labels])
+
+    @cached_property
+    def covers(self) -> Covers:
+        return Covers(self.data)
+
+    @cached_property
+    def real_covers(self) -> Covers:
+        return self.covers if self.data is self.real else Covers(self.real)
+
+    @cached_property
+    def guide_covers(self) -> Covers:
+        return self.real_covers if self.guide is self.real else Covers(self.guide)
+
+
+def cost_matrix(data: Dataset, given: Mapping[Any, Any] | None) -> Floats:
+    """A row per true class and a column per answer, scaled so that the average row's mistake costs 1."""
+    costs = 1 - np.eye(len(data.schema.classes))
+    for true, answer, cost in _entries(given or {}, data.schema):
+        costs[true, answer] = cost
+    stakes = stakes_of(costs) @ data.class_counts() / data.class_counts().sum()
+    if stakes <= 0:
+        raise RulecError("No mistake costs more than the right answer. Give some mistake a higher cost.")
+    return np.asarray(costs / stakes)
+
+
+def stakes_of(costs: Floats) -> Floats:
+    """For each true class, what the average mistake costs beyond the best answer."""
+    stakes: Floats = (costs - costs.min(axis=1, keepdims=True)).sum(axis=1) / max(len(costs) - 1, 1)
+    return stakes if len(costs) > 1 else np.ones(1)
+
+
+def _entries(given: Mapping[Any, Any], schema: Schema) -> list[tuple[int, int, float]]:
+    if not isinstance(given, Mapping) or not all(isinstance(key, tuple) and len(key) == 2 for key in given):
+        raise RulecError("costs maps a true class and an answer to a cost, as in {('fraud', 'fine'): 20}.")
+    for pair, cost in given.items():
+        NOT_NEGATIVE.require(f"The cost of {shown(pair)}", cost)
+    position = partial(class_position, schema, purpose="a cost")
+    return [(position(true), position(answer), cost) for (true, answer), cost in given.items()]

@@ -1,0 +1,68 @@
+"""A list under search: which rule decides each row, kept up to date as rules come and go."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers
+from rulec.core.rules import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A rule with the rows that it matches. The higher its rank, the earlier it stands."""
+
+    rule: Rule
+    label: int
+    rows: Integers
+    rank: float
+    size: float
+
+
+class Standing:
+    """Each chosen rule has a slot, and each row a bit for every slot whose rule matches it. Slot 0 is the default."""
+
+    def __init__(self, loss: Floats, default: int) -> None:
+        self.loss, self.default = loss, default
+        self.slots: dict[Candidate, int] = {}
+        self.rank = np.full(loss.shape[1], -np.inf)
+        self.cost = loss[default].copy()
+        self._matching = np.ones((loss.shape[1], 1), np.uint8)
+        self._ranks, self._labels = np.full(8, -np.inf), np.full(8, default)
+        self._free = list(range(7, 0, -1))
+
+    @property
+    def size(self) -> float:
+        return sum(each.size for each in self.slots)
+
+    @property
+    def chosen(self) -> list[Candidate]:
+        return sorted(self.slots, key=lambda each: -each.rank)
+
+    def mended(self, candidate: Candidate) -> float:
+        """What adding it would save."""
+        rows = candidate.rows[self.rank.take(candidate.rows) < candidate.rank]
+        return float(self.cost.take(rows).sum() - self.loss[candidate.label].take(rows).sum())
+
+    def add(self, candidate: Candidate) -> None:
+        if not self._free:
+            count = len(self._ranks)
+            self._free = list(range(2 * count - 1, count - 1, -1))
+            self._ranks, self._labels = np.tile(self._ranks, 2), np.tile(self._labels, 2)
+            self._matching = np.hstack([self._matching, np.zeros_like(self._matching)])
+        slot = self.slots[candidate] = self._free.pop()
+        self._ranks[slot], self._labels[slot] = candidate.rank, candidate.label
+        self._matching[candidate.rows, slot >> 3] |= 1 << (slot & 7)
+        rows = candidate.rows[self.rank.take(candidate.rows) < candidate.rank]
+        self.rank[rows], self.cost[rows] = candidate.rank, self.loss[candidate.label].take(rows)
+
+    def remove(self, candidate: Candidate) -> None:
+        slot = self.slots.pop(candidate)
+        self._free.append(slot)
+        self._matching[candidate.rows, slot >> 3] &= 255 - (1 << (slot & 7))
+        rows = candidate.rows[self.rank.take(candidate.rows) == candidate.rank]
+        if len(rows):
+            order = np.argsort(np.argsort(self._ranks, kind="stable")).astype(np.min_scalar_type(len(self._ranks)))
+            bits = np.unpackbits(self._matching.take(rows, axis=0), axis=1, bitorder="little")
+            slots = (bits * order).argmax(axis=1)
+            self.rank[rows], self.cost[rows] = self._ranks[slots], self.loss[self._labels[slots], rows]

@@ -1,0 +1,46 @@
+"""What `effort="thorough"` adds: made-up rows for the search, and the rules of trees grown on them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulec.core.options import Progress, PruneOptions, TreeOptions, no_progress
+from rulec.data.table import Dataset
+from rulec.learn.grow import grow
+from rulec.learn.memory import MemoryCounts
+from rulec.learn.teacher import lesson
+from rulec.learn.trim import prune_to_size
+from rulec.passes.pipeline import run_passes
+from rulec.passes.practice import Practice
+
+# The made-up rows' part of the loss. It falls to half of this by the time the real rows are this many.
+_MOST_SAY, _ROWS_FOR_HALF_SAY = 0.85, 20_000
+# Averaged models hedge, so their shares are raised to this power.
+_SHARPNESS = 2.0
+_LEAVES, _LEAVES_PER_CLASS = 400, 60
+_SHORTENING = PruneOptions(select=False, sort=False, choose_default=False)
+
+
+def rehearsed(practice: Practice, tree: TreeOptions, pruning: PruneOptions, seed: int, progress: Progress) -> Practice:
+    data = practice.real
+    if not data.schema.features or data.rows < 2:
+        return practice
+    progress("Making up rows", 0, 1)
+    taught = lesson(data, seed)
+    say = _MOST_SAY / (1 + data.rows / _ROWS_FOR_HALF_SAY)
+    shares, weights = taught.shares**_SHARPNESS, data.row_weights[taught.origin]
+    made_loss = (
+        practice.costs.T @ (shares / shares.sum(axis=0)) * (weights * say * data.row_weights.sum() / weights.sum())
+    )
+    both = Dataset(data.schema, taught.table, np.concatenate([data.labels, made_loss.argmin(axis=0)]))
+    as_if_real = Practice.of(both, None)
+    candidates = []
+    for algorithm in ("c45", "cart"):
+        settings = replace(tree, algorithm=algorithm, min_leaf=max(2, both.rows / data.rows / 2))
+        grown = grow(MemoryCounts(both), both.schema, settings, progress)
+        paths = prune_to_size(grown, max(_LEAVES, _LEAVES_PER_CLASS * len(shares))).to_rules()
+        shortening = replace(_SHORTENING, max_conditions=pruning.max_conditions)
+        rules = run_passes(paths, as_if_real, shortening, no_progress).rules.rules
+        candidates += [replace(rule, id=f"{algorithm}_{rule.id}") for rule in rules]
+    loss = np.hstack([practice.loss * (1 - say), made_loss])
+    return replace(practice, data=both, loss=loss, more_candidates=tuple(candidates))
