@@ -14,11 +14,7 @@ from rulec.data.opening import open_source
 from rulec.data.reader import Inputs
 from rulec.data.training import ColumnChoices, as_names, read_training
 from rulec.data.weighting import ClassWeights, with_class_weights
-from rulec.dsl.lower import parse_rules
-from rulec.importers.derived import Declared
-from rulec.importers.models import import_model, opened
 from rulec.ruleset import PruneArguments, RuleSet, labelled_for
-from rulec.workflow.importing import exact_rules, fitted_rules, stored_booleans
 from rulec.workflow.learning import Plan, learn_rules
 
 
@@ -99,6 +95,10 @@ def from_model(
     **settings: Unpack[PruneArguments],
 ) -> RuleSet:
     """Turn a fitted model, or its file, into rules: exact without `data`, post-pruned with it. See docs/import.md."""
+    from rulec.importers.derived import Declared
+    from rulec.importers.models import import_model, opened
+    from rulec.workflow.importing import exact_rules, fitted_rules, stored_booleans
+
     options = PruneOptions(prune=prune, max_rules=max_rules, **settings)
     name = target if isinstance(target, str) else getattr(target, "name", None)
     name = name if isinstance(name, str) else None
@@ -132,6 +132,8 @@ def load(path: PathLike) -> RuleSet:
 
 
 def _parsed(source: SourceText) -> RuleSet:
+    from rulec.dsl.lower import parse_rules
+
     limits.RULES_FILE.require(len(source.text), source.name)
     parsed = parse_rules(source)
     for diagnostic in parsed.warnings:

@@ -1,33 +1,39 @@
 """The `rulec` command: its subcommands, and how errors, warnings and exit codes leave it."""
 
+import atexit
+import gc
 import io
 import re
 import signal
 import sys
 import warnings
-from collections.abc import Callable
+from importlib import import_module
 from itertools import pairwise
 from typing import Annotated
 
 import typer
 
-from rulec.cli import compiling, making, using
 from rulec.cli.console import show_warning, tell
 from rulec.cli.groups import with_option_groups
 from rulec.core.errors import RulecError, RulecWarning
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-COMMANDS: dict[str, Callable[..., None]] = {
-    "learn": making.learn,
-    "import": making.import_model,
-    "prune": making.prune,
-    "emit": compiling.emit,
-    "verify": compiling.verify,
-    "predict": using.predict,
-    "eval": using.evaluate,
+# Each command's module and function. Only the one that is called is loaded, which keeps a small job quick.
+COMMANDS = {
+    "learn": ("making", "learn"),
+    "import": ("making", "import_model"),
+    "prune": ("making", "prune"),
+    "emit": ("compiling", "emit"),
+    "verify": ("compiling", "verify"),
+    "predict": ("using", "predict"),
+    "eval": ("using", "evaluate"),
 }
-for name, command in COMMANDS.items():
-    app.command(name)(with_option_groups(command))
+
+
+def _register(arguments: list[str]) -> None:
+    for name in [each for each in arguments[:1] if each in COMMANDS] or COMMANDS:
+        module, function = COMMANDS[name]
+        app.command(name)(with_option_groups(getattr(import_module(f"rulec.cli.{module}"), function)))
 
 
 def _show_version(wanted: bool) -> None:
@@ -53,6 +59,9 @@ def _refuse_stray_url(arguments: list[str]) -> None:
 
 
 def main() -> None:
+    # Left alone, the collector spends a fifth of a small job on the modules, as they load and again at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     # Leaving by an exception removes half-written files.
@@ -62,6 +71,7 @@ def main() -> None:
         warnings.showwarning = show_warning
         try:
             _refuse_stray_url(sys.argv)
+            _register(sys.argv[1:])
             app(prog_name="rulec")
         except RulecError as error:
             tell(f"error: {error}")

@@ -14,6 +14,7 @@ from rulec.data.table import CategoryColumn, Column, Dataset
 # Up to this size every distinct value is a bin of its own, so every cut is tried.
 _EXACT_ROWS, _EXACT_CELLS = 50_000, 1_000_000
 QUANTILE_BINS = 255
+MANY_CATEGORIES = 16
 
 
 @dataclass(frozen=True)

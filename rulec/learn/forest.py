@@ -1,4 +1,4 @@
-"""A forest of randomised trees, as a teacher. It is never a result, so it keeps no trees: the rows to label ride along."""
+"""A forest of randomised trees, as a teacher. It keeps no trees: the rows to label ride along as they grow."""
 
 import numpy as np
 

@@ -10,7 +10,7 @@ from rulec.core.options import Progress, TreeOptions, no_progress
 from rulec.core.schema import Schema
 from rulec.core.tree import Node, Split, Tree
 from rulec.core.values import NumberSet, ValueSet, excluding
-from rulec.learn.attributes import Attribute, OrderedAttribute
+from rulec.learn.attributes import MANY_CATEGORIES, Attribute, OrderedAttribute
 from rulec.learn.counts import CountSource, Route
 from rulec.learn.criteria import Impurity, entropy, gini, independence_p_value
 from rulec.learn.proposals import Partition, Proposals, Splitter, propose
@@ -92,6 +92,9 @@ class _Grower:
         if self.algorithm.by_ratio:
             # C4.5 charges a numeric split for the choice among its cuts, which would otherwise favour noise.
             merit -= self.ordered[attribute] * np.log2(np.maximum(distinct - 1, 1)) / rows[node]
+            # Among many categories some look pure by chance, by about this much.
+            many = ~self.ordered[attribute] & (distinct > MANY_CATEGORIES)
+            merit -= many * (distinct - 1) * np.log2(len(self.schema.classes)) / rows[node]
             allowed &= merit >= -_TOLERANCE
         merit /= self.costs[attribute]
         if self.algorithm.by_ratio:

@@ -8,18 +8,21 @@ from rulec.core.arrays import Floats, Integers
 from rulec.core.rules import Condition, merge
 from rulec.core.values import ValueSet, excluding
 from rulec.evaluate.match import matches
-from rulec.learn.attributes import QUANTILE_BINS, NominalAttribute, OrderedAttribute, encode
+from rulec.learn.attributes import MANY_CATEGORIES, QUANTILE_BINS, NominalAttribute, OrderedAttribute, encode
 from rulec.passes.practice import Practice
 from rulec.passes.standing import Candidate, Standing
 
 _NEW_COLUMNS_TRIED = 2
 # A category moves in or out of a set only for this share of a condition's price, or sets would fit the noise.
+# Among many categories it takes more.
 _CATEGORY_PRICE = 0.5
 # Where the list's answers do not care, a rule leans to the rows of its own class.
-_LEANING = 1e-3
-_RANKING_CELLS = 400_000
+LEANING = 2e-3
+_RANKING_CELLS = 200_000
 
 Variant = tuple[tuple[Condition, ...], Integers]
+# The conditions that stay, a place among them, any new one, and the rows that pass the first with what each would gain.
+_Proposal = tuple[tuple[Condition, ...], int, Condition | None, Integers, Floats]
 
 
 class Editor:
@@ -31,42 +34,56 @@ class Editor:
         self._widths = np.array([each.bins for each in self._attributes], np.int64)
         self._starts = np.cumsum(self._widths) - self._widths
         self._is_ordered = np.array([isinstance(each, OrderedAttribute) for each in self._attributes], np.bool_)
-        self._least_loss = practice.loss.min(axis=0)
-        self._usual_loss = (practice.loss.sum(axis=0) - self._least_loss) / max(len(practice.loss) - 1, 1)
+        choice = np.where(self._is_ordered, 0, np.log2(np.maximum(self._widths / MANY_CATEGORIES, 1)))
+        self._category_prices = _CATEGORY_PRICE * (1 + 2 * choice)
+        least = practice.loss.min(axis=0)
+        middling = (least + (practice.loss.sum(axis=0) - least) / max(len(practice.loss) - 1, 1)) / 2
+        self._leaning = LEANING * (middling - practice.loss)
 
     def variants(self, candidate: Candidate, standing: Standing, price: float, *, may_add: bool) -> Iterator[Variant]:
         """Each test dropped, each column's tests fitted anew, and tests on new columns. `standing` lacks the rule."""
+        all_gains = self._gains(candidate, standing)
+        # Measuring a variant at its new rank is dear on many rows. There it must first gain at the present rank.
+        least = all_gains.take(candidate.rows).sum() if self._practice.is_large else -np.inf
+        for others, place, new, rows, gains in self._proposals(candidate, all_gains, price, may_add=may_add):
+            if new and (new.values.is_empty or new.values.is_everything):
+                continue
+            conditions = merge((*others[:place], new, *others[place:])) if new else others
+            if new:
+                passing = matches(new.values, self._practice.data.table.columns[new.feature].take(rows))
+            added = sum(each.count for each in conditions) - candidate.rule.condition_count
+            if (gains.compress(passing) if new else gains).sum() - price * added > least:
+                yield conditions, rows.compress(passing) if new else rows
+
+    def _proposals(
+        self, candidate: Candidate, all_gains: Floats, price: float, *, may_add: bool
+    ) -> Iterator[_Proposal]:
         conditions, covers = candidate.rule.conditions, self._practice.covers
         for place, condition in enumerate(conditions):
-            before, after = conditions[:place], conditions[place + 1 :]
-            rows = covers.rows(covers.of(before + after))
-            if before or after:
-                yield before + after, rows
+            others = conditions[:place] + conditions[place + 1 :]
+            rows = covers.rows(covers.of(others)).astype(np.intp)
+            gains = all_gains.take(rows)
+            if others:
+                yield others, place, None, rows, gains
             options = [clause.values for clause in condition.clauses] if len(condition.clauses) == 2 else []
-            index = self._index[condition.feature]
-            options.append(self._fit(index, condition.values, rows, self._gains(candidate, standing, rows), price))
+            options.append(self._fit(self._index[condition.feature], condition.values, rows, gains, price))
             for values in options:
                 if values != condition.values:
-                    yield from self._narrowed(before, Condition(condition.feature, values), after, rows)
+                    yield others, place, Condition(condition.feature, values), rows, gains
         if may_add:
-            gains = self._gains(candidate, standing, candidate.rows)
-            for index in self._promising(candidate.rows, gains, price, conditions):
+            rows = candidate.rows.astype(np.intp, copy=False)
+            gains = all_gains.take(rows)
+            for index in self._promising(rows, gains, price, conditions):
                 feature = self._attributes[index].feature
-                values = self._fit(index, ~feature.set_of(()), candidate.rows, gains, price)
-                yield from self._narrowed(conditions, Condition(feature.name, values), (), candidate.rows)
+                values = self._fit(index, ~feature.set_of(()), rows, gains, price)
+                yield conditions, len(conditions), Condition(feature.name, values), rows, gains
 
-    def _narrowed(
-        self, before: tuple[Condition, ...], new: Condition, after: tuple[Condition, ...], rows: Integers
-    ) -> Iterator[Variant]:
-        if not (new.values.is_empty or new.values.is_everything):
-            column = self._practice.data.table.columns[new.feature].take(rows)
-            yield merge((*before, new, *after)), rows[matches(new.values, column)]
-
-    def _gains(self, candidate: Candidate, standing: Standing, rows: Integers) -> Floats:
-        own = standing.loss[candidate.label].take(rows)
-        leaning = self._usual_loss.take(rows) + self._least_loss.take(rows) - 2 * own
-        gains: Floats = (standing.cost.take(rows) - own) * (standing.rank.take(rows) < candidate.rank)
-        return gains + _LEANING * leaning
+    def _gains(self, candidate: Candidate, standing: Standing) -> Floats:
+        """What each row would gain by matching the rule."""
+        gains: Floats = standing.cost - standing.loss[candidate.label]
+        gains *= standing.rank < candidate.rank
+        gains += self._leaning[candidate.label]
+        return gains
 
     def _promising(self, rows: Integers, gains: Floats, price: float, used: tuple[Condition, ...]) -> list[int]:
         """The unused columns on which one test would shed the most loss."""
@@ -75,7 +92,9 @@ class Editor:
         stride = len(rows) * len(self._widths) // _RANKING_CELLS + 1
         cells = self._by_row.take(rows[::stride], axis=0) + self._starts
         sums = np.bincount(cells.ravel(), np.repeat(gains[::stride] * stride, len(self._widths)), self._widths.sum())
-        by_category = np.add.reduceat(np.maximum(-sums - _CATEGORY_PRICE * price, 0), self._starts)
+        by_category = np.add.reduceat(
+            np.maximum(-sums - np.repeat(self._category_prices * price, self._widths), 0), self._starts
+        )
         missing = np.maximum(-sums[self._starts], 0)
         sums[self._starts] = 0
         running = np.cumsum(sums)
@@ -89,7 +108,7 @@ class Editor:
     def _fit(self, index: int, current: ValueSet, rows: Integers, gains: Floats, price: float) -> ValueSet:
         attribute, bins = self._attributes[index], self._bins[index].take(rows)
         sums = np.bincount(bins, gains, attribute.bins).astype(np.float64)
-        least = _CATEGORY_PRICE * price
+        least = self._category_prices[index] * price
         missing = bool(sums[0] > 0) if abs(sums[0]) > least else current.missing
         if isinstance(attribute, NominalAttribute):
             gained, lost = (

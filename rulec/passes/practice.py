@@ -16,6 +16,8 @@ from rulec.data.table import Dataset
 from rulec.data.weighting import class_position, reweighted
 from rulec.evaluate.covers import Covers
 
+_MANY_ROWS = 20_000
+
 
 @dataclass(frozen=True)
 class Practice:
@@ -32,6 +34,11 @@ class Practice:
     def of(cls, data: Dataset, given_costs: Mapping[Any, Any] | None) -> "Practice":
         costs = cost_matrix(data, given_costs)
         return cls(data, costs, data, costs.T[:, data.labels] * data.row_weights)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether the search takes its short cuts."""
+        return self.real.rows > _MANY_ROWS
 
     @cached_property
     def evidence(self) -> Floats:

@@ -13,7 +13,7 @@ from rulec.core.arrays import Integers
 from rulec.core.rules import Rule, RuleList
 from rulec.core.spelling import spell_clauses
 from rulec.passes.context import Change, Context
-from rulec.passes.edits import Editor
+from rulec.passes.edits import LEANING, Editor
 from rulec.passes.pricing import pricing
 from rulec.passes.standing import Candidate, Standing
 
@@ -25,6 +25,8 @@ _SWAPS_TRIED = 8
 _SLACK = 1e-9
 # A test on a new column was chosen among very many, so on real rows it has to mend this many prices more.
 _NEW_TEST_MARGIN = 3.0
+
+Priced = tuple[Standing, float]
 
 
 def select(rules: RuleList, context: Context) -> RuleList:
@@ -66,38 +68,43 @@ class _Search:
         support, count = evidence.sum(), rule.condition_count
         if support <= 0 or support < options.min_support or count > (options.max_conditions or count):
             return None
-        rank = float(-next(self.serial))
+        rank, right = float(-next(self.serial)), 0.0
         if self.edits:
-            right = evidence @ (self.practice.data.labels.take(rows) == label)
+            right = (evidence * (self.practice.data.labels.take(rows) == label)).sum()
             rank = round(options.estimator.of(right, support), 6) - 1e-9 * count + 1e-15 * rank
         size = 1 + sum(each.count * self.practice.test_costs.get(each.feature, 1.0) for each in rule.conditions)
-        return Candidate(rule, label, rows, rank, size)
+        return Candidate(rule, label, rows, rank, size, float(right - support / 2))
 
     def run(self) -> Standing:
-        """Searches from each of a few defaults, and compares the results at one price."""
+        """Searches from each of a few defaults. On many rows, only the best start is followed up."""
         if not self.options.choose_default:
-            return self._search(self.rules.schema.class_index[self.rules.default.outcome])
-        first = self._search(int(self.practice.loss.sum(axis=1).argmin()))
-        found, prices = [first], [self.price]
+            return self._improved(*self._start(self.rules.schema.class_index[self.rules.default.outcome]))[0]
+        found = [self._start(int(self.practice.loss.sum(axis=1).argmin()))]
+        first = found[0][0]
         # The class that takes most to describe has most to gain from being the default.
         dear = np.bincount(self.practice.data.labels, first.cost, len(self.practice.loss))
         for each in first.slots:
             dear[each.label] += self.price * each.size
-        for other in [each for each in np.argsort(-dear, kind="stable").tolist() if each != first.default][
-            :_OTHER_DEFAULTS
-        ]:
-            if dear[other] > _WORTH_A_SEARCH * dear.sum():
-                found.append(self._search(other))
-                prices.append(self.price)
-        self.price = statistics.geometric_mean(prices) if min(prices) else 0.0
-        return min(found, key=self._objective)
+        others = [each for each in np.argsort(-dear, kind="stable").tolist() if each != first.default]
+        found += [self._start(each) for each in others[:_OTHER_DEFAULTS] if dear[each] > _WORTH_A_SEARCH * dear.sum()]
+        if self.practice.is_large:
+            found = [self._best(found)]
+        return self._best([self._improved(*each) for each in found])[0]
 
-    def _search(self, default: int) -> Standing:
+    def _best(self, found: list[Priced]) -> Priced:
+        self.price = statistics.fmean(price for _, price in found)
+        return min(found, key=lambda each: self._objective(each[0]))
+
+    def _start(self, default: int) -> Priced:
         standing = Standing(self.practice.loss, default)
         self.price = self.pricing.least
         self._add(standing)
         self._reprice(standing)
         self._sweep(standing, edit=False)
+        return standing, self.price
+
+    def _improved(self, standing: Standing, price: float) -> Priced:
+        self.price = price
         for done in range(_ROUNDS):
             self.context.progress("Selecting rules", done, _ROUNDS)
             repriced, before = self._reprice(standing), self._objective(standing)
@@ -108,7 +115,7 @@ class _Search:
                 break
         while self._sweep(standing, edit=False):
             pass
-        return standing
+        return standing, self.price
 
     def _objective(self, standing: Standing) -> float:
         return float(standing.cost.sum()) + self.price * standing.size
@@ -153,14 +160,17 @@ class _Search:
         return len(standing.slots) < before
 
     def _edited(self, standing: Standing, candidate: Candidate) -> Candidate:
-        gain = self._gain(standing, candidate)
+        def merit(each: Candidate) -> float:
+            return self._gain(standing, each) + LEANING * each.breadth
+
+        gain = merit(candidate)
         for _ in range(_EDITS_IN_A_ROW):
             start = candidate
             may_add = start.rule.condition_count != self.options.max_conditions
             for conditions, rows in self.editor.variants(start, standing, self.price, may_add=may_add):
                 variant = self._candidate(replace(start.rule, conditions=conditions), rows)
                 margin = self.new_test_margin * self.price * (len(conditions) > len(start.rule.conditions))
-                if variant and (found := self._gain(standing, variant)) > gain + margin + _SLACK:
+                if variant and (found := merit(variant)) > gain + margin + _SLACK:
                     candidate, gain = variant, found
             if candidate is start:
                 break

@@ -17,6 +17,7 @@ class Candidate:
     rows: Integers
     rank: float
     size: float
+    breadth: float  # Half of what its rows of its own class outweigh the others by.
 
 
 class Standing:
@@ -41,8 +42,12 @@ class Standing:
 
     def mended(self, candidate: Candidate) -> float:
         """What adding it would save."""
-        rows = candidate.rows[self.rank.take(candidate.rows) < candidate.rank]
+        rows = self._won(candidate)
         return float(self.cost.take(rows).sum() - self.loss[candidate.label].take(rows).sum())
+
+    def _won(self, candidate: Candidate) -> Integers:
+        rows = candidate.rows.astype(np.intp, copy=False)
+        return rows.compress(self.rank.take(rows) < candidate.rank)
 
     def add(self, candidate: Candidate) -> None:
         if not self._free:
@@ -53,7 +58,7 @@ class Standing:
         slot = self.slots[candidate] = self._free.pop()
         self._ranks[slot], self._labels[slot] = candidate.rank, candidate.label
         self._matching[candidate.rows, slot >> 3] |= 1 << (slot & 7)
-        rows = candidate.rows[self.rank.take(candidate.rows) < candidate.rank]
+        rows = self._won(candidate)
         self.rank[rows], self.cost[rows] = candidate.rank, self.loss[candidate.label].take(rows)
 
     def remove(self, candidate: Candidate) -> None:

@@ -19,7 +19,7 @@ from rulec.workflow.rehearsing import rehearsed
 from rulec.workflow.sampling import folds, set_aside
 
 # More paths than this cost time, and add only rules that the search would not keep.
-_MOST_LEAVES = 2000
+_MOST_LEAVES, _ROWS_PER_LEAST_LEAF = 2000, 15_000
 _BREVITIES = (0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0)
 _SIZE_FOLDS = 5
 
@@ -96,7 +96,10 @@ def _fit(data: Dataset, plan: Plan, tables: tuple[str, ...], progress: Progress)
 
 
 def _tree(data: Dataset, validation: Dataset | None, plan: Plan, progress: Progress) -> Tree:
-    tree = grow(MemoryCounts(data), data.schema, plan.tree, progress)
+    options = plan.tree
+    if plan.pruning.searches and options.min_leaf is None and data.rows > _ROWS_PER_LEAST_LEAF * 2:
+        options = replace(options, min_leaf=data.rows / _ROWS_PER_LEAST_LEAF)
+    tree = grow(MemoryCounts(data), data.schema, options, progress)
     if plan.tree.cost_complexity is not None or plan.tree.algorithm == "c45":
         # C4.5 always undoes the splits that mend no training error.
         tree = prune_cost_complexity(tree, plan.tree.cost_complexity or 0.0)

@@ -8,7 +8,7 @@ from rulec.core.arrays import Integers, Mask
 from rulec.core.errors import RulecError, counted
 from rulec.data.table import Dataset
 
-_SEARCH_ROWS, _SEARCH_CELLS = 200_000, 20_000_000
+_SEARCH_ROWS, _SEARCH_CELLS = 300_000, 20_000_000
 
 
 def _shuffled_by_class(data: Dataset, seed: int) -> Integers:
