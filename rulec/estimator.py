@@ -78,6 +78,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             has_text = any(isinstance(each, str) for each in np.asarray(X, object).flat) if _may_hold_text(X) else False
             X = check_array(X, dtype=object if has_text else "numeric", accept_sparse="csr", ensure_all_finite=False)
         validate_data(self, X, reset=reset, skip_check_array=True)
+        if hasattr(X, "columns") and not hasattr(self, "feature_names_in_"):
+            return X.set_axis(range(X.shape[1]), axis=1) if hasattr(X, "set_axis") else X.to_numpy()
         return X
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -128,9 +130,16 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _fit_wrapped(self, X: Any, labels: Any, weights: Floats | None) -> Any:
         model = last = clone(self.estimator)
         route = ""
-        while hasattr(last, "steps"):
-            name, last = last.steps[-1]
-            route += f"{name}__"
+        for name in ("algorithm", "effort", "max_depth", "min_leaf", "categorical"):
+            if getattr(self, name) != getattr(RuleClassifier(), name):
+                raise RulecError(f"{name} is for rulec's own tree. With an estimator, set that up instead.")
+        unseeded = [
+            name for name, value in model.get_params().items() if name.endswith("random_state") and value is None
+        ]
+        model.set_params(**dict.fromkeys(unseeded, self.random_state))
+        while hasattr(last, "steps") or hasattr(last, "refit"):
+            name, last = last.steps[-1] if hasattr(last, "steps") else ("", last.estimator)
+            route += name and f"{name}__"
         return model.fit(X, labels, **({} if weights is None else {f"{route}sample_weight": weights}))
 
     def predict(self, X: Any) -> NDArray[Any]:

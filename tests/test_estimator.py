@@ -44,3 +44,17 @@ def test_weights_that_sum_to_one_do_not_prune_everything():
 def test_the_notebook_table_keeps_markup_as_text():
     page = rulec.parse('IF `<b>` = "<script>" THEN y = a OTHERWISE y = b')._repr_html_()
     assert "&lt;script&gt;" in page and "<script>" not in page and "<b>" not in page
+
+
+def test_columns_without_names_go_by_position():
+    x, y = pd.DataFrame({10: range(40), 20: 0}), np.arange(40) > 20
+    model = rulec.RuleClassifier().fit(x, y)
+    assert model.score(x, y) == model.score(x.to_numpy(), y) == model.score(x.add_prefix("c"), y) == 1
+
+
+def test_weights_reach_the_tree_inside_a_search():
+    search = GridSearchCV(make_pipeline(OrdinalEncoder(), DecisionTreeClassifier()), {}, cv=2)
+    x, y = pd.DataFrame({"c": ["u"] * 8}), ["no", "no", "no", "yes"] * 2
+    assert set(rulec.RuleClassifier(search, class_weight={"yes": 5}).fit(x, y).estimator_.predict(x)) == {"yes"}
+    with pytest.raises(rulec.RulecError, match="max_depth is for"):
+        rulec.RuleClassifier(search, max_depth=2).fit(x, y)

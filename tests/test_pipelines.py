@@ -149,3 +149,19 @@ def test_a_skops_file_with_foreign_code_is_not_loaded(tmp_path):
     skops.io.dump(FunctionTransformer(records), tmp_path / "m.skops")
     with pytest.raises(rulec.RulecError, match=r"records.*could run code"):
         rulec.from_model(tmp_path / "m.skops")
+
+
+def test_only_true_dummies_are_folded_and_text_stays_text():
+    table = pd.DataFrame({"loan": ["1.0", "True", "car", "car"], "loan_amount": [5, 5, 5, 900]})
+    inputs, labels = pd.get_dummies(table, columns=["loan"]), list("abcd")
+    model = DecisionTreeClassifier(random_state=0).fit(inputs, labels)
+    with pytest.raises(rulec.RulecError, match="'loan_amount' holds other numbers"):
+        rulec.from_model(model, dummies=["loan"])
+    rules = rulec.from_model(model, dummies=["loan"], feature_names=["amount", *inputs.columns[1:]])
+    assert rules.predict(table.rename(columns={"loan_amount": "amount"})).tolist() == labels
+
+
+def test_fractions_are_not_whole_numbers():
+    x, y = np.array([[1.2], [1.7]]), ["a", "b"]
+    with pytest.raises(rulec.RulecError, match="has fractions"):
+        rulec.from_model(DecisionTreeClassifier().fit(x, y), x, y, whole_numbers=["x0"])

@@ -135,3 +135,23 @@ def test_a_deep_tree(load):
 def test_refusals(load, changes, message):
     with pytest.raises(rulec.RulecError, match=message):
         load(TWO, **changes)
+
+
+def test_otherwise_takes_the_values_that_the_fields_refuse(load):
+    tree = node("R", "<True/>", node("P", IS_P), node("Q"))
+    assert score(load(tree, otherwise="X"), (0.0, "p"), (0.0, "q r"), (0.0, "new"), (0.0, None)) == "PQXQ"
+
+
+def test_an_integer_field_gets_whole_thresholds(load):
+    tree = node("R", "<True/>", node("B", simple("x", "greaterThan", 1.5)))
+    assert "x > 1 THEN" in str(load(tree, LAST, x_type="integer"))
+
+
+def test_a_node_without_a_predicate_is_named(load):
+    with pytest.raises(rulec.RulecError, match="no predicate"):
+        load(node("R", "<True/>", node("B", "")))
+
+
+def test_data_with_other_labels_is_refused(load):
+    with pytest.raises(rulec.RulecError, match="Label them alike"):
+        load(TWO, data={"x": [0.0, 2.0], "y": ["small", "big"]})

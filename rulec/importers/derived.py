@@ -1,6 +1,7 @@
 """The columns that a model tests, traced back to the user's own."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -41,6 +42,7 @@ class Derived:
     nan_as: object = None
     none_as: object = NONE
     parts_none_from_nan: bool = False
+    dummy: str | None = None
 
     def then(self, step: Step) -> "Derived":
         return replace(self, steps=(*self.steps, step), is_raw=False)
@@ -54,18 +56,32 @@ def folding_dummies(names: Sequence[str], folded: Collection[str]) -> list[Deriv
         raise RulecError(
             f"The model has no dummy columns that start with {shown(unused[0] + '_')}: it has {listing(names)}."
         )
-    columns = []
-    for name, owner in owners.items():
-        if owner is None:
-            columns.append(Derived(name))
-            continue
-        text = name[len(owner) + 1 :]
-        # As pandas writes a value, and as a text input counts it.
-        level = None if text == "nan" else {"True": "true", "False": "false"}.get(text, text)
-        level = level[:-2] if level and level.endswith(".0") and level[:-2].lstrip("-").isdigit() else level
-        lookup = Lookup(Kind.TEXT, {level: 1.0}, 0.0)
-        columns.append(Derived(owner, kind=Kind.TEXT, categories=() if level is None else (level,)).then(lookup))
-    return columns
+    columns = {name: Derived(name) for name in names}
+    for owner in prefixes:
+        texts = {name: name[len(owner) + 1 :] for name in names if owners[name] == owner}
+        for name, level in zip(texts, _levels(list(texts.values())), strict=True):
+            column = Derived(owner, kind=Kind.TEXT, categories=() if level is None else (level,), dummy=name)
+            columns[name] = column.then(Lookup(Kind.TEXT, {level: 1.0}, 0.0))
+    return list(columns.values())
+
+
+def _levels(texts: Sequence[str]) -> list[str | None]:
+    """From how pandas writes a column's values to how a text input counts them."""
+    present = [each for each in texts if each != "nan"]
+    if all(each in ("True", "False") for each in present):
+        texts = [each.lower() for each in texts]
+    elif all(re.fullmatch(r"-?\d+\.\d+", each) for each in present):
+        texts = [each.removesuffix(".0") for each in texts]
+    return [None if each == "nan" else each for each in texts]
+
+
+def _require_dummy(column: Derived, sets: Sequence[ValueSet]) -> None:
+    """Every split on a true dummy parts 0 from 1."""
+    if any((0.0 in each) == (1.0 in each) for each in pull_through(column.steps[1:], sets)):
+        raise RulecError(
+            f"{shown(column.dummy)} holds other numbers than 0 and 1, so it is no dummy of {shown(column.source)}. "
+            "Give it another name, with the feature names."
+        )
 
 
 class Sources:
@@ -86,6 +102,9 @@ class Sources:
         wanted: dict[Derived, dict[ValueSet, None]] = defaultdict(dict)
         for column, values in tests:
             wanted[column][values] = None
+        for column, sets in wanted.items():
+            if column.dummy:
+                _require_dummy(column, list(sets))
         found = {
             (column, values): self._condition(column.source, pulled)
             for column, sets in wanted.items()

@@ -13,7 +13,7 @@ from rulec.importers.imported import Imported
 from rulec.importers.sklearn_tree import import_sklearn
 
 # Beyond skops's own list. None of them runs code that the file chooses, and rulec checks a tree before it walks it.
-_TRUSTED = ("sklearn.", "numpy.dtype", "numpy.log", "numpy.sqrt")
+_TRUSTED = ("sklearn.", "numpy.dtype", "numpy.number", "numpy.float", "numpy.int", "numpy.log", "numpy.sqrt")
 
 
 def opened(model: Any, *, allow_pickle: bool) -> Any:
@@ -27,7 +27,8 @@ def opened(model: Any, *, allow_pickle: bool) -> Any:
         return Path(model)
     if start.startswith(b"PK\x03\x04"):
         return _from_skops(model)
-    if not (start.startswith(b"\x80") or {".pkl", ".pickle", ".joblib"} & set(Path(str(model).lower()).suffixes)):
+    suffixes = set(Path(str(model).lower()).suffixes)
+    if not (allow_pickle or start.startswith(b"\x80") or {".pkl", ".pickle", ".joblib"} & suffixes):
         raise RulecError(f"{model} is not a model file that rulec reads: PMML, skops, pickle or joblib.")
     if not allow_pickle:
         raise RulecError(

@@ -1,8 +1,9 @@
 """A PMML TreeModel or RuleSetModel, exactly."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException
@@ -57,11 +58,12 @@ def import_pmml(content: bytes, name: str, target: str | None, declared: Declare
 
 class _Model:
     def __init__(self, root: Element, model: Element, target: str | None, declared: Declared) -> None:
-        self.model, self.otherwise = model, declared.otherwise
+        self.model = model
         self.fields = fields = Fields(root, model)
         used = [fields.column(test.attrib["field"]) for test in tests_in(model)]
         names = [name for name in fields.active if name in {column.source for column in used}]
-        sources = Sources(names, used, declared)
+        whole = [name for name in names if fields.data_type(name) == "integer"]
+        sources = Sources(names, used, replace(declared, whole_numbers=[*declared.whole_numbers, *whole]))
         self.predicates = Predicates(model, fields, sources)
         targets = [name for name, each in fields.mining.items() if each.get("usageType") in ("target", "predicted")]
         own = targets[0] if targets else None
@@ -70,10 +72,19 @@ class _Model:
         texts += [each.attrib[key] for each in model.iter() for key in ("score", "defaultScore") if key in each.attrib]
         texts += [each.attrib["value"] for each in model.iter("ScoreDistribution")]
         classes = {self._label(text) for text in texts}
-        classes |= set() if self.otherwise is None else {self._label(text_of(self.otherwise))}
+        self.otherwise = None if declared.otherwise is None else self._given_label(text_of(declared.otherwise))
+        classes |= set() if self.otherwise is None else {self.otherwise}
         self.schema = Schema(target or own or "target", tuple(sorted(classes)), tuple(sources.features.values()))
         self.null_on_missing = False
         self.valid = sources.conditions([(fields.column(name), fields.valid(name)) for name in names])
+        refused = sources.conditions([(fields.column(name), fields.refused(name)) for name in names])
+        self.refused = [each for each in refused if not each.values.is_empty]
+
+    def _given_label(self, text: str) -> Label:
+        pattern = {"string": ".*", "boolean": "true|false"}.get(self.label_type or "", r"-?\d+")
+        if not re.fullmatch(pattern, text, re.IGNORECASE | re.DOTALL):
+            raise RulecError(f"The model's classes are of type {self.label_type}, so {shown(text)} cannot be one.")
+        return self._label(text)
 
     def _label(self, text: str) -> Label:
         if self.label_type == "string":
@@ -122,8 +133,11 @@ class _Model:
                 counts.append(self._counts(answer.holder) if is_own else None)
         if None in counts and any(map(self._counts, uses)):
             note("The file's class counts do not fit every rule, so some have no figures. Give data to measure them.")
-        fallback = self._score(top) if self.otherwise is None else self._label(text_of(self.otherwise))
+        fallback = self._score(top) if self.otherwise is None else self.otherwise
         outcome = next(each for each in (default, fallback, self.schema.classes[0]) if each is not None)
+        if self.otherwise is not None and self.refused:
+            rules[:0] = [Rule(f"invalid{at}", (each,), self.otherwise) for at, each in enumerate(self.refused)]
+            counts[:0], is_tree = [None] * len(self.refused), False
         listed = RuleList(self.schema, tuple(rules), Rule(DEFAULT_ID, (), outcome))
         if default is None and self.otherwise is None:
             self._require_answers(listed)

@@ -109,6 +109,11 @@ class Fields:
     def valid(self, name: str) -> ValueSet:
         return excluding(self._invalid(name))
 
+    def refused(self, name: str) -> ValueSet:
+        """The values for which the model gives no prediction."""
+        is_strict = self.mining[name].get("invalidValueTreatment", "returnInvalid") == "returnInvalid"
+        return self._invalid(name) if is_strict else self.set_of(name, [])
+
     def _treatments(self, name: str) -> Iterator[Step]:
         """In the order in which a value meets them."""
         field = self.mining[name]

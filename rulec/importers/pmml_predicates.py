@@ -18,7 +18,10 @@ _ITEM = re.compile(r'"((?:[^"\\]|\\.)*)"|(\S+)')
 
 
 def predicate_of(holder: Element) -> Element:
-    return next(each for each in holder if each.tag in PREDICATES)
+    found = next((each for each in holder if each.tag in PREDICATES), None)
+    if found is None:
+        raise ValueError(f"a {holder.tag} has no predicate")
+    return found
 
 
 def tests_in(model: Element) -> list[Element]:

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulec.core.errors import RulecError, counted, listing, note
+from rulec.core.errors import RulecError, counted, listing, note, shown
 from rulec.core.layout import percent, text_table
 from rulec.core.options import Progress, PruneOptions
 from rulec.core.rules import Provenance, RuleList
 from rulec.core.schema import Kind
 from rulec.data.reader import column_reader
 from rulec.data.source import Source
-from rulec.data.table import Dataset
+from rulec.data.table import Dataset, OrderedColumn
 from rulec.data.weighting import reweighted, with_class_weights
 from rulec.evaluate.evaluation import accuracy
 from rulec.evaluate.match import deciding_rules, outcomes
@@ -63,6 +63,7 @@ def stored_booleans(rules: RuleList, source: Source) -> list[str]:
 def fitted_rules(
     model: Imported, data: Dataset, options: PruneOptions, whole_numbers: Collection[str], progress: Progress
 ) -> Made:
+    _require_fit(model.rules, data, whole_numbers)
     exact = replace(model.rules, schema=data.schema)
     weighted = _as_in_training(model, data)
     done = "post-pruned" if options.prune else f"exact{_scope(whole_numbers)}"
@@ -85,6 +86,18 @@ def fitted_rules(
         f"The rules agree with the model on {percent(agreement)} of these rows.",
     )
     return Made(made.rules, replace(made.history, agreement=agreement, _findings=findings))
+
+
+def _require_fit(rules: RuleList, data: Dataset, whole_numbers: Collection[str]) -> None:
+    found = [data.schema.classes[each] for each in np.flatnonzero(data.class_counts())]
+    if not set(found) & set(rules.schema.classes):
+        raise RulecError(
+            f"The model gives {listing(rules.schema.classes)}, and the data has {listing(found)}. Label them alike."
+        )
+    for name in whole_numbers:
+        column = data.table.columns.get(name)
+        if isinstance(column, OrderedColumn) and (np.floor(column.values) < column.values).any():
+            raise RulecError(f"Column {shown(name)} has fractions, so it cannot be declared as whole numbers.")
 
 
 def _as_in_training(model: Imported, data: Dataset) -> Dataset:
