@@ -83,7 +83,7 @@ class Editor:
         gains: Floats = standing.cost - standing.loss[candidate.label]
         gains *= standing.rank < candidate.rank
         gains += self._leaning[candidate.label]
-        return gains
+        return gains.astype(np.float32) if self._practice.is_large else gains
 
     def _promising(self, rows: Integers, gains: Floats, price: float, used: tuple[Condition, ...]) -> list[int]:
         """The unused columns on which one test would shed the most loss."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rulec.core.arrays import Floats
+from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, shown
 from rulec.core.options import NOT_NEGATIVE
 from rulec.core.rules import Rule
@@ -44,6 +44,18 @@ class Practice:
     def evidence(self) -> Floats:
         """Each row's weight in a rule's support and estimate, which is 0 for a made-up one."""
         return np.concatenate([self.real.row_weights, np.zeros(self.data.rows - self.real.rows)])
+
+    def weigh(self, rows: Integers, label: int) -> tuple[float, float]:
+        """The evidence of those among the rows that have this class, and of them all."""
+        is_right = self._small_labels.take(rows) == label
+        if self.data is self.real and self.real.weights is None:
+            return float(np.count_nonzero(is_right)), float(len(rows))
+        evidence = self.evidence.take(rows)
+        return float((evidence * is_right).sum()), float(evidence.sum())
+
+    @cached_property
+    def _small_labels(self) -> Integers:
+        return self.data.labels.astype(np.min_scalar_type(len(self.loss)))
 
     @cached_property
     def guide(self) -> Dataset:

@@ -64,16 +64,14 @@ class _Search:
     def _candidate(self, rule: Rule, rows: Integers) -> Candidate | None:
         """None for a rule outside the limits. If rules can change, their estimates rank them; else their order does."""
         label, options = self.rules.schema.class_index[rule.outcome], self.options
-        evidence = self.practice.evidence.take(rows)
-        support, count = evidence.sum(), rule.condition_count
+        (right, support), count = self.practice.weigh(rows, label), rule.condition_count
         if support <= 0 or support < options.min_support or count > (options.max_conditions or count):
             return None
-        rank, right = float(-next(self.serial)), 0.0
+        rank = float(-next(self.serial))
         if self.edits:
-            right = (evidence * (self.practice.data.labels.take(rows) == label)).sum()
             rank = round(options.estimator.of(right, support), 6) - 1e-9 * count + 1e-15 * rank
         size = 1 + sum(each.count * self.practice.test_costs.get(each.feature, 1.0) for each in rule.conditions)
-        return Candidate(rule, label, rows, rank, size, float(right - support / 2))
+        return Candidate(rule, label, rows, rank, size, right - support / 2)
 
     def run(self) -> Standing:
         """Searches from each of a few defaults. On many rows, only the best start is followed up."""
@@ -105,8 +103,9 @@ class _Search:
 
     def _improved(self, standing: Standing, price: float) -> Priced:
         self.price = price
-        for done in range(_ROUNDS):
-            self.context.progress("Selecting rules", done, _ROUNDS)
+        rounds = _ROUNDS - self.practice.is_large
+        for done in range(rounds):
+            self.context.progress("Selecting rules", done, rounds)
             repriced, before = self._reprice(standing), self._objective(standing)
             self._add(standing)
             self._sweep(standing, edit=self.edits)

@@ -28,6 +28,7 @@ class Standing:
         self.slots: dict[Candidate, int] = {}
         self.rank = np.full(loss.shape[1], -np.inf)
         self.cost = loss[default].copy()
+        self._answers = np.full(loss.shape[1], default, np.min_scalar_type(len(loss)))
         self._matching = np.ones((loss.shape[1], 1), np.uint8)
         self._ranks, self._labels = np.full(8, -np.inf), np.full(8, default)
         self._free = list(range(7, 0, -1))
@@ -42,11 +43,13 @@ class Standing:
 
     def mended(self, candidate: Candidate) -> float:
         """What adding it would save."""
-        rows = self._won(candidate)
+        # Most rows have this answer already, and a byte each is quick to ask.
+        rows = candidate.rows.compress(self._answers.take(candidate.rows) != candidate.label)
+        rows = self._won(rows, candidate)
         return float(self.cost.take(rows).sum() - self.loss[candidate.label].take(rows).sum())
 
-    def _won(self, candidate: Candidate) -> Integers:
-        rows = candidate.rows.astype(np.intp, copy=False)
+    def _won(self, rows: Integers, candidate: Candidate) -> Integers:
+        rows = rows.astype(np.intp, copy=False)
         return rows.compress(self.rank.take(rows) < candidate.rank)
 
     def add(self, candidate: Candidate) -> None:
@@ -58,7 +61,8 @@ class Standing:
         slot = self.slots[candidate] = self._free.pop()
         self._ranks[slot], self._labels[slot] = candidate.rank, candidate.label
         self._matching[candidate.rows, slot >> 3] |= 1 << (slot & 7)
-        rows = self._won(candidate)
+        rows = self._won(candidate.rows, candidate)
+        self._answers[rows] = candidate.label
         self.rank[rows], self.cost[rows] = candidate.rank, self.loss[candidate.label].take(rows)
 
     def remove(self, candidate: Candidate) -> None:
@@ -71,3 +75,4 @@ class Standing:
             bits = np.unpackbits(self._matching.take(rows, axis=0), axis=1, bitorder="little")
             slots = (bits * order).argmax(axis=1)
             self.rank[rows], self.cost[rows] = self._ranks[slots], self.loss[self._labels[slots], rows]
+            self._answers[rows] = self._labels[slots]
