@@ -14,8 +14,8 @@ demo: .venv/installed
 test: .venv/installed-test
 	$(BIN)/python -m pytest
 
-# Here a missing engine fails. It needs PostgreSQL, MariaDB and Java, which .ci/run installs.
-test-all: .venv/installed-engines .venv/dbt/installed
+# Here a missing engine fails. It needs PostgreSQL, MariaDB, Java and Chromium, which .ci/run installs.
+test-all: .venv/installed-test-all .venv/dbt/installed
 	RULEC_TEST_ALL=1 $(MAKE) test
 
 lint: .venv/installed-lint

@@ -3,19 +3,21 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-from rulec.core import limits
-from rulec.core.errors import RulecError, SourceText, warn
+from rulec.core.errors import RulecError, warn
 from rulec.core.options import Progress, PruneOptions, TreeOptions, no_progress
 from rulec.core.schema import Label
-from rulec.data.files import PathLike, read_text
+from rulec.data.files import PathLike
 from rulec.data.opening import open_source
 from rulec.data.reader import Inputs
 from rulec.data.training import ColumnChoices, as_names, read_training
 from rulec.data.weighting import ClassWeights, with_class_weights
 from rulec.ruleset import PruneArguments, RuleSet, labelled_for
 from rulec.workflow.learning import Plan, learn_rules
+
+if TYPE_CHECKING:
+    from rulec.dsl.lower import Parsed
 
 
 def learn(
@@ -123,19 +125,19 @@ def from_model(
 
 def parse(text: str) -> RuleSet:
     """Read rules from text in the rule language."""
-    return _parsed(SourceText("<text>", text.removeprefix("\ufeff")))
+    from rulec.workflow.loading import parse_text
+
+    return _warning_of(parse_text(text))
 
 
 def load(path: PathLike) -> RuleSet:
     """Read rules from a .rules file."""
-    return _parsed(SourceText(str(path), read_text(path, limits.RULES_FILE.most + 1)))
+    from rulec.workflow.loading import parse_file
+
+    return _warning_of(parse_file(path))
 
 
-def _parsed(source: SourceText) -> RuleSet:
-    from rulec.dsl.lower import parse_rules
-
-    limits.RULES_FILE.require(len(source.text), source.name)
-    parsed = parse_rules(source)
-    for diagnostic in parsed.warnings:
-        warn(str(diagnostic))
-    return RuleSet(parsed.rules)
+def _warning_of(parsed: "Parsed") -> RuleSet:
+    for finding in parsed.findings:
+        warn(str(finding.diagnostic))
+    return RuleSet(parsed.rules, None, parsed.syntax.source)

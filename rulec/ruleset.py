@@ -1,30 +1,39 @@
 """The rule set that users hold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulec.core.arrays import Floats, Integers
-from rulec.core.options import Progress, PruneOptions, no_progress
+from rulec.core.errors import SourceText
+from rulec.core.options import FEW_ROWS, Progress, PruneOptions, no_progress
 from rulec.core.rules import Rule, RuleList
 from rulec.core.schema import Label
 from rulec.core.spelling import spell_rule
 from rulec.data.files import PathLike, write_text
 from rulec.data.reader import Inputs
 from rulec.data.table import Dataset
+from rulec.data.training import as_names
 from rulec.emit.dialects import dialect_named
 from rulec.emit.dsl import to_dsl
 from rulec.emit.python import to_python
 from rulec.emit.sql import SqlOptions, to_sql
-from rulec.emit.tables import to_html_table
+from rulec.emit.tables import to_html_table, to_markdown
 from rulec.evaluate.evaluation import Evaluation
 from rulec.evaluate.match import deciding_rules, label_array, outcomes, probabilities
 from rulec.workflow.history import History
 from rulec.workflow.measuring import evaluate_rules
-from rulec.workflow.pruning import prune_existing
+from rulec.workflow.pruning import prune_existing, refresh
+
+# Learning and predicting do without these, so they load on first use.
+if TYPE_CHECKING:
+    from rulec.dsl.lower import Parsed
+    from rulec.review.check import Review
+    from rulec.review.diff import Difference
+    from rulec.review.explain import Explanation
 
 
 class PruneArguments(TypedDict, total=False):
@@ -67,6 +76,7 @@ class RuleSet:
 
     _list: RuleList
     history: History | None = field(default=None, compare=False)
+    _source: SourceText | None = field(default=None, compare=False)
 
     @property
     def rules(self) -> tuple[Rule, ...]:
@@ -107,9 +117,14 @@ class RuleSet:
         """The id of the rule that decides each row."""
         return label_array([rule.id for rule in self._list.with_default])[self._deciding(data)]
 
-    def evaluate(self, data: Any, target: Any = None, *, weights: Any = None) -> Evaluation:
-        """Accuracy, a confusion matrix and figures per rule. `target` defaults to the rules' own."""
-        return evaluate_rules(self._list, labelled_for(self._list, data, target, weights))
+    def predict_reason(self, data: Any) -> NDArray[Any]:
+        """The reason of the rule that decides each row, or None."""
+        return np.array([rule.reason for rule in self._list.with_default], object)[self._deciding(data)]
+
+    def evaluate(self, data: Any, target: Any = None, *, weights: Any = None, by: Collection[str] = ()) -> Evaluation:
+        """Figures overall, per class, per rule and per group of `by`. `target` defaults to the rules' own."""
+        target = self.target if target is None else target
+        return evaluate_rules(self._list, *Inputs.of(self._list, data, target).grouped(target, weights, as_names(by)))
 
     def prune(
         self,
@@ -126,6 +141,48 @@ class RuleSet:
         made = prune_existing(self._list, labelled_for(self._list, data, target, weights), options, progress)
         return RuleSet(made.rules, made.history)
 
+    def refresh(self, data: Any, target: Any = None, *, weights: Any = None) -> "RuleSet":
+        """The same rules, with their figures measured anew on `data`."""
+        made = refresh(self._list, labelled_for(self._list, data, target, weights))
+        return RuleSet(made.rules, made.history)
+
+    def check(
+        self, data: Any = None, *, protected: Collection[str] = (), overlaps: bool = False, min_rows: float = FEW_ROWS
+    ) -> "Review":
+        """What is wrong with the rules, or could go from them. See docs/audit.md."""
+        from rulec.workflow.reviewing import check_rules
+
+        return check_rules(self._parsed(), data, as_names(protected), overlaps, min_rows)
+
+    def diff(self, new: "RuleSet", data: Any = None, target: Any = None, *, limit: int = 50) -> "Difference":
+        """Where `new` answers otherwise, in at most `limit` regions."""
+        from rulec.workflow.reviewing import diff_rules
+
+        return diff_rules(self._list, new._list, data, target, limit)
+
+    def explain(
+        self, row: Mapping[str, Any], *, fixed: Collection[str] = (), outcome: Label | None = None
+    ) -> "Explanation":
+        """Why the row gets its class, and the smallest change that gives another, or gives `outcome`."""
+        from rulec.workflow.reviewing import explain_row
+
+        given = {name: value for name, value in row.items() if name in self._list.schema.by_name}
+        return explain_row(self._list, given, None, None, as_names(fixed), outcome)
+
+    def report(
+        self,
+        data: Any,
+        target: Any = None,
+        *,
+        weights: Any = None,
+        by: Collection[str] = (),
+        protected: Collection[str] = (),
+    ) -> str:
+        """A self-contained HTML page for an auditor."""
+        from rulec.workflow.reviewing import report_on
+
+        return report_on(self._parsed(), self.history, data, target, weights, as_names(by), as_names(protected))
+
     def to_dsl(self) -> str:
         return to_dsl(self._list)
 
@@ -136,6 +193,9 @@ class RuleSet:
     def to_sql(self, dialect: str, **options: Unpack[SqlArguments]) -> str:
         """By default, a bare CASE expression."""
         return to_sql(self._list, dialect_named(dialect), SqlOptions(**options))
+
+    def to_markdown(self) -> str:
+        return to_markdown(self._list)
 
     def save(self, path: PathLike) -> None:
         write_text(path, self.to_dsl())
@@ -148,6 +208,11 @@ class RuleSet:
 
     def _repr_html_(self) -> str:
         return to_html_table(self._list)
+
+    def _parsed(self) -> "Parsed":
+        from rulec.workflow.loading import parse_source
+
+        return parse_source(self._source or SourceText("as saved", self.to_dsl()))
 
     def _deciding(self, data: Any) -> Integers:
         tables = Inputs.of(self._list, data).tables()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.servers import ENGINES, database, lacking
+from tests.servers import ENGINES, database, lacking, program
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
@@ -53,3 +53,27 @@ def engines():
 @pytest.fixture(params=ENGINES)
 def engine(request, engines):
     return engines(request.param)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    require("browser")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+        yield driver.chromium.launch(executable_path=program("chromium"), args=flags)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on any error in the console, and on any request that leaves the machine."""
+    trouble = []
+    with browser.new_page() as opened:
+        opened.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+        opened.on("pageerror", lambda error: trouble.append(error))
+        opened.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        local = ("data:", "file:", "blob:", "http://127.0.0.1:")
+        opened.on("request", lambda request: request.url.startswith(local) or trouble.append(request.url))
+        yield opened
+    assert not trouble

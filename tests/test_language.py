@@ -124,8 +124,8 @@ class TestStaleFigures:
             (0.922753, 34),
         ]
         assert rules.to_dsl() == self.text
-        assert rules.evaluate(PENGUINS).measured_on.startswith("training data")
         assert not recwarn
+        assert rules.evaluate(PENGUINS).measured_on.startswith("training data")
 
     def test_layout_and_comments_are_no_edit(self, recwarn):
         reworded = self.text.replace("> 43.35 AND island = Dream", '> 43.350 # why\n and island IN ("Dream")')

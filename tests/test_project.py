@@ -18,7 +18,7 @@ LAYERS = [
     {"data", "analysis"},
     {"evaluate"},
     {"dsl", "learn", "importers"},
-    {"passes"},
+    {"passes", "review"},
     {"emit"},
     {"engines", "report"},
     {"workflow"},
@@ -70,6 +70,12 @@ def run_beside_examples(tmp_path):
 @pytest.mark.parametrize("script", sorted(path.name for path in (ROOT / "examples").glob("*.py")))
 def test_examples_run(run_beside_examples, script):
     assert run_beside_examples(sys.executable, f"examples/{script}")
+
+
+def test_the_audit_example_runs(run_beside_examples):
+    printed = run_beside_examples("bash", "examples/audit.sh")
+    for expected in ("warning[stale_figures]", "0 warnings", "safe -> risky", "income from 29000 to 30000", "CASE"):
+        assert expected in printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

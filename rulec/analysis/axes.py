@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from itertools import count
 
-from rulec.core.numbers import shortest_near
+from rulec.core.numbers import format_number, shortest_near
 from rulec.core.schema import Feature, Kind, Value, day_number
 from rulec.core.values import Category, CategorySet, Interval, NumberSet, ValueSet
 
@@ -40,6 +40,7 @@ class OrderedAxis:
                     self._bounds.setdefault(self.step(last, 1), (interval.high, not interval.high_closed))
         self._starts = sorted(self._bounds)
         self.width = len(self._starts) + 1
+        self.usual = sum({1 << self.cell(each) for each in feature.categories}) or (1 << self.width) - 2
 
     def step(self, value: float, direction: int) -> float:
         """The neighbouring value."""
@@ -91,6 +92,25 @@ class OrderedAxis:
             return shortest_near(first, first, min(last, 1.1 * max(first, 0) + 1))
         return None
 
+    def nearest(self, mask: int, value: Value | None) -> tuple[float, Value | None]:
+        """How far the mask is from a value outside it, from 0 to 1, and a value that reads well just inside it."""
+        codes = [each for each in self.feature.categories if mask >> self.cell(each) & 1]
+        if value is None or mask == 1 or codes:
+            return 1.0, codes[0] if codes else self.example(mask)
+        start = min(max(float(value), -sys.float_info.max), sys.float_info.max)
+        ends = ((first, last) if first > start else (last, first) for first, last in self.ranges(mask))
+        near, far = min(ends, key=lambda pair: abs(pair[0] - start))
+        gap, spread = abs(near - start), self._starts[-1] - self._starts[min(1, len(self._starts) - 1)]
+        if not self._is_date and len(format_number(near)) > 12:
+            reach = near + math.copysign(max(abs(near), min(gap, 1.0), 1e-9) / 100, near - start)
+            whole = float(math.ceil(near) if near > start else math.floor(near))
+            if start.is_integer() and abs(near) >= 10 and min(near, far) <= whole <= max(near, far):
+                near = whole
+            else:
+                near = shortest_near(near, *sorted((near, min(reach, far, key=lambda end: abs(end - near)))))
+        scale = spread if 0 < spread < math.inf else abs(near) or 1.0
+        return 1 - 1 / (1 + gap / scale), near
+
 
 class NominalAxis:
     """A cell for each category that is mentioned and, but for booleans, a last one for all others."""
@@ -108,6 +128,8 @@ class NominalAxis:
         taken = {*mentioned, *feature.categories}
         self.unseen = next(name for number in count() if (name := f"other{number or ''}") not in taken)
         self._other = next((each for each in feature.categories if each not in mentioned), self.unseen)
+        is_closed = self._has_others and bool(feature.categories) and self._other == self.unseen
+        self.usual = (1 << (self.width - is_closed)) - 2
 
     def cell(self, value: Value | None) -> int:
         return 0 if value is None else self._cells.get(value, self.width - 1)
@@ -125,6 +147,9 @@ class NominalAxis:
     def example(self, mask: int) -> Value | None:
         cell = next(set_bits(mask >> 1), None)
         return None if cell is None else self._levels[cell] if cell < len(self._levels) else self._other
+
+    def nearest(self, mask: int, value: Value | None) -> tuple[float, Value | None]:
+        return 1.0, self.example(mask)
 
 
 Axis = OrderedAxis | NominalAxis

@@ -34,3 +34,14 @@ class Regions:
                 yield each, box
             if each != position:
                 passed.append(self.boxes[each])
+
+    def shadowing(self, position: int) -> list[int]:
+        """Earlier rules that together take all the rows of one that decides none, with none to spare."""
+        box = self.boxes[position]
+        earlier = [each for each in self.overlapping(box) if each < position]
+        if single := [each for each in earlier if not box & ~self.boxes[each]]:
+            return single[:1]
+        for spare in earlier[::-1]:
+            if not find(self.space, box, [self.boxes[each] for each in earlier if each != spare], self.budget):
+                earlier.remove(spare)
+        return earlier

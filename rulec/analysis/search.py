@@ -28,13 +28,24 @@ def find(space: Space, inside: Box, outside: Sequence[Box], budget: int = BUDGET
         if narrowed != region:
             pending.append((narrowed, left))
             continue
-        # Leave the obstacle by one of its columns; the later ways need not repeat the earlier ones.
-        ways = []
-        for name in space.names_in(region & ~tightest):
-            ways.append((region & ~(tightest & space.fields[name]), left))
-            region &= tightest | ~space.fields[name]
-        pending += reversed(ways)
+        pending += [(way, left) for way in reversed(ways_out(space, region, tightest))]
     return None
+
+
+def ways_out(space: Space, region: Box, obstacle: Box) -> list[Box]:
+    """Disjoint boxes that make up the region without the obstacle: one for each column by which to leave it."""
+    ways = []
+    for name in space.names_in(region & ~obstacle):
+        ways.append(region & ~(obstacle & space.fields[name]))
+        region &= obstacle | ~space.fields[name]
+    return ways
+
+
+def narrowed_past(space: Space, region: Box, obstacles: Sequence[Box]) -> Box:
+    """The region, less each obstacle whose removal leaves a box."""
+    while (smaller := _propagate(space, region, obstacles)[0]) != region:
+        region = smaller
+    return region
 
 
 def _propagate(space: Space, region: Box, obstacles: Sequence[Box]) -> tuple[Box, list[Box], Box]:

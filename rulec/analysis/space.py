@@ -16,7 +16,10 @@ Box = int
 
 
 class Space:
-    """A spare bit above each field catches the carry of a sum, which tests all fields for emptiness at once."""
+    """A spare bit above each field catches the carry of a sum, which tests all fields for emptiness at once.
+
+    The lowest bit is set in every box, so that one with no columns is not 0.
+    """
 
     def __init__(self, features: Iterable[Feature], conditions: Iterable[Condition]) -> None:
         sets: dict[str, list[ValueSet]] = defaultdict(list)
@@ -26,14 +29,14 @@ class Space:
         self.fields: dict[str, Box] = {}
         self._offsets: dict[str, int] = {}
         self._name_at: dict[int, str] = {}
-        offset = 0
+        offset = 2
         for feature in features:
             axis = (OrderedAxis if feature.kind.is_ordered else NominalAxis)(feature, sets[feature.name])
             self.axes[feature.name], self._offsets[feature.name] = axis, offset
             self.fields[feature.name] = ((1 << axis.width) - 1) << offset
             self._name_at[offset + axis.width] = feature.name
             offset += axis.width + 1
-        self.everything: Box = sum(self.fields.values())
+        self.everything: Box = 1 + sum(self.fields.values())
         self.carries = sum(1 << position for position in self._name_at)
         self.of_condition = cache(self._of_condition)
 
@@ -59,6 +62,9 @@ class Space:
     def with_value(self, box: Box, name: str, value: Value | None) -> Box:
         return self.with_mask(box, name, 1 << self.axes[name].cell(value))
 
+    def point(self, row: Row) -> Box:
+        return 1 + sum(1 << (axis.cell(row[name]) + self._offsets[name]) for name, axis in self.axes.items())
+
     def has_rows(self, box: Box) -> bool:
         return (box + self.everything) & self.carries == self.carries
 
@@ -70,8 +76,13 @@ class Space:
         names = self.names_in(self.everything & ~box)
         return tuple(Condition(name, self.axes[name].values(self.mask(box, name))) for name in names)
 
+    def usual(self) -> Box:
+        """Rows with no missing value, and no category that is unheard of."""
+        return 1 + sum(axis.usual << self._offsets[name] for name, axis in self.axes.items())
+
     def example(self, box: Box) -> Row:
-        return {name: axis.example(self.mask(box, name)) for name, axis in self.axes.items()}
+        masks = ((name, axis, self.mask(box, name)) for name, axis in self.axes.items())
+        return {name: axis.example(mask & axis.usual or mask) for name, axis, mask in masks}
 
 
 class BoxIndex:

@@ -50,22 +50,24 @@ class SqlChoices:
 def emit(
     rules: shared.Rules,
     *,
-    to: Annotated[str, Option(metavar="FORM", help="dsl, python or sql.")],
+    to: Annotated[str, Option(metavar="FORM", help="dsl, python, sql or markdown.")],
     nested: Annotated[bool, Option("--nested", help="Nest the tests: the same answers, faster.")] = False,
     sql: SqlChoices,
     output: shared.Output = None,
 ) -> None:
-    """Compile rules to the rule language, Python or SQL."""
+    """Compile rules to the rule language, Python, SQL or a Markdown table."""
     to = to.lower()
-    require_choice("--to", to, ["dsl", "python", "sql"])
+    require_choice("--to", to, ["dsl", "python", "sql", "markdown"])
     refuse_overwriting(output, rules)
     loaded = api.load(rules)
     if to == "sql":
         write_result(_sql(loaded._list, sql, nested), output)
     elif sql != SqlChoices() or (nested and to != "python"):
         raise RulecError(f"Some of these options are for SQL, and mean nothing with --to {to}. Leave them out.")
+    elif to == "python":
+        write_result(loaded.to_python(nested=nested), output)
     else:
-        write_result(loaded.to_dsl() if to == "dsl" else loaded.to_python(nested=nested), output)
+        write_result(loaded.to_dsl() if to == "dsl" else loaded.to_markdown(), output)
 
 
 def _sql(rules: RuleList, given: SqlChoices, nested: bool) -> str:

@@ -31,10 +31,12 @@ def refuse_overwriting(output: Path | None, *inputs: Path | str | None) -> None:
     if output is None:
         return
     for given in filter(None, inputs):
+        is_same = isinstance(given, Path) and given == output and str(given) != "-"
         with suppress(OSError):
             status = os.fstat(0) if given == STANDARD_INPUT else Path(given).stat()
-            if output.is_file() and os.path.samestat(output.stat(), status):
-                raise RulecError(f"The output {output} is also an input. Write to another file.")
+            is_same = output.is_file() and os.path.samestat(output.stat(), status)
+        if is_same:
+            raise RulecError(f"The output {output} is also an input, or another output. Write to another file.")
 
 
 @contextmanager

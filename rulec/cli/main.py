@@ -27,6 +27,11 @@ COMMANDS = {
     "verify": ("compiling", "verify"),
     "predict": ("using", "predict"),
     "eval": ("using", "evaluate"),
+    "check": ("reviewing", "check"),
+    "fmt": ("reviewing", "fmt"),
+    "diff": ("reviewing", "diff"),
+    "explain": ("reviewing", "explain"),
+    "report": ("reviewing", "report"),
 }
 
 

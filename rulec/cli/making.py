@@ -1,6 +1,7 @@
 """The commands that write a rules file."""
 
 import re
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +10,13 @@ from typer import Argument, Option
 from rulec import api
 from rulec.cli import options as shared
 from rulec.cli.console import progress_bar, refuse_overwriting, tell, write_result
+from rulec.core.errors import RulecError
 from rulec.data.datafile import DataFile
 from rulec.ruleset import RuleSet
+
+Report = Annotated[
+    Path | None, Option(metavar="FILE", help="Also write the report on these rows, with what pruning dropped.")
+]
 
 
 def learn(
@@ -52,15 +58,18 @@ def learn(
     pruning: shared.Pruning,
     show_tree: Annotated[bool, Option("--show-tree", help="Show the tree, with counts and split scores.")] = False,
     trace: shared.Trace = False,
+    report: Report = None,
 ) -> None:
     """Learn rules from a table."""
     refuse_overwriting(output, data, validation)
+    refuse_overwriting(report, data, validation, output)
+    table = reading.file(data)
     held_aside: float | DataFile | None = None
     if validation is not None:
         held_aside = float(validation) if re.fullmatch(r"\d*\.?\d+", validation) else reading.file(validation)
     with progress_bar() as progress:
         rules = api.learn(
-            reading.file(data),
+            table,
             target,
             algorithm=algorithm,
             effort=effort,
@@ -90,6 +99,8 @@ def learn(
             **pruning.keywords(),
         )
     _deliver(rules, output, show_tree, trace)
+    if report:
+        write_result(rules.report(table, target, weights=weights), report)
 
 
 def import_model(
@@ -144,15 +155,28 @@ def prune(
     weights: shared.Weights = None,
     reading: shared.Reading,
     pruning: shared.Pruning,
+    refresh: Annotated[
+        bool, Option("--refresh", help="Only measure the figures anew. -o may be RULES itself.")
+    ] = False,
     trace: shared.Trace = False,
+    report: Report = None,
 ) -> None:
     """Post-prune, sort and measure an existing rules file."""
-    refuse_overwriting(output, rules, data)
-    with progress_bar() as progress:
-        pruned = api.load(rules).prune(
-            reading.file(data), target, weights=weights, progress=progress, **pruning.keywords()
-        )
+    refuse_overwriting(output, None if refresh else rules, data)
+    refuse_overwriting(report, rules, data, output)
+    if refresh and pruning != shared.Pruning():
+        raise RulecError("--refresh changes no rule, so the options of pruning cannot apply. Leave them out.")
+    table = reading.file(data)
+    with progress_bar() as progress, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*are stale after an edit")
+        loaded = api.load(rules)
+        if refresh:
+            pruned = loaded.refresh(table, target, weights=weights)
+        else:
+            pruned = loaded.prune(table, target, weights=weights, progress=progress, **pruning.keywords())
     _deliver(pruned, output, False, trace)
+    if report:
+        write_result(pruned.report(table, target, weights=weights), report)
 
 
 def _deliver(rules: RuleSet, output: Path | None, show_tree: bool, trace: bool) -> None:

@@ -18,6 +18,7 @@ Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="W
 Json = Annotated[bool, Option("--json", help="Report as JSON.")]
 OwnTarget = Annotated[str | None, Option(metavar="COL", help="The column of true classes, if not the rules' target.")]
 Weights = Annotated[str | None, Option(metavar="COL", help="A column that says how many rows each row stands for.")]
+By = Annotated[list[str] | None, Option(metavar="COL", help="Give figures for each of its groups. Repeat for more.")]
 
 Prune = Annotated[bool, Option(help="Post-prune. Without it, the rules equal the tree on every row.")]
 Trace = Annotated[bool, Option("--trace", help="Show each dropped condition, with the estimate before and after.")]
@@ -43,7 +44,7 @@ class Pruning:
     max_rules: Annotated[int | None, Option(metavar="N", help="Keep at most this many, besides the default.")] = None
     max_conditions: Annotated[int | None, Option(metavar="N", help="The most conditions in one rule.")] = None
     min_support: Annotated[float, Option(metavar="N", help="The fewest rows that a rule must match.")] = 0.0
-    brevity: Annotated[float, Option(metavar="X", help="Higher gives fewer rules; 3 about halves them.")] = 1.0
+    brevity: Annotated[float, Option(metavar="X", help="Higher gives fewer rules; 2 about halves them.")] = 1.0
     estimate: Annotated[
         str, Option(metavar="NAME", help="The pessimistic bound: clopper-pearson, wilson or normal.")
     ] = "clopper-pearson"

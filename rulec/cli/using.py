@@ -49,11 +49,12 @@ def evaluate(
     *,
     target: shared.OwnTarget = None,
     weights: shared.Weights = None,
+    by: shared.By = None,
     as_json: shared.Json = False,
     output: shared.Output = None,
     reading: shared.Reading,
 ) -> None:
-    """Measure rules on a table: accuracy, a confusion matrix and figures per rule."""
+    """Measure rules on a table: overall, per class, per rule and per group."""
     refuse_overwriting(output, rules, data)
-    evaluation = api.load(rules).evaluate(reading.file(data), target, weights=weights)
+    evaluation = api.load(rules).evaluate(reading.file(data), target, weights=weights, by=by or ())
     write_report(evaluation, as_json, output)

@@ -75,6 +75,7 @@ class Span:
 class SourceText:
     name: str
     text: str
+    sha256: str | None = None  # Of the file's bytes.
 
 
 @dataclass(frozen=True)

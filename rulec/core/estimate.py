@@ -42,3 +42,9 @@ class Estimator:
             return np.asarray(accuracy - z * np.sqrt(variance))
         spread = z * np.sqrt(variance + (z / (2 * rows)) ** 2)
         return np.asarray((accuracy + z * z / (2 * rows) - spread) / (1 + z * z / rows))
+
+
+def exact_interval(right: float, total: float) -> tuple[float, float] | None:
+    """The two-sided 95% Clopper-Pearson interval."""
+    bound = Estimator("clopper-pearson", 0.025).of
+    return (bound(right, total), 1 - bound(total - right, total)) if total else None

@@ -1,6 +1,8 @@
-"""Figures as plain text."""
+"""Figures and lists as plain text."""
 
 from collections.abc import Sequence
+
+LINE_WIDTH = 100
 
 
 def percent(share: float | None) -> str:
@@ -10,13 +12,17 @@ def percent(share: float | None) -> str:
     return f"{min(share, 0.999) if share < 1 else share:.1%}"
 
 
-def _cell(value: object) -> str:
+def percent_range(ends: tuple[float, float] | None) -> str:
+    return " to ".join(map(percent, ends)) if ends else "-"
+
+
+def cell_text(value: object) -> str:
     return f"{round(value, 2):,.12g}" if isinstance(value, int | float) else str(value)
 
 
 def text_table(header: Sequence[str], rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
     """The first `text_columns` are aligned left, the others right."""
-    cells = [list(header), *([_cell(value) for value in row] for row in rows)]
+    cells = [list(header), *([cell_text(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(
         "  ".join(
@@ -25,3 +31,15 @@ def text_table(header: Sequence[str], rows: Sequence[Sequence[object]], text_col
         ).rstrip()
         for row in cells
     )
+
+
+def wrapped(items: list[str], start: str, indent: str = "    ") -> str:
+    """A comma-separated list after `start`, broken between items where a line would grow too long."""
+    lines = [start]
+    for index, item in enumerate(items):
+        text = item + "," * (index < len(items) - 1)
+        if index and len(lines[-1]) + len(text) >= LINE_WIDTH:
+            lines.append(indent + text)
+        else:
+            lines[-1] += " " * (index > 0) + text
+    return "\n".join(lines)

@@ -10,6 +10,7 @@ from rulec.core.errors import RulecError, require_choice, shown
 from rulec.core.estimate import DEFAULT_CONFIDENCE, Estimator
 
 ALGORITHMS = ("c45", "id3", "cart")
+FEW_ROWS = 5
 EFFORTS = ("fast", "thorough")
 MISSING_METHODS = ("separate", "fractional", "common")
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from rulec.core.clauses import Clause, clauses
-from rulec.core.errors import Span
+from rulec.core.errors import Span, counted
 from rulec.core.estimate import Estimator
 from rulec.core.schema import Feature, Label, Schema
 from rulec.core.values import Category, CategorySet, ValueSet
@@ -65,6 +65,8 @@ class Rule:
     statistics: Statistics | None = field(default=None, compare=False)
     comments: tuple[str, ...] = field(default=(), compare=False)
     span: Span | None = field(default=None, compare=False, repr=False)
+    locked: bool = False
+    allowed: tuple[str, ...] = ()  # The codes of findings that are silenced for it.
 
     @property
     def _current(self) -> Statistics | None:
@@ -98,7 +100,7 @@ class Rule:
         return float(self.probabilities(schema.classes)[schema.class_index[self.outcome]])
 
 
-RowRole = Literal["training", "validation", "pruning"]
+RowRole = Literal["training", "validation", "pruning", "reference"]
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,10 @@ class Provenance:
     rows: int
     estimator: Estimator
     data: tuple[str, ...] = ()  # Fingerprints of every table that shaped the rules.
+
+    @property
+    def counted_rows(self) -> str:
+        return counted(self.rows, f"{self.role} row")
 
 
 @dataclass(frozen=True)

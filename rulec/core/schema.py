@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from enum import StrEnum
 from functools import cached_property
+from math import inf
 from typing import cast
 
 from rulec.core.values import Category, CategorySet, NumberSet, ValueSet
@@ -62,6 +63,12 @@ def day_number(day: date) -> float:
 
 def date_of(day: float) -> date:
     return _EPOCH + timedelta(days=day)
+
+
+def json_row(row: Row, schema: Schema) -> dict[str, object]:
+    """JSON has no dates and no infinity, so those are text."""
+    plain = plain_row(row, schema).items()
+    return {name: str(each) if isinstance(each, date) or each in (inf, -inf) else each for name, each in plain}
 
 
 def plain_row(row: Row, schema: Schema) -> dict[str, Value | date | None]:

@@ -13,12 +13,12 @@ from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, counted, listing, shown, warn
 from rulec.core.schema import Kind
 from rulec.data.arrow import factorize, to_floats
-from rulec.data.convert import ColumnReader, categories, presence, spread
+from rulec.data.convert import ColumnReader, presence, spread
 from rulec.data.grid import GridSource
 from rulec.data.notation import UNIT, is_number, read_number
 from rulec.data.source import Batch
 from rulec.data.spelled import FEW_WORDS, PLAIN_NUMBER, WORD_SHARE, Cells, Conventions, Spelled, show_value, spell_out
-from rulec.data.table import CategoryColumn, Column, OrderedColumn
+from rulec.data.table import CategoryColumn, Column, OrderedColumn, categories
 
 _STRAY_SHARE = 0.01
 _FEW_VALUES = 20

@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 from rulec.core.arrays import Floats, Integers, Mask
 from rulec.core.errors import RulecError, shown
 from rulec.core.schema import Kind, day_number
-from rulec.core.values import Category
 from rulec.data.arrow import factorize, to_floats, to_mask
 from rulec.data.memory import text_of
 from rulec.data.source import Batch, Source
-from rulec.data.table import CategoryColumn, Column, OrderedColumn
+from rulec.data.table import CategoryColumn, Column, OrderedColumn, categories
 
 LARGEST_EXACT_INTEGER = 2**53
 
@@ -95,14 +94,6 @@ def _decoded(array: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def spread(codes: Integers, values: Sequence[float | None] | Floats) -> Floats:
     return np.append(np.asarray(values, dtype=np.float64), np.nan)[codes]
-
-
-def categories(codes: Integers, values: Sequence[Category | None]) -> CategoryColumn:
-    levels = sorted({value for value in values if value is not None})
-    positions: dict[Category | None, int] = {level: position for position, level in enumerate(levels)}
-    return CategoryColumn(
-        np.array([positions.get(each, -1) for each in (*values, None)], np.int32)[codes], tuple(levels)
-    )
 
 
 def presence(missing: Mask) -> CategoryColumn:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from rulec.core.errors import RulecError, require_choice, shown
-from rulec.data.files import PathLike, file_errors
+from rulec.data.files import PathLike, file_errors, file_sha256
 from rulec.data.notation import DATE_ORDERS, DECIMAL_MARKS
 
 STANDARD_INPUT = "-"
@@ -69,6 +69,9 @@ class DataFile:
                 with Path(self.path).open("rb") as pipe:
                     shutil.copyfileobj(pipe, writing)
         return Path(copy)
+
+    def sha256(self) -> str:
+        return file_sha256(self._local)
 
     @contextmanager
     def opened(self) -> Iterator[BinaryIO]:

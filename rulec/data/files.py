@@ -1,5 +1,6 @@
 """Reading text files, and replacing output files atomically."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -30,6 +31,11 @@ def read_text(path: PathLike, most: int) -> str:
             return stream.read(most)
         except UnicodeDecodeError:
             raise RulecError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def file_sha256(path: PathLike) -> str:
+    with file_errors(path, "read"), Path(path).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @contextmanager

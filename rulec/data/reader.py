@@ -127,10 +127,15 @@ class Inputs:
         self._report()
 
     def labelled(self, target: Any, weights: Any) -> Dataset:
+        return self.grouped(target, weights, ())[0]
+
+    def grouped(self, target: Any, weights: Any, by: Sequence[str]) -> tuple[Dataset, dict[str, Column]]:
+        """The labelled rows and, as text, the columns to group them by."""
+        by = [self.source.require(name, "to group by") for name in by]
         roles = Roles(self.source, target, weights)
         found = {each: self.source.named(each.name) for each in self._schema.features if each.name not in self.columns}
         spare = {feature: names[0] for feature, names in found.items() if len(names) == 1}
-        batch = self.source.read([*self.columns.values(), *spare.values(), *roles.columns])
+        batch = self.source.read([*self.columns.values(), *spare.values(), *roles.columns, *by])
         labelled = roles.read(self.reader, batch, self._schema.classes)
         columns = self._read(batch)
         for feature, name in spare.items():
@@ -139,7 +144,14 @@ class Inputs:
                 columns[feature.name] = self.reader.read(batch, name, feature.kind, self._known[feature.name])
         self._report()
         table = Table(columns, batch.rows).take(labelled.kept)
-        return Dataset(replace(self._schema, classes=labelled.classes), table, labelled.labels, labelled.weights)
+        data = Dataset(replace(self._schema, classes=labelled.classes), table, labelled.labels, labelled.weights)
+        return data, {name: self.reader.read(batch, name, Kind.TEXT).take(labelled.kept) for name in by}
+
+    def table(self) -> Table:
+        batch = self.source.read(list(self.columns.values()))
+        columns = self._read(batch)
+        self._report()
+        return Table(columns, batch.rows)
 
     def _read(self, batch: Batch) -> dict[str, Column]:
         columns = {}

@@ -2,13 +2,14 @@
 
 import hashlib
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from rulec.core.arrays import Bits, Floats, Integers, Mask
-from rulec.core.schema import Label, Row, Schema, Value
+from rulec.core.schema import Feature, Label, Row, Schema, Value
 from rulec.core.values import Category
 
 Rows = Integers | slice
@@ -64,6 +65,14 @@ class CategoryColumn:
 Column = OrderedColumn | CategoryColumn
 
 
+def categories(codes: Integers, values: Sequence[Category | None]) -> CategoryColumn:
+    levels = sorted({value for value in values if value is not None})
+    positions: dict[Category | None, int] = {level: position for position, level in enumerate(levels)}
+    return CategoryColumn(
+        np.array([positions.get(each, -1) for each in (*values, None)], np.int32)[codes], tuple(levels)
+    )
+
+
 @dataclass(frozen=True)
 class Table:
     columns: Mapping[str, Column]
@@ -76,6 +85,17 @@ class Table:
     def as_rows(self) -> list[Row]:
         lists = {name: column.as_list() for name, column in self.columns.items()}
         return [{name: values[row] for name, values in lists.items()} for row in range(self.rows)]
+
+
+def table_of(rows: Sequence[Row], features: Iterable[Feature]) -> Table:
+    columns: dict[str, Column] = {}
+    for feature in features:
+        values: list[Any] = [row[feature.name] for row in rows]
+        if feature.kind.is_ordered:
+            columns[feature.name] = OrderedColumn(np.array(values, np.float64))
+        else:
+            columns[feature.name] = categories(np.arange(len(rows)), values)
+    return Table(columns, len(rows))
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ def read_training(data: Any, target: Any, weights: Any, choices: ColumnChoices) 
     return dataset
 
 
-def as_names(given: Collection[str]) -> Collection[str]:
+def as_names(given: Collection[str]) -> list[str]:
     return [given] if isinstance(given, str) else [str(name) for name in given]
 
 

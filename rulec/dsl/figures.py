@@ -13,7 +13,7 @@ from rulec.dsl.syntax import SyntaxNode, subtrees, tokens
 
 _FIGURES = ("estimate", "support", "decides", "stale", "moved")
 _ENTRIES = ("origin", "figures_from", "rows", "estimate", "confidence", "data", "logic")
-_REWRITE = "Delete it; `rulec prune` measures the figures anew."
+_REWRITE = "Delete it; `rulec prune --refresh` measures the figures anew."
 
 
 def lower_figures(node: SyntaxNode, schema: Schema) -> Statistics:

@@ -3,10 +3,12 @@
 import itertools
 import operator
 from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
-from rulec.core.errors import Diagnostic, RulesFileError, SourceText, counted, shown, suggest
+from rulec.core.errors import Diagnostic, RulesFileError, SourceText, Span, counted, shown, suggest
+from rulec.core.findings import Code, Finding
 from rulec.core.fingerprint import flag_stale
 from rulec.core.rules import DEFAULT_ID, Condition, Freshness, Rule, RuleList, merge
 from rulec.core.schema import Feature, Label, Schema
@@ -23,8 +25,12 @@ _MOST_DIAGNOSTICS = 50
 
 @dataclass(frozen=True)
 class Parsed:
+    """`written` has each rule's clauses as they stand in the text, before those on one column are merged."""
+
     rules: RuleList
-    warnings: tuple[Diagnostic, ...]
+    findings: tuple[Finding, ...]
+    syntax: Syntax
+    written: Mapping[str, Sequence[tuple[Condition, Span]]]
 
 
 def parse_rules(source: SourceText) -> Parsed:
@@ -40,7 +46,8 @@ class _Lowering:
         self.syntax = syntax
         self.schema = schema
         self.categories = {feature.name: frozenset(feature.categories) for feature in schema.features}
-        self.warnings: list[Diagnostic] = []
+        self.findings: list[Finding] = []
+        self.written: dict[str, list[tuple[Condition, Span]]] = {}
 
     def run(self) -> Parsed:
         nodes = list(subtrees(self.syntax.root, "rule", "default"))
@@ -61,22 +68,32 @@ class _Lowering:
             provenance, recorded = lower_provenance(footer)
             lowered = replace(lowered, provenance=provenance)
         lowered = flag_stale(lowered, recorded)
-        return Parsed(lowered, (*self.warnings, *self._staleness(lowered)))
+        return Parsed(lowered, (*self.findings, *self._staleness(lowered)), self.syntax, self.written)
 
-    def _staleness(self, rules: RuleList) -> list[Diagnostic]:
+    def _staleness(self, rules: RuleList) -> list[Finding]:
         """One warning, at the first rule whose figures are stale."""
         measured = [(rule, rule.statistics.freshness) for rule in rules.with_default if rule.statistics]
-        stale = [rule for rule, freshness in measured if freshness is not Freshness.CURRENT]
+        stale = [
+            rule
+            for rule, freshness in measured
+            if freshness is not Freshness.CURRENT and Code.STALE_FIGURES not in rule.allowed
+        ]
         if not stale or stale[0].span is None:
             return []
         later = f", and so are some of the {counted(len(stale) - 1, 'rule')} below it" * (len(stale) > 1)
         message = f"the figures of rule {stale[0].id} are stale after an edit{later}"
-        return [Diagnostic(self.syntax.source, stale[0].span, message, "`rulec prune` measures them anew.")]
+        advice = "`rulec prune --refresh` measures them anew."
+        return [
+            Finding(Code.STALE_FIGURES, stale[0].id, Diagnostic(self.syntax.source, stale[0].span, message, advice))
+        ]
 
     def _comments(self, rules: list[SyntaxNode]) -> list[list[str]]:
         """Those of the file's head, then those of each rule: a comment belongs to the rule it is in or above."""
         header = [span_of(node).end for node in subtrees(self.syntax.root, "format", "target", "input")]
-        ends = [max(header, default=span_of(rules[0]).start), *(span_of(node).end for node in rules[:-1])]
+        # With no header, the file's comments end at their last empty line, or else at the first rule.
+        first = span_of(rules[0]).start
+        apart = [each.anchor + 1 for each in self.syntax.comments if each.is_apart and each.anchor < first]
+        ends = [max(header or apart, default=first), *(span_of(node).end for node in rules[:-1])]
         groups: list[list[str]] = [[] for _ in range(len(rules) + 1)]
         for comment in self.syntax.comments:
             groups[bisect_right(ends, comment.anchor)].append(comment.text)
@@ -84,13 +101,16 @@ class _Lowering:
 
     def _rule(self, node: SyntaxNode, rule_id: str, comments: tuple[str, ...]) -> Rule:
         clauses = list(subtrees(node, "any_of", *TESTS))
+        self.rule_id, self.allowed = rule_id, _allowed(node)
         tests = [self._clause(clause) for clause in clauses]
+        self.written[rule_id] = list(zip(tests, map(span_of, clauses), strict=True))
         conditions = merge(tests)
         for condition in conditions:
-            if condition.values.is_empty and self._may_warn():
+            if condition.values.is_empty and self._may_warn(Code.NEVER_HOLDS):
                 culprit = [each for each, test in zip(clauses, tests, strict=True) if test.feature == condition.feature]
                 message = f"rule {rule_id} can never hold: no value of {shown(condition.feature)} passes its tests"
-                self._warn(Mistake(culprit[-1], message, "Check the bounds, or write two rules if either may hold."))
+                advice = "Check the bounds, or write two rules if either may hold."
+                self._warn(Code.NEVER_HOLDS, Mistake(culprit[-1], message, advice))
         reason, figures = subtree(node, "reason"), subtree(node, "figures")
         return Rule(
             rule_id,
@@ -100,6 +120,8 @@ class _Lowering:
             statistics=lower_figures(figures, self.schema) if figures else None,
             comments=comments,
             span=span_of(node),
+            locked=subtree(node, "locked") is not None,
+            allowed=self.allowed,
         )
 
     def _outcome(self, node: SyntaxNode) -> Label:
@@ -146,19 +168,32 @@ class _Lowering:
             return (NumberSet.below if sign[0] == "<" else NumberSet.above)(low, closed=sign.endswith("="))
 
         for token, value in zip(listed, values, strict=True):
-            if feature.categories and value not in self.categories[feature.name] and self._may_warn():
+            if (
+                feature.categories
+                and value not in self.categories[feature.name]
+                and self._may_warn(Code.UNKNOWN_CATEGORY)
+            ):
                 advice = suggest(text_of(token), [str(each) for each in feature.categories], "categories")
-                self._warn(Mistake(token, f"{token[:60]} is not a known value of {shown(feature.name)}", advice))
+                message = f"{token[:60]} is not a known value of {shown(feature.name)}"
+                self._warn(Code.UNKNOWN_CATEGORY, Mistake(token, message, advice))
         accepted = feature.set_of(values)
         if node.data == "is_missing":
             return accepted.with_missing(True)
         return excluding(accepted) if node.data in ("not_in", "is_present") or sign == "!=" else accepted
 
-    def _may_warn(self) -> bool:
-        return len(self.warnings) < _MOST_DIAGNOSTICS
+    def _may_warn(self, code: Code) -> bool:
+        return len(self.findings) < _MOST_DIAGNOSTICS and code not in self.allowed
 
-    def _warn(self, mistake: Mistake) -> None:
-        self.warnings.append(mistake.diagnostic(self.syntax.source))
+    def _warn(self, code: Code, mistake: Mistake) -> None:
+        self.findings.append(Finding(code, self.rule_id, mistake.diagnostic(self.syntax.source)))
+
+
+def _allowed(rule: SyntaxNode) -> tuple[str, ...]:
+    words, codes = [word for node in subtrees(rule, "allow") for word in tokens(node)], [code.value for code in Code]
+    for word in words:
+        if word.lower() not in codes:
+            raise Mistake(word, f"no finding has the code {shown(str(word))}", suggest(word, codes, "codes"))
+    return tuple(word.lower() for word in words)
 
 
 def _rule_ids(nodes: list[SyntaxNode]) -> list[str]:

@@ -14,12 +14,15 @@ from rulec.dsl.mistakes import diagnose
 
 SyntaxNode = Tree[Token]
 _COMMENT = re.compile(r"#([^\n]*)")
+_EMPTY_LINE = re.compile(r"\n[^\S\n]*\n")
 
 
 @dataclass(frozen=True)
 class Comment:
     text: str
     anchor: int  # Where it starts or, at the end of a line, the last character of the code before it.
+    is_trailing: bool
+    is_apart: bool  # An empty line follows it.
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,8 @@ def _comments(text: str, start: int, end: int) -> Iterator[Comment]:
     """The comments in the gap between two tokens."""
     for found in _COMMENT.finditer(text, start, end):
         trailing = start > 0 and text.find("\n", start, found.start()) < 0
-        yield Comment(found[1].rstrip(), start - 1 if trailing else found.start())
+        is_apart = _EMPTY_LINE.match(text, found.end()) is not None
+        yield Comment(found[1].rstrip(), start - 1 if trailing else found.start(), trailing, is_apart)
 
 
 def span_of(node: SyntaxNode | Token) -> Span:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from rulec.core.fingerprint import fingerprints
+from rulec.core.layout import LINE_WIDTH, wrapped
 from rulec.core.numbers import format_number
 from rulec.core.rules import Freshness, Rule, RuleList
 from rulec.core.schema import Feature, Schema
 from rulec.core.spelling import FORMAT_VERSION, quoted, spell_clauses, spell_counts, spell_name, spell_value
-from rulec.emit.render import LINE_WIDTH, render, wrapped
+from rulec.emit.render import render
 
 _STALE_MARKS = {Freshness.CURRENT: [], Freshness.MOVED: ["MOVED"], Freshness.EDITED: ["STALE"]}
 
@@ -20,6 +21,8 @@ class _RuleText:
     outcome: str
     reason: str | None
     figures: str | None
+    locked: bool
+    allowed: tuple[str, ...]
 
     @property
     def fits_one_line(self) -> bool:
@@ -62,6 +65,8 @@ def _rule(rule: Rule, schema: Schema) -> _RuleText:
         f"{spell_name(schema.target)} = {spell_value(rule.outcome)}",
         None if rule.reason is None else quoted(rule.reason),
         figures,
+        rule.locked,
+        rule.allowed,
     )
 
 

@@ -7,11 +7,12 @@ from functools import partial
 
 from rulec.analysis.nesting import flat, nested
 from rulec.core.clauses import Clause, Comparison
+from rulec.core.layout import LINE_WIDTH
 from rulec.core.numbers import format_number
 from rulec.core.rules import Condition, Rule, RuleList
 from rulec.core.schema import Feature, Kind, Label, Schema, Value, date_of
 from rulec.core.spelling import quoted
-from rulec.emit.render import LINE_WIDTH, render
+from rulec.emit.render import render
 
 # The names that `decide` uses for itself.
 _TAKEN = frozenset({"row", "date", "isnan", "float", "decide", "DECISIONS", "TypeError"})

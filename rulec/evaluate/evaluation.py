@@ -1,28 +1,79 @@
-"""How a rule list does on labelled rows."""
+"""How rules do on labelled rows."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from rulec.core.errors import counted
-from rulec.core.layout import percent, text_table
-from rulec.core.rules import RuleList
+from rulec.core import limits
+from rulec.core.arrays import Floats, Integers
+from rulec.core.errors import counted, shown
+from rulec.core.estimate import exact_interval
+from rulec.core.layout import percent, percent_range, text_table
+from rulec.core.rules import Freshness, Rule, RuleList
 from rulec.core.schema import Label
 from rulec.core.spelling import spell_name, spell_value
-from rulec.data.table import Dataset
-from rulec.evaluate.match import deciding_rules
+from rulec.data.table import CategoryColumn, Column, Dataset
+from rulec.evaluate.covers import Covers
+from rulec.evaluate.match import predicted_classes
+from rulec.evaluate.statistics import rule_counts
+
+RowsAre = Literal["training", "held-out", "unknown"]
+_MEASURED_ON = {
+    "training": "training data, so expect less on new rows",
+    "held-out": "held-out data, unless it shares rows with the table that the rules were fitted to",
+    "unknown": "rows that may be training data, as the rules or the table hold too little to tell",
+}
+Interval = tuple[float, float] | None
 
 
 @dataclass(frozen=True)
 class RuleFigures:
+    """`accuracy` and `interval` are on the rows that it decides. The estimate is about all that it matches, so
+    `below_estimate` holds their accuracy against it, and `clearly_below` their whole interval."""
+
     id: str
     outcome: Label
     decides: float
     right: float
     accuracy: float | None
+    interval: Interval
+    matches: float
+    matched_accuracy: float | None
     estimate: float | None
     stale: bool
+    below_estimate: bool
+    clearly_below: bool
+    share: float
+    stated_share: float | None
+
+    @property
+    def flag(self) -> str:
+        return "clearly below" if self.clearly_below else "below" * self.below_estimate
+
+
+@dataclass(frozen=True)
+class ClassFigures:
+    label: Label
+    rows: float
+    predicted: float
+    precision: float | None
+    recall: float | None
+
+
+@dataclass(frozen=True)
+class GroupFigures:
+    """`rates` has the share of the group that gets each class, and `recalls` each class's recall there."""
+
+    column: str
+    group: str | None
+    rows: float
+    errors: float
+    error_rate: float
+    interval: Interval
+    rates: tuple[float, ...]
+    recalls: tuple[float | None, ...]
 
 
 @dataclass(frozen=True)
@@ -30,11 +81,15 @@ class Evaluation:
     """Counts are weighted. `confusion` has a row per true class and a column per predicted one."""
 
     rows: int
+    rows_are: RowsAre
     measured_on: str
     accuracy: float
+    interval: Interval
     classes: tuple[Label, ...]
     confusion: tuple[tuple[float, ...], ...]
+    per_class: tuple[ClassFigures, ...]
     rules: tuple[RuleFigures, ...]
+    groups: tuple[GroupFigures, ...]
     estimates_from: str | None
 
     def to_dict(self) -> dict[str, Any]:
@@ -43,46 +98,118 @@ class Evaluation:
     def __str__(self) -> str:
         classes = [spell_value(label) for label in self.classes]
         confusion = [[label, *row] for label, row in zip(classes, self.confusion, strict=True)]
-        per_rule = [
-            [spell_name(rule.id), spell_value(rule.outcome), rule.decides, rule.right, percent(rule.accuracy),
-             "stale" if rule.stale else percent(rule.estimate)]
-            for rule in self.rules
-        ]  # fmt: skip
-        parts = [
-            f"Accuracy {percent(self.accuracy)} on {counted(self.rows, 'row')}: {self.measured_on}.",
-            text_table(["true \\ predicted", *classes], confusion),
-            text_table(["rule", "outcome", "decides", "right", "accuracy", "estimate"], per_rule, text_columns=2),
+        per_class = [
+            [spell_value(each.label), each.rows, each.predicted, percent(each.precision), percent(each.recall)]
+            for each in self.per_class
         ]
-        if self.estimates_from:
-            parts.append(f"The estimates are the rule file's own, from {self.estimates_from}.")
-        return "\n\n".join(parts)
+        parts = [
+            f"Accuracy {percent(self.accuracy)} on {counted(self.rows, 'row')}: {self.measured_on}.\n"
+            f"95% interval: {percent_range(self.interval)}.",
+            text_table(["true \\ predicted", *classes], confusion),
+            text_table(["class", "rows", "predicted", "precision", "recall"], per_class),
+        ]
+        return "\n\n".join([*parts, *self._rule_parts(), *self._group_parts(classes)])
+
+    def _rule_parts(self) -> Iterator[str]:
+        header = ["rule", "outcome", "decides", "right", "accuracy", "95% interval"]
+        header += ["matches", "accuracy", "estimate", ""] * any(each.estimate or each.stale for each in self.rules)
+        rows = [
+            [spell_name(each.id), spell_value(each.outcome), each.decides, each.right, percent(each.accuracy),
+             percent_range(each.interval), each.matches, percent(each.matched_accuracy),
+             "stale" if each.stale else percent(each.estimate), each.flag][: len(header)]
+            for each in self.rules
+        ]  # fmt: skip
+        if rows:
+            yield text_table(header, rows, text_columns=2)
+        if "estimate" in header:
+            yield (
+                f"The estimates are the rule file's own, from {self.estimates_from or 'unknown rows'}, and are for all "
+                "rows that a rule matches.\nA rule is clearly below its estimate if its whole interval on those is."
+            )
+
+    def _group_parts(self, classes: Sequence[str]) -> Iterator[str]:
+        header = ["rows", "errors", "error rate", "95% interval", *(f"gets {label}" for label in classes)]
+        for column in dict.fromkeys(each.column for each in self.groups):
+            rows = [
+                ["MISSING" if each.group is None else spell_value(each.group), each.rows, each.errors,
+                 percent(each.error_rate), percent_range(each.interval), *map(percent, each.rates)]
+                for each in self.groups
+                if each.column == column
+            ]  # fmt: skip
+            yield text_table([spell_name(column), *header], rows)
 
 
-def evaluate(rules: RuleList, data: Dataset, measured_on: str) -> Evaluation:
+def evaluate(rules: RuleList, data: Dataset, rows_are: RowsAre, groups: Mapping[str, Column]) -> Evaluation:
     """The data's classes include those of the rules."""
-    classes = data.schema.classes
-    cells = deciding_rules(rules, data.table).astype(np.int64) * len(classes) + data.labels
-    decided = np.bincount(cells, data.weights, len(rules.with_default) * len(classes)).reshape(-1, len(classes))
-    confusion = np.zeros((len(classes), len(classes)), decided.dtype)
-    figures = []
-    for rule, counts in zip(rules.with_default, decided, strict=True):
-        predicted = data.schema.class_index[rule.outcome]
-        confusion[:, predicted] += counts
-        decides, right = counts.sum().item(), counts[predicted].item()
-        stale = rule.statistics is not None and rule.estimate is None
-        accuracy = right / decides if decides else None
-        figures.append(RuleFigures(rule.id, rule.outcome, decides, right, accuracy, rule.estimate, stale))
-    origin = rules.provenance
+    classes, predicted = data.schema.classes, _predicted(rules, data)
+    (confusion,) = _confusions(data, predicted, np.zeros(data.rows, np.int64), 1)
+    right, true, given = confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist()
     return Evaluation(
         rows=data.rows,
-        measured_on=measured_on,
-        accuracy=float(np.trace(confusion) / confusion.sum()),
+        rows_are=rows_are,
+        measured_on=_MEASURED_ON[rows_are],
+        accuracy=sum(right) / sum(true),
+        interval=exact_interval(sum(right), sum(true)),
         classes=classes,
         confusion=tuple(map(tuple, confusion.tolist())),
-        rules=tuple(figures),
-        estimates_from=counted(origin.rows, f"{origin.role} row") if origin else None,
+        per_class=tuple(map(ClassFigures, classes, true, given, map(_share, right, given), map(_share, right, true))),
+        rules=tuple(_rule_figures(rules, data)),
+        groups=tuple(each for name, column in groups.items() for each in _group_figures(name, column, data, predicted)),
+        estimates_from=rules.provenance.counted_rows if rules.provenance else None,
     )
 
 
 def accuracy(rules: RuleList, data: Dataset) -> float:
-    return evaluate(rules, data, "").accuracy
+    return float(np.average(_predicted(rules, data) == data.labels, weights=data.weights))
+
+
+def _predicted(rules: RuleList, data: Dataset) -> Integers:
+    positions = np.array([data.schema.class_index[label] for label in rules.schema.classes])
+    return positions.take(predicted_classes(rules, data.table))
+
+
+def _share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def _confusions(data: Dataset, predicted: Integers, group: Integers, groups: int) -> Floats:
+    width = len(data.schema.classes)
+    cells = (group.astype(np.int64) * width + data.labels) * width + predicted
+    counts: Any = np.bincount(cells, data.weights, groups * width * width)  # Whole numbers, if unweighted.
+    return np.reshape(counts, (groups, width, width))
+
+
+def _stated_shares(rules: Sequence[Rule]) -> Sequence[float | None]:
+    """Of the rows behind the file's figures, the share that each rule decided; unknown after any edit."""
+    current = [each.statistics for each in rules if each.statistics and each.statistics.freshness is Freshness.CURRENT]
+    counts = [sum(each.decided) for each in current]
+    return [_share(count, sum(counts)) for count in counts] if len(counts) == len(rules) else [None] * len(rules)
+
+
+def _rule_figures(rules: RuleList, data: Dataset) -> Iterator[RuleFigures]:
+    total, all_rules = data.class_counts().sum().item(), rules.with_default
+    whole = int if data.weights is None else float
+    for rule, counts, stated in zip(
+        all_rules, rule_counts(rules, Covers(data)), _stated_shares(all_rules), strict=True
+    ):
+        own, estimate = data.schema.class_index[rule.outcome], rule.estimate or 0.0
+        (hits, matches), (right, decides) = ((whole(each[own]), whole(each.sum())) for each in counts)
+        _, at_best = exact_interval(hits, matches) or (0, 1)
+        yield RuleFigures(
+            rule.id, rule.outcome, decides, right, _share(right, decides), exact_interval(right, decides),
+            matches, _share(hits, matches), rule.estimate, rule.statistics is not None and rule.estimate is None,
+            hits < estimate * matches, at_best < estimate, decides / total, stated,
+        )  # fmt: skip
+
+
+def _group_figures(name: str, column: Column, data: Dataset, predicted: Integers) -> Iterator[GroupFigures]:
+    assert isinstance(column, CategoryColumn)
+    limits.GROUPS.require(len(column.levels), f"The column {shown(name)}")
+    levels = [*map(str, column.levels), None]
+    confusions = _confusions(data, predicted, column.codes % len(levels), len(levels))
+    for level, confusion in zip(levels, confusions, strict=True):
+        if rows := confusion.sum().item():
+            errors = max(rows - np.trace(confusion).item(), 0)
+            rates = tuple((confusion.sum(axis=0) / rows).tolist())
+            recalls = tuple(map(_share, confusion.diagonal().tolist(), confusion.sum(axis=1).tolist()))
+            yield GroupFigures(name, level, rows, errors, errors / rows, exact_interval(errors, rows), rates, recalls)

@@ -1,6 +1,7 @@
 """The reference evaluator. Every back end is tested against it."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +40,13 @@ def _in_intervals(values: NumberSet, numbers: Floats) -> Mask:
     return numbers <= lasts[np.searchsorted(firsts, numbers, side="right")]
 
 
+def holding(conditions: Iterable[Condition], table: Table) -> Mask:
+    holds = np.ones(table.rows, np.bool_)
+    for condition in conditions:
+        holds &= matches(condition.values, table.columns[condition.feature])
+    return holds
+
+
 def deciding_rules(rules: RuleList, table: Table) -> Integers:
     """For each row, the position of the first rule that holds; for the default, the number of rules."""
     deciding = np.empty(table.rows, np.int32)
@@ -72,8 +80,10 @@ def outcomes(rules: RuleList) -> NDArray[np.generic]:
     return label_array([rule.outcome for rule in rules.with_default])
 
 
-def outcome_indices(rules: RuleList) -> Integers:
-    return np.array([rules.schema.class_index[rule.outcome] for rule in rules.with_default])
+def predicted_classes(rules: RuleList, table: Table) -> Integers:
+    """Positions in the rules' classes."""
+    positions = np.array([rules.schema.class_index[rule.outcome] for rule in rules.with_default])
+    return positions.take(deciding_rules(rules, table))
 
 
 def probabilities(rules: RuleList) -> Floats:

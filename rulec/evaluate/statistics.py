@@ -1,8 +1,9 @@
 """Measures each rule of a list."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from rulec.core.arrays import Floats
 from rulec.core.estimate import Estimator
 from rulec.core.numbers import round_count
 from rulec.core.rules import Rule, RuleList, Statistics
@@ -21,12 +22,18 @@ def with_statistics(
     return replace(rule, statistics=Statistics(counts, tuple(map(round_count, decided)), estimate))
 
 
-def measure(rules: RuleList, covers: Covers, estimator: Estimator) -> RuleList:
+def rule_counts(rules: RuleList, covers: Covers) -> Iterator[tuple[Floats, Floats]]:
+    """For each rule, the default last: class counts of the rows that it matches, and of those that it decides."""
     undecided = covers.everything
-    measured = []
     for rule in rules.with_default:
         cover = covers.of(rule.conditions) if rule.conditions else undecided
-        matched, decided = covers.class_counts(cover), covers.class_counts(cover & undecided)
-        measured.append(with_statistics(rule, matched.tolist(), decided.tolist(), rules.schema, estimator))
+        yield covers.class_counts(cover), covers.class_counts(cover & undecided)
         undecided = undecided & ~cover
-    return replace(rules, rules=tuple(measured[:-1]), default=measured[-1])
+
+
+def measure(rules: RuleList, covers: Covers, estimator: Estimator) -> RuleList:
+    *measured, default = (
+        with_statistics(rule, matched.tolist(), decided.tolist(), rules.schema, estimator)
+        for rule, (matched, decided) in zip(rules.with_default, rule_counts(rules, covers), strict=True)
+    )
+    return replace(rules, rules=tuple(measured), default=default)

@@ -6,8 +6,11 @@ from rulec.passes.context import Change, Context
 
 def deduplicate(rules: RuleList, context: Context) -> RuleList:
     first: dict[object, Rule] = {}
+    kept = []
     for rule in rules.rules:
         twin = first.setdefault((frozenset(rule.conditions), rule.outcome), rule)
-        if twin is not rule:
+        if twin is rule or rule.locked:
+            kept.append(rule)
+        else:
             context.record(Change(rule.id, "removed", f"the same as {twin.id}"))
-    return rules.with_rules(first.values())
+    return rules.with_rules(kept)

@@ -1,6 +1,7 @@
 """Drops, greedily, each precondition whose removal does not lower the rule's pessimistic accuracy."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,17 +13,19 @@ from rulec.passes.context import Change, Context
 
 
 def drop_conditions(rules: RuleList, context: Context) -> RuleList:
-    shortened = []
+    shortened, locked = [], [rule for rule in rules.rules if rule.locked]
     context = replace(context, covers=context.practice.guide_covers)
     for done, rule in enumerate(rules.rules):
         context.progress("Pruning rules", done, len(rules.rules))
-        shortened.append(_shorten(rule, context))
+        guarded = [each for each in locked if each.outcome != rule.outcome and each in rules.rules[done:]]
+        shortened.append(rule if rule.locked else _shorten(rule, guarded, context))
         if not shortened[-1].conditions:
             context.record(Change(rule.id, "removed", "no condition is left"))
     return rules.with_rules(rule for rule in shortened if rule.conditions)
 
 
-def _shorten(rule: Rule, context: Context) -> Rule:
+def _shorten(rule: Rule, guarded: Sequence[Rule], context: Context) -> Rule:
+    """It must take no more rows from the `guarded` rules below it."""
     covers, schema = context.covers, context.covers.data.schema
     tests = [Condition(each.feature, clause.values) for each in rule.conditions for clause in each.clauses]
     stack = np.stack([covers.of_condition(test) for test in tests])
@@ -30,10 +33,14 @@ def _shorten(rule: Rule, context: Context) -> Rule:
     while tests:
         counts = covers.class_counts(_each_left_out(stack, covers.everything))
         without = context.options.estimator(counts[:, schema.class_index[rule.outcome]], counts.sum(axis=1))
+        for place in range(len(tests)) if guarded else ():
+            gained = (*tests[:place], *tests[place + 1 :], Condition(tests[place].feature, ~tests[place].values))
+            if any(all(not each.values.is_empty for each in merge((*gained, *other.conditions))) for other in guarded):
+                without[place] = -1
         # Among equals the latest test goes, as it was chosen on the fewest rows.
         best = len(tests) - 1 - int(without[::-1].round(12).argmax())
         too_long = sum(test.count for test in tests) > (context.options.max_conditions or math.inf)
-        if without[best] < estimate - 1e-12 and not too_long:
+        if without[best] < 0 or (without[best] < estimate - 1e-12 and not too_long):
             break
         (dropped,) = spell_clauses((tests.pop(best),), schema)
         context.record(Change(rule.id, "dropped", dropped, estimate, float(without[best])))

@@ -1,4 +1,4 @@
-"""The passes, in order. All are lossy, but for `deduplicate`; `sort_by_estimate` is exact on a tree's own paths."""
+"""The passes, in order. All are lossy, but for those that remove; `sort_by_estimate` is exact on a tree's own paths."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from rulec.passes.default import choose_default
 from rulec.passes.drop_conditions import drop_conditions
 from rulec.passes.practice import Practice
 from rulec.passes.select import select
+from rulec.passes.shadowed import remove_shadowed
 from rulec.passes.sort import sort_by_estimate
 from rulec.passes.tidy import tidy
 
@@ -31,6 +32,9 @@ PASSES = (
     Pass("sort", sort_by_estimate, lambda options: options.sort),
     Pass("select", select, lambda options: options.searches),
     Pass("", tidy, lambda options: options.searches and options.refine),
+    Pass(
+        "remove shadowed", remove_shadowed, lambda options: options.prune and options.deduplicate and not options.select
+    ),
     Pass("choose the default", choose_default, lambda options: options.prune and options.choose_default),
 )
 

@@ -65,7 +65,8 @@ class _Search:
         """None for a rule outside the limits. If rules can change, their estimates rank them; else their order does."""
         label, options = self.rules.schema.class_index[rule.outcome], self.options
         (right, support), count = self.practice.weigh(rows, label), rule.condition_count
-        if support <= 0 or support < options.min_support or count > (options.max_conditions or count):
+        is_outside = support <= 0 or support < options.min_support or count > (options.max_conditions or count)
+        if is_outside and not rule.locked:
             return None
         rank = float(-next(self.serial))
         if self.edits:
@@ -96,6 +97,9 @@ class _Search:
     def _start(self, default: int) -> Priced:
         standing = Standing(self.practice.loss, default)
         self.price = self.pricing.least
+        for each in self.pool:
+            if each.rule.locked:
+                standing.add(each)
         self._add(standing)
         self._reprice(standing)
         self._sweep(standing, edit=False)
@@ -151,7 +155,7 @@ class _Search:
     def _sweep(self, standing: Standing, *, edit: bool) -> bool:
         """Takes each rule out, from the last up, and puts back the best form of it, if that still gains."""
         before = len(standing.slots)
-        for candidate in standing.chosen[::-1]:
+        for candidate in standing.unlocked[::-1]:
             standing.remove(candidate)
             best = self._edited(standing, candidate) if edit else candidate
             if self._gain(standing, best) > _SLACK:
@@ -180,7 +184,7 @@ class _Search:
         for _, at in self._offers(standing)[:_SWAPS_TRIED] if 0 < len(standing.slots) == self.most_rules else ():
             newcomer = self._edited(standing, self.pool[at]) if self.edits else self.pool[at]
             standing.add(newcomer)
-            weakest = min(standing.chosen, key=lambda each: (self._worth(standing, each), each is not newcomer))
+            weakest = min(standing.unlocked, key=lambda each: (self._worth(standing, each), each is not newcomer))
             standing.remove(weakest)
 
     def _worth(self, standing: Standing, candidate: Candidate) -> float:

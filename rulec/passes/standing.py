@@ -41,6 +41,10 @@ class Standing:
     def chosen(self) -> list[Candidate]:
         return sorted(self.slots, key=lambda each: -each.rank)
 
+    @property
+    def unlocked(self) -> list[Candidate]:
+        return [each for each in self.chosen if not each.rule.locked]
+
     def mended(self, candidate: Candidate) -> float:
         """What adding it would save."""
         # Most rows have this answer already, and a byte each is quick to ask.

@@ -80,7 +80,8 @@ def _fit(data: Dataset, plan: Plan, tables: tuple[str, ...], progress: Progress)
         data, validation = set_aside(data, validation, plan.seed, "validation")
     practice = practice_for(data, pruning, plan.seed)
     tree = _tree(practice.guide, validation, plan, progress)
-    source = f"{plan.tree.algorithm} tree of {counted(practice.real.rows, 'row')}"
+    rows = counted(practice.real.rows, "row" if data.weights is None else "weighted row")
+    source = f"{plan.tree.algorithm} tree of {rows}"
     if validation:
         practice = practice_for(validation, pruning, plan.seed)
     practice = replace(practice, test_costs=plan.tree.attribute_costs)

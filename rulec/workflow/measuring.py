@@ -1,16 +1,23 @@
 """Evaluates rules on a table, and says whether that table shaped them."""
 
+from collections.abc import Mapping
+
+from rulec.core.errors import warn
 from rulec.core.rules import RuleList
-from rulec.data.table import Dataset
-from rulec.evaluate.evaluation import Evaluation, evaluate
+from rulec.data.table import Column, Dataset
+from rulec.evaluate.evaluation import Evaluation, RowsAre, evaluate
 
 
-def evaluate_rules(rules: RuleList, data: Dataset) -> Evaluation:
+def rows_are(rules: RuleList, data: Dataset) -> RowsAre:
+    """A table that lacks some of the inputs has another fingerprint, whatever its rows."""
     tables = rules.provenance.data if rules.provenance else ()
-    if not tables:
-        rows = "the rules do not record what they were fitted to, so these may be training rows"
-    elif data.fingerprint() in tables:
-        rows = "training data, so expect less on new rows"
-    else:
-        rows = "held-out data, unless it shares rows with the table that the rules were fitted to"
-    return evaluate(rules, data, rows)
+    if tables and data.fingerprint() in tables:
+        return "training"
+    return "held-out" if tables and len(data.table.columns) == len(rules.schema.features) else "unknown"
+
+
+def evaluate_rules(rules: RuleList, data: Dataset, groups: Mapping[str, Column]) -> Evaluation:
+    role = rows_are(rules, data)
+    if role == "training":
+        warn("This is the rules' training data, which flatters every figure. Measure on rows that they have not seen.")
+    return evaluate(rules, data, role, groups)

@@ -24,6 +24,8 @@ def answer_tables(
         "prediction": pa.array([rule.outcome for rule in rules.with_default]),
         "rule": pa.array([rule.id for rule in rules.with_default]),
     }
+    if any(rule.reason is not None for rule in rules.with_default):
+        per_rule["reason"] = pa.array([rule.reason for rule in rules.with_default])
     if with_probabilities:
         shares = zip(rules.schema.classes, probabilities(rules).T, strict=True)
         per_rule |= {f"p_{text_of(label)}": pa.array(column) for label, column in shares}

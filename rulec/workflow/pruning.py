@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from rulec.core.errors import counted
+from rulec.core.errors import RulecError, counted
+from rulec.core.estimate import Estimator
 from rulec.core.options import Progress, PruneOptions
-from rulec.core.rules import Provenance, RowRole, RuleList
+from rulec.core.rules import Freshness, Provenance, RowRole, RuleList
 from rulec.core.tree import Tree
 from rulec.data.table import Dataset
 from rulec.evaluate.covers import Covers
@@ -12,6 +13,7 @@ from rulec.evaluate.evaluation import accuracy
 from rulec.evaluate.statistics import measure
 from rulec.passes.pipeline import run_passes
 from rulec.passes.practice import Practice
+from rulec.passes.sort import sorted_by
 from rulec.workflow.history import History, accuracy_line
 from rulec.workflow.sampling import search_sample
 
@@ -48,9 +50,11 @@ def prune_rules(
     final = measure(pruned.rules, covers, options.estimator)
     if practice.real is not data:
         opening += f" The search took a sample of {counted(practice.real.rows, 'row')}; the figures count all."
-        supported = [rule for rule in final.rules if (rule.support or 0) >= options.min_support]
-        ordered = sorted(supported, key=lambda rule: -(rule.estimate or 0)) if options.sort else supported
-        final = measure(final.with_rules(ordered), covers, options.estimator)
+        final = final.with_rules(
+            each for each in final.rules if each.locked or (each.support or 0) >= options.min_support
+        )
+        final = sorted_by(final, lambda rule: rule.estimate or 0) if options.sort else final
+        final = measure(final, covers, options.estimator)
     pruned = replace(pruned, rules=final)
     fit = accuracy(pruned.rules, data)
     rows = f"the {counted(data.rows, f'{provenance.role} row')}; expect less on new ones"
@@ -60,13 +64,33 @@ def prune_rules(
 
 
 def prune_existing(rules: RuleList, data: Dataset, options: PruneOptions, progress: Progress) -> Made:
-    earlier = rules.provenance
+    earlier, locked = rules.provenance, sum(rule.locked for rule in rules.rules)
+    if options.max_rules is not None and options.max_rules < locked:
+        raise RulecError(f"{counted(locked, 'rule is', 'rules are')} locked, so max_rules cannot be less.")
+    options = replace(options, choose_default=options.choose_default and not rules.default.locked)
     origin = earlier.origin.removesuffix(", pruned again") + ", pruned again" if earlier else "written by hand, pruned"
     tables = dict.fromkeys((*(earlier.data if earlier else ()), data.fingerprint()))
     provenance = Provenance(origin, "pruning", data.rows, options.estimator, tuple(tables))
     opening = f"Pruned {counted(len(rules.rules), 'rule')} on {counted(data.rows, 'row')}."
     # A route for missing values that a person wrote is meant, whether or not these rows use it.
     return prune_rules(rules, data, replace(options, tidy=False), provenance, opening, progress)
+
+
+def refresh(rules: RuleList, data: Dataset) -> Made:
+    """New figures for the same rules."""
+    earlier, table = rules.provenance, data.fingerprint()
+    provenance = earlier or Provenance("written by hand", "reference", 0, Estimator())
+    is_edited = any(
+        not each.statistics or each.statistics.freshness is not Freshness.CURRENT for each in rules.with_default
+    )
+    origin = provenance.origin.removesuffix(", edited") + ", edited" if earlier and is_edited else provenance.origin
+    role: RowRole = "training" if table in provenance.data else "reference"
+    provenance = Provenance(
+        origin, role, data.rows, provenance.estimator, tuple(dict.fromkeys((*provenance.data, table)))
+    )
+    measured = measure(replace(rules, schema=data.schema, provenance=provenance), Covers(data), provenance.estimator)
+    fit, opening = accuracy(measured, data), f"Measured {counted(len(rules.rules), 'rule')} anew, and changed none."
+    return Made(measured, History(fit, None, None, opening, (accuracy_line(fit, f"the {provenance.counted_rows}"),)))
 
 
 def prune_tree(

@@ -1,0 +1,126 @@
+"""The auditor's commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from rulec import api
+from rulec.cli import options as shared
+from rulec.cli.console import refuse_overwriting, tell, write_report, write_result
+from rulec.core.errors import RulecError, shown
+from rulec.core.options import FEW_ROWS
+from rulec.data.files import write_text
+from rulec.dsl.formatter import formatted
+from rulec.workflow.loading import parse_file
+from rulec.workflow.reviewing import check_rules, explain_row, report_on
+
+Protected = Annotated[list[str] | None, shared.columns_option("A column that no rule may test.")]
+
+
+def check(
+    rules: shared.Rules,
+    data: Annotated[str | None, Argument(metavar="[DATA]", help="A table on which each rule should fire.")] = None,
+    *,
+    protected: Protected = None,
+    overlaps: Annotated[bool, Option("--overlaps", help="List where order decides the outcome.")] = False,
+    min_rows: Annotated[float, Option(metavar="N", help="Note a rule that decides fewer rows of DATA.")] = FEW_ROWS,
+    strict: Annotated[bool, Option("--strict", help="Exit with 1 on notes too.")] = False,
+    as_json: shared.Json = False,
+    output: shared.Output = None,
+    reading: shared.Reading,
+) -> None:
+    """Find dead, shadowed and needless rules, typos and stale figures."""
+    refuse_overwriting(output, rules, data)
+    review = check_rules(parse_file(rules), data and reading.file(data), protected or (), overlaps, min_rows)
+    write_report(review, as_json, output)
+    raise Exit(1 if review.warnings or (strict and review.notes) else 0)
+
+
+def fmt(
+    rules: Annotated[list[Path], Argument(metavar="RULES...", help="With --check or --write, any number of files.")],
+    *,
+    only_check: Annotated[bool, Option("--check", help="Write nothing; exit with 1 if a file would change.")] = False,
+    write: Annotated[bool, Option("--write", "-w", help="Rewrite each file in place.")] = False,
+    output: shared.Output = None,
+) -> None:
+    """Lay a rules file out canonically, keeping its comments and its meaning."""
+    if only_check + write + bool(output) > 1 or (len(rules) > 1 and not (only_check or write)):
+        raise RulecError("Give at most one of --check, --write and -o; several files need --check or --write.")
+    files = [(path, parsed.syntax.source.text, formatted(parsed)) for path in rules for parsed in [parse_file(path)]]
+    if not (only_check or write):
+        write_result(files[0][2], output)
+        return
+    changed = {path: text for path, old, text in files if text != old}
+    for path, text in changed.items():
+        if write:
+            write_text(path, text)
+        tell(f"Formatted {path}." if write else f"{path} is not formatted. `rulec fmt --write` mends that.")
+    raise Exit(1 if changed and only_check else 0)
+
+
+def diff(
+    old: Annotated[Path, Argument(metavar="OLD", help="A .rules file.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="Another.")],
+    *,
+    data: Annotated[str | None, Option("--data", metavar="DATA", help="Count the rows that move.")] = None,
+    target: shared.OwnTarget = None,
+    limit: Annotated[int, Option(metavar="N", help="List at most this many regions.")] = 50,
+    as_json: shared.Json = False,
+    output: shared.Output = None,
+    reading: shared.Reading,
+) -> None:
+    """Compare what two files mean. Exits with 0 only if they agree on every possible row."""
+    refuse_overwriting(output, old, new, data)
+    difference = api.load(old).diff(api.load(new), data and reading.file(data), target, limit=limit)
+    write_report(difference, as_json, output)
+    raise Exit(0 if difference.same else 1)
+
+
+def explain(
+    rules: shared.Rules,
+    case: Annotated[
+        list[str] | None, Argument(metavar="[DATA] [NAME=VALUE]...", help="A table, values, or both. NAME= is missing.")
+    ] = None,
+    *,
+    row: Annotated[int | None, Option(metavar="N", help="The row of DATA; the first below the header is 1.")] = None,
+    fixed: Annotated[list[str] | None, shared.columns_option("A column that the change must leave alone.")] = None,
+    outcome: Annotated[str | None, Option(metavar="CLASS", help="The class that the change should give.")] = None,
+    as_json: shared.Json = False,
+    output: shared.Output = None,
+    reading: shared.Reading,
+) -> None:
+    """Say why one row gets its class, and what would change it."""
+    loaded = api.load(rules)._list
+    given, files = {}, []
+    for argument in case or ():
+        # A name may hold an equals sign, and so may a value or a path.
+        names = [name for name in loaded.schema.by_name if argument.startswith(f"{name}=")]
+        name = max(names, key=len, default=argument.partition("=")[0])
+        if "=" not in argument or (not names and Path(argument[:250]).exists()):
+            files.append(argument)
+        else:
+            given[name] = argument[len(name) + 1 :] or None
+    if len(files) > 1 or (row is not None and not files):
+        stray = f", not {shown(files[1])}" if files else ""
+        raise RulecError(f"Give one table with --row, and values as NAME=VALUE{stray}.")
+    refuse_overwriting(output, rules, *files)
+    data = reading.file(files[0]) if files else None
+    write_report(explain_row(loaded, given, data, row, fixed or (), outcome), as_json, output)
+
+
+def report(
+    rules: shared.Rules,
+    data: shared.Data,
+    *,
+    output: shared.Output = None,
+    target: shared.OwnTarget = None,
+    weights: shared.Weights = None,
+    by: shared.By = None,
+    protected: Protected = None,
+    reading: shared.Reading,
+) -> None:
+    """Write one self-contained HTML page on the rules and how they do on DATA."""
+    refuse_overwriting(output, rules, data)
+    page = report_on(parse_file(rules), None, reading.file(data), target, weights, by or (), protected or ())
+    write_result(page, output)

@@ -1,0 +1,45 @@
+"""What a review of a rules file can find. The codes are stable: files and scripts name them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from rulec.core.errors import Diagnostic
+
+
+class Code(StrEnum):
+    NEVER_HOLDS = "never_holds"
+    SHADOWED = "shadowed"
+    UNKNOWN_CATEGORY = "unknown_category"
+    STALE_FIGURES = "stale_figures"
+    PROTECTED_COLUMN = "protected_column"
+    NEVER_FIRES = "never_fires"
+    UNKNOWN = "unknown"
+    FEW_ROWS = "few_rows"
+    REDUNDANT_RULE = "redundant_rule"
+    REDUNDANT_CONDITION = "redundant_condition"
+    UNUSED_CLASS = "unused_class"
+    OVERLAP = "overlap"
+
+    @property
+    def severity(self) -> str:
+        return "note" if self in _NOTES else "warning"
+
+
+_NOTES = (Code.FEW_ROWS, Code.REDUNDANT_RULE, Code.REDUNDANT_CONDITION, Code.UNUSED_CLASS, Code.OVERLAP)
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: Code
+    rule: str
+    diagnostic: Diagnostic
+
+    def to_dict(self) -> dict[str, object]:
+        place = self.diagnostic
+        return {
+            "code": self.code.value, "severity": self.code.severity, "rule": self.rule, "file": place.source.name,
+            "line": place.line, "column": place.column, "message": place.message, "help": place.help,
+        }  # fmt: skip
+
+    def __str__(self) -> str:
+        return f"{self.code.severity}[{self.code}]: {self.diagnostic}"

@@ -1,0 +1,155 @@
+"""Lays a file out as rulec writes it. It works on the syntax tree, so nothing is added, merged or reordered."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from lark import Token
+
+from rulec.core.errors import RulecError, SourceText
+from rulec.core.layout import LINE_WIDTH, wrapped
+from rulec.core.schema import Kind
+from rulec.core.spelling import quoted, spell_name, spell_value
+from rulec.dsl.header import TESTS, operands
+from rulec.dsl.literals import kind_of, text_of
+from rulec.dsl.lower import Parsed, parse_rules
+from rulec.dsl.syntax import Comment, SyntaxNode, span_of, subtree, subtrees, tokens
+
+_TESTS = {
+    "between": "{0} BETWEEN {1} AND {2}",
+    "is_in": "{0} IN ({listed})",
+    "not_in": "{0} NOT IN ({listed})",
+    "is_missing": "{0} IS MISSING",
+    "is_present": "{0} IS NOT MISSING",
+    "compare": "{0} {sign} {1}",
+}
+
+
+@dataclass
+class _Line:
+    """`end` is where its last token ends in the source. A line that `joins` may follow the one before it."""
+
+    text: str
+    end: int
+    joins: bool = False
+    after_gap: bool = False
+    above: list[Comment] = field(default_factory=list)
+    beside: Comment | None = None
+
+
+def formatted(parsed: Parsed) -> str:
+    """Refuses a result that reads back otherwise."""
+    syntax = parsed.syntax
+    lines = [line for node in subtrees(syntax.root) for line in _statement(node)]
+    lines.append(_Line("", len(syntax.source.text) + 1, after_gap=True))
+    ends = [line.end for line in lines]
+    for comment in syntax.comments:
+        line = lines[bisect_right(ends, comment.anchor)]
+        line.above += filter(None, [line.beside])
+        line.beside = comment if comment.is_trailing else None
+        line.above += [] if comment.is_trailing else [comment]
+    text = "\n".join(each for line in _joined(lines) for each in _printed(line)).strip() + "\n"
+    try:
+        is_same = _essence(parse_rules(SourceText(syntax.source.name, text))) == _essence(parsed)
+    except RulecError:
+        is_same = False
+    if not is_same:
+        raise RulecError(f"Formatting would change {syntax.source.name}, so it is left alone. Please report this.")
+    return text
+
+
+def _essence(parsed: Parsed) -> object:
+    rules = parsed.rules
+    figures = [getattr(rule, "statistics", None) for rule in rules.with_default]
+    return rules, figures, rules.provenance, [comment.text for comment in parsed.syntax.comments]
+
+
+def _joined(lines: Sequence[_Line]) -> Iterator[_Line]:
+    """A rule goes on one line if it fits, and no comment stands within it."""
+    starts = [index for index, line in enumerate(lines) if not line.joins]
+    for start, stop in zip(starts, [*starts[1:], len(lines)], strict=True):
+        group = lines[start:stop]
+        text = " ".join([group[0].text, *(line.text.lstrip() for line in group[1:])])
+        has_comments = any(line.above for line in group[1:]) or any(line.beside for line in group[:-1])
+        if has_comments or len(text) > LINE_WIDTH:
+            yield from group
+        else:
+            yield _Line(text, 0, False, group[0].after_gap, group[0].above, group[-1].beside)
+
+
+def _printed(line: _Line) -> Iterator[str]:
+    yield from [""] * line.after_gap
+    indent = " " * (len(line.text) - len(line.text.lstrip()))
+    for comment in line.above:
+        yield f"{indent}#{comment.text}"
+        yield from [""] * (comment.is_apart and not indent)
+    yield line.text + (f"  #{line.beside.text}" if line.beside else "")
+
+
+def _name(token: Token) -> str:
+    return spell_name(text_of(token))
+
+
+def _value(token: Token) -> str:
+    return spell_value(text_of(token)) if kind_of(token) is Kind.TEXT else token.lower()
+
+
+def _statement(node: SyntaxNode) -> Iterator[_Line]:
+    words, end = tokens(node), span_of(node).end
+    if node.data == "format":
+        yield _Line(f"FORMAT {words[0]}", end)
+    elif node.data in ("target", "input"):
+        text = " ".join([node.data.upper(), _name(words[0]), *(word.upper() for word in words[1:])])
+        for listed in subtrees(node, "values"):
+            text = wrapped(list(map(_value, tokens(listed))), f"{text} IN (") + ")"
+        yield _Line(text, end)
+    elif node.data == "provenance":
+        yield _Line("PROVENANCE", span_of(node).start + len("PROVENANCE"), after_gap=True)
+        for entry in subtrees(node):
+            key, value = tokens(entry)
+            yield _Line(f"  {key.lower()} = {value}", span_of(entry).end)
+    else:
+        first, *rest = _rule(node)
+        first.text, first.after_gap = "LOCKED " * (subtree(node, "locked") is not None) + first.text, True
+        yield from (first, *rest)
+
+
+def _rule(node: SyntaxNode) -> Iterator[_Line]:
+    has_tests = False
+    for part in subtrees(node):
+        words, end = tokens(part), span_of(part).end
+        if part.data == "rule_id":
+            yield _Line(f"RULE {_name(words[0])}", end)
+        elif part.data in ("any_of", *TESTS):
+            yield _Line(f"{'  AND' if has_tests else 'IF'} {_clause(part)}", end, has_tests)
+            has_tests = True
+        elif part.data == "outcome":
+            yield _Line(
+                f"{'THEN' if has_tests else 'OTHERWISE'} {_name(words[0])} = {_value(words[1])}", end, has_tests
+            )
+        elif part.data == "reason":
+            yield _Line(f"  BECAUSE {quoted(text_of(words[0]))}", end)
+        elif part.data == "allow":
+            yield _Line(f"  ALLOW {', '.join(words).lower()}", end)
+        elif part.data == "figures":
+            yield _Line(wrapped(list(map(_figure, subtrees(part))), "  [", "   ") + "]", end)
+
+
+def _clause(node: SyntaxNode) -> str:
+    if node.data == "any_of":
+        options = list(map(_clause, subtrees(node)))
+        return options[0] if len(options) == 1 else f"({' OR '.join(options)})"
+    if node.data == "or_missing":
+        return "MISSING"
+    values = list(map(_value, operands(node)))
+    sign = "".join(token for each in subtrees(node, "operator") for token in tokens(each))
+    return _TESTS[node.data].format(_name(tokens(node)[0]), *values, listed=", ".join(values), sign=sign)
+
+
+def _figure(node: SyntaxNode) -> str:
+    word, *number = tokens(node)
+    return " ".join([word.lower() if number else word.upper(), *number, *map(_counts, subtrees(node))])
+
+
+def _counts(node: SyntaxNode) -> str:
+    return f"({', '.join(f'{_value(label)}: {number}' for label, number in map(tokens, subtrees(node)))})"

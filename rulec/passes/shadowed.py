@@ -1,0 +1,23 @@
+"""Removes the rules that earlier ones shadow wholly. It changes no answer on any row."""
+
+from contextlib import suppress
+
+from rulec.analysis.regions import Regions
+from rulec.analysis.search import OutOfBudget
+from rulec.core.rules import RuleList
+from rulec.evaluate.statistics import rule_counts
+from rulec.passes.context import Change, Context
+
+
+def remove_shadowed(rules: RuleList, context: Context) -> RuleList:
+    counts = zip(rules.rules, rule_counts(rules, context.covers), strict=False)
+    idle = [at for at, (rule, (_, decided)) in enumerate(counts) if not (decided.any() or rule.locked)]
+    if not idle:
+        return rules
+    regions, dead = Regions(rules), set()
+    for position in idle:
+        with suppress(OutOfBudget):
+            if not regions.decided(position):
+                dead.add(position)
+                context.record(Change(rules.rules[position].id, "removed", "earlier rules take all its rows"))
+    return rules.with_rules(rule for position, rule in enumerate(rules.rules) if position not in dead)

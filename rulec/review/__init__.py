@@ -1,0 +1,1 @@
+"""What an auditor asks of rules: check, diff and explain."""

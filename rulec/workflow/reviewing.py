@@ -1,0 +1,118 @@
+"""Reads what check, diff, explain and the report need, and runs them."""
+
+import hashlib
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rulec.core.errors import RulecError, counted, note, shown, suggest
+from rulec.core.options import AT_LEAST_ONE, FEW_ROWS, NOT_NEGATIVE
+from rulec.core.rules import RuleList
+from rulec.core.schema import Label, Row
+from rulec.data.datafile import DataFile
+from rulec.data.memory import MemorySource, as_arrow
+from rulec.data.reader import Inputs
+from rulec.data.source import folded
+from rulec.data.weighting import class_position
+from rulec.dsl.lower import Parsed
+from rulec.evaluate.evaluation import accuracy
+from rulec.report.page import Audit, report_page
+from rulec.review.check import Review, check
+from rulec.review.diff import Accuracies, Difference, diff, on_shared_inputs, tested_by_either
+from rulec.review.explain import Explanation, explain
+from rulec.workflow.history import History
+from rulec.workflow.measuring import evaluate_rules, rows_are
+
+_ROWS_ARE = {"training": "their training rows", "held-out": "held-out rows", "unknown": "possibly their training rows"}
+
+
+def check_rules(parsed: Parsed, data: Any, protected: Collection[str], overlaps: bool, min_rows: float) -> Review:
+    NOT_NEGATIVE.require("min_rows", min_rows)
+    table = None if data is None else Inputs.of(parsed.rules, data).table()
+    return check(parsed, table, protected=protected, overlaps=overlaps, min_rows=min_rows)
+
+
+def diff_rules(old: RuleList, new: RuleList, data: Any, target: Any, limit: int) -> Difference:
+    AT_LEAST_ONE.require("limit", limit)
+    if old.schema.target != new.schema.target:
+        note(f"The target is {shown(old.schema.target)} in the old rules and {shown(new.schema.target)} in the new.")
+    before, after = on_shared_inputs(old, new)
+    if data is None:
+        return diff(before, after, None, limit)
+    inputs = Inputs.of(tested_by_either(before, after), data, target)
+    found = diff(before, after, inputs.table(), limit)
+    if target is None and not inputs.source.named(new.schema.target):
+        return found
+    target = new.schema.target if target is None else target
+    sides = [(each, Inputs.of(each, inputs.source).labelled(target, None)) for each in (old, new)]
+    (one, other), roles = [accuracy(*each) for each in sides], [_ROWS_ARE[rows_are(*each)] for each in sides]
+    return replace(found, accuracy=Accuracies(one, other, *roles))
+
+
+def explain_row(
+    rules: RuleList, given: Mapping[str, Any], data: Any, number: int | None, fixed: Collection[str], outcome: object
+) -> Explanation:
+    """The row is row `number` of `data`, if there is any, with the `given` values in place of its own."""
+    given = {_input_name(rules, name): value for name, value in given.items()}
+    features, row = rules.used_features, Row()
+    if data is not None:
+        row |= _numbered_row(Inputs(data, rules.schema, [f for f in features if f.name not in given], {}), number)
+    for feature in (each for each in features if each.name not in row):
+        if feature.name not in given:
+            raise RulecError(f"The rules test {shown(feature.name)}. Give it a value, or an empty one for missing.")
+        source = MemorySource([feature.name], 1, [as_arrow([given[feature.name]])].__getitem__)
+        row |= Inputs(source, rules.schema, [feature], {}).table().as_rows()[0]
+        known = {*feature.categories, *rules.mentioned_categories.get(feature.name, ()), None}
+        if feature.categories and row[feature.name] not in known:
+            advice = suggest(str(row[feature.name]), list(map(str, feature.categories)), "categories")
+            note(f"{shown(row[feature.name])} is an unseen category of {shown(feature.name)}. {advice}")
+    wanted: Label | None = None
+    if outcome is not None:
+        wanted = rules.schema.classes[class_position(rules.schema, outcome, "a request")]
+    return explain(rules, row, [_input_name(rules, name) for name in fixed], wanted)
+
+
+def _input_name(rules: RuleList, name: str) -> str:
+    names = list(rules.schema.by_name)
+    found = [each for each in names if each == name] or [each for each in names if folded(each) == folded(name)]
+    if len(found) != 1:
+        raise RulecError(f"The rules have no input {shown(name)}. {suggest(name, names, 'inputs')}")
+    return found[0]
+
+
+def _numbered_row(inputs: Inputs, number: int | None) -> Row:
+    AT_LEAST_ONE.require("row", number)
+    passed = 0
+    for _, table in inputs.tables():
+        if number and number <= passed + table.rows:
+            return table.take(np.array([number - passed - 1])).as_rows()[0]
+        passed += table.rows
+    if number is None and passed == 1:
+        return _numbered_row(inputs, 1)
+    raise RulecError(f"{inputs.source.name} has {counted(passed, 'row')}. Choose one with --row, counting from 1.")
+
+
+def report_on(
+    parsed: Parsed,
+    history: History | None,
+    data: Any,
+    target: Any,
+    weights: Any,
+    by: Sequence[str],
+    protected: Collection[str],
+) -> str:
+    rules, text = parsed.rules, parsed.syntax.source
+    target = rules.schema.target if target is None else target
+    data = DataFile(data) if isinstance(data, str | os.PathLike) else data
+    inputs = Inputs.of(rules, data, target)
+    rows, groups = inputs.grouped(target, weights, by)
+    hashes = {f"Rules ({text.name}), SHA-256": text.sha256 or hashlib.sha256(text.text.encode()).hexdigest()}
+    if isinstance(data, DataFile):
+        hashes[f"Data ({data.name}), SHA-256"] = data.sha256()
+    hashes["Data, fingerprint of its values"] = rows.fingerprint()
+    review = check(parsed, rows.table, protected=protected, overlaps=False, min_rows=FEW_ROWS)
+    pruning = (history.summary(), history.trace()) if history else None
+    return report_page(Audit(rules, evaluate_rules(rules, rows, groups), review, inputs.source.name, hashes, pruning))
