@@ -1,19 +1,18 @@
 """The functions that make rule sets."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Unpack
 
-from rulec.core.errors import RulecError, warn
-from rulec.core.options import Progress, PruneOptions, TreeOptions, no_progress
+from rulec.core.errors import warn
+from rulec.core.options import ALGORITHMS, CardOptions, Progress, PruneOptions, TreeOptions, no_progress
 from rulec.core.schema import Label
 from rulec.data.files import PathLike
-from rulec.data.opening import open_source
 from rulec.data.reader import Inputs
 from rulec.data.training import ColumnChoices, as_names, read_training
 from rulec.data.weighting import ClassWeights, with_class_weights
-from rulec.ruleset import PruneArguments, RuleSet, labelled_for
+from rulec.ruleset import PruneArguments, RuleSet
 from rulec.workflow.learning import Plan, learn_rules
 
 if TYPE_CHECKING:
@@ -47,6 +46,9 @@ def learn(
     cv: int | None = None,
     sizes: bool = False,
     seed: int = 0,
+    trials: int = 10,
+    smoothing: float = 1.0,
+    priors: str | Mapping[Any, float] = "data",
     progress: Progress = no_progress,
     **settings: Unpack[PruneArguments],
 ) -> RuleSet:
@@ -55,8 +57,9 @@ def learn(
     `target` and `weights` are each a column's name or a value per row. `validation` is a share of the rows, a table
     that has the target column, or a pair of a table and its labels.
     """
+    card = CardOptions(algorithm, trials, smoothing, priors)
     tree = TreeOptions(
-        algorithm=algorithm,
+        algorithm=algorithm if algorithm in ALGORITHMS else "c45",
         missing_method=missing_method,
         max_depth=max_depth,
         min_leaf=min_leaf,
@@ -67,15 +70,14 @@ def learn(
         cost_complexity=cost_complexity,
     )
     pruning = PruneOptions(effort=effort, refine=refine, prune=prune, max_rules=max_rules, **settings)
-    rows = read_training(data, target, weights, ColumnChoices(ignore, categorical, numeric))
+    rows, _ = read_training(data, target, weights, ColumnChoices(ignore, categorical, numeric))
     if validation is not None and not isinstance(validation, Real):
         table, labels = validation if isinstance(validation, tuple) else (validation, rows.schema.target)
         named = weights if isinstance(weights, str) else None
         validation = Inputs(table, rows.schema, rows.schema.features, {}, labels).labelled(labels, named)
         validation = with_class_weights(validation, class_weight)
-    made = learn_rules(
-        with_class_weights(rows, class_weight), Plan(tree, pruning, validation, holdout, cv, seed, sizes), progress
-    )
+    plan = Plan(tree, pruning, validation, holdout, cv, seed, sizes, None if algorithm in ALGORITHMS else card)
+    made = learn_rules(with_class_weights(rows, class_weight), plan, progress)
     return RuleSet(made.rules, made.history)
 
 
@@ -92,34 +94,28 @@ def from_model(
     booleans: Collection[str] = (),
     dummies: Collection[str] = (),
     otherwise: Label | None = None,
+    classes: Sequence[Label] | None = None,
+    categories: Mapping[str, Sequence[Any]] | None = None,
+    missing_value: float | None = None,
+    holdout: float | None = 0.2,
+    seed: int = 0,
     allow_pickle: bool = False,
     progress: Progress = no_progress,
     **settings: Unpack[PruneArguments],
 ) -> RuleSet:
-    """Turn a fitted model, or its file, into rules: exact without `data`, post-pruned with it. See docs/import.md."""
+    """Turn a fitted model, or its file, into rules: exact without `data`, and short with it. See docs/import.md."""
     from rulec.importers.derived import Declared
-    from rulec.importers.models import import_model, opened
-    from rulec.workflow.importing import exact_rules, fitted_rules, stored_booleans
+    from rulec.importers.models import opened
+    from rulec.workflow.converting import Given, converted
 
     options = PruneOptions(prune=prune, max_rules=max_rules, **settings)
-    name = target if isinstance(target, str) else getattr(target, "name", None)
-    name = name if isinstance(name, str) else None
-    declared = Declared(feature_names, as_names(whole_numbers), as_names(booleans), as_names(dummies), otherwise)
-    model = opened(model, allow_pickle=allow_pickle)
-    imported = import_model(model, name, declared)
-    if data is None:
-        if max_rules is not None or weights is not None:
-            raise RulecError("Without data the rules are exact, so max_rules and weights cannot apply. Give data.")
-        made = exact_rules(imported, options, declared.whole_numbers)
-        return RuleSet(made.rules, made.history)
-    schema = imported.rules.schema
-    source = open_source(data, [*schema.by_name, schema.target], list(schema.by_name))
-    if target is None and not source.named(schema.target):
-        raise RulecError("Pruning needs the true classes: give target, as a column's name or as the labels.")
-    if stored := stored_booleans(imported.rules, source):
-        imported = import_model(model, name, replace(declared, booleans=[*declared.booleans, *stored]))
-    rows = labelled_for(imported.rules, source, target, weights)
-    made = fitted_rules(imported, rows, options, declared.whole_numbers, progress)
+    columns = (as_names(whole_numbers), as_names(booleans), as_names(dummies))
+    classes = None if classes is None else list(classes)
+    declared = Declared(feature_names, *columns, otherwise, classes, categories or {}, missing_value)
+    if isinstance(model, str | os.PathLike) and str(model).lower().endswith(".rules"):
+        model = load(model)
+    model = model._model if isinstance(model, RuleSet) else opened(model, allow_pickle=allow_pickle)
+    made = converted(model, Given(data, target, weights, holdout, seed), declared, options, progress)
     return RuleSet(made.rules, made.history)
 
 

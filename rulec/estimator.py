@@ -29,7 +29,7 @@ from rulec.ruleset import RuleSet
 class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Learns a short list of rules, which is `rules_` once fitted. The settings are those of `rulec.learn`.
 
-    Given `estimator`, a tree or a pipeline that ends in one, it fits a clone of that and post-prunes its rules.
+    Given `estimator`, it fits a clone of that, and post-prunes or distils it.
     """
 
     def __init__(
@@ -108,7 +108,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 self.rules_ = self._learn(X, target, weights, pruning)
             else:
                 self.estimator_ = self._fit_wrapped(X, labels, weights := self._with_class_weights(labels, weights))
-                self.rules_ = api.from_model(self.estimator_, X, target, weights=weights, **pruning)
+                self.rules_ = api.from_model(
+                    self.estimator_, X, target, weights=weights, holdout=None, seed=self.random_state or 0, **pruning
+                )
         return self
 
     def _learn(self, X: Any, target: Any, weights: Floats | None, pruning: dict[str, Any]) -> RuleSet:

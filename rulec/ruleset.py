@@ -1,29 +1,31 @@
 """The rule set that users hold."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.core.arrays import Floats, Integers
-from rulec.core.errors import SourceText
+from rulec.core.arrays import Floats
+from rulec.core.errors import RulecError, SourceText
 from rulec.core.options import FEW_ROWS, Progress, PruneOptions, no_progress
 from rulec.core.rules import Rule, RuleList
 from rulec.core.schema import Label
-from rulec.core.spelling import spell_rule
+from rulec.core.scorecard import Model, Scorecard, only_list
 from rulec.data.files import PathLike, write_text
 from rulec.data.reader import Inputs
-from rulec.data.table import Dataset
+from rulec.data.table import Dataset, Table
 from rulec.data.training import as_names
 from rulec.emit.dialects import dialect_named
-from rulec.emit.dsl import to_dsl
+from rulec.emit.dsl import plain_text, to_dsl
 from rulec.emit.python import to_python
 from rulec.emit.sql import SqlOptions, to_sql
 from rulec.emit.tables import to_html_table, to_markdown
 from rulec.evaluate.evaluation import Evaluation
-from rulec.evaluate.match import deciding_rules, label_array, outcomes, probabilities
+from rulec.evaluate.match import deciding_rules, label_array
+from rulec.evaluate.scoring import class_probabilities, predicted_classes, totals
 from rulec.workflow.history import History
 from rulec.workflow.measuring import evaluate_rules
 from rulec.workflow.pruning import prune_existing, refresh
@@ -32,6 +34,7 @@ from rulec.workflow.pruning import prune_existing, refresh
 if TYPE_CHECKING:
     from rulec.dsl.lower import Parsed
     from rulec.review.check import Review
+    from rulec.review.contributions import Contributions
     from rulec.review.diff import Difference
     from rulec.review.explain import Explanation
 
@@ -69,62 +72,76 @@ class SqlArguments(TypedDict, total=False):
 
 @dataclass(frozen=True, repr=False)
 class RuleSet:
-    """An immutable first-match list of rules. Get one from `learn`, `from_model`, `parse` or `load`.
+    """An immutable first-match list of rules, or a scorecard. Get one from `learn`, `from_model`, `parse` or `load`.
 
     `history` tells how it was made, and is None for one that was read from text.
     """
 
-    _list: RuleList
+    _model: Model
     history: History | None = field(default=None, compare=False)
     _source: SourceText | None = field(default=None, compare=False)
 
     @property
     def rules(self) -> tuple[Rule, ...]:
         """In order, without the default."""
-        return self._list.rules
+        return self._model.rules
+
+    @property
+    def is_scorecard(self) -> bool:
+        return isinstance(self._model, Scorecard)
 
     @property
     def default(self) -> Label:
-        return self._list.default.outcome
+        return only_list(self._model, "a default").default.outcome
 
     @property
     def target(self) -> str:
-        return self._list.schema.target
+        return self._model.schema.target
 
     @property
     def classes(self) -> tuple[Label, ...]:
-        return self._list.schema.classes
+        return self._model.schema.classes
 
     @property
     def inputs(self) -> tuple[str, ...]:
         """The columns that the rules test."""
-        return tuple(feature.name for feature in self._list.used_features)
+        return tuple(feature.name for feature in self._model.used_features)
 
     @property
     def condition_count(self) -> int:
         """One per numeric bound, category set or IS [NOT] MISSING test."""
-        return self._list.condition_count
+        return self._model.condition_count
 
     def predict(self, data: Any) -> NDArray[Any]:
         """Each row's class."""
-        return outcomes(self._list)[self._deciding(data)]
+        return label_array(list(self.classes)).take(self._per_row(partial(predicted_classes, self._model), data))
 
     def predict_proba(self, data: Any) -> Floats:
         """Each row's class probabilities, in the order of `classes`."""
-        return probabilities(self._list)[self._deciding(data)]
+        return self._per_row(partial(class_probabilities, self._model), data)
+
+    def predict_totals(self, data: Any) -> Floats:
+        """Each row's points in a scorecard, in the order of `classes`."""
+        if not isinstance(self._model, Scorecard):
+            raise RulecError("A rule list awards no points. Use predict_proba.")
+        return self._per_row(partial(totals, self._model), data)
 
     def predict_rule(self, data: Any) -> NDArray[Any]:
         """The id of the rule that decides each row."""
-        return label_array([rule.id for rule in self._list.with_default])[self._deciding(data)]
+        rules = only_list(self._model, "predict_rule")
+        ids = label_array([rule.id for rule in rules.with_default])
+        return ids.take(self._per_row(partial(deciding_rules, rules), data))
 
     def predict_reason(self, data: Any) -> NDArray[Any]:
         """The reason of the rule that decides each row, or None."""
-        return np.array([rule.reason for rule in self._list.with_default], object)[self._deciding(data)]
+        rules = only_list(self._model, "predict_reason")
+        reasons = np.array([rule.reason for rule in rules.with_default], object)
+        return reasons.take(self._per_row(partial(deciding_rules, rules), data))
 
     def evaluate(self, data: Any, target: Any = None, *, weights: Any = None, by: Collection[str] = ()) -> Evaluation:
         """Figures overall, per class, per rule and per group of `by`. `target` defaults to the rules' own."""
         target = self.target if target is None else target
-        return evaluate_rules(self._list, *Inputs.of(self._list, data, target).grouped(target, weights, as_names(by)))
+        return evaluate_rules(self._model, *Inputs.of(self._model, data, target).grouped(target, weights, as_names(by)))
 
     def prune(
         self,
@@ -138,12 +155,14 @@ class RuleSet:
     ) -> "RuleSet":
         """A new rule set: this one post-pruned, sorted and measured on `data`."""
         options = PruneOptions(max_rules=max_rules, **settings)
-        made = prune_existing(self._list, labelled_for(self._list, data, target, weights), options, progress)
+        made = prune_existing(
+            only_list(self._model, "pruning"), labelled_for(self._model, data, target, weights), options, progress
+        )
         return RuleSet(made.rules, made.history)
 
     def refresh(self, data: Any, target: Any = None, *, weights: Any = None) -> "RuleSet":
         """The same rules, with their figures measured anew on `data`."""
-        made = refresh(self._list, labelled_for(self._list, data, target, weights))
+        made = refresh(only_list(self._model, "a refresh"), labelled_for(self._model, data, target, weights))
         return RuleSet(made.rules, made.history)
 
     def check(
@@ -158,16 +177,16 @@ class RuleSet:
         """Where `new` answers otherwise, in at most `limit` regions."""
         from rulec.workflow.reviewing import diff_rules
 
-        return diff_rules(self._list, new._list, data, target, limit)
+        return diff_rules(only_list(self._model, "diff"), only_list(new._model, "diff"), data, target, limit)
 
     def explain(
         self, row: Mapping[str, Any], *, fixed: Collection[str] = (), outcome: Label | None = None
-    ) -> "Explanation":
+    ) -> "Explanation | Contributions":
         """Why the row gets its class, and the smallest change that gives another, or gives `outcome`."""
         from rulec.workflow.reviewing import explain_row
 
-        given = {name: value for name, value in row.items() if name in self._list.schema.by_name}
-        return explain_row(self._list, given, None, None, as_names(fixed), outcome)
+        given = {name: value for name, value in row.items() if name in self._model.schema.by_name}
+        return explain_row(self._model, given, None, None, as_names(fixed), outcome)
 
     def report(
         self,
@@ -184,41 +203,41 @@ class RuleSet:
         return report_on(self._parsed(), self.history, data, target, weights, as_names(by), as_names(protected))
 
     def to_dsl(self) -> str:
-        return to_dsl(self._list)
+        return to_dsl(self._model)
 
     def to_python(self, *, nested: bool = False) -> str:
         """A module that defines `predict(row)`, `predict_proba(row)` and `decide(row)`. Nested, it is faster."""
-        return to_python(self._list, nest=nested)
+        return to_python(self._model, nest=nested)
 
     def to_sql(self, dialect: str, **options: Unpack[SqlArguments]) -> str:
         """By default, a bare CASE expression."""
-        return to_sql(self._list, dialect_named(dialect), SqlOptions(**options))
+        return to_sql(self._model, dialect_named(dialect), SqlOptions(**options))
 
     def to_markdown(self) -> str:
-        return to_markdown(self._list)
+        return to_markdown(only_list(self._model, "a table of rules"))
 
     def save(self, path: PathLike) -> None:
         write_text(path, self.to_dsl())
 
     def __str__(self) -> str:
-        return "\n".join(spell_rule(rule, self._list.schema) for rule in self._list.with_default)
+        return plain_text(self._model)
 
     def __repr__(self) -> str:
-        return f"<RuleSet for {self.target!r}: {len(self.rules)} rules, {self.condition_count} conditions>"
+        kind = "Scorecard" if self.is_scorecard else "RuleSet"
+        return f"<{kind} for {self.target!r}: {len(self.rules)} rules, {self.condition_count} conditions>"
 
-    def _repr_html_(self) -> str:
-        return to_html_table(self._list)
+    def _repr_html_(self) -> str | None:
+        return to_html_table(self._model) if isinstance(self._model, RuleList) else None
 
     def _parsed(self) -> "Parsed":
         from rulec.workflow.loading import parse_source
 
         return parse_source(self._source or SourceText("as saved", self.to_dsl()))
 
-    def _deciding(self, data: Any) -> Integers:
-        tables = Inputs.of(self._list, data).tables()
-        return np.concatenate([deciding_rules(self._list, table) for _, table in tables])
+    def _per_row(self, answer: Callable[[Table], NDArray[Any]], data: Any) -> NDArray[Any]:
+        return np.concatenate([answer(table) for _, table in Inputs.of(self._model, data).tables()])
 
 
-def labelled_for(rules: RuleList, data: Any, target: Any, weights: Any) -> Dataset:
+def labelled_for(rules: Model, data: Any, target: Any, weights: Any) -> Dataset:
     target = rules.schema.target if target is None else target
     return Inputs.of(rules, data, target).labelled(target, weights)

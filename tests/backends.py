@@ -4,6 +4,7 @@ import sqlite3
 from datetime import date
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
 import rulec
@@ -46,5 +47,19 @@ def answers(rules, rows):
     nested = python_module(rules, nested=True)
     assert [nested["decide"](row) for row in rows] == [module["decide"](row) for row in rows]
     assert run_sqlite(rules, rows, nested=True, returns="rule") == rules.predict_rule(rows).tolist()
+    assert run_duckdb(rules, rows) == expected
+    return expected
+
+
+def scores(rules, rows):
+    """The same for a scorecard."""
+    expected, totals = rules.predict(rows).tolist(), rules.predict_totals(rows).tolist()
+    assert rulec.parse(rules.to_dsl()) == rules
+    for nested in (False, True):
+        decisions = list(map(python_module(rules, nested=nested)["decide"], rows))
+        assert [(each.label, list(each.totals)) for each in decisions] == list(zip(expected, totals, strict=True))
+        assert np.allclose([each.probabilities for each in decisions], rules.predict_proba(rows), 0, 1e-12)
+        assert run_sqlite(rules, rows, nested=nested) == expected
+    assert np.allclose(run_sqlite(rules, rows, returns="probability"), rules.predict_proba(rows).max(axis=1), 0, 1e-12)
     assert run_duckdb(rules, rows) == expected
     return expected

@@ -34,16 +34,16 @@ def random_table(seed, rows=120):
     return table, rng.choice(classes, rows)
 
 
-def _numeric(rng, columns):
+def _numeric(rng, columns, linear):
     steps = []
-    if columns == ["score"] and rng.random() < 0.5:
+    if columns == ["score"] and not linear and rng.random() < 0.5:
         steps.append(SimpleImputer(missing_values=-1, add_indicator=rng.random() < 0.5))
     filled = "age" not in columns or rng.random() < 0.6
     if filled and (columns != ["debt"] or rng.random() < 0.5):
         steps.append(
             SimpleImputer(strategy=rng.choice(["mean", "median", "constant"]), add_indicator=rng.random() < 0.4)
         )
-    if columns == ["debt"] and rng.random() < 0.4:
+    if columns == ["debt"] and not linear and rng.random() < 0.4:
         steps.append(rng.choice([pre.PowerTransformer("box-cox"), pre.FunctionTransformer(np.log1p)]))
     monotone = [
         pre.StandardScaler(),
@@ -53,7 +53,7 @@ def _numeric(rng, columns):
         pre.PowerTransformer(),
         pre.QuantileTransformer(n_quantiles=20, output_distribution=rng.choice(["normal", "uniform"])),
     ]
-    steps += rng.sample(monotone, rng.choice([0, 1, 1, 2]))
+    steps += rng.sample([monotone[0], monotone[1], monotone[3]] if linear else monotone, rng.choice([0, 1, 1, 2]))
     if filled and rng.random() < 0.35:
         bins = pre.KBinsDiscretizer(4, encode=rng.choice(["ordinal", "onehot", "onehot-dense"]), strategy="uniform")
         steps.append(rng.choice([bins, bins, pre.Binarizer(threshold=0.3)]))
@@ -85,14 +85,15 @@ def _categorical(rng, columns):
     return make_pipeline(*steps)
 
 
-def random_pipeline(seed, final=None):
+def random_pipeline(seed, final=None, *, coded=False, linear=False):
     """Fitted, with its table and labels. A draw that scikit-learn cannot fit is drawn again."""
     rng = random.Random(seed)
     table, labels = random_table(seed)
+    labels = np.unique(labels, return_inverse=True)[1] if coded else labels
     while True:
         numbers = rng.choice([[["age"], ["debt"], ["score"]], [["score", "age"], ["debt"]], [["age", "debt"], ["age"]]])
         categories = rng.choice([[["housing"], ["phone", "zone"]], [["phone", "housing"], ["zone"], ["insured"]]])
-        parts = [(f"n{index}", _numeric(rng, each), each) for index, each in enumerate(numbers)]
+        parts = [(f"n{index}", _numeric(rng, each, linear), each) for index, each in enumerate(numbers)]
         parts += [(f"c{index}", _categorical(rng, each), each) for index, each in enumerate(categories)]
         rng.shuffle(parts)
         joined = ColumnTransformer(
@@ -113,7 +114,7 @@ def random_pipeline(seed, final=None):
         tree = rng.choice([DecisionTreeClassifier, ExtraTreeClassifier])(
             max_leaf_nodes=14, random_state=seed, class_weight=rng.choice([None, "balanced"])
         )
-        model = make_pipeline(joined, *after, final or tree)
+        model = make_pipeline(joined, *after, tree if final is None else final)
         if rng.random() < 0.2:
             model.set_output(transform="pandas")
         if rng.random() < 0.05:

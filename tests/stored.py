@@ -99,8 +99,8 @@ def execute(engine, statement):
 
 def store_probes(engine, rules, storage):
     """The table `t`, with the rules' probe rows."""
-    features, schema = rules._list.used_features, rules._list.schema
-    rows = [plain_row(row, schema) for row in probe_rows(rules._list).rows if can_hold(engine.dialect, features, row)]
+    features, schema = rules._model.used_features, rules._model.schema
+    rows = [plain_row(row, schema) for row in probe_rows(rules._model).rows if can_hold(engine.dialect, features, row)]
     special = {"number": storage, "date": "timestamp" if storage == "float" else "date", "any": "text"}
     return store(engine, "t", {each.name: special.get(each.kind, each.kind) for each in features}, rows)
 

@@ -49,7 +49,7 @@ def test_wording_and_types():
 
 
 def test_out_of_budget_is_not_the_same():
-    old, new = (rulec.parse(text)._list for text in (JOINT, JOINT.replace("9 THEN y = a", "8 THEN y = b")))
+    old, new = (rulec.parse(text)._model for text in (JOINT, JOINT.replace("9 THEN y = a", "8 THEN y = b")))
     assert diff(old, new, None, 10).same is True
     assert diff(old, new, None, 10, budget=1).same is None
 

@@ -121,7 +121,7 @@ def test_the_deepest_nesting_runs(engine):
 
 @pytest.mark.parametrize("text", [EACH_TEXT, LOAN_POLICY, RandomPolicy(1).text, "OTHERWISE y = 1"], ids=range(4))
 def test_verify_and_its_script_pass(engine, text):
-    cases = verifying.Cases.probes(rulec.parse(text)._list)
+    cases = verifying.Cases.probes(rulec.parse(text)._model)
     assert [run.differences for run in verifying.run_sql(cases, engine)] == [0, 0, 0]
     assert engine.fetch(verifying.script([cases], engine.dialect, None)) == []
 
@@ -129,7 +129,7 @@ def test_verify_and_its_script_pass(engine, text):
 def test_the_script_returns_the_rows_that_differ(engine):
     rules = rulec.parse("IF x <= 2.5 THEN y = a OTHERWISE y = A")
     broken = rules.to_sql(engine.dialect.name).replace("<=", "<")
-    (row,) = engine.fetch(verifying.script([verifying.Cases.probes(rules._list)], engine.dialect, broken))
+    (row,) = engine.fetch(verifying.script([verifying.Cases.probes(rules._model)], engine.dialect, broken))
     assert row[1:] == (2.5, "a", "A")
 
 
@@ -218,7 +218,7 @@ def test_mysql_text_over_a_latin1_connection(engines):
     ],
 )
 def test_verify_judges_a_table_by_the_values_that_it_holds(engines, name, column, value, test, differences):
-    engine, rules = engines(name), rulec.parse(f"IF {test} THEN y = a OTHERWISE y = b")._list
+    engine, rules = engines(name), rulec.parse(f"IF {test} THEN y = a OTHERWISE y = b")._model
     for statement in ("DROP TABLE IF EXISTS t", f"CREATE TABLE t (x {column})", f"INSERT INTO t VALUES ({value})"):
         execute(engine, statement)
     options = fitted_options(rules, engine, SqlOptions(table="t"))

@@ -30,7 +30,7 @@ def records(frame):
 def test_random_pipelines(seed):
     model, table, _ = random_pipeline(seed)
     rules = rulec.from_model(model)
-    frame, expected = accepted_probes(model, table, probe_rows(rules._list).rows)
+    frame, expected = accepted_probes(model, table, probe_rows(rules._model).rows)
     found = answers(rules, records(frame))
     assert found == expected and type(found[0]) is type(expected[0])
     assert rules.predict_proba(frame) == pytest.approx(model.predict_proba(frame))

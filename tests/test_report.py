@@ -35,7 +35,7 @@ def typed(field, value):
 
 
 def form_answers(page, rules, rows):
-    return page.evaluate(ENTER, [[typed(each, row[each["name"]]) for each in fields(rules._list)] for row in rows])
+    return page.evaluate(ENTER, [[typed(each, row[each["name"]]) for each in fields(rules._model)] for row in rows])
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -43,7 +43,7 @@ def test_the_form_agrees_with_the_evaluator(page, tmp_path, seed):
     policy = RandomPolicy(seed)
     rules, rows = rulec.parse(policy.text), policy.rows(50)
     show(page, tmp_path, rules.report(rows, list(map(policy.answer, rows))))
-    probes = [plain_row(row, rules._list.schema) for row in probe_rows(rules._list).rows]
+    probes = [plain_row(row, rules._model.schema) for row in probe_rows(rules._model).rows]
     found = [answer.rpartition("by rule ")[2] for answer in form_answers(page, rules, probes)]
     assert found == [f"{rule}." for rule in rules.predict_rule(probes)]
 

@@ -19,7 +19,7 @@ POLICY = "IF size <= 2.5 AND colour = red THEN y = a IF size > 7 THEN y = b OTHE
 @pytest.mark.parametrize("seed", range(6))
 def test_sqlglot_reads_the_dialects_that_are_not_run(dialect, seed):
     rules = rulec.parse(RandomPolicy(seed).text)
-    script = verifying.script([verifying.Cases.probes(rules._list)], DIALECTS[dialect], None)
+    script = verifying.script([verifying.Cases.probes(rules._model)], DIALECTS[dialect], None)
     for sql in (
         f"SELECT {rules.to_sql(dialect, nested=True)}",
         rules.to_sql(dialect, form="view", table="s.t"),

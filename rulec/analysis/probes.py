@@ -13,11 +13,13 @@ from rulec.analysis.search import OutOfBudget
 from rulec.analysis.space import Box
 from rulec.core.rules import Condition, RuleList
 from rulec.core.schema import Kind, Row, Value, day_number
+from rulec.core.scorecard import Model, Normal, Scorecard
 from rulec.core.values import CategorySet, NumberSet
 
 # In a larger list, an edge that several rules share is probed in the first of them only, and with no search.
 _THOROUGH_CONDITIONS = 1500
 _EDGE_BUDGET = 50_000
+_SCORECARD_CONDITIONS, _SCORECARD_ROWS = 2000, 3000
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,31 @@ class Probes:
     unknown: tuple[str, ...]
 
 
-def probe_rows(rules: RuleList) -> Probes:
+def probe_rows(rules: Model) -> Probes:
+    return _list_probes(rules) if isinstance(rules, RuleList) else _scorecard_probes(rules)
+
+
+def _scorecard_probes(card: Scorecard) -> Probes:
+    """Each term's edges, in a row that the terms before it have filled. Of too many, an even choice."""
+    filled: Row = dict.fromkeys(each.name for each in card.used_features)
+    rows = [filled]
+    terms = card.terms[:: card.condition_count // _SCORECARD_CONDITIONS + 1]
+    for term in terms:
+        if isinstance(term, Normal):
+            edges: list[Row] = [{term.feature: each} for each in (None, math.inf, -1e300, 1e-300, *term.means)]
+        else:
+            edges = _list_probes(term.as_list(card.schema)).rows
+        rows += [filled | each for each in edges]
+        filled = filled | {name: value for name, value in edges[-1].items() if _is_ordinary(value)}
+    rows = list({tuple(row.values()): row for row in rows}.values())
+    return Probes(rows[:: len(rows) // _SCORECARD_ROWS + 1], ())
+
+
+def _is_ordinary(value: Value | None) -> bool:
+    return value is not None and not (isinstance(value, float) and not math.isfinite(value))
+
+
+def _list_probes(rules: RuleList) -> Probes:
     regions = Regions(rules)
     space = regions.space
     hasty = Regions(rules, space, _EDGE_BUDGET)

@@ -14,7 +14,7 @@ from rulec.cli import options as shared
 from rulec.cli.console import refuse_overwriting, write_report, write_result
 from rulec.core import limits
 from rulec.core.errors import RulecError, note, require_choice
-from rulec.core.rules import RuleList
+from rulec.core.scorecard import Model
 from rulec.data.files import read_text
 from rulec.emit.dialects import DIALECTS, dialect_named
 from rulec.emit.sql import ANSWERS, FORMS, SqlOptions, to_sql
@@ -61,7 +61,7 @@ def emit(
     refuse_overwriting(output, rules)
     loaded = api.load(rules)
     if to == "sql":
-        write_result(_sql(loaded._list, sql, nested), output)
+        write_result(_sql(loaded._model, sql, nested), output)
     elif sql != SqlChoices() or (nested and to != "python"):
         raise RulecError(f"Some of these options are for SQL, and mean nothing with --to {to}. Leave them out.")
     elif to == "python":
@@ -70,7 +70,7 @@ def emit(
         write_result(loaded.to_dsl() if to == "dsl" else loaded.to_markdown(), output)
 
 
-def _sql(rules: RuleList, given: SqlChoices, nested: bool) -> str:
+def _sql(rules: Model, given: SqlChoices, nested: bool) -> str:
     rename, types = shared.pairs("--rename", given.rename), shared.pairs("--column-type", given.column_type)
     form = given.form or ("select" if given.table else "expression")
     options = SqlOptions(
@@ -115,7 +115,7 @@ def verify(
         raise RulecError(f"Say which engine the SQL is for: give --dialect, one of {', '.join(DIALECTS)}.")
     if (table and not db) or (rename and not table) or (script and db):
         raise RulecError("--rename goes with --table, and --table with --db; --script takes none of them.")
-    loaded = api.load(rules)._list
+    loaded = api.load(rules)._model
     cases = [verifying.Cases.probes(loaded)]
     cases += [verifying.Cases.of_data(loaded, reading.file(data))] if data else []
     own_sql, own_python = (

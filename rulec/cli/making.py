@@ -35,7 +35,12 @@ def learn(
         str | None, Option(metavar="SHARE|DATA", help="Prune on these rows, not on the training rows.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Seeds every random choice.")] = 0,
-    algorithm: Annotated[str, Option(metavar="NAME", help="c45, id3 or cart.")] = "c45",
+    algorithm: Annotated[str, Option(metavar="NAME", help="c45, id3 or cart; boost or bayes for a scorecard.")] = "c45",
+    trials: Annotated[int, Option(metavar="N", help="For boost: how many lists vote.")] = 10,
+    smoothing: Annotated[float, Option(metavar="X", help="For bayes: added to every category's count.")] = 1.0,
+    prior: Annotated[
+        list[str] | None, Option(metavar="CLASS=X|equal", help="For bayes, if not from the data. Repeat for more.")
+    ] = None,
     effort: Annotated[str, Option(metavar="NAME", help="fast, or thorough for more accurate rules.")] = "fast",
     sizes: Annotated[bool, Option("--sizes", help="Show cross-validated accuracy for each --brevity.")] = False,
     class_weight: Annotated[
@@ -72,6 +77,9 @@ def learn(
             table,
             target,
             algorithm=algorithm,
+            trials=trials,
+            smoothing=smoothing,
+            priors="equal" if prior == ["equal"] else shared.number_pairs("--prior", prior) or "data",
             effort=effort,
             sizes=sizes,
             class_weight="balanced"
@@ -104,9 +112,9 @@ def learn(
 
 
 def import_model(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A PMML or skops file; with --allow-pickle, a pickle.")],
+    model: Annotated[Path, Argument(metavar="MODEL", help="A PMML, skops, XGBoost, LightGBM or pickle file.")],
     *,
-    data: Annotated[str | None, Option("--data", metavar="DATA", help="Post-prune on this table.")] = None,
+    data: Annotated[str | None, Option("--data", metavar="DATA", help="Post-prune or distil on this table.")] = None,
     target: Annotated[str | None, Option(metavar="COL", help="The target's name, and its column in DATA.")] = None,
     output: shared.Output = None,
     allow_pickle: Annotated[
@@ -119,14 +127,28 @@ def import_model(
     boolean: Annotated[list[str] | None, shared.columns_option("It holds true and false.")] = None,
     dummies: Annotated[list[str] | None, shared.columns_option("Fold its pandas.get_dummies columns back.")] = None,
     otherwise: Annotated[str | None, Option(metavar="CLASS", help="For rows on which a PMML model is silent.")] = None,
+    classes: Annotated[
+        list[str] | None, Option("--class", metavar="NAME", help="The next class's name, for a booster's file.")
+    ] = None,
+    category: Annotated[
+        list[str] | None, Option(metavar="COL=VALUE", help="The column's next category, if a booster lacks them.")
+    ] = None,
+    missing_value: Annotated[
+        float | None, Option(metavar="X", help="What XGBoost took for missing; 0 if its input was sparse.")
+    ] = None,
+    holdout: Annotated[float, Option(metavar="SHARE", help="In distilling, the rows kept aside to measure on.")] = 0.2,
+    seed: Annotated[int, Option(metavar="N", help="Seeds distilling.")] = 0,
     weights: shared.Weights = None,
     reading: shared.Reading,
     prune: shared.Prune = True,
     pruning: shared.Pruning,
     trace: shared.Trace = False,
 ) -> None:
-    """Turn a trained model into rules: exact, or post-pruned on --data."""
+    """Turn a trained model into rules: exact, or short on --data."""
     refuse_overwriting(output, model, data)
+    categories: dict[str, list[str]] = {}
+    for name, _, value in (each.partition("=") for each in category or ()):
+        categories.setdefault(name, []).append(value)
     with progress_bar() as progress:
         rules = api.from_model(
             model,
@@ -139,6 +161,11 @@ def import_model(
             booleans=boolean or (),
             dummies=dummies or (),
             otherwise=otherwise,
+            classes=classes,
+            categories=categories,
+            missing_value=missing_value,
+            holdout=holdout,
+            seed=seed,
             allow_pickle=allow_pickle,
             progress=progress,
             **pruning.keywords(),

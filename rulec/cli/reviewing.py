@@ -91,7 +91,7 @@ def explain(
     reading: shared.Reading,
 ) -> None:
     """Say why one row gets its class, and what would change it."""
-    loaded = api.load(rules)._list
+    loaded = api.load(rules)._model
     given, files = {}, []
     for argument in case or ():
         # A name may hold an equals sign, and so may a value or a path.

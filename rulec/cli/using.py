@@ -34,7 +34,7 @@ def predict(
     form = form or ("parquet" if suffix in (".parquet", ".pq") else "csv")
     require_choice("--format", form, ["csv", "parquet"])
     tables = answer_tables(
-        api.load(rules)._list, reading.file(data), keep=keep or (), keep_all=keep_all, with_probabilities=proba
+        api.load(rules)._model, reading.file(data), keep=keep or (), keep_all=keep_all, with_probabilities=proba
     )
     with result_stream(output) as stream:
         if form == "parquet":

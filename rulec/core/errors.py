@@ -13,6 +13,10 @@ class RulecError(ValueError):
     """Bad input. The message says what is wrong, where, and what to do."""
 
 
+class NotExact(RulecError):
+    """A model that rules cannot equal, though they may stand in for it."""
+
+
 class RulecWarning(UserWarning):
     """The job went on, but its result may not be what was meant."""
 

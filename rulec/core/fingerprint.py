@@ -7,9 +7,11 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from rulec.core.rules import Freshness, Rule, RuleList
 from rulec.core.schema import Label
+from rulec.core.scorecard import Normal, Scorecard
 from rulec.core.values import NumberSet, ValueSet
 
 _DIGITS = 8
@@ -35,6 +37,18 @@ def _fingerprint(rule: Rule, target: str, classes: tuple[Label, ...]) -> str:
 def fingerprints(rules: RuleList) -> tuple[str, ...]:
     """One per rule, in order, the default last."""
     return tuple(_fingerprint(rule, rules.schema.target, rules.schema.classes) for rule in rules.with_default)
+
+
+def scorecard_fingerprint(card: Scorecard) -> str:
+    canonical = cache(_canonical)
+    digest = hashlib.sha256(json.dumps([card.schema.target, card.schema.classes, card.link, card.precedence]).encode())
+    for term in card.terms:
+        if isinstance(term, Normal):
+            digest.update(json.dumps([term.feature, [each + 0.0 for each in term.means], term.variances]).encode())
+        else:
+            logic = [{each.feature: canonical(each.values) for each in rule.conditions} for rule in term.rules]
+            digest.update(json.dumps([logic, term.points], sort_keys=True).encode())
+    return digest.hexdigest()[:_DIGITS]
 
 
 def flag_stale(rules: RuleList, recorded: Sequence[str]) -> RuleList:

@@ -29,6 +29,7 @@ SHEET_CELLS = Limit(25_000_000, "cells", "Delete stray cells far from the table,
 RULES_FILE = Limit(
     64_000_000, "characters in a rules file", "Check that it is the right file, or make a smaller model."
 )
+TERMS = Limit(16_000, "terms in a scorecard", "Fit fewer trees, or give data to distil the model.")
 MODEL_FILE = Limit(1_000_000_000, "bytes in a model file", "Check that it is the right file.")
 PREDICATE_DEPTH = Limit(100, "levels of nesting", "Export the model with flatter predicates.")
 IMPORTED_RULES = Limit(50_000, "rules", "Each surrogate split multiplies them: export the model without surrogates.")

@@ -41,6 +41,7 @@ FOLDS = Range("a number of folds, 2 or more", lambda value: value >= 2, whole=Tr
 POSITIVE = Range("a number above 0", lambda value: 0 < value < math.inf)
 NOT_NEGATIVE = Range("a number, 0 or more", lambda value: 0 <= value < math.inf)
 SHARE = Range("a share between 0 and 1, such as 0.25", lambda value: 0 < value < 1)
+_TRIALS = Range("a whole number from 1 to 1,000", lambda value: 1 <= value <= 1000, whole=True)
 _TAIL = Range(
     "above 0 and at most 0.5: it is the chance that the bound is too high, so a 95% bound is 0.05",
     lambda value: 0 < value <= 0.5,
@@ -69,6 +70,24 @@ class TreeOptions:
         NOT_NEGATIVE.require("cost_complexity", self.cost_complexity)
         for name, cost in self.attribute_costs.items():
             POSITIVE.require(f"The cost of {shown(name)}", cost)
+
+
+@dataclass(frozen=True)
+class CardOptions:
+    """Of the algorithms that learn a scorecard."""
+
+    algorithm: str
+    trials: int = 10
+    smoothing: float = 1.0
+    priors: str | Mapping[Any, float] = "data"
+
+    def __post_init__(self) -> None:
+        require_choice("algorithm", self.algorithm, (*ALGORITHMS, "boost", "bayes"))
+        _TRIALS.require("trials", self.trials)
+        NOT_NEGATIVE.require("smoothing", self.smoothing)
+        for name, owner in (("trials", "boost"), ("smoothing", "bayes"), ("priors", "bayes")):
+            if getattr(self, name) != getattr(CardOptions, name) and self.algorithm != owner:
+                raise RulecError(f"{name} is a setting of the algorithm {owner}. Choose that, or leave it out.")
 
 
 @dataclass(frozen=True)

@@ -108,10 +108,13 @@ class Provenance:
     """Where the rules came from, and which rows their figures count."""
 
     origin: str
-    role: RowRole
-    rows: int
-    estimator: Estimator
+    role: RowRole = "training"
+    rows: int = 0
+    estimator: Estimator = field(default_factory=Estimator)
     data: tuple[str, ...] = ()  # Fingerprints of every table that shaped the rules.
+
+    def edited(self) -> "Provenance":
+        return replace(self, origin=self.origin.removesuffix(", edited") + ", edited")
 
     @property
     def counted_rows(self) -> str:
@@ -119,30 +122,28 @@ class Provenance:
 
 
 @dataclass(frozen=True)
-class RuleList:
-    """First match decides; otherwise the default does."""
+class Logic:
+    """What a rule list and a scorecard have in common."""
 
     schema: Schema
-    rules: tuple[Rule, ...]
-    default: Rule
-    provenance: Provenance | None = field(default=None, compare=False)
-    comments: tuple[str, ...] = field(default=(), compare=False)
 
-    @property
-    def with_default(self) -> tuple[Rule, ...]:
-        return (*self.rules, self.default)
+    def _tested(self) -> Iterable[Rule]:
+        raise NotImplementedError
 
     @property
     def condition_count(self) -> int:
-        return sum(rule.condition_count for rule in self.rules)
+        return sum(rule.condition_count for rule in self._tested())
 
     @property
     def conditions(self) -> Iterator[Condition]:
-        return (condition for rule in self.rules for condition in rule.conditions)
+        return (condition for rule in self._tested() for condition in rule.conditions)
+
+    def _used_names(self) -> set[str]:
+        return {condition.feature for condition in self.conditions}
 
     @property
     def used_features(self) -> tuple[Feature, ...]:
-        used = {condition.feature for condition in self.conditions}
+        used = self._used_names()
         return tuple(feature for feature in self.schema.features if feature.name in used)
 
     @property
@@ -152,6 +153,23 @@ class RuleList:
             if isinstance(condition.values, CategorySet):
                 mentioned.setdefault(condition.feature, set()).update(condition.values.listed)
         return mentioned
+
+
+@dataclass(frozen=True)
+class RuleList(Logic):
+    """First match decides; otherwise the default does."""
+
+    rules: tuple[Rule, ...]
+    default: Rule
+    provenance: Provenance | None = field(default=None, compare=False)
+    comments: tuple[str, ...] = field(default=(), compare=False)
+
+    def _tested(self) -> Iterable[Rule]:
+        return self.rules
+
+    @property
+    def with_default(self) -> tuple[Rule, ...]:
+        return (*self.rules, self.default)
 
     def with_rules(self, rules: Iterable[Rule]) -> "RuleList":
         return replace(self, rules=tuple(rules))

@@ -6,6 +6,7 @@ from rulec.core.clauses import Clause, Comparison
 from rulec.core.numbers import format_number
 from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Feature, Kind, Label, Row, Schema, Value, date_of
+from rulec.core.scorecard import Points
 
 FORMAT_VERSION = 1
 ESCAPES = {"\\": "\\", '"': '"', "`": "`", "n": "\n", "r": "\r", "t": "\t"}
@@ -76,6 +77,15 @@ def spell_counts(counts: tuple[float, ...], classes: tuple[Label, ...]) -> str:
     """Class counts, largest first, without the zeros."""
     ranked = sorted(zip(classes, counts, strict=True), key=lambda pair: -pair[1])
     return ", ".join(f"{spell_value(label)}: {format_number(count)}" for label, count in ranked if count)
+
+
+def spell_points(points: Points, classes: tuple[Label, ...]) -> str:
+    return ", ".join(f"{format_number(value)} TO {spell_value(classes[index])}" for index, value in points) or "NOTHING"
+
+
+def spell_award(rule: Rule, points: Points, schema: Schema) -> str:
+    tests = " AND ".join(spell_clauses(rule.conditions, schema))
+    return f"{f'IF {tests} THEN' if tests else 'OTHERWISE'} ADD {spell_points(points, schema.classes)}"
 
 
 def spell_cell(value: Value | None, kind: Kind) -> str:

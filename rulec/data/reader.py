@@ -10,8 +10,8 @@ import numpy as np
 
 from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, counted, listing, note, shown
-from rulec.core.rules import RuleList
 from rulec.core.schema import Feature, Kind, Label, Schema
+from rulec.core.scorecard import Model
 from rulec.data.cells import CellReader
 from rulec.data.convert import ColumnReader
 from rulec.data.grid import GridSource
@@ -117,7 +117,7 @@ class Inputs:
         self._unseen_rows: Counter[str] = Counter()
 
     @classmethod
-    def of(cls, rules: RuleList, data: Any, target: Any = None) -> "Inputs":
+    def of(cls, rules: Model, data: Any, target: Any = None) -> "Inputs":
         return cls(data, rules.schema, rules.used_features, rules.mentioned_categories, target)
 
     def tables(self, carried: Sequence[str] = ()) -> Iterator[tuple[Batch, Table]]:

@@ -14,7 +14,7 @@ from rulec.data.convert import ColumnReader
 from rulec.data.opening import open_source
 from rulec.data.reader import Roles, column_reader
 from rulec.data.source import Batch
-from rulec.data.table import CategoryColumn, Column, Dataset, Table
+from rulec.data.table import CategoryColumn, Column, Dataset, Rows, Table
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,8 @@ class ColumnChoices:
     numeric: Collection[str] = ()
 
 
-def read_training(data: Any, target: Any, weights: Any, choices: ColumnChoices) -> Dataset:
+def read_training(data: Any, target: Any, weights: Any, choices: ColumnChoices) -> tuple[Dataset, Rows]:
+    """Also says which of the table's rows were kept."""
     source = open_source(data, [target] if isinstance(target, str) else ())
     roles = Roles(source, target, weights)
     ignored = {found for name in as_names(choices.ignore) for found in source.require_any(name, "named to ignore")}
@@ -70,7 +71,7 @@ def read_training(data: Any, target: Any, weights: Any, choices: ColumnChoices) 
     schema = Schema(roles.target_name, labelled.classes, tuple(features))
     dataset = Dataset(schema, Table(columns, len(labelled.labels)), labelled.labels, labelled.weights)
     screening.warn_of_giveaways(dataset)
-    return dataset
+    return dataset, labelled.kept
 
 
 def as_names(given: Collection[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Lowers the measured parts of a file: each rule's figures, and the provenance."""
 
+from dataclasses import replace
 from typing import cast, get_args
 
 from lark import Token
@@ -45,14 +46,14 @@ def _counts(figure: SyntaxNode, schema: Schema) -> tuple[float, ...]:
     return tuple(counts)
 
 
-def lower_provenance(node: SyntaxNode) -> tuple[Provenance, list[str]]:
+def lower_provenance(node: SyntaxNode, *, has_figures: bool) -> tuple[Provenance, list[str]]:
     """The provenance, and the fingerprints of the rules when they were saved."""
     entries: dict[str, Token] = {}
     for key, value in map(tokens, subtrees(node)):
         if key.lower() not in _ENTRIES:
             raise Mistake(key, f"unknown entry {shown(str(key))}", suggest(key, _ENTRIES, "entries"))
         entries[key.lower()] = value
-    if absent := [name for name in _ENTRIES if name not in entries]:
+    if absent := [name for name in (_ENTRIES if has_figures else ("origin", "data", "logic")) if name not in entries]:
         raise Mistake(node, f"PROVENANCE lacks its {absent[0]}", _REWRITE)
 
     def choice(name: str, options: tuple[str, ...]) -> str:
@@ -60,11 +61,12 @@ def lower_provenance(node: SyntaxNode) -> tuple[Provenance, list[str]]:
             raise Mistake(entries[name], f"{name} cannot be {shown(word)}", suggest(word, options, "choices"))
         return word
 
-    provenance = Provenance(
-        origin=text_of(entries["origin"]),
-        role=cast(RowRole, choice("figures_from", get_args(RowRole))),
-        rows=int(number_of(entries["rows"])),
-        estimator=Estimator(choice("estimate", tuple(DEFAULT_CONFIDENCE)), number_of(entries["confidence"])),
-        data=tuple(text_of(entries["data"]).split()),
-    )
+    provenance = Provenance(text_of(entries["origin"]), data=tuple(text_of(entries["data"]).split()))
+    if has_figures:
+        provenance = replace(
+            provenance,
+            role=cast(RowRole, choice("figures_from", get_args(RowRole))),
+            rows=int(number_of(entries["rows"])),
+            estimator=Estimator(choice("estimate", tuple(DEFAULT_CONFIDENCE)), number_of(entries["confidence"])),
+        )
     return provenance, text_of(entries["logic"]).split()

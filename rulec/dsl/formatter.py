@@ -60,7 +60,7 @@ def formatted(parsed: Parsed) -> str:
 
 def _essence(parsed: Parsed) -> object:
     rules = parsed.rules
-    figures = [getattr(rule, "statistics", None) for rule in rules.with_default]
+    figures = [rule.statistics for rule in rules.with_default]
     return rules, figures, rules.provenance, [comment.text for comment in parsed.syntax.comments]
 
 
@@ -108,6 +108,17 @@ def _statement(node: SyntaxNode) -> Iterator[_Line]:
         for entry in subtrees(node):
             key, value = tokens(entry)
             yield _Line(f"  {key.lower()} = {value}", span_of(entry).end)
+    elif node.data == "scorecard":
+        ties = "".join(f" TIES TO ({', '.join(map(_value, tokens(each)))})" for each in subtrees(node))
+        yield _Line(f"SCORECARD {words[0].upper()}{ties}", end)
+    elif node.data == "list_id":
+        yield _Line(f"LIST {_name(words[0])}", end, after_gap=True)
+    elif node.data == "normal":
+        yield _Line(f"NORMAL {_name(words[0])}", span_of(words[0]).end, after_gap=True)
+        for word, listed in zip(("MEAN", "VARIANCE"), subtrees(node), strict=True):
+            yield _Line(f"  {word} {_counts(listed)}", span_of(listed).end)
+    elif node.data in ("award", "last_award"):
+        yield from _rule(node)
     else:
         first, *rest = _rule(node)
         first.text, first.after_gap = "LOCKED " * (subtree(node, "locked") is not None) + first.text, True
@@ -127,6 +138,9 @@ def _rule(node: SyntaxNode) -> Iterator[_Line]:
             yield _Line(
                 f"{'THEN' if has_tests else 'OTHERWISE'} {_name(words[0])} = {_value(words[1])}", end, has_tests
             )
+        elif part.data == "points":
+            gifts = ", ".join(f"{number} TO {_value(label)}" for number, label in map(tokens, subtrees(part)))
+            yield _Line(f"{'THEN' if has_tests else 'OTHERWISE'} ADD {gifts or 'NOTHING'}", end, has_tests)
         elif part.data == "reason":
             yield _Line(f"  BECAUSE {quoted(text_of(words[0]))}", end)
         elif part.data == "allow":

@@ -9,7 +9,7 @@ from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.spelling import FORMAT_VERSION, spell_value
 from rulec.dsl.literals import Mistake, kind_of, label_of, text_of, value_of
 from rulec.dsl.mistakes import newer_format_help
-from rulec.dsl.syntax import SyntaxNode, subtrees, tokens
+from rulec.dsl.syntax import SyntaxNode, subtree, subtrees, tokens
 
 TESTS = ("compare", "between", "is_in", "not_in", "is_missing", "is_present")
 
@@ -39,6 +39,8 @@ def _target(root: SyntaxNode) -> tuple[str, tuple[Label, ...]]:
         name, listed = tokens(declared[0])[0], operands(declared[0])
         if not listed:
             raise Mistake(declared[0], "the target has no classes", "List them in the brackets.")
+    elif card := subtree(root, "scorecard"):
+        raise Mistake(card, "a scorecard needs its classes", "Put a line above it, as in TARGET risk IN (high, low).")
     else:
         outcomes = [tokens(each) for rule in subtrees(root, "rule", "default") for each in subtrees(rule, "outcome")]
         name, listed = outcomes[0][0], [label for _, label in outcomes]
@@ -61,13 +63,13 @@ def _input(node: SyntaxNode) -> Feature:
 
 
 def _tests(root: SyntaxNode) -> Iterator[SyntaxNode]:
-    for rule in subtrees(root, "rule"):
+    for rule in subtrees(root, "rule", "award"):
         for clause in subtrees(rule, "any_of", *TESTS):
             yield from subtrees(clause, *TESTS) if clause.data == "any_of" else [clause]
 
 
 def _inferred_inputs(root: SyntaxNode) -> tuple[Feature, ...]:
-    kinds: dict[str, Kind] = {}
+    kinds = {text_of(tokens(node)[0]): Kind.NUMBER for node in subtrees(root, "normal")}
     for test in _tests(root):
         name, listed = text_of(tokens(test)[0]), operands(test)
         if kinds.get(name, Kind.ANY) is Kind.ANY:

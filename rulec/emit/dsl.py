@@ -2,12 +2,24 @@
 
 from dataclasses import dataclass
 
-from rulec.core.fingerprint import fingerprints
+from rulec.core import limits
+from rulec.core.fingerprint import fingerprints, scorecard_fingerprint
 from rulec.core.layout import LINE_WIDTH, wrapped
 from rulec.core.numbers import format_number
 from rulec.core.rules import Freshness, Rule, RuleList
 from rulec.core.schema import Feature, Schema
-from rulec.core.spelling import FORMAT_VERSION, quoted, spell_clauses, spell_counts, spell_name, spell_value
+from rulec.core.scorecard import Model, PointList, Scorecard, Term
+from rulec.core.spelling import (
+    FORMAT_VERSION,
+    quoted,
+    spell_award,
+    spell_clauses,
+    spell_counts,
+    spell_name,
+    spell_points,
+    spell_rule,
+    spell_value,
+)
 from rulec.emit.render import render
 
 _STALE_MARKS = {Freshness.CURRENT: [], Freshness.MOVED: ["MOVED"], Freshness.EDITED: ["STALE"]}
@@ -16,7 +28,7 @@ _STALE_MARKS = {Freshness.CURRENT: [], Freshness.MOVED: ["MOVED"], Freshness.EDI
 @dataclass(frozen=True)
 class _RuleText:
     comments: tuple[str, ...]
-    id: str
+    heading: str | None
     tests: list[str]
     outcome: str
     reason: str | None
@@ -29,18 +41,62 @@ class _RuleText:
         return len(f"IF {' AND '.join(self.tests)} THEN {self.outcome}") <= LINE_WIDTH
 
 
-def to_dsl(rules: RuleList) -> str:
+def to_dsl(rules: Model) -> str:
     schema = rules.schema
     classes = [spell_value(label) for label in schema.classes]
-    return render(
+    text = render(
         "rules.j2",
         comments=rules.comments,
         version=FORMAT_VERSION,
         target=wrapped(classes, f"TARGET {spell_name(schema.target)} IN (") + ")",
         inputs=[_input(feature) for feature in schema.features],
-        rules=[_rule(rule, schema) for rule in rules.with_default],
+        rules=[_decision(rule, schema) for rule in rules.with_default] if isinstance(rules, RuleList) else [],
+        scorecard=isinstance(rules, Scorecard) and scorecard_heading(rules),
+        terms=[_term(term, schema) for term in rules.terms] if isinstance(rules, Scorecard) else [],
         provenance=_provenance(rules),
     )
+    limits.RULES_FILE.require(len(text), "The text of these rules")
+    return text
+
+
+def plain_text(rules: Model) -> str:
+    """A line per rule, with no figures."""
+    schema = rules.schema
+    if isinstance(rules, RuleList):
+        return "\n".join(spell_rule(rule, schema) for rule in rules.with_default)
+    lines = [scorecard_heading(rules)]
+    for term in rules.terms:
+        lines.append(_term_heading(term, schema))
+        if isinstance(term, PointList):
+            lines += [spell_award(*each, schema) for each in zip(term.rules, term.points, strict=True)]
+    return "\n".join(lines)
+
+
+def scorecard_heading(card: Scorecard) -> str:
+    return f"SCORECARD {card.link.upper()}" + f" TIES TO ({', '.join(map(spell_value, card.ties))})" * bool(card.ties)
+
+
+def _term_heading(term: Term, schema: Schema) -> str:
+    if isinstance(term, PointList):
+        return f"LIST {spell_name(term.id)}"
+    means, variances = (
+        ", ".join(
+            f"{spell_value(label)}: {format_number(value)}" for label, value in zip(schema.classes, each, strict=True)
+        )
+        for each in (term.means, term.variances)
+    )
+    return f"NORMAL {spell_name(term.feature)}\n  MEAN ({means})\n  VARIANCE ({variances})"
+
+
+def _term(term: Term, schema: Schema) -> tuple[tuple[str, ...], str, list[_RuleText]]:
+    awards = zip(term.rules, term.points, strict=True) if isinstance(term, PointList) else ()
+    rules = [_rule(rule, None, f"ADD {spell_points(points, schema.classes)}", schema) for rule, points in awards]
+    return term.comments, _term_heading(term, schema), rules
+
+
+def _decision(rule: Rule, schema: Schema) -> _RuleText:
+    heading = f"RULE {spell_name(rule.id)}" if rule.conditions else None
+    return _rule(rule, heading, f"{spell_name(schema.target)} = {spell_value(rule.outcome)}", schema)
 
 
 def _input(feature: Feature) -> str:
@@ -49,7 +105,7 @@ def _input(feature: Feature) -> str:
     return wrapped(categories, f"{line} IN (") + ")" if categories else line
 
 
-def _rule(rule: Rule, schema: Schema) -> _RuleText:
+def _rule(rule: Rule, heading: str | None, outcome: str, schema: Schema) -> _RuleText:
     figures = None
     if statistics := rule.statistics:
         parts = [*_STALE_MARKS[statistics.freshness], f"estimate {format_number(statistics.estimate)}"]
@@ -60,9 +116,9 @@ def _rule(rule: Rule, schema: Schema) -> _RuleText:
         figures = wrapped(parts, "  [", "   ") + "]"
     return _RuleText(
         rule.comments,
-        spell_name(rule.id),
+        heading,
         spell_clauses(rule.conditions, schema),
-        f"{spell_name(schema.target)} = {spell_value(rule.outcome)}",
+        outcome,
         None if rule.reason is None else quoted(rule.reason),
         figures,
         rule.locked,
@@ -70,16 +126,13 @@ def _rule(rule: Rule, schema: Schema) -> _RuleText:
     )
 
 
-def _provenance(rules: RuleList) -> dict[str, str]:
+def _provenance(rules: Model) -> dict[str, str]:
     origin = rules.provenance
     if origin is None:
         return {}
-    return {
-        "origin": quoted(origin.origin),
-        "figures_from": origin.role,
-        "rows": str(origin.rows),
-        "estimate": quoted(origin.estimator.method),
-        "confidence": format_number(origin.estimator.confidence),
-        "data": quoted(" ".join(origin.data)),
-        "logic": quoted(" ".join(fingerprints(rules))),
-    }
+    entries = {"origin": quoted(origin.origin)}
+    if isinstance(rules, RuleList):
+        entries |= {"figures_from": origin.role, "rows": str(origin.rows), "estimate": quoted(origin.estimator.method)}
+        entries["confidence"] = format_number(origin.estimator.confidence)
+    logic = " ".join(fingerprints(rules)) if isinstance(rules, RuleList) else scorecard_fingerprint(rules)
+    return entries | {"data": quoted(" ".join(origin.data)), "logic": quoted(logic)}

@@ -9,13 +9,16 @@ from rulec.analysis.nesting import flat, nested
 from rulec.core.clauses import Clause, Comparison
 from rulec.core.layout import LINE_WIDTH
 from rulec.core.numbers import format_number
-from rulec.core.rules import Condition, Rule, RuleList
+from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Feature, Kind, Label, Schema, Value, date_of
+from rulec.core.scorecard import FAR, GROUP, Model, Normal, Scorecard
 from rulec.core.spelling import quoted
 from rulec.emit.render import render
 
 # The names that `decide` uses for itself.
 _TAKEN = frozenset({"row", "date", "isnan", "float", "decide", "DECISIONS", "TypeError"})
+_TYPES = {Kind.NUMBER: "float", Kind.TEXT: "str | None", Kind.BOOLEAN: "bool | None", Kind.DATE: "date | None",
+          Kind.ANY: "object"}  # fmt: skip
 _DEPTH = 40  # Python takes 100 levels of indentation.
 
 
@@ -31,27 +34,50 @@ def literal(value: Value | Label | None, kind: Kind = Kind.ANY) -> str:
     return repr(value)
 
 
-def to_python(rules: RuleList, *, nest: bool = False) -> str:
+def to_python(rules: Model, *, nest: bool = False) -> str:
     features, classes = rules.used_features, rules.schema.classes
-    variables = _variables(features)
-    values = variables
+    variables, kinds = _variables(features), {feature.kind.value for feature in features}
+    needs_exp = isinstance(rules, Scorecard) and rules.link == "softmax"
+    fill = partial(
+        render,
+        target=literal(rules.schema.target),
+        label_type=type(classes[0]).__name__,
+        classes=_tuple([literal(label) for label in classes]),
+        kinds=kinds,
+        from_math=["exp"] * needs_exp + ["isnan", "nan"] * ("number" in kinds),
+        inputs=[(variables[feature.name], feature.kind.value, literal(feature.name)) for feature in features],
+        test=partial(_test, rules.schema, variables),
+    )
+    if isinstance(rules, Scorecard):
+        return fill("scorecard.py.j2", **_terms(rules, variables, nest))
     if nest:
         # A row meets few tests, so converting at each costs less than converting every input first.
         converters = {each.name: "float" if each.kind is Kind.NUMBER else f"_{each.kind}" for each in features}
         values = {name: f"{converters[name]}({variable})" for name, variable in variables.items()}
-    return render(
+        fill = partial(fill, test=partial(_test, rules.schema, values))
+    return fill(
         "module.py.j2",
-        target=literal(rules.schema.target),
-        label_type=type(classes[0]).__name__,
-        classes=_tuple([literal(label) for label in classes]),
-        kinds={feature.kind.value for feature in features},
-        inputs=[(variables[feature.name], feature.kind.value, literal(feature.name)) for feature in features],
         decisions=[_decision(rule, classes) for rule in rules.with_default],
-        ids=[literal(rule.id) for rule in rules.with_default],
+        results=[f"DECISIONS[{literal(rule.id)}]" for rule in rules.with_default],
         nest=nest,
         root=nested(rules, _DEPTH) if nest else flat(rules),
-        test=partial(_test, rules.schema, values),
     )
+
+
+def _terms(card: Scorecard, variables: dict[str, str], nest: bool) -> dict[str, object]:
+    calls, lists = [], []
+    for number, term in enumerate(card.terms, 1):
+        if isinstance(term, Normal):
+            calls.append(f"_normal({variables[term.feature]}, {', '.join(map(repr, term.curves))})")
+            continue
+        rules = term.as_list(card.schema)
+        used = [(variables[each.name], _TYPES[each.kind]) for each in rules.used_features]
+        calls.append(f"_list_{number}({', '.join(name for name, _ in used)})")
+        signature = f"_list_{number}({', '.join(map(': '.join, used))})"
+        root = nested(rules, _DEPTH) if nest else flat(rules)
+        lists.append((signature, literal(term.id), root, list(map(repr, term.points))))
+    precedence = tuple(card.precedence)
+    return {"calls": calls, "lists": lists, "precedence": precedence, "link": card.link, "group": GROUP, "far": FAR}
 
 
 def _tuple(items: list[str]) -> str:

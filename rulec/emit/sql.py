@@ -2,18 +2,24 @@
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from rulec.core.errors import RulecError, require_choice, shown, suggest
 from rulec.core.naming import free_name
 from rulec.core.rules import RuleList
+from rulec.core.scorecard import Model, Scorecard, only_list
 from rulec.emit.dialects import Dialect
 from rulec.emit.render import render
 from rulec.emit.sql_case import CaseWriter, answer_of
+from rulec.emit.sql_scores import ScoreWriter
 
 FORMS = ("expression", "select", "view", "dbt-model", "dbt-macro")
-ANSWERS = ("prediction", "rule", "probability", "reason")
+ANSWERS: tuple[str, ...] = ("prediction", "rule", "probability", "reason")
+_SCORE_ANSWERS = ("prediction", "probability")
+_MOST_NUMBERED = 800  # Engines cap the columns of a query at 1,024 or more.
+_Stage = tuple[str, list[str], str, str]  # A common table's name, columns, source and ending.
 _SMALLER = "Use --form select, which writes each guard once, or declare the columns' types, or keep fewer rules."
 # No name or literal holds NUL, so it can mark a place while the text around it is escaped.
 _MARK = "\0"
@@ -48,7 +54,7 @@ class SqlOptions:
         return self.form in ("select", "view", "dbt-model")
 
 
-def to_sql(rules: RuleList, dialect: Dialect, options: SqlOptions) -> str:
+def to_sql(rules: Model, dialect: Dialect, options: SqlOptions) -> str:
     writer = SqlWriter(rules, dialect, options)
     table = options.table or ""
     if options.form == "expression":
@@ -87,7 +93,7 @@ def _for_jinja(sql: str) -> str:
 
 
 class SqlWriter:
-    def __init__(self, rules: RuleList, dialect: Dialect, options: SqlOptions) -> None:
+    def __init__(self, rules: Model, dialect: Dialect, options: SqlOptions) -> None:
         self.rules, self.dialect, self.options = rules, dialect, options
         declared = list(rules.schema.by_name)
         for name in (*options.rename, *options.column_types):
@@ -111,43 +117,68 @@ class SqlWriter:
             for name, column in self.columns.items()
         }
 
-    def _answers(self, what: str) -> list[str]:
-        return [answer_of(rule, what, self.rules.schema, self.dialect) for rule in self.rules.with_default]
+    def _answers(self, rules: RuleList, what: str) -> list[str]:
+        return [answer_of(rule, what, rules.schema, self.dialect) for rule in rules.with_default]
 
     def expression(self) -> str:
-        writer = CaseWriter(self.dialect, self.rules.schema, self._guarded(self.options.alias))
-        notes = [rule.id for rule in self.rules.with_default]
-        case = writer.case(self.rules, self._answers(self.options.returns), notes, nest=self.options.nested)
+        rules, what, nest = self.rules, self.options.returns, self.options.nested
+        writer = CaseWriter(self.dialect, rules.schema, self._guarded(self.options.alias))
+        if isinstance(rules, Scorecard) and what in _SCORE_ANSWERS:
+            return self.dialect.require_size(ScoreWriter(rules, writer, nest=nest).expression(what), _SMALLER)
+        rules = only_list(rules, f"--returns {what}")
+        case = writer.case(rules, self._answers(rules, what), [rule.id for rule in rules.with_default], nest=nest)
         return self.dialect.require_size(case, _SMALLER)
 
     def select(self, source: str) -> str:
-        """The CASE gives the deciding rule's number, so that it is written once however many answers there are."""
         dialect, rules, alias = self.dialect, self.rules, self.options.alias or "source"
         quote = dialect.identifier
         taken: set[str] = set()
         guarded = {name: self._claim(column, taken) for name, column in self.columns.items()}
-        inputs = [(value, guarded[name]) for name, value in self._guarded(alias).items()]
+        inputs = [f"{value} AS {guarded[name]}" for name, value in self._guarded(alias).items()]
         answers = ANSWERS if any(rule.reason is not None for rule in rules.with_default) else ANSWERS[:-1]
+        answers = _SCORE_ANSWERS if isinstance(rules, Scorecard) else answers
         keep = [self.options.keep] if isinstance(self.options.keep, str) else self.options.keep
-        written, kept = set(answers), []
+        written, kept = set(answers), {}
         for number, column in enumerate(dict.fromkeys(keep or self.columns.values()), 1):
             inner = self._claim(f"kept_{number}" if dialect.folded(column) in taken else column, taken)
-            inputs.append((f"{quote(alias)}.{quote(column)}", inner))
-            kept.append((inner, self._claim(column, written, "_input")))
-        numbers = [str(number) for number in range(1, len(rules.with_default) + 1)]
-        notes = [f"{rule.id}: {rule.outcome}" for rule in rules.with_default]
-        writer = CaseWriter(dialect, rules.schema, guarded)
+            inputs.append(f"{quote(alias)}.{quote(column)} AS {inner}")
+            kept[inner] = self._claim(column, written, "_input")
+        writer, claim = CaseWriter(dialect, rules.schema, guarded), partial(self._claim, taken=taken | written)
+        if isinstance(rules, Scorecard):
+            later, values = self._scoring(rules, writer, list(kept), claim)
+        else:
+            later, values = self._deciding(rules, writer, list(kept), claim("rule_number"), answers)
         query = render(
             "select.sql.j2",
-            inputs=inputs,
-            source=source,
-            alias=quote(alias),
-            kept=kept,
-            case=writer.case(rules, numbers, notes, nest=self.options.nested, pad="    "),
-            number=self._claim("rule_number", taken | written),
-            answers=[(quote(what), self._answers(what)) for what in answers],
+            stages=[("rulec_inputs", inputs or ["1 AS one"], f"{source} AS {quote(alias)}", ""), *later],
+            answers=[*map(" AS ".join, kept.items()), *map(" AS ".join, zip(values, map(quote, answers), strict=True))],
         )
         return dialect.require_size(query.rstrip(), "Keep fewer rules, as with `rulec prune --max-rules`.")
+
+    def _deciding(
+        self, rules: RuleList, writer: CaseWriter, kept: list[str], number: str, answers: Sequence[str]
+    ) -> tuple[list[_Stage], list[str]]:
+        """The CASE gives the deciding rule's number, so that it is written once however many answers there are."""
+        numbers = [str(each) for each in range(1, len(rules.with_default) + 1)]
+        notes = [f"{rule.id}: {rule.outcome}" for rule in rules.with_default]
+        case = writer.case(rules, numbers, notes, nest=self.options.nested, pad="    ")
+        whens = (map("\n    WHEN {} THEN {}".format, numbers, self._answers(rules, what)) for what in answers)
+        values = [f"CASE {number}{''.join(each)}\n  END" for each in whens]
+        return [("rulec_decided", [*kept, f"{case} AS {number}"], "rulec_inputs", "")], values
+
+    def _scoring(
+        self, card: Scorecard, writer: CaseWriter, kept: list[str], claim: Callable[[str], str]
+    ) -> tuple[list[_Stage], list[str]]:
+        """A list that awards points to several classes is gone through once, for its rule's number."""
+        scores = ScoreWriter(card, writer, nest=self.options.nested)
+        shared = [each for each in card.lists if len(each.by_class) > 1 and len(each.rules) > 1][:_MOST_NUMBERED]
+        numbered = {each.id: claim(f"rule_{at}") for at, each in enumerate(shared, 1)}
+        numbers = [f"{scores.rule_number(each)} AS {numbered[each.id]}" for each in shared]
+        names = [claim(f"total_{at}") for at in range(1, len(card.schema.classes) + 1)]
+        totals = list(map(" AS ".join, zip(scores.totals(numbered), names, strict=True)))
+        stages = [("rulec_lists", ["rulec_inputs.*", *numbers], "rulec_inputs", scores.syntax.fence)] * bool(shared)
+        stages.append(("rulec_scores", kept + totals, "rulec_lists" if shared else "rulec_inputs", scores.syntax.fence))
+        return stages, [scores.answer(what, names) for what in _SCORE_ANSWERS]
 
     def _claim(self, name: str, taken: set[str], suffix: str = "_") -> str:
         """The quoted name, lengthened until no other column has it."""

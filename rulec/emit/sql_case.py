@@ -21,9 +21,18 @@ class CaseWriter:
     schema: Schema
     values: Mapping[str, str]
 
-    def case(self, rules: RuleList, results: Sequence[str], notes: Sequence[str], *, nest: bool, pad: str = "") -> str:
+    def case(
+        self,
+        rules: RuleList,
+        results: Sequence[str],
+        notes: Sequence[str],
+        *,
+        nest: bool,
+        pad: str = "",
+        spare_depth: int = 0,
+    ) -> str:
         """`results` and `notes` have an entry per rule, the default last."""
-        block: Block = nested(rules, self.dialect.depth) if nest else flat(rules)
+        block: Block = nested(rules, self.dialect.depth - spare_depth) if nest else flat(rules)
         tests = cache(self._tests)
         comments = [re.sub(r"[^\w .,:=-]", "_", note) for note in notes]
         return render("case.sql.j2", root=block, tests=tests, results=results, comments=comments, start=pad).rstrip()

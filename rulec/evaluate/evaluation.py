@@ -13,10 +13,11 @@ from rulec.core.estimate import exact_interval
 from rulec.core.layout import percent, percent_range, text_table
 from rulec.core.rules import Freshness, Rule, RuleList
 from rulec.core.schema import Label
+from rulec.core.scorecard import Model
 from rulec.core.spelling import spell_name, spell_value
 from rulec.data.table import CategoryColumn, Column, Dataset
 from rulec.evaluate.covers import Covers
-from rulec.evaluate.match import predicted_classes
+from rulec.evaluate.scoring import predicted_classes
 from rulec.evaluate.statistics import rule_counts
 
 RowsAre = Literal["training", "held-out", "unknown"]
@@ -119,8 +120,7 @@ class Evaluation:
              "stale" if each.stale else percent(each.estimate), each.flag][: len(header)]
             for each in self.rules
         ]  # fmt: skip
-        if rows:
-            yield text_table(header, rows, text_columns=2)
+        yield text_table(header, rows, 2) if rows else "In a scorecard no single rule decides, so none has figures."
         if "estimate" in header:
             yield (
                 f"The estimates are the rule file's own, from {self.estimates_from or 'unknown rows'}, and are for all "
@@ -139,9 +139,9 @@ class Evaluation:
             yield text_table([spell_name(column), *header], rows)
 
 
-def evaluate(rules: RuleList, data: Dataset, rows_are: RowsAre, groups: Mapping[str, Column]) -> Evaluation:
+def evaluate(rules: Model, data: Dataset, rows_are: RowsAre, groups: Mapping[str, Column]) -> Evaluation:
     """The data's classes include those of the rules."""
-    classes, predicted = data.schema.classes, _predicted(rules, data)
+    classes, predicted = data.schema.classes, predicted_labels(rules, data)
     (confusion,) = _confusions(data, predicted, np.zeros(data.rows, np.int64), 1)
     right, true, given = confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist()
     return Evaluation(
@@ -153,17 +153,18 @@ def evaluate(rules: RuleList, data: Dataset, rows_are: RowsAre, groups: Mapping[
         classes=classes,
         confusion=tuple(map(tuple, confusion.tolist())),
         per_class=tuple(map(ClassFigures, classes, true, given, map(_share, right, given), map(_share, right, true))),
-        rules=tuple(_rule_figures(rules, data)),
+        rules=tuple(_rule_figures(rules, data)) if isinstance(rules, RuleList) else (),
         groups=tuple(each for name, column in groups.items() for each in _group_figures(name, column, data, predicted)),
-        estimates_from=rules.provenance.counted_rows if rules.provenance else None,
+        estimates_from=rules.provenance.counted_rows if rules.provenance and isinstance(rules, RuleList) else None,
     )
 
 
-def accuracy(rules: RuleList, data: Dataset) -> float:
-    return float(np.average(_predicted(rules, data) == data.labels, weights=data.weights))
+def accuracy(rules: Model, data: Dataset) -> float:
+    return float(np.average(predicted_labels(rules, data) == data.labels, weights=data.weights))
 
 
-def _predicted(rules: RuleList, data: Dataset) -> Integers:
+def predicted_labels(rules: Model, data: Dataset) -> Integers:
+    """Positions in the data's classes."""
     positions = np.array([data.schema.class_index[label] for label in rules.schema.classes])
     return positions.take(predicted_classes(rules, data.table))
 

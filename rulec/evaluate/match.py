@@ -76,15 +76,5 @@ def label_array(labels: list[Label]) -> NDArray[np.generic]:
     return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
 
 
-def outcomes(rules: RuleList) -> NDArray[np.generic]:
-    return label_array([rule.outcome for rule in rules.with_default])
-
-
-def predicted_classes(rules: RuleList, table: Table) -> Integers:
-    """Positions in the rules' classes."""
-    positions = np.array([rules.schema.class_index[rule.outcome] for rule in rules.with_default])
-    return positions.take(deciding_rules(rules, table))
-
-
 def probabilities(rules: RuleList) -> Floats:
     return np.array([rule.probabilities(rules.schema.classes) for rule in rules.with_default])

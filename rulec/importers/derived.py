@@ -3,8 +3,9 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from rulec.core.cuts import Cut, with_moved_cuts
 from rulec.core.errors import RulecError, listing, shown, suggest, warn
@@ -25,6 +26,9 @@ class Declared:
     booleans: Collection[str] = ()
     dummies: Collection[str] = ()
     otherwise: object = None
+    classes: Sequence[Any] | None = None
+    categories: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    missing_value: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +95,7 @@ class Sources:
         uses: dict[str, list[Derived]] = {name: [] for name in names}
         for column in derived:
             uses[column.source].append(column)
-        for name in (*declared.whole_numbers, *declared.booleans):
+        for name in (*declared.whole_numbers, *declared.booleans, *declared.categories):
             if name not in uses:
                 raise RulecError(f"The model has no input {shown(name)}. {suggest(name, list(uses), 'inputs')}")
         self._whole = set(declared.whole_numbers)

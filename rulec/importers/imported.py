@@ -1,8 +1,9 @@
 """What an importer hands on."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from rulec.core.errors import listing
 from rulec.core.rules import RuleList
 from rulec.core.schema import Label
 from rulec.core.tree import Tree
@@ -27,3 +28,8 @@ class Imported:
     training_rows: int = 0
     tree: Tree | None = None
     weighting: Weighting | None = None
+
+
+def scope_of(whole_numbers: Collection[str]) -> str:
+    """What limits a claim to be exact."""
+    return f" where {listing(whole_numbers, 1000)} hold whole numbers" if whole_numbers else ""

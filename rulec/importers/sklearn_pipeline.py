@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from rulec.core.arrays import Floats
-from rulec.core.errors import RulecError, listing, shown
+from rulec.core.errors import NotExact, RulecError, listing, shown
 from rulec.core.schema import Kind
 from rulec.importers.derived import Derived
 from rulec.importers.sklearn_encoders import encoded, imputed, indicated
 from rulec.importers.steps import Lookup, Monotone
 
 _ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
-_MONOTONE = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "Binarizer", "QuantileTransformer")
+_SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
+_MONOTONE = (*_SCALERS, "Binarizer", "QuantileTransformer")
 _TINY = 5e-324
 _FUNCTIONS = {np.log1p: -1.0, np.log: _TINY, np.log10: _TINY, np.log2: _TINY, np.sqrt: 0.0}
 
@@ -109,9 +110,9 @@ def through(name: str, step: Any, matrix: Matrix) -> Matrix:
     if is_a(step, *_MONOTONE) and not (matrix.is_sparse and is_a(step, "QuantileTransformer")):
         return _monotone(step, matrix)
     sources = listing(dict.fromkeys(each.source for each in columns), 4)
-    raise RulecError(
+    raise NotExact(
         f"The step {shown(name)} ({type(step).__name__}) mixes its columns ({sources}), or changes them in a way that "
-        "rules cannot undo exactly. Fit without it, or import the steps after it and give the rules its output."
+        "rules cannot undo exactly. Fit without it, or give data for rules that stand in for the model."
     )
 
 
@@ -120,7 +121,7 @@ def _parts(joiner: Any, parts: Sequence[tuple[str, Any, Matrix]]) -> Iterator[Ma
         if matrix.columns and not (isinstance(step, str) and step == "drop"):
             part = through(name, step, matrix)
             if (weight := (joiner.transformer_weights or {}).get(name)) is not None:
-                scaled = Monotone(partial(np.multiply, weight))
+                scaled = Monotone(partial(np.multiply, weight), is_linear=True)
                 part = Matrix([each.then(scaled) for each in part.columns], part.is_sparse)
             yield part
 
@@ -135,7 +136,9 @@ def _monotone(step: Any, matrix: Matrix, least: float = Monotone.least) -> Matri
             found = step.transform(csr_matrix(rows)).toarray() if matrix.is_sparse else step.transform(rows)
             return np.asarray(found, np.float64)[:, index]
 
-        return Monotone(transform, least)
+        is_linear = is_a(step, *_SCALERS) and not getattr(step, "clip", False)
+        steps = step.n_bins_[index] if is_a(step, "KBinsDiscretizer") else 2 * is_a(step, "Binarizer")
+        return Monotone(transform, least, is_linear, tuple(map(float, range(steps))))
 
     return Matrix([each.then(column(index)) for index, each in enumerate(matrix.columns)], matrix.is_sparse)
 

@@ -19,11 +19,13 @@ _LARGEST = sys.float_info.max
 class Monotone:
     """The function is called, never inverted by algebra, which would round differently. It passes missing values on.
 
-    The model refuses values below `least`, so they may go anywhere.
+    The model refuses values below `least`, so they may go anywhere. `results` are all it can give, if they are few.
     """
 
     function: Callable[[Floats], Floats]
     least: float = -_LARGEST
+    is_linear: bool = False
+    results: tuple[float, ...] = ()
 
     def pull(self, sets: Sequence[ValueSet]) -> list[ValueSet]:
         cuts = [cuts_of(values) for values in sets]

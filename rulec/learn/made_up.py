@@ -1,15 +1,49 @@
 """Rows that could have been in the table: each a real row, with values swapped in from a near neighbour."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from rulec.core.arrays import Integers, Mask
+from rulec.data.table import Dataset, Table
+from rulec.learn.attributes import QUANTILE_BINS, Attribute, OrderedAttribute, encode
 
+_MADE_PER_REAL, _FEWEST, _MOST = 12, 8000, 60_000
+_MOST_CELLS = 6_000_000
 _NEIGHBOURS = 10
 _GROUP_ROWS = 4000
 _CATEGORIES_COMPARED = 16
 
 
-def donors(bins: Integers, ordered: Mask, origin: Integers, rng: np.random.Generator) -> Integers:
+@dataclass(frozen=True)
+class MadeUp:
+    """The real rows, then the made-up ones. `origin` has the real row that each started as, and `sources`, for each
+    input, the real row whose value it has."""
+
+    table: Table
+    origin: Integers
+    sources: dict[str, Integers]
+    attributes: list[Attribute]
+    ordered: Mask
+    bins: Integers
+
+
+def make_up(data: Dataset, rng: np.random.Generator) -> MadeUp:
+    attributes, bins = encode(data, QUANTILE_BINS)
+    ordered, real = (
+        np.array([isinstance(each, OrderedAttribute) for each in attributes], np.bool_),
+        np.arange(data.rows),
+    )
+    count = min(int(np.clip(_MADE_PER_REAL * data.rows, _FEWEST, _MOST)), _MOST_CELLS // len(bins))
+    origin = np.resize(rng.permutation(data.rows), count)
+    donors = zip(attributes, _donors(bins, ordered, origin, rng), strict=True)
+    sources = {each.feature.name: np.concatenate([real, rows]) for each, rows in donors}
+    table = Table({name: data.table.columns[name].take(rows) for name, rows in sources.items()}, data.rows + count)
+    bins = np.stack([column[rows] for column, rows in zip(bins, sources.values(), strict=True)])
+    return MadeUp(table, np.concatenate([real, origin]), sources, attributes, ordered, bins)
+
+
+def _donors(bins: Integers, ordered: Mask, origin: Integers, rng: np.random.Generator) -> Integers:
     """For each column and made-up row, the real row whose value it takes: its origin's, its neighbour's or, for a
     number, one that lies between theirs."""
     near = _neighbours(bins, ordered, rng)

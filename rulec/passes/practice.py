@@ -1,7 +1,7 @@
 """The rows that the search for a list works on, and what each answer would cost on each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -34,6 +34,13 @@ class Practice:
     def of(cls, data: Dataset, given_costs: Mapping[Any, Any] | None) -> "Practice":
         costs = cost_matrix(data, given_costs)
         return cls(data, costs, data, costs.T[:, data.labels] * data.row_weights)
+
+    def judged_by(self, real: Dataset) -> "Practice":
+        """The same search, with supports and estimates that count these labels of the real rows."""
+        if self.data is self.real:
+            return replace(self, real=real, data=real)
+        labels = np.concatenate([real.labels, self.data.labels[real.rows :]])
+        return replace(self, real=real, data=replace(self.data, labels=labels))
 
     @property
     def is_large(self) -> bool:

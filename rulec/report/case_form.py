@@ -3,13 +3,14 @@
 import math
 from typing import Any
 
-from rulec.core.rules import Condition, RuleList
+from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Feature, Kind
+from rulec.core.scorecard import FAR, Model, Normal, Scorecard, Term, grouped
 from rulec.core.spelling import spell_name, spell_value
 from rulec.core.values import NumberSet
 
 
-def fields(rules: RuleList) -> list[dict[str, Any]]:
+def fields(rules: Model) -> list[dict[str, Any]]:
     """A category is chosen from a list, as some cannot be typed. It then goes by its position."""
     mentioned = rules.mentioned_categories
     return [
@@ -24,7 +25,7 @@ def _levels(feature: Feature, mentioned: set[Any]) -> list[Any]:
     return [] if feature.kind.is_ordered else sorted({*feature.categories, *mentioned})
 
 
-def logic(rules: RuleList) -> dict[str, Any]:
+def logic(rules: Model) -> dict[str, Any]:
     places = {
         field["name"]: (index, {level: at for at, level in enumerate(field["levels"])})
         for index, field in enumerate(fields(rules))
@@ -40,11 +41,22 @@ def logic(rules: RuleList) -> dict[str, Any]:
         listed = sorted(positions[each] for each in values.listed)
         return {"field": field, "missing": values.missing, "listed": listed, "negated": values.negated}
 
-    return {
-        "target": spell_name(rules.schema.target),
-        "rules": [
-            {"id": each.id, "tests": list(map(test, each.conditions)), "outcome": spell_value(each.outcome),
-             "reason": each.reason}
-            for each in rules.with_default
-        ],
-    }  # fmt: skip
+    def tested(rule: Rule) -> dict[str, Any]:
+        return {"tests": list(map(test, rule.conditions))}
+
+    def term(each: Term) -> dict[str, Any]:
+        if isinstance(each, Normal):
+            return {"field": places[each.feature][0], "curves": each.curves}
+        return {
+            "rules": [tested(rule) | {"points": points} for rule, points in zip(each.rules, each.points, strict=True)]
+        }
+
+    shared = {"target": spell_name(rules.schema.target)}
+    if isinstance(rules, Scorecard):
+        classes, groups = map(spell_value, rules.schema.classes), grouped(list(map(term, rules.terms)))
+        return shared | {"classes": list(classes), "precedence": rules.precedence, "groups": groups, "far": FAR}
+    answers = [
+        tested(each) | {"id": each.id, "outcome": spell_value(each.outcome), "reason": each.reason}
+        for each in rules.with_default
+    ]
+    return shared | {"rules": answers}

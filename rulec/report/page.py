@@ -7,8 +7,9 @@ from importlib.metadata import version
 from rulec.core.errors import counted
 from rulec.core.estimate import exact_interval
 from rulec.core.layout import cell_text, percent, percent_range
-from rulec.core.rules import RuleList
+from rulec.core.scorecard import Model, Scorecard
 from rulec.core.spelling import spell_value
+from rulec.emit.dsl import plain_text
 from rulec.emit.render import environment
 from rulec.evaluate.evaluation import Evaluation, RuleFigures
 from rulec.report import case_form
@@ -20,7 +21,7 @@ from rulec.review.check import Review
 class Audit:
     """`pruning` is the summary and the trace, where they are known."""
 
-    rules: RuleList
+    rules: Model
     evaluation: Evaluation
     review: Review
     data_name: str
@@ -40,6 +41,7 @@ def report_page(audit: Audit) -> str:
     page = environment("rulec.report").get_template("report.html.j2")
     return page.render(
         vars(audit),
+        scorecard=plain_text(rules).splitlines() if isinstance(rules, Scorecard) else None,
         majority=majority,
         baseline=majority.rows / total,
         rows_are={"unknown": "possibly training"}.get(evaluation.rows_are, evaluation.rows_are),

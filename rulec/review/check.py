@@ -13,11 +13,14 @@ from rulec.analysis.space import Space
 from rulec.core.errors import Diagnostic, Span, counted, shown, suggest, warn
 from rulec.core.findings import Code, Finding
 from rulec.core.rules import Rule, RuleList
+from rulec.core.scorecard import Normal, Scorecard
 from rulec.core.spelling import spell_clauses, spell_name, spell_row, spell_value
 from rulec.data.source import folded
 from rulec.data.table import Table
 from rulec.dsl.lower import Parsed
 from rulec.evaluate.match import deciding_rules, holding
+
+_UNPROTECT = "Remove it, or learn again with --ignore."
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,12 @@ class _Checker:
         for rule in parsed.rules.with_default:
             for name, span in {test.feature: span for test, span in parsed.written[rule.id][::-1]}.items():
                 if folded(name) in barred:
-                    advice = "Remove the test, or learn again with --ignore."
-                    self.add(Code.PROTECTED_COLUMN, rule, f"tests the protected column {shown(name)}", advice, span)
+                    self.add(Code.PROTECTED_COLUMN, rule, f"tests the protected column {shown(name)}", _UNPROTECT, span)
+        for term in parsed.rules.terms if isinstance(parsed.rules, Scorecard) else ():
+            if isinstance(term, Normal) and term.span and folded(term.feature) in barred:
+                message = f"a term scores the protected column {shown(term.feature)}"
+                place = Diagnostic(parsed.syntax.source, term.span, message, _UNPROTECT)
+                self.findings.append(Finding(Code.PROTECTED_COLUMN, term.feature, place))
 
     def add(self, code: Code, rule: Rule, claim: str, advice: str, span: Span | None = None) -> None:
         """Without a span, the rule's tests are underlined."""

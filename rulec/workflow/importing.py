@@ -9,23 +9,20 @@ import numpy as np
 from rulec.core.errors import RulecError, counted, listing, note, shown
 from rulec.core.layout import percent, text_table
 from rulec.core.options import Progress, PruneOptions
-from rulec.core.rules import Provenance, RuleList
+from rulec.core.rules import Provenance
 from rulec.core.schema import Kind
+from rulec.core.scorecard import Model, Scorecard
 from rulec.data.reader import column_reader
 from rulec.data.source import Source
 from rulec.data.table import Dataset, OrderedColumn
 from rulec.data.weighting import reweighted, with_class_weights
-from rulec.evaluate.evaluation import accuracy
-from rulec.evaluate.match import deciding_rules, outcomes
+from rulec.evaluate.evaluation import accuracy, predicted_labels
+from rulec.evaluate.match import deciding_rules
 from rulec.evaluate.statistics import with_statistics
-from rulec.importers.imported import Imported
+from rulec.importers.imported import Imported, scope_of
 from rulec.passes.thresholds import shorten_thresholds
-from rulec.workflow.history import History
+from rulec.workflow.history import History, accuracy_line
 from rulec.workflow.pruning import Made, numbered, prune_rules, renumbered
-
-
-def _scope(whole_numbers: Collection[str]) -> str:
-    return f" where {listing(whole_numbers, 1000)} hold whole numbers" if whole_numbers else ""
 
 
 def exact_rules(model: Imported, options: PruneOptions, whole_numbers: Collection[str]) -> Made:
@@ -36,17 +33,27 @@ def exact_rules(model: Imported, options: PruneOptions, whole_numbers: Collectio
     )
     if model.is_disjoint:
         rules.sort(key=lambda rule: -(rule.estimate or 0))
-    origin = f"{model.source}{', weighted' * bool(model.weighting)}, exact{_scope(whole_numbers)}"
+    origin = f"{model.source}{', weighted' * bool(model.weighting)}, exact{scope_of(whole_numbers)}"
     provenance = Provenance(origin, "training", model.training_rows, options.estimator)
     exact = replace(model.rules, rules=tuple(rules), default=default, provenance=provenance)
     opening = (
         f"Exact: {counted(len(rules), 'rule')} of {counted(exact.condition_count, 'condition')}, equal to the "
-        f"{model.source} on every row that it accepts{_scope(whole_numbers)}. Give data for shorter ones."
+        f"{model.source} on every row that it accepts{scope_of(whole_numbers)}. Give data for shorter ones."
     )
     return Made(numbered(exact), History(_opening=opening, _tree=model.tree))
 
 
-def stored_booleans(rules: RuleList, source: Source) -> list[str]:
+def exact_scorecard(card: Scorecard, data: Dataset | None) -> Made:
+    origin = card.provenance.origin if card.provenance else "scorecard"
+    size = f"{counted(len(card.terms), 'term')} and {counted(card.condition_count, 'condition')}"
+    opening = f"A scorecard of {size}: {origin}. It can differ only where the two best totals are within rounding."
+    if data is None:
+        return Made(card, History(_opening=f"{opening} Give data for a short list that stands in for it."))
+    fit, rows = accuracy(card, data), f"the {counted(data.rows, 'row')} given; expect less if they shaped the model"
+    return Made(card, History(fit, _opening=opening, _findings=(accuracy_line(fit, rows),)))
+
+
+def stored_booleans(rules: Model, source: Source) -> list[str]:
     """The inputs that the model reads as 0 and 1, and that the data holds as false and true."""
     found = {each.name: source.named(each.name) for each in rules.used_features if each.kind is Kind.NUMBER}
     columns = {name: named[0] for name, named in found.items() if len(named) == 1}
@@ -63,20 +70,19 @@ def stored_booleans(rules: RuleList, source: Source) -> list[str]:
 def fitted_rules(
     model: Imported, data: Dataset, options: PruneOptions, whole_numbers: Collection[str], progress: Progress
 ) -> Made:
-    _require_fit(model.rules, data, whole_numbers)
     exact = replace(model.rules, schema=data.schema)
     weighted = _as_in_training(model, data)
-    done = "post-pruned" if options.prune else f"exact{_scope(whole_numbers)}"
+    done = "post-pruned" if options.prune else f"exact{scope_of(whole_numbers)}"
     origin = f"{model.source}{', weighted' * (weighted is not data)}, {done}"
     provenance = Provenance(origin, "pruning", weighted.rows, options.estimator, (data.fingerprint(),))
     if options.prune:
         opening = f"Post-pruned: these rules stand in for the {model.source}, and can differ from it."
         start = shorten_thresholds(exact, data.table)
     else:
-        opening = f"Exact: these rules equal the {model.source} on every row that it accepts{_scope(whole_numbers)}."
+        opening = f"Exact: these rules equal the {model.source} on every row that it accepts{scope_of(whole_numbers)}."
         start, options = exact, replace(options, sort=options.sort and model.is_disjoint)
     made = renumbered(prune_rules(start, weighted, options, provenance, opening, progress), model.tree)
-    ours, theirs = (outcomes(each)[deciding_rules(each, data.table)] for each in (made.rules, exact))
+    ours, theirs = (predicted_labels(each, data) for each in (made.rules, exact))
     agreement = float(np.mean(ours == theirs))
     sides = (("  the model", exact), ("  the rules", made.rules))
     rows = [[name, len(each.rules), each.condition_count, percent(accuracy(each, weighted))] for name, each in sides]
@@ -88,7 +94,7 @@ def fitted_rules(
     return Made(made.rules, replace(made.history, agreement=agreement, _findings=findings))
 
 
-def _require_fit(rules: RuleList, data: Dataset, whole_numbers: Collection[str]) -> None:
+def require_fit(rules: Model, data: Dataset, whole_numbers: Collection[str]) -> None:
     found = [data.schema.classes[each] for each in np.flatnonzero(data.class_counts())]
     if not set(found) & set(rules.schema.classes):
         raise RulecError(

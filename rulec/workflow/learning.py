@@ -5,17 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulec.core.errors import RulecError, counted, shown
-from rulec.core.options import COUNT, FOLDS, SHARE, Progress, PruneOptions, TreeOptions, no_progress
-from rulec.core.rules import RowRole
+from rulec.core.options import COUNT, FOLDS, SHARE, CardOptions, Progress, PruneOptions, TreeOptions, no_progress
+from rulec.core.rules import Provenance, RowRole
+from rulec.core.scorecard import only_list
 from rulec.core.tree import Tree
 from rulec.data.table import Dataset
 from rulec.evaluate.evaluation import accuracy
+from rulec.learn.bayes import naive_bayes
 from rulec.learn.grow import grow
 from rulec.learn.memory import MemoryCounts
 from rulec.learn.trim import prune_cost_complexity, prune_reduced_error, prune_to_size
-from rulec.workflow.history import SizePoint, accuracy_line
+from rulec.workflow import boosting
+from rulec.workflow.history import History, SizePoint, accuracy_line
 from rulec.workflow.pruning import Made, practice_for, prune_tree
-from rulec.workflow.rehearsing import rehearsed
+from rulec.workflow.rehearsing import with_taught_rows
 from rulec.workflow.sampling import folds, set_aside
 
 # More paths than this cost time, and add only rules that the search would not keep.
@@ -33,6 +36,7 @@ class Plan:
     cv: int | None = None
     seed: int = 0
     sizes: bool = False
+    card: CardOptions | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.validation, Dataset):
@@ -40,6 +44,14 @@ class Plan:
         SHARE.require("holdout", self.holdout)
         FOLDS.require("cv", self.cv)
         COUNT.require("seed", self.seed)
+        is_plain = (self.tree, self.pruning, self.validation, self.sizes) == (
+            TreeOptions(),
+            PruneOptions(refine=True),
+            None,
+            False,
+        )
+        if self.card and self.card.algorithm == "bayes" and not is_plain:
+            raise RulecError("Naive Bayes grows no tree and prunes nothing. Leave out the settings for those.")
         if self.holdout and self.cv:
             raise RulecError("Give holdout or cv, not both.")
         if self.tree.reduced_error and self.validation is None:
@@ -74,12 +86,36 @@ def _measured(data: Dataset, plan: Plan, tables: tuple[str, ...], progress: Prog
     return made
 
 
+def _scorecard(data: Dataset, plan: Plan, options: CardOptions, tables: tuple[str, ...], progress: Progress) -> Made:
+    if options.algorithm == "bayes":
+        card, source = naive_bayes(data, options.smoothing, options.priors), "naive Bayes"
+    else:
+        member = replace(
+            plan, card=None, pruning=replace(plan.pruning, brevity=plan.pruning.brevity * boosting.BREVITY)
+        )
+        card = boosting.boosted(
+            data,
+            lambda rows: only_list(_fit(rows, member, (), no_progress).rules, ""),
+            options.trials,
+            plan.seed,
+            progress,
+        )
+        source = counted(len(card.terms), "boosted list")
+    origin = Provenance(f"{source} of {counted(data.rows, 'row')}", data=tables)
+    fit, rows = accuracy(card, data), f"the {counted(data.rows, 'training row')}; expect less on new ones"
+    size = f"{counted(len(card.rules), 'rule')} and {counted(card.condition_count, 'condition')}"
+    opening = f"A scorecard of {counted(len(card.terms), 'term')}, with {size}: {origin.origin}."
+    return Made(replace(card, provenance=origin), History(fit, _opening=opening, _findings=(accuracy_line(fit, rows),)))
+
+
 def _fit(data: Dataset, plan: Plan, tables: tuple[str, ...], progress: Progress) -> Made:
+    if plan.card:
+        return _scorecard(data, plan, plan.card, tables, progress)
     validation, pruning = plan.validation, plan.pruning
     if not (validation is None or isinstance(validation, Dataset)):
         data, validation = set_aside(data, validation, plan.seed, "validation")
     practice = practice_for(data, pruning, plan.seed)
-    tree = _tree(practice.guide, validation, plan, progress)
+    tree = grown_tree(practice.guide, validation, plan, progress)
     rows = counted(practice.real.rows, "row" if data.weights is None else "weighted row")
     source = f"{plan.tree.algorithm} tree of {rows}"
     if validation:
@@ -91,12 +127,12 @@ def _fit(data: Dataset, plan: Plan, tables: tuple[str, ...], progress: Progress)
             pruning, max_conditions=min(plan.tree.max_depth, pruning.max_conditions or plan.tree.max_depth)
         )
     if pruning.effort == "thorough":
-        practice = rehearsed(practice, plan.tree, pruning, plan.seed, progress)
+        practice = with_taught_rows(practice, plan.tree, pruning, plan.seed, progress)
     role: RowRole = "validation" if validation else "training"
     return prune_tree(tree, validation or data, pruning, source, role, tables, progress, practice)
 
 
-def _tree(data: Dataset, validation: Dataset | None, plan: Plan, progress: Progress) -> Tree:
+def grown_tree(data: Dataset, validation: Dataset | None, plan: Plan, progress: Progress) -> Tree:
     options = plan.tree
     if plan.pruning.searches and options.min_leaf is None and data.rows > _ROWS_PER_LEAST_LEAF * 2:
         options = replace(options, min_leaf=data.rows / _ROWS_PER_LEAST_LEAF)

@@ -7,33 +7,42 @@ import pyarrow as pa
 
 from rulec.core.errors import note, shown
 from rulec.core.naming import free_name
-from rulec.core.rules import RuleList
+from rulec.core.scorecard import Model, Scorecard
 from rulec.data.memory import text_of
 from rulec.data.reader import Inputs
+from rulec.data.table import Table
 from rulec.evaluate.match import deciding_rules, probabilities
+from rulec.evaluate.scoring import shares, totals, winners
 
 
 def answer_tables(
-    rules: RuleList, data: Any, *, keep: Sequence[str], keep_all: bool, with_probabilities: bool
+    rules: Model, data: Any, *, keep: Sequence[str], keep_all: bool, with_probabilities: bool
 ) -> Iterator[pa.Table]:
     """The kept input columns, then the answers."""
     inputs = Inputs.of(rules, data)
     source = inputs.source
     carried = list(dict.fromkeys(source.require(name, "to keep") for name in (source.columns if keep_all else keep)))
-    per_rule = {
-        "prediction": pa.array([rule.outcome for rule in rules.with_default]),
-        "rule": pa.array([rule.id for rule in rules.with_default]),
-    }
-    if any(rule.reason is not None for rule in rules.with_default):
-        per_rule["reason"] = pa.array([rule.reason for rule in rules.with_default])
-    if with_probabilities:
-        shares = zip(rules.schema.classes, probabilities(rules).T, strict=True)
-        per_rule |= {f"p_{text_of(label)}": pa.array(column) for label, column in shares}
-    names = [*_renamed(carried, list(per_rule)), *per_rule]
-    for batch, table in inputs.tables(carried):
-        deciding = pa.array(deciding_rules(rules, table))
-        answers = [values.take(deciding) for values in per_rule.values()]
-        yield pa.table([*(batch.columns[name] for name in carried), *answers], names=names)
+    for number, (batch, table) in enumerate(inputs.tables(carried)):
+        answers = dict(_answers(rules, table, with_probabilities))
+        if not number:
+            names = [*_renamed(carried, list(answers)), *answers]
+        yield pa.table([*(batch.columns[name] for name in carried), *answers.values()], names=names)
+
+
+def _answers(rules: Model, table: Table, with_probabilities: bool) -> Iterator[tuple[str, pa.Array]]:
+    if isinstance(rules, Scorecard):
+        scored = totals(rules, table)
+        yield "prediction", pa.array(rules.schema.classes).take(winners(rules, scored))
+        chances = shares(rules, scored) if with_probabilities else None
+    else:
+        deciding = deciding_rules(rules, table)
+        for name, part in (("prediction", "outcome"), ("rule", "id"), ("reason", "reason")):
+            values = [getattr(rule, part) for rule in rules.with_default]
+            if any(each is not None for each in values):
+                yield name, pa.array(values).take(deciding)
+        chances = probabilities(rules)[deciding] if with_probabilities else None
+    for label, column in zip(rules.schema.classes, () if chances is None else chances.T, strict=False):
+        yield f"p_{text_of(label)}", pa.array(column)
 
 
 def _renamed(carried: list[str], answers: list[str]) -> Iterator[str]:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from rulec.core.errors import RulecError, counted
-from rulec.core.estimate import Estimator
 from rulec.core.options import Progress, PruneOptions
 from rulec.core.rules import Freshness, Provenance, RowRole, RuleList
+from rulec.core.scorecard import Model
 from rulec.core.tree import Tree
 from rulec.data.table import Dataset
 from rulec.evaluate.covers import Covers
@@ -25,7 +25,7 @@ HEADING = (
 
 @dataclass(frozen=True)
 class Made:
-    rules: RuleList
+    rules: Model
     history: History
 
 
@@ -79,11 +79,11 @@ def prune_existing(rules: RuleList, data: Dataset, options: PruneOptions, progre
 def refresh(rules: RuleList, data: Dataset) -> Made:
     """New figures for the same rules."""
     earlier, table = rules.provenance, data.fingerprint()
-    provenance = earlier or Provenance("written by hand", "reference", 0, Estimator())
+    provenance = earlier or Provenance("written by hand")
     is_edited = any(
         not each.statistics or each.statistics.freshness is not Freshness.CURRENT for each in rules.with_default
     )
-    origin = provenance.origin.removesuffix(", edited") + ", edited" if earlier and is_edited else provenance.origin
+    origin = (provenance.edited() if earlier and is_edited else provenance).origin
     role: RowRole = "training" if table in provenance.data else "reference"
     provenance = Provenance(
         origin, role, data.rows, provenance.estimator, tuple(dict.fromkeys((*provenance.data, table)))
@@ -116,6 +116,7 @@ def prune_tree(
 
 
 def renumbered(made: Made, tree: Tree | None) -> Made:
+    assert isinstance(made.rules, RuleList)
     rules = numbered(made.rules)
     ids = {old.id: new.id for old, new in zip(made.rules.rules, rules.rules, strict=True)}
     return Made(rules, replace(made.history, _tree=tree, _final_ids=ids))

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from rulec.core.arrays import Floats
 from rulec.core.options import Progress, PruneOptions, TreeOptions, no_progress
 from rulec.data.table import Dataset
 from rulec.learn.grow import grow
+from rulec.learn.made_up import MadeUp, make_up
 from rulec.learn.memory import MemoryCounts
-from rulec.learn.teacher import lesson
+from rulec.learn.teacher import taught_shares
 from rulec.learn.trim import prune_to_size
 from rulec.passes.pipeline import run_passes
 from rulec.passes.practice import Practice
@@ -21,18 +23,27 @@ _LEAVES, _LEAVES_PER_CLASS = 400, 60
 _SHORTENING = PruneOptions(select=False, sort=False, choose_default=False)
 
 
-def rehearsed(practice: Practice, tree: TreeOptions, pruning: PruneOptions, seed: int, progress: Progress) -> Practice:
-    data = practice.real
+def with_taught_rows(
+    practice: Practice, tree: TreeOptions, pruning: PruneOptions, seed: int, progress: Progress
+) -> Practice:
+    data, rng = practice.real, np.random.default_rng(seed)
     if not data.schema.features or data.rows < 2:
         return practice
     progress("Making up rows", 0, 1)
-    taught = lesson(data, seed)
-    say = _MOST_SAY / (1 + data.rows / _ROWS_FOR_HALF_SAY)
-    shares, weights = taught.shares**_SHARPNESS, data.row_weights[taught.origin]
+    made = make_up(data, rng)
+    return rehearsed(practice, made, taught_shares(data, made, rng) ** _SHARPNESS, tree, pruning, progress)
+
+
+def rehearsed(
+    practice: Practice, made: MadeUp, shares: Floats, tree: TreeOptions, pruning: PruneOptions, progress: Progress
+) -> Practice:
+    """`shares` label the made-up rows: a row per class."""
+    data = practice.real
+    say, weights = _MOST_SAY / (1 + data.rows / _ROWS_FOR_HALF_SAY), data.row_weights[made.origin[data.rows :]]
     made_loss = (
         practice.costs.T @ (shares / shares.sum(axis=0)) * (weights * say * data.row_weights.sum() / weights.sum())
     )
-    both = Dataset(data.schema, taught.table, np.concatenate([data.labels, made_loss.argmin(axis=0)]))
+    both = Dataset(data.schema, made.table, np.concatenate([data.labels, made_loss.argmin(axis=0)]))
     as_if_real = Practice.of(both, None)
     candidates = []
     for algorithm in ("c45", "cart"):

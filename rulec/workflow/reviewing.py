@@ -12,6 +12,7 @@ from rulec.core.errors import RulecError, counted, note, shown, suggest
 from rulec.core.options import AT_LEAST_ONE, FEW_ROWS, NOT_NEGATIVE
 from rulec.core.rules import RuleList
 from rulec.core.schema import Label, Row
+from rulec.core.scorecard import Model, Scorecard, only_list
 from rulec.data.datafile import DataFile
 from rulec.data.memory import MemorySource, as_arrow
 from rulec.data.reader import Inputs
@@ -21,6 +22,7 @@ from rulec.dsl.lower import Parsed
 from rulec.evaluate.evaluation import accuracy
 from rulec.report.page import Audit, report_page
 from rulec.review.check import Review, check
+from rulec.review.contributions import Contributions, contributions
 from rulec.review.diff import Accuracies, Difference, diff, on_shared_inputs, tested_by_either
 from rulec.review.explain import Explanation, explain
 from rulec.workflow.history import History
@@ -31,6 +33,8 @@ _ROWS_ARE = {"training": "their training rows", "held-out": "held-out rows", "un
 
 def check_rules(parsed: Parsed, data: Any, protected: Collection[str], overlaps: bool, min_rows: float) -> Review:
     NOT_NEGATIVE.require("min_rows", min_rows)
+    if isinstance(parsed.rules, Scorecard):
+        note("A scorecard is checked for typos and protected columns only: no single rule of it decides.")
     table = None if data is None else Inputs.of(parsed.rules, data).table()
     return check(parsed, table, protected=protected, overlaps=overlaps, min_rows=min_rows)
 
@@ -53,8 +57,8 @@ def diff_rules(old: RuleList, new: RuleList, data: Any, target: Any, limit: int)
 
 
 def explain_row(
-    rules: RuleList, given: Mapping[str, Any], data: Any, number: int | None, fixed: Collection[str], outcome: object
-) -> Explanation:
+    rules: Model, given: Mapping[str, Any], data: Any, number: int | None, fixed: Collection[str], outcome: object
+) -> Explanation | Contributions:
     """The row is row `number` of `data`, if there is any, with the `given` values in place of its own."""
     given = {_input_name(rules, name): value for name, value in given.items()}
     features, row = rules.used_features, Row()
@@ -72,10 +76,12 @@ def explain_row(
     wanted: Label | None = None
     if outcome is not None:
         wanted = rules.schema.classes[class_position(rules.schema, outcome, "a request")]
-    return explain(rules, row, [_input_name(rules, name) for name in fixed], wanted)
+    if isinstance(rules, Scorecard) and not fixed:
+        return contributions(rules, row, wanted)
+    return explain(only_list(rules, "--fixed"), row, [_input_name(rules, name) for name in fixed], wanted)
 
 
-def _input_name(rules: RuleList, name: str) -> str:
+def _input_name(rules: Model, name: str) -> str:
     names = list(rules.schema.by_name)
     found = [each for each in names if each == name] or [each for each in names if folded(each) == folded(name)]
     if len(found) != 1:

@@ -6,6 +6,7 @@ import numpy as np
 
 from rulec.core.arrays import Integers, Mask
 from rulec.core.errors import RulecError, counted
+from rulec.core.schema import Schema
 from rulec.data.table import Dataset
 
 _SEARCH_ROWS, _SEARCH_CELLS = 300_000, 20_000_000
@@ -16,16 +17,24 @@ def _shuffled_by_class(data: Dataset, seed: int) -> Integers:
     return shuffled[np.argsort(data.labels[shuffled], kind="stable")]
 
 
-def _parted(data: Dataset, order: Integers, aside: Mask) -> tuple[Dataset, Dataset]:
-    return data.take(np.sort(order[~aside])), data.take(np.sort(order[aside]))
+def _parted(order: Integers, aside: Mask) -> tuple[Integers, Integers]:
+    return np.sort(order[~aside]), np.sort(order[aside])
+
+
+def _taken(data: Dataset, parts: tuple[Integers, Integers]) -> tuple[Dataset, Dataset]:
+    return data.take(parts[0]), data.take(parts[1])
 
 
 def set_aside(data: Dataset, share: float, seed: int, purpose: str) -> tuple[Dataset, Dataset]:
+    return _taken(data, rows_aside(data, share, seed, purpose))
+
+
+def rows_aside(data: Dataset, share: float, seed: int, purpose: str) -> tuple[Integers, Integers]:
     """The rows that stay, and those set aside."""
     aside = np.diff(np.floor(np.arange(data.rows + 1) * share + 0.5)) > 0
     if aside.all() or not aside.any():
         raise RulecError(f"A {purpose} share of {share} leaves one part of {counted(data.rows, 'row')} empty.")
-    return _parted(data, _shuffled_by_class(data, seed), aside)
+    return _parted(_shuffled_by_class(data, seed), aside)
 
 
 def folds(data: Dataset, count: int, seed: int) -> Iterator[tuple[Dataset, Dataset]]:
@@ -33,11 +42,19 @@ def folds(data: Dataset, count: int, seed: int) -> Iterator[tuple[Dataset, Datas
     if count > data.rows:
         raise RulecError(f"Cannot make {count} folds of {counted(data.rows, 'row')}. Ask for fewer.")
     order = _shuffled_by_class(data, seed)
-    return (_parted(data, order, np.arange(data.rows) % count == fold) for fold in range(count))
+    return (_taken(data, _parted(order, np.arange(data.rows) % count == fold)) for fold in range(count))
+
+
+def search_size(schema: Schema) -> int:
+    """The most rows that growing and the search work on."""
+    return min(_SEARCH_ROWS, _SEARCH_CELLS // max(len(schema.features), len(schema.classes)))
+
+
+def search_rows(data: Dataset, seed: int) -> Integers:
+    most = search_size(data.schema)
+    return np.arange(data.rows) if data.rows <= most else rows_aside(data, most / data.rows, seed, "sample")[1]
 
 
 def search_sample(data: Dataset, seed: int) -> Dataset:
-    """The rows that growing and the search work on: all of them, unless the table is very large."""
-    width = max(len(data.table.columns), len(data.schema.classes))
-    most = min(_SEARCH_ROWS, _SEARCH_CELLS // width)
-    return data if data.rows <= most else set_aside(data, most / data.rows, seed, "sample")[1]
+    rows = search_rows(data, seed)
+    return data if len(rows) == data.rows else data.take(rows)

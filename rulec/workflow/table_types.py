@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from rulec.core.errors import RulecError, shown, suggest
-from rulec.core.rules import RuleList
+from rulec.core.scorecard import Model
 from rulec.emit.sql import SqlOptions, table_name
 from rulec.engines.base import Engine
 
 
-def fitted_options(rules: RuleList, engine: Engine, options: SqlOptions) -> SqlOptions:
+def fitted_options(rules: Model, engine: Engine, options: SqlOptions) -> SqlOptions:
     """With the table's types, and with all its columns kept unless some were named."""
     if not options.table:
         raise RulecError("--db shows the types of one table. Name it with --table.")

@@ -10,8 +10,8 @@ from rulec.analysis.probes import probe_rows
 from rulec.core.errors import RulecError, counted, listing, note, warn
 from rulec.core.layout import text_table
 from rulec.core.naming import free_name
-from rulec.core.rules import RuleList
 from rulec.core.schema import Feature, Kind, Row, plain_row
+from rulec.core.scorecard import Model, Scorecard
 from rulec.core.spelling import spell_row
 from rulec.data.reader import Inputs
 from rulec.emit.dialects import Dialect
@@ -21,6 +21,7 @@ from rulec.emit.sql import SqlOptions, SqlWriter, table_name
 from rulec.emit.sql_rows import can_hold, column_type, rows_query
 from rulec.engines.base import Engine
 from rulec.evaluate.match import deciding_rules
+from rulec.evaluate.scoring import shares, totals, winners
 
 TABLE_ROWS = 100_000
 _SHOWN = 5
@@ -69,32 +70,42 @@ class Verification:
 class Cases:
     """Rows to try, with what the evaluator says of each."""
 
-    rules: RuleList
+    rules: Model
     name: str
     rows: Sequence[Row]
 
     @classmethod
-    def probes(cls, rules: RuleList) -> "Cases":
+    def probes(cls, rules: Model) -> "Cases":
         probes = probe_rows(rules)
         if probes.unknown:
             warn(f"The search for a row that it decides ran out of budget for the rules {listing(probes.unknown)}.")
         return cls(rules, "probe rows", probes.rows)
 
     @classmethod
-    def of_data(cls, rules: RuleList, data: Any) -> "Cases":
+    def of_data(cls, rules: Model, data: Any) -> "Cases":
         inputs = Inputs.of(rules, data)
         return cls(rules, inputs.source.name, [row for _, table in inputs.tables() for row in table.as_rows()])
 
     @cached_property
     def expected(self) -> list[Answer]:
-        schema = self.rules.schema
-        answers = [(rule.outcome, rule.id, rule.confidence(schema)) for rule in self.rules.with_default]
-        tables = Inputs.of(self.rules, [plain_row(row, schema) for row in self.rows]).tables()
-        return [answers[each] for _, table in tables for each in deciding_rules(self.rules, table)]
+        rules, schema = self.rules, self.rules.schema
+        table = Inputs.of(rules, [plain_row(row, schema) for row in self.rows]).table()
+        if isinstance(rules, Scorecard):
+            scored = totals(rules, table)
+            labels = (schema.classes[each] for each in winners(rules, scored))
+            return list(zip(labels, shares(rules, scored).max(axis=1).tolist(), strict=True))
+        answers = [(rule.outcome, rule.id, rule.confidence(schema)) for rule in rules.with_default]
+        return [answers[each] for each in deciding_rules(rules, table)]
+
+    def _agrees(self, found: Answer, expected: Answer) -> bool:
+        """A scorecard's probability is worked out with exp, whose last digits differ between libraries."""
+        if isinstance(self.rules, Scorecard) and len(found) == 2:
+            return found[0] == expected[0] and found[1] is not None and abs(float(found[1]) - expected[1]) < 1e-12
+        return found == expected[: len(found)]
 
     def compare(self, code: str, found: dict[int, Answer]) -> Run:
         """`found` has the answers by row number."""
-        wrong = [index for index, answer in sorted(found.items()) if answer != self.expected[index][: len(answer)]]
+        wrong = [index for index, answer in sorted(found.items()) if not self._agrees(answer, self.expected[index])]
         examples = tuple(
             Difference(
                 spell_row(self.rows[each], self.rules.schema), self.expected[each][: len(found[each])], found[each]
@@ -118,13 +129,17 @@ def run_python(cases: Cases, own: tuple[str, str] | None = None) -> Iterator[Run
             raise RulecError(f"Cannot run predict(row) of {name}: {type(error).__name__}: {error}") from None
         if not own:
             found = [
-                (label, decision.rule, decision.probabilities[rules.schema.class_index[label]])
+                (
+                    label,
+                    *([] if isinstance(rules, Scorecard) else [decision.rule]),
+                    decision.probabilities[rules.schema.class_index[label]],
+                )
                 for (label,), decision in zip(found, map(module["decide"], rows), strict=True)
             ]
         yield cases.compare(name, dict(enumerate(found)))
 
 
-def _spare(rules: RuleList, name: str, kind: Kind) -> Feature:
+def _spare(rules: Model, name: str, kind: Kind) -> Feature:
     return Feature(free_name(name, "_", {each.lower() for each in rules.schema.by_name}.__contains__), kind)
 
 
@@ -154,7 +169,7 @@ def _scoring(expression: str, dialect: Dialect, number: Feature) -> tuple[str, s
     return f"SELECT {dialect.identifier(number.name)}, {expression.strip().rstrip(';')}\nFROM ", " AS probes"
 
 
-def _emitted_queries(rules: RuleList, dialect: Dialect, number: Feature) -> dict[str, tuple[str, str]]:
+def _emitted_queries(rules: Model, dialect: Dialect, number: Feature) -> dict[str, tuple[str, str]]:
     """The SELECT has to fit the engine; a longer form that does not is left out."""
     before, _, after = (
         SqlWriter(rules, dialect, SqlOptions("select", "t", keep=[number.name])).select("\0").partition("\0")
@@ -168,7 +183,7 @@ def _emitted_queries(rules: RuleList, dialect: Dialect, number: Feature) -> dict
     return queries
 
 
-def run_on_table(rules: RuleList, engine: Engine, table: str, options: SqlOptions, own: str | None) -> Run:
+def run_on_table(rules: Model, engine: Engine, table: str, options: SqlOptions, own: str | None) -> Run:
     """On the first rows of a real table, with its own types and collations."""
     dialect = engine.dialect
     writer = SqlWriter(rules, dialect, options)

@@ -1,20 +1,6 @@
-"use strict";
 const logic = JSON.parse(document.getElementById("logic").textContent);
-const list = document.getElementById("rules");
-const items = [...list.children];
 const form = document.getElementById("case");
 const DAY = 86400000;
-
-function arrange() {
-  const words = document.getElementById("filter").value.toLowerCase();
-  const key = document.getElementById("sort").value;
-  for (const item of [...items].sort((one, other) => one.dataset[key] - other.dataset[key])) {
-    item.hidden = !item.textContent.toLowerCase().includes(words);
-    list.append(item);
-  }
-  const shown = items.filter((item) => !item.hidden).length;
-  document.getElementById("shown").textContent = words ? `${shown} of ${items.length} shown` : "";
-}
 
 // Null for missing, and NaN for what cannot be read.
 function valueOf(field) {
@@ -35,9 +21,29 @@ function deciding(rules, values) {
   return rules.find((rule) => rule.tests.every((test) => passes(test, values[test.field])));
 }
 
+function pointsOf(term, values) {
+  if (term.rules) return deciding(term.rules, values).points;
+  return (values[term.field] === null ? [] : term.curves).map(([mean, peak, width], index) => {
+    const distance = Math.min(Math.abs(values[term.field] - mean), logic.far);
+    return [index, distance < 1 / logic.far ? peak : peak - (distance * distance) / width];
+  });
+}
+
+function score(values) {
+  const totals = logic.classes.map(() => 0);
+  for (const group of logic.groups) {
+    const subtotals = logic.classes.map(() => 0);
+    for (const term of group) for (const [index, points] of pointsOf(term, values)) subtotals[index] += points;
+    subtotals.forEach((subtotal, index) => { totals[index] += subtotal; });
+  }
+  const best = logic.precedence.find((index) => totals[index] === Math.max(...totals));
+  const listed = logic.classes.map((label, index) => `${label} ${Number(totals[index].toPrecision(6))}`);
+  return `${logic.target} = ${logic.classes[best]}, by the totals: ${listed.join(", ")}.`;
+}
+
 function describe(values) {
+  if (logic.groups) return score(values);
   const rule = deciding(logic.rules, values);
-  items[logic.rules.indexOf(rule)].classList.add("deciding");
   return `${logic.target} = ${rule.outcome}, by rule ${rule.id}. ${rule.reason ?? ""}`.trim();
 }
 
@@ -45,16 +51,11 @@ function decide() {
   const fields = [...form.querySelectorAll("input, select")];
   const values = fields.map(valueOf);
   const bad = fields[values.findIndex(Number.isNaN)];
-  for (const item of items) item.classList.remove("deciding");
   document.getElementById("answer").textContent = bad
     ? `Cannot read ${bad.name}. Give ${bad.type === "date" ? "a whole date" : "a number such as 1234.5"}.`
     : describe(values);
 }
 
-document.getElementById("arrange").addEventListener("input", arrange);
 form.addEventListener("input", decide);
 form.addEventListener("submit", (event) => event.preventDefault());
-// What is signed has every rule, in the order that decides.
-addEventListener("beforeprint", () => list.append(...items));
-addEventListener("afterprint", arrange);
 decide();

@@ -1,0 +1,149 @@
+"""Lowers what the rules of a list and of a scorecard share: tests, classes, reasons and comments."""
+
+import operator
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import TypeVar
+
+from lark import Token
+
+from rulec.core.errors import RulesFileError, Span, shown, suggest
+from rulec.core.findings import Code, Finding
+from rulec.core.rules import Condition, Rule, merge
+from rulec.core.schema import Feature, Label, Schema
+from rulec.core.spelling import spell_value
+from rulec.core.values import NumberSet, ValueSet, excluding
+from rulec.dsl.header import TESTS, operands
+from rulec.dsl.literals import Mistake, label_of, text_of, value_of
+from rulec.dsl.syntax import Syntax, SyntaxNode, span_of, subtree, subtrees, tokens
+
+# Each costs a search for the nearest spelling, and nobody reads more.
+_MOST_DIAGNOSTICS = 50
+Lowered = TypeVar("Lowered")
+
+
+class Statements:
+    def __init__(self, syntax: Syntax, schema: Schema) -> None:
+        self.syntax = syntax
+        self.schema = schema
+        self.categories = {feature.name: frozenset(feature.categories) for feature in schema.features}
+        self.findings: list[Finding] = []
+        self.written: dict[str, list[tuple[Condition, Span]]] = {}
+
+    def each(self, count: int, lower: Callable[[int], Lowered]) -> list[Lowered]:
+        """Goes on after a mistake, so that one run reports them all."""
+        lowered, errors = [], []
+        for position in range(count):
+            try:
+                lowered.append(lower(position))
+            except Mistake as mistake:
+                errors.append(mistake.diagnostic(self.syntax.source))
+                if len(errors) == _MOST_DIAGNOSTICS:
+                    break
+        if errors:
+            raise RulesFileError(errors)
+        return lowered
+
+    def comments(self, rules: Sequence[SyntaxNode]) -> list[tuple[str, ...]]:
+        """Those of the file's head, then those of each rule: a comment belongs to the rule it is in or above."""
+        header = [span_of(node).end for node in subtrees(self.syntax.root, "format", "target", "input", "scorecard")]
+        # With no header, the file's comments end at their last empty line, or else at the first rule.
+        first = span_of(rules[0]).start
+        apart = [each.anchor + 1 for each in self.syntax.comments if each.is_apart and each.anchor < first]
+        ends = [max(header or apart, default=first), *(span_of(node).end for node in rules[:-1])]
+        groups: list[list[str]] = [[] for _ in range(len(rules) + 1)]
+        for comment in self.syntax.comments:
+            groups[bisect_right(ends, comment.anchor)].append(comment.text)
+        return list(map(tuple, groups))
+
+    def rule(self, node: SyntaxNode, rule_id: str, outcome: Label, comments: tuple[str, ...]) -> Rule:
+        clauses = list(subtrees(node, "any_of", *TESTS))
+        self.rule_id, self.allowed = rule_id, _allowed(node)
+        tests = [self._clause(clause) for clause in clauses]
+        self.written[rule_id] = list(zip(tests, map(span_of, clauses), strict=True))
+        conditions = merge(tests)
+        for condition in conditions:
+            if condition.values.is_empty and self._may_warn(Code.NEVER_HOLDS):
+                culprit = [each for each, test in zip(clauses, tests, strict=True) if test.feature == condition.feature]
+                message = f"rule {rule_id} can never hold: no value of {shown(condition.feature)} passes its tests"
+                advice = "Check the bounds, or write two rules if either may hold."
+                self._warn(Code.NEVER_HOLDS, Mistake(culprit[-1], message, advice))
+        reason = subtree(node, "reason")
+        return Rule(
+            rule_id,
+            conditions,
+            outcome,
+            reason=text_of(tokens(reason)[0]) if reason else None,
+            comments=comments,
+            span=span_of(node),
+            locked=subtree(node, "locked") is not None,
+            allowed=self.allowed,
+        )
+
+    def label(self, token: Token) -> Label:
+        label = label_of(token)
+        if label not in self.schema.class_index or type(label) is not type(self.schema.classes[0]):
+            advice = suggest(token, [spell_value(each) for each in self.schema.classes], "classes")
+            raise Mistake(
+                token, f"{token[:60]} is not a declared class", f"{advice} A new one goes on the TARGET line."
+            )
+        return label
+
+    def _clause(self, node: SyntaxNode) -> Condition:
+        options = list(subtrees(node, *TESTS)) if node.data == "any_of" else [node]
+        feature = self.feature(options[0])
+        for other in options[1:]:
+            if self.feature(other) is not feature:
+                raise Mistake(tokens(other)[0], "OR joins tests on one column only", "Write a rule for each column.")
+        values = reduce(operator.or_, [self._test(option, feature) for option in options])
+        return Condition(feature.name, values.with_missing(True) if subtree(node, "or_missing") else values)
+
+    def feature(self, test: SyntaxNode) -> Feature:
+        token = tokens(test)[0]
+        name = text_of(token)
+        if name not in self.schema.by_name:
+            advice = suggest(name, list(self.schema.by_name), "inputs")
+            raise Mistake(token, f"{shown(name)} is not a declared input", f"{advice} A new one needs an INPUT line.")
+        return self.schema.by_name[name]
+
+    def _test(self, node: SyntaxNode, feature: Feature) -> ValueSet:
+        listed = operands(node)
+        values = [value_of(token, feature.kind, feature.name) for token in listed]
+        sign = "".join(token for each in subtrees(node, "operator") for token in tokens(each))
+        if node.data == "between" or sign.startswith(("<", ">")):
+            if not feature.kind.is_ordered:
+                message = f"{shown(feature.name)} is of type {feature.kind}, which has no order"
+                raise Mistake(node, message, "Use =, !=, IN or NOT IN; or compare with a number or a date.")
+            low, high = float(values[0]), float(values[-1])
+            if node.data == "between":
+                return NumberSet.above(low, closed=True) & NumberSet.below(high, closed=True)
+            return (NumberSet.below if sign[0] == "<" else NumberSet.above)(low, closed=sign.endswith("="))
+
+        for token, value in zip(listed, values, strict=True):
+            if (
+                feature.categories
+                and value not in self.categories[feature.name]
+                and self._may_warn(Code.UNKNOWN_CATEGORY)
+            ):
+                advice = suggest(text_of(token), [str(each) for each in feature.categories], "categories")
+                message = f"{token[:60]} is not a known value of {shown(feature.name)}"
+                self._warn(Code.UNKNOWN_CATEGORY, Mistake(token, message, advice))
+        accepted = feature.set_of(values)
+        if node.data == "is_missing":
+            return accepted.with_missing(True)
+        return excluding(accepted) if node.data in ("not_in", "is_present") or sign == "!=" else accepted
+
+    def _may_warn(self, code: Code) -> bool:
+        return len(self.findings) < _MOST_DIAGNOSTICS and code not in self.allowed
+
+    def _warn(self, code: Code, mistake: Mistake) -> None:
+        self.findings.append(Finding(code, self.rule_id, mistake.diagnostic(self.syntax.source)))
+
+
+def _allowed(rule: SyntaxNode) -> tuple[str, ...]:
+    words, codes = [word for node in subtrees(rule, "allow") for word in tokens(node)], [code.value for code in Code]
+    for word in words:
+        if word.lower() not in codes:
+            raise Mistake(word, f"no finding has the code {shown(str(word))}", suggest(word, codes, "codes"))
+    return tuple(word.lower() for word in words)

@@ -1,0 +1,61 @@
+"""The reference evaluator's part for scorecards, and the answers of either kind of model."""
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers
+from rulec.core.schema import Schema
+from rulec.core.scorecard import FAR, Model, Normal, Scorecard, Term, grouped
+from rulec.data.table import OrderedColumn, Table
+from rulec.evaluate.match import deciding_rules, probabilities
+
+
+def term_points(term: Term, schema: Schema, table: Table) -> dict[int, Floats]:
+    """Each row's points, for the classes that get any."""
+    if not isinstance(term, Normal):
+        deciding = deciding_rules(term.as_list(schema), table)
+        return {index: np.take(points, deciding) for index, points in term.by_class.items()}
+    column = table.columns[term.feature]
+    assert isinstance(column, OrderedColumn)
+    found = {}
+    for index, (mean, peak, width) in enumerate(term.curves):
+        distance = np.minimum(np.abs(column.values - mean), FAR)
+        distance[distance < 1 / FAR] = 0
+        found[index] = np.where(column.missing, 0.0, peak - distance * distance / width)
+    return found
+
+
+def totals(card: Scorecard, table: Table) -> Floats:
+    """A row per row and a column per class."""
+    total = np.zeros((len(card.schema.classes), table.rows))
+    for group in grouped(card.terms):
+        subtotal = np.zeros_like(total)
+        for term in group:
+            for index, points in term_points(term, card.schema, table).items():
+                subtotal[index] += points
+        total += subtotal
+    return total.T
+
+
+def winners(card: Scorecard, scored: Floats) -> Integers:
+    return np.asarray(np.take(card.precedence, scored[:, card.precedence].argmax(axis=1)))
+
+
+def shares(card: Scorecard, scored: Floats) -> Floats:
+    if card.link == "softmax":
+        scored = np.exp(scored - scored.max(axis=1, keepdims=True))
+    scored = np.where(scored.any(axis=1, keepdims=True), scored, 1.0)
+    return np.asarray(scored / scored.sum(axis=1, keepdims=True))
+
+
+def predicted_classes(model: Model, table: Table) -> Integers:
+    """Positions in the model's classes."""
+    if isinstance(model, Scorecard):
+        return winners(model, totals(model, table))
+    positions = np.array([model.schema.class_index[rule.outcome] for rule in model.with_default])
+    return positions.take(deciding_rules(model, table))
+
+
+def class_probabilities(model: Model, table: Table) -> Floats:
+    if isinstance(model, Scorecard):
+        return shares(model, totals(model, table))
+    return probabilities(model)[deciding_rules(model, table)]

@@ -1,0 +1,146 @@
+"""What the importers of ensembles share: from trees whose leaves hold points to a scorecard."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from rulec.core import limits
+from rulec.core.errors import RulecError, listing, shown
+from rulec.core.rules import Condition, Provenance, merge
+from rulec.core.schema import Kind, Label, Schema, Value
+from rulec.core.scorecard import FAR, Link, Normal, PointList, Points, Scorecard, Term
+from rulec.core.values import Interval, NumberSet, ValueSet
+from rulec.importers.derived import Derived, Sources
+from rulec.importers.sklearn_pipeline import Matrix
+from rulec.importers.steps import FLOAT32, Lookup
+
+
+class Fork(NamedTuple):
+    """The `values` of the column go left."""
+
+    column: Derived
+    values: ValueSet
+    left: int
+    right: int
+
+
+Leaf = Mapping[int, float]  # Points, by the model's own number for the class.
+RawTree = Mapping[int, Fork | Leaf]  # The root is node 0.
+Awards = list[tuple[tuple[Condition, ...], Leaf]]
+
+
+@dataclass
+class Ensemble:
+    """`names` and `classes` are the model's own, in its order."""
+
+    model: Any
+    source: str
+    names: Sequence[str]
+    classes: Sequence[Any]
+    link: ClassVar[Link] = "softmax"
+
+    @property
+    def last_wins_ties(self) -> bool:
+        return False
+
+    def columns(self, matrix: Matrix) -> Sequence[Derived]:
+        """As the trees read them."""
+        return [each.then(FLOAT32) for each in matrix.columns]
+
+    def base(self) -> Leaf:
+        return {}
+
+    def trees(self, columns: Sequence[Derived]) -> Iterator[RawTree]:
+        yield from ()
+
+    def other_terms(self, columns: Sequence[Derived], sources: Sources) -> Iterator[Awards | Normal]:
+        yield from ()
+
+    def per_class(self, scores: Sequence[float]) -> Leaf:
+        """Between two classes, one score is the second's lead."""
+        return {1: scores[0]} if len(scores) == 1 else dict(enumerate(scores))
+
+    def scorecard(
+        self, schema: Schema, labels: Sequence[Label], sources: Sources, columns: Sequence[Derived], origin: Provenance
+    ) -> Scorecard:
+        positions = [schema.class_index[label] for label in labels]
+
+        def points(leaf: Leaf) -> Points:
+            if not all(abs(each) <= FAR for each in leaf.values()):
+                raise RulecError(f"The {self.source} holds scores such as {listing(leaf.values(), 3)}. Fit it again.")
+            return tuple(sorted((positions[index], float(each)) for index, each in leaf.items() if each))
+
+        def listed(name: str, awards: Awards) -> PointList:
+            return PointList.of(name, [(conditions, points(leaf)) for conditions, leaf in awards], schema)
+
+        trees = list(self.trees(columns))
+        limits.TERMS.require(len(trees) + 1, f"The {self.source}")
+        tests = [(each.column, each.values) for tree in trees for each in tree.values() if isinstance(each, Fork)]
+        conditions = dict(zip(tests, sources.conditions(tests), strict=True))
+        terms: list[Term] = [listed("base", [((), self.base())])] if any(self.base().values()) else []
+        terms += [listed(f"tree{number}", _awards(tree, conditions)) for number, tree in enumerate(trees, 1)]
+        for number, term in enumerate(self.other_terms(columns, sources), 1):
+            terms.append(term if isinstance(term, Normal) else listed(f"column{number}", term))
+        order = tuple(labels[::-1] if self.last_wins_ties else labels)
+        ties = () if order == schema.classes else order[:-1]
+        return Scorecard(schema, tuple(terms or [listed("base", [((), {})])]), self.link, ties, origin)
+
+
+def _awards(tree: RawTree, conditions: Mapping[tuple[Derived, ValueSet], Condition]) -> Awards:
+    """A rule per leaf. The smaller side of each fork comes first, and the other side then needs no test, so no rule has
+    more tests than the leaves have binary digits."""
+    order = [0]
+    for index in order:
+        if isinstance(node := tree[index], Fork):
+            order += [node.left, node.right]
+        if len(order) > len(tree):
+            raise RulecError("The nodes of a tree do not form a tree, so its file is damaged. Save it again.")
+    leaves: dict[int, int] = {}
+    for index in reversed(order):
+        leaves[index] = leaves[node.left] + leaves[node.right] if isinstance(node := tree[index], Fork) else 1
+    awards: Awards = []
+    pending: list[tuple[int, tuple[Condition, ...]]] = [(0, ())]
+    while pending:
+        index, path = pending.pop()
+        if not isinstance(node := tree[index], Fork):
+            awards.append((path, node))
+            continue
+        test, first, second = conditions[node.column, node.values], node.left, node.right
+        if (leaves[first], test.values.missing) > (leaves[second], False):
+            test, first, second = Condition(test.feature, ~test.values), second, first
+        if test.values.is_everything:
+            pending.append((first, path))
+            continue
+        pending.append((second, path))
+        if not any(each.values.is_empty for each in merge((*path, test))):
+            pending.append((first, merge((*path, test))))
+    return awards
+
+
+def labelled_codes(column: Derived, labels: Sequence[Any]) -> Derived:
+    """A category column, as the position of each label. Any other value is missing."""
+    plain = [each.item() if isinstance(each, np.generic) else each for each in labels]
+    kinds = {
+        Kind.TEXT if isinstance(each, str) else Kind.BOOLEAN if isinstance(each, bool) else Kind.NUMBER
+        for each in plain
+    }
+    if len(kinds) != 1 or not all(isinstance(each, str | int | float) for each in plain):
+        raise RulecError(
+            f"The categories of {shown(column.source)} are not all text or all numbers. Fit on them as text."
+        )
+    (kind,) = kinds
+    keys: list[Value] = [each if isinstance(each, str) else float(each) for each in plain]
+    if column.is_raw:
+        column = replace(column, kind=kind, categories=tuple(keys))
+    results: dict[Value | None, float | None] = {key: float(code) for code, key in enumerate(keys)}
+    return column.then(Lookup(Kind.TEXT if kind is Kind.TEXT else Kind.NUMBER, results, None))
+
+
+def truncating_to(codes: Sequence[int], *, above_minus_one: bool = False) -> NumberSet:
+    """The numbers whose whole part is one of these codes."""
+    intervals = [Interval(float(code), code + 1.0, True, False) for code in sorted(codes)]
+    if above_minus_one and 0 in codes:
+        intervals[0] = Interval(-1.0, 1.0, False, False)
+    return ~~NumberSet(tuple(intervals))

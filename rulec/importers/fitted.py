@@ -1,0 +1,117 @@
+"""A fitted classifier and the pipeline before it, or a booster: its inputs, its classes and its importer."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from rulec.core.errors import NotExact, RulecError, RulecWarning, counted, listing
+from rulec.core.rules import Provenance
+from rulec.core.schema import Label, Schema
+from rulec.core.scorecard import Scorecard
+from rulec.data.memory import positional_names
+from rulec.importers import sklearn_ensembles
+from rulec.importers.derived import Declared, Sources, folding_dummies
+from rulec.importers.ensemble import Ensemble
+from rulec.importers.gaussian import GaussianBayes
+from rulec.importers.imported import Imported, scope_of
+from rulec.importers.lightgbm import LightGbm
+from rulec.importers.sklearn_pipeline import Matrix, is_a, require_fitted, through, unwrapped
+from rulec.importers.sklearn_tree import import_tree
+from rulec.importers.steps import FLOAT32
+from rulec.importers.xgboost import XgBoost
+
+_ENSEMBLES: dict[str, type[Ensemble]] = {
+    "RandomForestClassifier": sklearn_ensembles.Forest,
+    "ExtraTreesClassifier": sklearn_ensembles.Forest,
+    "GradientBoostingClassifier": sklearn_ensembles.GradientBoosting,
+    "HistGradientBoostingClassifier": sklearn_ensembles.HistGradientBoosting,
+    "AdaBoostClassifier": sklearn_ensembles.AdaBoost,
+    "GaussianNB": GaussianBayes,
+}
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The steps are tried on odd values, and on arrays without names, which they would warn of."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield
+    for each in caught:
+        if isinstance(each.message, RulecWarning):
+            warnings.warn(each.message, stacklevel=3)
+
+
+def import_fitted(model: Any, target: str, declared: Declared) -> Imported | Scorecard:
+    steps, final = unwrapped(model)
+    ensemble = _ensemble(final, declared)
+    own = list(ensemble.names) if ensemble and not steps else _own_names(steps[0][1] if steps else final)
+    inputs = folding_dummies(_input_names(own, declared), declared.dummies)
+    source = (ensemble.source if ensemble else type(final).__name__) + " in its pipeline" * bool(steps)
+    with _quietly():
+        matrix = Matrix(inputs)
+        for step_name, step in steps:
+            matrix = through(step_name, step, matrix)
+        if len(matrix.columns) != (len(ensemble.names) if ensemble else final.n_features_in_):
+            raise RulecError(f"The {source} was fitted on other columns than it is given. Fit the steps together.")
+        columns = ensemble.columns(matrix) if ensemble else [each.then(FLOAT32) for each in matrix.columns]
+        sources = Sources((each.source for each in inputs), columns, declared)
+        labels = _labels(ensemble.classes if ensemble else final.classes_.tolist(), declared.classes)
+        schema = Schema(target, tuple(sorted(labels)), tuple(sources.features.values()))
+        if not ensemble:
+            return import_tree(final, source, schema, sources, columns)
+        origin = Provenance(f"{source}, exact{scope_of(declared.whole_numbers)}")
+        return ensemble.scorecard(schema, labels, sources, columns, origin)
+
+
+def _ensemble(final: Any, declared: Declared) -> Ensemble | None:
+    """None for a single tree."""
+    name, library = type(final).__name__, type(final).__module__.partition(".")[0]
+    if isinstance(final, Ensemble):
+        return final
+    if is_a(final, "RegressorMixin"):
+        raise RulecError(
+            f"The {name} predicts numbers, and rules predict classes. Group the target, and fit a classifier."
+        )
+    is_booster = is_a(final, "XGBClassifier", "LGBMClassifier", "Booster")
+    reader = next((each for kind, each in _ENSEMBLES.items() if is_a(final, kind)), None)
+    if not (is_booster or reader or is_a(final, "DecisionTreeClassifier")):
+        raise NotExact(f"Cannot import a {name} exactly. Give data, for rules that stand in for it.")
+    if is_booster:
+        return (LightGbm if library == "lightgbm" or is_a(final, "LGBMClassifier") else XgBoost).of(final, declared)
+    if declared.classes or declared.categories or declared.missing_value is not None:
+        raise RulecError(f"classes, categories and missing_value are for XGBoost and LightGBM, not for a {name}.")
+    require_fitted(final)
+    if getattr(final, "n_outputs_", 1) != 1:
+        raise RulecError(f"The {name} has several outputs. Fit one model per output.")
+    return reader(final, name, _own_names(final), final.classes_.tolist()) if reader else None
+
+
+def _own_names(first: Any) -> list[str]:
+    while is_a(first, "Pipeline"):
+        first = next(step for _, step in first.steps if not isinstance(step, str | None))
+    if not hasattr(first, "n_features_in_"):
+        require_fitted(first)
+    return list(getattr(first, "feature_names_in_", positional_names(first.n_features_in_)))
+
+
+def _input_names(own: Sequence[str], declared: Declared) -> list[str]:
+    names = [str(name) for name in (own if declared.names is None else declared.names)]
+    if len(set(names)) != len(own) or len(names) != len(own):
+        raise RulecError(
+            f"The model has {counted(len(own), 'input')}, so it needs as many distinct names: {listing(names)}."
+        )
+    return names
+
+
+def _labels(own: Sequence[Any], given: Sequence[Any] | None) -> list[Label]:
+    """In the model's order."""
+    labels = [each.item() if isinstance(each, np.generic) else each for each in (own if given is None else given)]
+    labels = [int(each) if isinstance(each, float) and each.is_integer() else each for each in labels]
+    if not all(isinstance(each, Label) for each in labels) or len(set(map(type, labels))) > 1:
+        raise RulecError(f"Classes are text, whole numbers or booleans, not {listing(labels, 3)}. Fit on them as text.")
+    if not len(own) == len(labels) == len(set(labels)):
+        raise RulecError(f"The model has {len(own)} classes, so it needs as many distinct names: {listing(labels)}.")
+    return labels

@@ -1,0 +1,97 @@
+"""A LightGBM classifier, from the text that the library saves."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rulec.core.errors import NotExact, RulecError
+from rulec.core.values import Interval, NumberSet, ValueSet
+from rulec.data.memory import positional_names
+from rulec.importers.derived import Declared, Derived
+from rulec.importers.ensemble import Ensemble, Fork, Leaf, RawTree, labelled_codes, truncating_to
+from rulec.importers.sklearn_pipeline import Matrix
+from rulec.importers.steps import at_most
+
+_ZEROS = NumberSet((Interval(-1.0000000180025095e-35, 1.0000000180025095e-35),))  # All count as 0.
+_CATEGORICAL, _DEFAULT_LEFT = 1, 2
+_NOTHING_IS_MISSING, _ZERO_IS_MISSING = 0, 1
+
+
+def _entries(block: str) -> dict[str, list[str]]:
+    return {key: values.split(" ") for key, _, values in (line.partition("=") for line in block.splitlines())}
+
+
+class LightGbm(Ensemble):
+    def __init__(self, text: str, declared: Declared) -> None:
+        forest, self._rest = text.replace("\r\n", "\n").split("\nend of trees\n")
+        self._head, *trees = map(_entries, re.split(r"\nTree=\d+\n", forest))
+        objective, *settings = self._head.get("objective", ["custom objective"])
+        if objective not in ("binary", "multiclass", "cross_entropy"):
+            raise NotExact(f"Cannot import LightGBM's {objective}. Use binary, multiclass or cross_entropy.")
+        if any(tree.get("is_linear") == ["1"] for tree in trees):
+            raise NotExact(
+                "The leaves of this LightGBM model are linear. Give the model itself, and data to distil it."
+            )
+        if declared.missing_value is not None:
+            raise RulecError("A LightGBM model says itself which values are missing. Leave out missing_value.")
+        self._declared, self._per_round = declared, int(self._head["num_tree_per_iteration"][0])
+        self._scale = float(dict(each.split(":") for each in settings if ":" in each).get("sigmoid", 1))
+        self._scale /= len(trees) / self._per_round if "average_output" in self._head else 1
+        names = self._head["feature_names"]
+        names = positional_names(len(names)) if names == [f"Column_{at}" for at in range(len(names))] else names
+        super().__init__(trees, "LightGBM model", names, range(max(self._per_round, 2)))
+
+    @classmethod
+    def of(cls, model: Any, declared: Declared) -> "LightGbm":
+        if hasattr(model, "model_to_string"):
+            return cls(model.model_to_string(), declared)
+        if not model.__sklearn_is_fitted__():
+            raise RulecError("The LGBMClassifier is not fitted. Call fit first.")
+        found = cls(model.booster_.model_to_string(), declared)
+        if len(model.classes_) != len(found.classes):
+            raise RulecError("The LGBMClassifier was fitted on a single class. Fit it on at least two.")
+        found.classes = model.classes_.tolist()
+        return found
+
+    def columns(self, matrix: Matrix) -> Sequence[Derived]:
+        """The file lists the labels of a frame's category columns in order, without saying which columns they are."""
+        listed = re.search(r"^pandas_categorical:(.*)", self._rest, re.MULTILINE)
+        stored, given = (listed and json.loads(listed[1])) or [], self._declared.categories
+        labels = {at: list(given[each.source]) for at, each in enumerate(matrix.columns) if each.source in given}
+        chosen = re.search(r"^\[categorical_feature: (.*)\]", self._rest, re.MULTILINE)
+        marked = {int(each) for each in chosen[1].split(",") if each.isdigit()} if chosen else set()
+        marked |= {at for at, info in enumerate(self._head["feature_infos"]) if info[0] not in "[n"}
+        places = sorted({*marked, *labels}) if len({*marked, *labels}) <= len(stored) else sorted(labels)
+        if stored and len(places) != len(stored):
+            raise RulecError(
+                f"The model lists the labels of {len(stored)} category columns, and does not say which they are. Give "
+                "those that are ordered, or all of them, with their labels as categories (--category COL=VALUE)."
+            )
+        labels |= dict(zip(places, stored, strict=False))
+        return [labelled_codes(each, labels[at]) if labels.get(at) else each for at, each in enumerate(matrix.columns)]
+
+    def trees(self, columns: Sequence[Derived]) -> Iterator[RawTree]:
+        for number, tree in enumerate(self.model):
+            label, inner = number % self._per_round if self._per_round > 1 else 1, len(tree["leaf_value"]) - 1
+            nodes: dict[int, Fork | Leaf] = {
+                inner + leaf: {label: self._scale * float(value)} for leaf, value in enumerate(tree["leaf_value"])
+            }
+            for at in range(inner):
+                children = (int(tree[side][at]) for side in ("left_child", "right_child"))
+                left, right = (child if child >= 0 else inner + ~child for child in children)
+                nodes[at] = Fork(columns[int(tree["split_feature"][at])], _going_left(tree, at), left, right)
+            yield nodes
+
+
+def _going_left(tree: dict[str, list[str]], at: int) -> ValueSet:
+    decision, threshold = int(tree["decision_type"][at]), float(tree["threshold"][at])
+    if decision & _CATEGORICAL:
+        start, stop = map(int, tree["cat_boundaries"][int(threshold) : int(threshold) + 2])
+        words = enumerate(map(int, tree["cat_threshold"][start:stop]))
+        codes = [32 * place + bit for place, word in words for bit in range(32) if word >> bit & 1]
+        return truncating_to(codes, above_minus_one=True)
+    by_default, missing_type = bool(decision & _DEFAULT_LEFT), decision >> 2 & 3
+    takes_zero = by_default if missing_type == _ZERO_IS_MISSING else threshold >= 0
+    values = at_most(threshold, missing=takes_zero if missing_type == _NOTHING_IS_MISSING else by_default)
+    return values | _ZEROS if takes_zero else values & ~_ZEROS

@@ -1,0 +1,130 @@
+"""An XGBoost classifier, from the document that the library saves."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
+from typing import Any
+
+import numpy as np
+
+from rulec.core.errors import NotExact, RulecError, note, shown
+from rulec.core.values import NumberSet, excluding
+from rulec.data.memory import positional_names
+from rulec.importers.derived import Declared, Derived
+from rulec.importers.ensemble import Ensemble, Fork, Leaf, RawTree, labelled_codes, truncating_to
+from rulec.importers.sklearn_pipeline import Matrix
+from rulec.importers.steps import FLOAT32, Replace
+
+_OBJECTIVES = ("binary:logistic", "reg:logistic", "multi:softprob", "multi:softmax")
+
+
+def _doubles(numbers: Any) -> Any:
+    """The file has the shortest digits of float32 numbers."""
+    return np.array(numbers, np.float32).astype(np.float64).tolist()
+
+
+class XgBoost(Ensemble):
+    def __init__(self, document: Any, declared: Declared, *, stops_early: bool | None = None) -> None:
+        """The estimator stops at the best round, and a bare booster does not. A file says which saved it."""
+        learner = document["learner"]
+        self._settings, self._declared = learner["learner_model_param"], declared
+        if (objective := learner["objective"]["name"]) not in _OBJECTIVES or int(
+            self._settings.get("num_target", 1)
+        ) > 1:
+            raise NotExact(
+                f"Cannot import XGBoost's {objective}, or several targets. Use one of {', '.join(_OBJECTIVES)}."
+            )
+        booster = learner["gradient_booster"]
+        if booster["name"] not in ("gbtree", "dart"):
+            raise NotExact(f"XGBoost's {booster['name']} has no trees. Give the model itself, and data to distil it.")
+        forest = booster.get("gbtree", booster)["model"]
+        self._weights = _doubles(booster.get("weight_drop", [1] * len(forest["trees"])))
+        self._is_binary = "logistic" in objective
+        is_coded = "c" in learner.get("feature_types", ()) and not forest.get("cats", {}).get("enc")
+        if is_coded and not declared.categories:
+            note(
+                "The model has no labels for its categories, so the rules test their codes. To name them, give categories."
+            )
+        names = learner.get("feature_names") or positional_names(int(self._settings["num_feature"]))
+        super().__init__(
+            forest, "XGBoost model", names, range(2 if self._is_binary else int(self._settings["num_class"]))
+        )
+        if (best := learner["attributes"].get("best_iteration")) is not None:
+            if stops_early is None:
+                stops_early = "scikit_learn" in learner["attributes"]
+                note(f"Took {'the best round, as the estimator' if stops_early else 'all rounds, as a booster'} would.")
+            per_round = int(forest["gbtree_model_param"].get("num_parallel_tree", 1)) * max(
+                int(self._settings["num_class"]), 1
+            )
+            ends = forest.get("iteration_indptr") or range(0, len(self._weights) + 1, per_round)
+            self._weights = self._weights[: ends[int(best) + 1] if stops_early else None]
+        self._sentinel = declared.missing_value
+
+    @classmethod
+    def of(cls, model: Any, declared: Declared) -> "XgBoost":
+        is_estimator = hasattr(model, "get_booster")
+        if is_estimator and not model.__sklearn_is_fitted__():
+            raise RulecError("The XGBClassifier is not fitted. Call fit first.")
+        booster = model.get_booster() if is_estimator else model
+        found = cls(json.loads(booster.save_raw("json")), declared, stops_early=is_estimator)
+        if is_estimator and found._sentinel is None and model.missing is not None and not math.isnan(model.missing):
+            found._sentinel = float(model.missing)
+        return found
+
+    def columns(self, matrix: Matrix) -> Sequence[Derived]:
+        columns = []
+        for index, column in enumerate(matrix.columns):
+            if labels := self._categories(index, column.source):
+                column = labelled_codes(column, labels)
+            if matrix.is_sparse:  # What a sparse matrix leaves out is missing.
+                column = column.then(Replace(NumberSet.points([0.0]), None))
+            column = column.then(FLOAT32)
+            if self._sentinel is not None:
+                column = column.then(Replace(NumberSet.points(_doubles([self._sentinel])), None))
+            columns.append(column)
+        return columns
+
+    def _categories(self, index: int, name: str) -> Sequence[Any]:
+        """Empty where the column holds numbers, or the codes themselves."""
+        stored = self.model.get("cats", {}).get("enc")
+        if name in self._declared.categories or not stored:
+            return list(self._declared.categories.get(name, ()))
+        values, offsets = list(stored[index]["values"]), stored[index].get("offsets")
+        if offsets and any(not 0 <= each < 128 for each in values):
+            raise RulecError(
+                f"XGBoost does not keep the categories of {shown(name)} whole, as some are not ASCII. "
+                "Give them, in their order, as categories (--category COL=VALUE)."
+            )
+        return [bytes(values[start:stop]).decode() for start, stop in pairwise(offsets)] if offsets else values
+
+    def base(self) -> Leaf:
+        scores = _doubles(self._settings["base_score"].strip("[]").split(","))
+        if self._is_binary:
+            return {1: math.log(scores[0] / (1 - scores[0]))}
+        return dict(enumerate(scores)) if len(scores) > 1 else {}
+
+    def trees(self, columns: Sequence[Derived]) -> Iterator[RawTree]:
+        for tree, group, weight in zip(self.model["trees"], self.model["tree_info"], self._weights, strict=False):
+            yield dict(_nodes(tree, columns, 1 if self._is_binary else group, weight))
+
+
+def _nodes(tree: Any, columns: Sequence[Derived], group: int, weight: float) -> Iterator[tuple[int, Fork | Leaf]]:
+    """Only those that the root reaches: pruned nodes stay in the arrays."""
+    numbers, width = _doubles(tree["split_conditions"]), int(tree["tree_param"].get("size_leaf_vector", 0))
+    vectors = _doubles(tree["leaf_weights"]) if width > 1 else []
+    parts = zip(*(tree.get(f"categories_{each}", ()) for each in ("nodes", "segments", "sizes")), strict=True)
+    sets = {node: tree["categories"][start : start + size] for node, start, size in parts}
+    reached = [0]
+    for index in islice(reached, len(numbers)):
+        left, right = tree["left_children"][index], tree["right_children"][index]
+        if left == -1:
+            scores = enumerate(vectors[right * width : (right + 1) * width]) if vectors else [(group, numbers[index])]
+            yield index, {label: weight * score for label, score in scores}
+            continue
+        values = (
+            excluding(truncating_to(sets[index])) if index in sets else NumberSet.below(numbers[index], closed=False)
+        )
+        values = values.with_missing(bool(tree["default_left"][index]))
+        yield index, Fork(columns[tree["split_indices"][index]], values, left, right)
+        reached += [left, right]

@@ -1,0 +1,76 @@
+"""Why a scorecard gives a row its class: the terms that count most, for and against."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from rulec.core.layout import percent, text_table
+from rulec.core.schema import Label, Row, json_row
+from rulec.core.scorecard import Normal, Scorecard, Term
+from rulec.core.spelling import spell_clauses, spell_name, spell_row, spell_value
+from rulec.data.table import Table, table_of
+from rulec.evaluate.match import deciding_rules
+from rulec.evaluate.scoring import shares, term_points, totals
+
+_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """`points` are what the term gives the outcome beyond what it gives the rival."""
+
+    term: str
+    points: float
+    because: str
+
+
+@dataclass(frozen=True)
+class Contributions:
+    """`totals` are in the order of the classes, and `contributions` has the largest first."""
+
+    row: dict[str, object]
+    target: str
+    outcome: Label
+    probability: float
+    rival: Label
+    totals: tuple[float, ...]
+    contributions: tuple[Contribution, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        outcome, rest = spell_value(self.outcome), [each.points for each in self.contributions[_SHOWN:]]
+        rows = [[spell_name(each.term), each.because, f"{each.points:+.4g}"] for each in self.contributions[:_SHOWN]]
+        rows += [[f"{len(rest):,} more", "", f"{sum(rest):+.4g}"]] * bool(rest)
+        lead = sum(each.points for each in self.contributions)
+        return (
+            f"{spell_name(self.target)} = {outcome}, with a probability of {percent(self.probability)}. "
+            f"It leads {spell_value(self.rival)} by {lead:.4g} points:\n\n"
+            f"{text_table(['term', 'on', 'points'], rows, 2)}\n\n"
+            "The smallest change that gives another outcome is not searched for in a scorecard."
+        )
+
+
+def contributions(card: Scorecard, row: Row, rival: Label | None) -> Contributions:
+    """By default, the rival is the class that comes second."""
+    schema, table = card.schema, table_of([row], card.used_features)
+    scored = totals(card, table)
+    best, *others = sorted(card.precedence, key=lambda index: -scored[0, index])
+    second = next(iter(others), best) if rival is None else schema.class_index[rival]
+    found = []
+    for term in card.terms:
+        points = {index: float(each[0]) for index, each in term_points(term, schema, table).items()}
+        name = term.feature if isinstance(term, Normal) else term.id
+        found.append(Contribution(name, points.get(best, 0.0) - points.get(second, 0.0), _why(term, card, row, table)))
+    return Contributions(
+        json_row(row, schema), schema.target, schema.classes[best], float(shares(card, scored)[0, best]),
+        schema.classes[second], tuple(scored[0].tolist()), tuple(sorted(found, key=lambda each: -abs(each.points))),
+    )  # fmt: skip
+
+
+def _why(term: Term, card: Scorecard, row: Row, table: Table) -> str:
+    if isinstance(term, Normal):
+        return spell_row({term.feature: row[term.feature]}, card.schema)
+    rule = term.rules[deciding_rules(term.as_list(card.schema), table)[0]]
+    unmatched = "no rule holds" if len(term.rules) > 1 else "every row"
+    return rule.reason or " AND ".join(spell_clauses(rule.conditions, card.schema)) or unmatched

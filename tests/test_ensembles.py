@@ -1,0 +1,198 @@
+"""Ensembles as scorecards: the source's labels and probabilities, through the evaluator, the Python and the SQL."""
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from sklearn import ensemble
+from sklearn.decomposition import PCA
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import LabelEncoder, PowerTransformer
+from sklearn.tree import DecisionTreeClassifier
+
+import rulec
+from rulec.analysis.probes import probe_rows
+from tests.backends import scores
+from tests.conftest import PENGUINS
+from tests.pipelines import accepted_probes, random_pipeline, random_table
+from tests.test_pipelines import records
+from tests.test_pruning import noisy_table
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+SMALL = {"n_estimators": 3, "max_depth": 3, "random_state": 0}
+LIGHT = SMALL | {"min_child_samples": 2, "min_data_in_bin": 1, "min_data_per_group": 2, "verbose": -1, "n_jobs": 1}
+STUMP = {"n_estimators": 1, "learning_rate": 1, "reg_lambda": 0, "min_child_weight": 0, "n_jobs": 1}
+FAMILIES = {
+    "forest": lambda: ensemble.RandomForestClassifier(**SMALL),
+    "extra": lambda: ensemble.ExtraTreesClassifier(**SMALL),
+    "gradient": lambda: ensemble.GradientBoostingClassifier(**SMALL),
+    "hist": lambda: ensemble.HistGradientBoostingClassifier(max_iter=3, max_depth=3, min_samples_leaf=3),
+    "ada": lambda: ensemble.AdaBoostClassifier(DecisionTreeClassifier(max_depth=2), n_estimators=4, random_state=0),
+    "xgboost": lambda: xgboost.XGBClassifier(**SMALL, n_jobs=1),
+    "lightgbm": lambda: lightgbm.LGBMClassifier(**LIGHT),
+}
+
+
+def assert_equal_on_probes(rules, model, table):
+    frame, expected = accepted_probes(model, table, probe_rows(rules._model).rows)
+    assert scores(rules, records(frame)) == expected
+    assert rules.predict_proba(frame) == pytest.approx(model.predict_proba(frame), abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("family", FAMILIES)
+def test_behind_random_pipelines(family, seed):
+    model, table, _ = random_pipeline(seed, FAMILIES[family](), coded=family == "xgboost")
+    assert_equal_on_probes(rulec.from_model(model), model, table)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_gaussian_bayes_behind_random_pipelines(seed):
+    model, table, _ = random_pipeline(seed, GaussianNB(var_smoothing=1e-3), linear=True)
+    rules = rulec.from_model(model)
+    assert scores(rules, records(table)) == model.predict(table).tolist()
+    assert rules.predict_proba(table) == pytest.approx(model.predict_proba(table), abs=1e-5)
+
+
+NATIVE = {
+    "hist": FAMILIES["hist"],
+    "xgboost": lambda **more: xgboost.XGBClassifier(**SMALL, n_jobs=1, enable_categorical=True, **more),
+    "lightgbm": lambda **more: lightgbm.LGBMClassifier(**LIGHT, cat_smooth=0, **more),
+}
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("family", "settings"),
+    [("hist", {}), ("xgboost", {}), ("xgboost", {"booster": "dart", "rate_drop": 0.5, "one_drop": 1}),
+     ("xgboost", {"num_parallel_tree": 2, "subsample": 0.6, "missing": -1}), ("xgboost", {"gamma": 100}),
+     ("lightgbm", {}), ("lightgbm", {"zero_as_missing": True, "sigmoid": 2}), ("lightgbm", {"use_missing": False}),
+     ("lightgbm", {"boosting_type": "rf", "subsample": 0.6, "subsample_freq": 1}), ("lightgbm", {"min_split_gain": 99})],
+)  # fmt: skip
+def test_native_categories_and_saved_files(family, settings, seed, tmp_path):
+    table, labels = random_table(seed)
+    table = table.assign(zone=table["zone"].astype(int)).astype(dict.fromkeys(["housing", "phone", "zone"], "category"))
+    model = NATIVE[family](**settings).fit(table, LabelEncoder().fit_transform(labels))
+    rules = rulec.from_model(model)
+    probes = pd.DataFrame(probe_rows(rules._model).rows)
+    frame = table.iloc[np.arange(len(probes)) % len(table)].reset_index(drop=True)
+    for name in set(probes) - {"insured"}:
+        is_category = name in ("housing", "phone", "zone")
+        known = probes[name].where(probes[name].isin(table[name].dropna().tolist())) if is_category else probes[name]
+        frame[name] = known.astype(table[name].dtype) if is_category else known.astype(float).clip(-1e30, 1e30)
+    frame = pd.concat([frame, table])
+    assert scores(rules, records(frame)) == model.predict(frame).tolist()
+    assert rules.predict_proba(frame) == pytest.approx(model.predict_proba(frame), abs=1e-5)
+    for name in {"xgboost": ["m.json", "m.ubj"], "lightgbm": ["m.txt"]}.get(family, ()):
+        getattr(model, "booster_", model).save_model(tmp_path / name)
+        assert rulec.from_model(tmp_path / name, missing_value=settings.get("missing")) == rules
+
+
+def test_early_stopping_vector_leaves_and_codes(tmp_path):
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(6, size=(200, 3)).astype(float), rng.integers(3, size=200)
+    odd = np.vstack([x, x + 0.5, x - 1.5, x - 0.5, x * 99, np.full((1, 3), np.nan)])
+    stopped = xgboost.XGBClassifier(early_stopping_rounds=2).fit(x, y, eval_set=[(x[:50], y[50:100])], verbose=False)
+    stopped.save_model(tmp_path / "m.json")
+    light = lightgbm.LGBMClassifier(**LIGHT | {"n_estimators": 50}, early_stopping_round=2)
+    for model in (
+        stopped,
+        light.fit(x, y, eval_set=[(x[:50], y[50:100])], categorical_feature=[0, 1]),
+        xgboost.XGBClassifier(**SMALL, multi_strategy="multi_output_tree").fit(x, y),
+        xgboost.XGBClassifier(**SMALL, enable_categorical=True, feature_types=list("ccq")).fit(x, y),
+    ):
+        assert rulec.from_model(model).predict_proba(odd) == pytest.approx(model.predict_proba(odd), abs=1e-5)
+    assert rulec.from_model(tmp_path / "m.json") == rulec.from_model(stopped) != rulec.from_model(stopped.get_booster())
+
+
+def column(*values):
+    return np.array(values, float)[:, None]
+
+
+def answer(model, *values):
+    return scores(rulec.from_model(model), [{"x0": each} for each in values])
+
+
+def test_routing_cases():
+    assert answer(xgboost.XGBClassifier(**STUMP).fit(column(0.1, 0.3), [0, 1]), 0.3, 0.29999999999) == [1, 1]
+    assert answer(xgboost.XGBClassifier(**STUMP).fit(column(2, 3), [0, 1]), 3.0, 2.9) == [1, 0]
+    light = lightgbm.LGBMClassifier(**LIGHT | STUMP | {"min_child_samples": 1})
+    assert answer(light.fit(column(-5, -5, -1, -1), [0, 0, 1, 1]), None, -5.0) == [1, 0]
+    woods = pd.DataFrame({"wood": pd.Categorical(["oak", "fir", "elm"] * 10)})
+    rules = rulec.from_model(light.fit(woods, [0, 0, 1] * 10))
+    assert scores(rules, [{"wood": each} for each in ("elm", "oak", "ash", None)]) == [1, 0, 0, 0]
+    assert "elm" in str(rules)
+
+
+def test_base_scores_and_ties():
+    constant = np.zeros((5, 1))
+    rules = rulec.from_model(xgboost.XGBClassifier(**STUMP).fit(constant, [0, 0, 0, 0, 1]))
+    assert rules.predict_proba(constant)[0, 1] == pytest.approx(0.2)
+    for model, winner in (
+        (ensemble.GradientBoostingClassifier(), "b"),
+        (ensemble.HistGradientBoostingClassifier(), "a"),
+        (ensemble.RandomForestClassifier(bootstrap=False), "a"),
+    ):
+        assert answer(model.fit(constant[:4], list("abab")), 0.0) == model.predict([[0]]).tolist() == [winner]
+
+
+def test_forests_average_and_do_not_vote():
+    forest = ensemble.RandomForestClassifier(3).fit(np.zeros((2, 1)), ["no", "yes"])
+    for member, yes in zip(forest.estimators_, (0, 2 / 3, 3 / 4), strict=True):
+        member.tree_.value[0, 0] = [1 - yes, yes]
+    assert answer(forest, 0.0) == ["no"]
+    assert rulec.from_model(forest).predict_proba([[0]])[0, 1] == pytest.approx(0.472, abs=1e-3)
+
+
+def test_what_a_file_lacks_can_be_given(cli, tmp_path):
+    table = pd.DataFrame({"town": pd.Categorical(["Köln", "Bonn"] * 10)})
+    xgboost.XGBClassifier(**STUMP, enable_categorical=True).fit(table, [1, 0] * 10).save_model(tmp_path / "m.ubj")
+    assert "not ASCII" in cli("import", "m.ubj", code=2).stderr
+    towns = ["--category", "town=Bonn", "--category", "town=Köln"]
+    rules = rulec.parse(cli("import", "m.ubj", *towns, "--class", "small", "--class", "big").stdout)
+    assert rules.predict(table[:2]).tolist() == ["big", "small"] and "TIES TO (small)" in str(rules)
+    (tmp_path / "m.ubj").write_bytes((tmp_path / "m.ubj").read_bytes()[:200])
+    assert "no whole" in cli("import", "m.ubj", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [(lightgbm.LGBMClassifier(**LIGHT, linear_tree=True), "linear"), (xgboost.XGBClassifier(booster="gblinear"), "no trees"),
+     (xgboost.XGBClassifier(objective="binary:hinge"), "hinge"), (make_pipeline(PowerTransformer(), GaussianNB()), "x0"),
+     (make_pipeline(PCA(), DecisionTreeClassifier()), "PCA"), (KNeighborsClassifier(), "KNeighbors")],
+)  # fmt: skip
+def test_what_cannot_be_exact_is_refused_without_data_and_distilled_with_it(model, message):
+    x = np.random.default_rng(0).random((100, 2))
+    model.fit(x, y := (x[:, 0] > 0.5).astype(int))
+    with pytest.raises(rulec.RulecError, match=message):
+        rulec.from_model(model)
+    assert np.mean(rulec.from_model(model, x, y).predict(x) == model.predict(x)) > 0.85
+
+
+def test_a_distilled_forest():
+    table, new = (noisy_table(seed, 1000).drop(columns="c") for seed in (0, 1))
+    forest = ensemble.RandomForestClassifier(20, min_samples_leaf=10, random_state=0).fit(table[["x", "z"]], table["y"])
+    rules = rulec.from_model(forest, table, "y", max_rules=4)
+    assert not rules.is_scorecard and 0 < len(rules.rules) <= 4 and "approximation of the Random" in rules.to_dsl()
+    assert [each.estimate for each in rules.rules] == sorted((each.estimate for each in rules.rules), reverse=True)
+    assert sum(sum(each.statistics.decided) for each in rules._model.with_default) == 800
+    assert rules.history.agreement == pytest.approx(
+        np.mean(rules.predict(new) == forest.predict(new[["x", "z"]])), abs=0.05
+    )
+    assert rules.history.agreement > 0.9 > rules.history.unseen_accuracy
+    assert rulec.from_model(forest, table, "y", prune=False) == rulec.from_model(forest, target="y")
+    assert rulec.from_model(forest, table[["x", "z"]]).history.unseen_accuracy is None
+
+
+@pytest.mark.parametrize("as_frame", [True, False])
+def test_any_object_with_predict(as_frame):
+    class Expert:
+        def predict(self, frame):
+            return np.where((frame["island"] == "Biscoe") & (frame["body_mass_g"] > 4500), "Gentoo", "Adelie")
+
+    table = pd.read_csv(PENGUINS)
+    rules = rulec.from_model(Expert(), table if as_frame else PENGUINS, "species")
+    assert rules.predict(table).tolist() == Expert().predict(table).tolist() and rules.condition_count <= 2
