@@ -16,7 +16,7 @@ import pandas as pd
 
 import rulec
 
-PEERS = ("c50", "part", "ripper")
+PEERS = ("c50", "part", "ripper", "c50boost")
 
 
 def read_table(path):

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 
 from rulec.api import from_model, learn, load, parse
 from rulec.core.errors import RulecError, RulecWarning
+from rulec.data.database import Database
 from rulec.data.datafile import DataFile
 from rulec.ruleset import RuleSet
 
 # RuleClassifier is left out, so that `import *` works without scikit-learn.
-__all__ = ["DataFile", "RuleSet", "RulecError", "RulecWarning", "from_model", "learn", "load", "parse"]
+__all__ = ["DataFile", "Database", "RuleSet", "RulecError", "RulecWarning", "from_model", "learn", "load", "parse"]
 
 if TYPE_CHECKING:
     from rulec.estimator import RuleClassifier as RuleClassifier

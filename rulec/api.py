@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -10,10 +11,13 @@ from rulec.core.options import ALGORITHMS, CardOptions, Progress, PruneOptions, 
 from rulec.core.schema import Label
 from rulec.data.files import PathLike
 from rulec.data.reader import Inputs
+from rulec.data.table import Dataset
 from rulec.data.training import ColumnChoices, as_names, read_training
 from rulec.data.weighting import ClassWeights, with_class_weights
 from rulec.ruleset import PruneArguments, RuleSet
+from rulec.workflow.in_place import known_kinds, learn_in_place, training_rows
 from rulec.workflow.learning import Plan, learn_rules
+from rulec.workflow.locating import located, stored_table
 
 if TYPE_CHECKING:
     from rulec.dsl.lower import Parsed
@@ -46,6 +50,9 @@ def learn(
     cv: int | None = None,
     sizes: bool = False,
     seed: int = 0,
+    table: str | None = None,
+    query: str | None = None,
+    memory: str | int | None = None,
     trials: int = 10,
     smoothing: float = 1.0,
     priors: str | Mapping[Any, float] = "data",
@@ -55,7 +62,7 @@ def learn(
     """Grow a tree from `data` and turn it into pruned, sorted rules. docs/method.md explains the settings.
 
     `target` and `weights` are each a column's name or a value per row. `validation` is a share of the rows, a table
-    that has the target column, or a pair of a table and its labels.
+    that has the target column, or a pair of a table and its labels. With `table` or `query`, `data` is a database.
     """
     card = CardOptions(algorithm, trials, smoothing, priors)
     tree = TreeOptions(
@@ -70,14 +77,24 @@ def learn(
         cost_complexity=cost_complexity,
     )
     pruning = PruneOptions(effort=effort, refine=refine, prune=prune, max_rules=max_rules, **settings)
-    rows, _ = read_training(data, target, weights, ColumnChoices(ignore, categorical, numeric))
+    choices = ColumnChoices(ignore, categorical, numeric)
+    plan = partial(Plan, tree, pruning, holdout=holdout, cv=cv, seed=seed, sizes=sizes, card=card.if_chosen)
+    data = located(data, table, query, memory)
+    with stored_table(data, known_kinds(choices), target, progress) as stored:
+        rows = (
+            training_rows(stored, target, weights, choices)
+            if stored
+            else read_training(data, target, weights, choices)[0]
+        )
+        if not isinstance(rows, Dataset):
+            made = learn_in_place(rows, plan(validation), class_weight, progress)
+            return RuleSet(made.rules, made.history)
     if validation is not None and not isinstance(validation, Real):
-        table, labels = validation if isinstance(validation, tuple) else (validation, rows.schema.target)
+        others, labels = validation if isinstance(validation, tuple) else (validation, rows.schema.target)
         named = weights if isinstance(weights, str) else None
-        validation = Inputs(table, rows.schema, rows.schema.features, {}, labels).labelled(labels, named)
+        validation = Inputs(others, rows.schema, rows.schema.features, {}, labels).labelled(labels, named)
         validation = with_class_weights(validation, class_weight)
-    plan = Plan(tree, pruning, validation, holdout, cv, seed, sizes, None if algorithm in ALGORITHMS else card)
-    made = learn_rules(with_class_weights(rows, class_weight), plan, progress)
+    made = learn_rules(with_class_weights(rows, class_weight), plan(validation), progress)
     return RuleSet(made.rules, made.history)
 
 

@@ -16,7 +16,7 @@ from rulec.core.schema import Label
 from rulec.core.scorecard import Model, Scorecard, only_list
 from rulec.data.files import PathLike, write_text
 from rulec.data.reader import Inputs
-from rulec.data.table import Dataset, Table
+from rulec.data.table import Table
 from rulec.data.training import as_names
 from rulec.emit.dialects import dialect_named
 from rulec.emit.dsl import plain_text, to_dsl
@@ -27,6 +27,7 @@ from rulec.evaluate.evaluation import Evaluation
 from rulec.evaluate.match import deciding_rules, label_array
 from rulec.evaluate.scoring import class_probabilities, predicted_classes, totals
 from rulec.workflow.history import History
+from rulec.workflow.in_place import tally_of
 from rulec.workflow.measuring import evaluate_rules
 from rulec.workflow.pruning import prune_existing, refresh
 
@@ -140,8 +141,8 @@ class RuleSet:
 
     def evaluate(self, data: Any, target: Any = None, *, weights: Any = None, by: Collection[str] = ()) -> Evaluation:
         """Figures overall, per class, per rule and per group of `by`. `target` defaults to the rules' own."""
-        target = self.target if target is None else target
-        return evaluate_rules(self._model, *Inputs.of(self._model, data, target).grouped(target, weights, as_names(by)))
+        with tally_of(self._model, data, target, weights, as_names(by)) as (rows, _):
+            return evaluate_rules(self._model, rows)
 
     def prune(
         self,
@@ -154,15 +155,16 @@ class RuleSet:
         **settings: Unpack[PruneArguments],
     ) -> "RuleSet":
         """A new rule set: this one post-pruned, sorted and measured on `data`."""
-        options = PruneOptions(max_rules=max_rules, **settings)
-        made = prune_existing(
-            only_list(self._model, "pruning"), labelled_for(self._model, data, target, weights), options, progress
-        )
+        rules, options = only_list(self._model, "pruning"), PruneOptions(max_rules=max_rules, **settings)
+        with tally_of(rules, data, target, weights, progress=progress) as (rows, _):
+            made = prune_existing(rules, rows, options, progress)
         return RuleSet(made.rules, made.history)
 
     def refresh(self, data: Any, target: Any = None, *, weights: Any = None) -> "RuleSet":
         """The same rules, with their figures measured anew on `data`."""
-        made = refresh(only_list(self._model, "a refresh"), labelled_for(self._model, data, target, weights))
+        rules = only_list(self._model, "a refresh")
+        with tally_of(rules, data, target, weights) as (rows, _):
+            made = refresh(rules, rows)
         return RuleSet(made.rules, made.history)
 
     def check(
@@ -177,6 +179,8 @@ class RuleSet:
         """Where `new` answers otherwise, in at most `limit` regions."""
         from rulec.workflow.reviewing import diff_rules
 
+        if not isinstance(new, RuleSet):
+            raise RulecError("diff compares two rule sets. Open a file with rulec.load first.")
         return diff_rules(only_list(self._model, "diff"), only_list(new._model, "diff"), data, target, limit)
 
     def explain(
@@ -185,6 +189,8 @@ class RuleSet:
         """Why the row gets its class, and the smallest change that gives another, or gives `outcome`."""
         from rulec.workflow.reviewing import explain_row
 
+        if not hasattr(row, "items") or getattr(row, "ndim", 1) != 1:
+            raise RulecError("explain takes one row, as a mapping from column name to value, such as frame.iloc[3].")
         given = {name: value for name, value in row.items() if name in self._model.schema.by_name}
         return explain_row(self._model, given, None, None, as_names(fixed), outcome)
 
@@ -236,8 +242,3 @@ class RuleSet:
 
     def _per_row(self, answer: Callable[[Table], NDArray[Any]], data: Any) -> NDArray[Any]:
         return np.concatenate([answer(table) for _, table in Inputs.of(self._model, data).tables()])
-
-
-def labelled_for(rules: Model, data: Any, target: Any, weights: Any) -> Dataset:
-    target = rules.schema.target if target is None else target
-    return Inputs.of(rules, data, target).labelled(target, weights)

@@ -89,7 +89,7 @@ def _spark(folder):
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     settings = {"spark.ui.enabled": "false", "spark.sql.warehouse.dir": folder, "spark.sql.shuffle.partitions": "2",
                 "spark.ui.showConsoleProgress": "false", "spark.sql.codegen.wholeStage": "false"}  # fmt: skip
-    session = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+    session = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
     try:
         yield "spark://"
     finally:

@@ -70,6 +70,7 @@ def test_the_command(cli, tmp_path):
     (tmp_path / "p.rules").write_text(
         JOINT.replace("9 THEN y = a", "9 THEN y = a ALLOW shadowed").replace("WISE y = b", "WISE y = a")
     )
+    assert "Rule r4 silences shadowed." in cli("check", "-", stdin=(tmp_path / "p.rules").read_text()).stdout
     (finding,) = json.loads(cli("check", "p.rules", "--json").stdout)["findings"]
     assert (finding["code"], finding["severity"], finding["line"]) == ("redundant_rule", "note", 1)
     cli("check", "p.rules", "--strict", code=1)
@@ -84,6 +85,8 @@ def test_typos_stale_figures_and_rules_that_the_data_hardly_meets():
     assert codes(saved, PENGUINS, min_rows=6) == [("few_rows", "r3")]
     found = codes(saved.replace("sex = female", "sex = femal"), PENGUINS)
     assert set(found) == {(code, "r3") for code in ("unknown_category", "stale_figures", "never_fires")}
+    with pytest.raises(rulec.RulecError, match="Did you mean 'year'"):
+        codes(saved, PENGUINS, protected=["yeer"])
     assert ("never_holds", "r1") in codes("IF d > 2024-01-01 AND d < 2024-01-02 THEN y = a OTHERWISE y = b")
 
 

@@ -34,7 +34,7 @@ def told(action):
 
 
 def read(data, **choices):
-    return told(lambda: read_training(data, "y", None, ColumnChoices(**choices)))
+    return told(lambda: read_training(data, "y", None, ColumnChoices(**choices))[0])
 
 
 @pytest.mark.parametrize(

@@ -104,6 +104,6 @@ def test_the_explain_command(cli, tmp_path):
     assert "x from 18 to 21 (the rules need" in printed
     found = json.loads(cli("explain", "p.rules", "k=v=0", "x=", "--fixed", "x", "--json").stdout)
     assert (found["rule"], found["change"]["values"]) == ("default", {"k=v": 0.503})
-    assert "Give it a value" in cli("explain", "p.rules", "x=1", code=2).stderr
+    assert "Give each a value" in cli("explain", "p.rules", "x=1", code=2).stderr
     assert "has 2 rows" in cli("explain", "p.rules", "t.csv", "--row", 3, code=2).stderr
     assert cli("predict", "p.rules", "t.csv").stdout.replace('"', "").splitlines()[2] == "b,r2,Middling."

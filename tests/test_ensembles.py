@@ -70,7 +70,8 @@ NATIVE = {
     [("hist", {}), ("xgboost", {}), ("xgboost", {"booster": "dart", "rate_drop": 0.5, "one_drop": 1}),
      ("xgboost", {"num_parallel_tree": 2, "subsample": 0.6, "missing": -1}), ("xgboost", {"gamma": 100}),
      ("lightgbm", {}), ("lightgbm", {"zero_as_missing": True, "sigmoid": 2}), ("lightgbm", {"use_missing": False}),
-     ("lightgbm", {"boosting_type": "rf", "subsample": 0.6, "subsample_freq": 1}), ("lightgbm", {"min_split_gain": 99})],
+     ("lightgbm", {"boosting_type": "rf", "subsample": 0.6, "subsample_freq": 1}),
+     ("lightgbm", {"min_split_gain": 99})],
 )  # fmt: skip
 def test_native_categories_and_saved_files(family, settings, seed, tmp_path):
     table, labels = random_table(seed)
@@ -160,8 +161,10 @@ def test_what_a_file_lacks_can_be_given(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("model", "message"),
-    [(lightgbm.LGBMClassifier(**LIGHT, linear_tree=True), "linear"), (xgboost.XGBClassifier(booster="gblinear"), "no trees"),
-     (xgboost.XGBClassifier(objective="binary:hinge"), "hinge"), (make_pipeline(PowerTransformer(), GaussianNB()), "x0"),
+    [(lightgbm.LGBMClassifier(**LIGHT, linear_tree=True), "linear"),
+     (xgboost.XGBClassifier(booster="gblinear"), "no trees"),
+     (xgboost.XGBClassifier(objective="binary:hinge"), "hinge"),
+     (make_pipeline(PowerTransformer(), GaussianNB()), "x0"),
      (make_pipeline(PCA(), DecisionTreeClassifier()), "PCA"), (KNeighborsClassifier(), "KNeighbors")],
 )  # fmt: skip
 def test_what_cannot_be_exact_is_refused_without_data_and_distilled_with_it(model, message):

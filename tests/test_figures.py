@@ -47,6 +47,9 @@ def test_figures_per_rule_class_and_group():
         assert (each.rows, each.errors) == (rows.sum(), (answers != table["species"])[rows].sum())
         assert each.rates[0] == (answers[rows] == "Adelie").mean()
     assert rules.evaluate(table.drop(columns="year")).rows_are == "unknown"
+    assert rulec.parse(rules.to_dsl().replace("INPUT year NUMBER", "")).evaluate(table).rows_are == "unknown"
+    assert len(rules.evaluate(table.assign(band=pd.cut(table["year"], 2)), by="band").groups) == 2
+    assert rules.refresh(table[:300]).evaluate(table[:300]).rows_are == "held-out"
     shifted = rules.evaluate(table.assign(bill_length_mm=table["bill_length_mm"] + 5))
     assert shifted.rows_are == "held-out" and [each.flag for each in shifted.rules[:2]] == ["", "clearly below"]
 
@@ -63,7 +66,10 @@ LOCKED OTHERWISE y = no
 
 def test_prune_keeps_what_people_wrote_and_respects_locks():
     rules, table = rulec.parse(EDITED), noisy_table(0, 2000)
-    pruned = rules.prune(table)
+    with pytest.warns(rulec.RulecWarning, match="'core' lost conditions"):
+        pruned = rules.prune(table)
+    alike = rulec.parse(EDITED.replace("a THEN y = no", "a THEN y = yes"))
+    assert alike.prune(table).rules[:2] == alike.rules[:2]
     assert pruned.rules[:2] == rules.rules[:2]
     (core,) = rulec.parse(pruned.to_dsl()).rules[2:]
     assert (core.id, core.comments, core.reason, core.allowed) == (

@@ -19,7 +19,7 @@ BUYS = pd.read_csv(BUYS_COMPUTER).drop(columns="RID")
 
 
 def tree_of(data, target, weights=None, **options):
-    rows = read_training(data, target, weights, ColumnChoices())
+    rows, _ = read_training(data, target, weights, ColumnChoices())
     return grow(MemoryCounts(rows), rows.schema, TreeOptions(**options))
 
 

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
@@ -23,8 +24,11 @@ def tell(text: str) -> None:
     print(text, file=sys.stderr)
 
 
+_tell_once = cache(tell)
+
+
 def show_warning(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
-    tell(f"{'note' if issubclass(category, RulecNote) else 'warning'}: {message}")
+    _tell_once(f"{'note' if issubclass(category, RulecNote) else 'warning'}: {message}")
 
 
 def refuse_overwriting(output: Path | None, *inputs: Path | str | None) -> None:
@@ -70,13 +74,20 @@ def write_report(report: Report, as_json: bool, output: Path | None) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """Shows itself on a terminal, once the work has lasted long enough to be worth watching."""
+    """Shows itself on a terminal, once the work has lasted long enough to be worth watching.
+
+    Elsewhere, each scan of an engine gets a line.
+    """
     shown_from = time.monotonic() + _QUIET_SECONDS
     with ExitStack() as cleanup:
         bars: list[tuple[Any, Any]] = []
 
         def report(stage: str, done: float, total: float) -> None:
-            if time.monotonic() < shown_from or not sys.stderr.isatty():
+            if time.monotonic() < shown_from:
+                return
+            if not sys.stderr.isatty():
+                if stage.startswith("Scan"):
+                    _tell_once(stage)
                 return
             if not bars:
                 from rich import console, progress

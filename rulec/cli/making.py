@@ -20,7 +20,7 @@ Report = Annotated[
 
 
 def learn(
-    data: shared.Data,
+    data: shared.AnyData = None,
     *,
     target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
     output: shared.Output = None,
@@ -28,6 +28,7 @@ def learn(
     categorical: Annotated[list[str] | None, shared.columns_option("Read a column as categories.")] = None,
     numeric: Annotated[list[str] | None, shared.columns_option("Read a column as numbers.")] = None,
     reading: shared.Reading,
+    place: shared.Place,
     weights: shared.Weights = None,
     holdout: Annotated[float | None, Option(metavar="SHARE", help="Keep these rows aside and measure on them.")] = None,
     cv: Annotated[int | None, Option(metavar="FOLDS", help="Measure by cross-validation.")] = None,
@@ -66,9 +67,9 @@ def learn(
     report: Report = None,
 ) -> None:
     """Learn rules from a table."""
-    refuse_overwriting(output, data, validation)
+    refuse_overwriting(output, data, validation, place.file)
     refuse_overwriting(report, data, validation, output)
-    table = reading.file(data)
+    table = place.data(data, reading)
     held_aside: float | DataFile | None = None
     if validation is not None:
         held_aside = float(validation) if re.fullmatch(r"\d*\.?\d+", validation) else reading.file(validation)
@@ -175,12 +176,13 @@ def import_model(
 
 def prune(
     rules: shared.Rules,
-    data: shared.Data,
+    data: shared.AnyData = None,
     *,
     output: shared.Output = None,
     target: shared.OwnTarget = None,
     weights: shared.Weights = None,
     reading: shared.Reading,
+    place: shared.Place,
     pruning: shared.Pruning,
     refresh: Annotated[
         bool, Option("--refresh", help="Only measure the figures anew. -o may be RULES itself.")
@@ -189,11 +191,11 @@ def prune(
     report: Report = None,
 ) -> None:
     """Post-prune, sort and measure an existing rules file."""
-    refuse_overwriting(output, None if refresh else rules, data)
+    refuse_overwriting(output, None if refresh else rules, data, place.file)
     refuse_overwriting(report, rules, data, output)
     if refresh and pruning != shared.Pruning():
         raise RulecError("--refresh changes no rule, so the options of pruning cannot apply. Leave them out.")
-    table = reading.file(data)
+    table = place.data(data, reading)
     with progress_bar() as progress, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*are stale after an edit")
         loaded = api.load(rules)

@@ -1,19 +1,23 @@
 """Arguments and options that several commands share."""
 
 import csv
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from rulec.core.errors import RulecError, shown
+from rulec.data.database import DEFAULT_MEMORY, Database
 from rulec.data.datafile import DataFile
 
 Data = Annotated[
     str, Argument(metavar="DATA", help="A CSV, TSV, xlsx, Parquet or JSON Lines file; - for standard input.")
 ]
-Rules = Annotated[Path, Argument(metavar="RULES", help="A .rules file.")]
+AnyData = Annotated[
+    str | None, Argument(metavar="[DATA]", help="A table's file, a quoted glob, or - for standard input.")
+]
+Rules = Annotated[Path, Argument(metavar="RULES", help="A .rules file; - for standard input.")]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")]
 Json = Annotated[bool, Option("--json", help="Report as JSON.")]
 OwnTarget = Annotated[str | None, Option(metavar="COL", help="The column of true classes, if not the rules' target.")]
@@ -37,6 +41,28 @@ class Reading:
 
     def file(self, path: str) -> DataFile:
         return DataFile(path, **{name: value for name, value in asdict(self).items() if value is not None})
+
+
+@dataclass(frozen=True)
+class Place:
+    db: Annotated[str | None, Option(metavar="URL", help="Instead of DATA: a DuckDB, PostgreSQL or Spark URL.")] = None
+    table: Annotated[str | None, Option(metavar="NAME", help="The table in --db.")] = None
+    query: Annotated[str | None, Option(metavar="SQL", help="Or a SELECT that gives the rows.")] = None
+    memory: Annotated[str, Option(metavar="SIZE", help="Larger data stays in its engine, or in DuckDB.")] = (
+        DEFAULT_MEMORY
+    )
+
+    def data(self, path: str | None, reading: Reading) -> DataFile | Database:
+        if path is not None and self.db is None and self.table is None and self.query is None:
+            return replace(reading.file(path), memory=self.memory)
+        if path is not None or self.db is None or reading != Reading():
+            raise RulecError("Give either DATA, with any options for reading it, or --db with --table or --query.")
+        return Database(self.db, table=self.table, query=self.query, memory=self.memory)
+
+    @property
+    def file(self) -> str | None:
+        """The database's file, if it is one."""
+        return self.db.partition(":///")[2] if self.db and self.db.startswith("duckdb") else None
 
 
 @dataclass(frozen=True)

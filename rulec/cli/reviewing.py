@@ -47,6 +47,8 @@ def fmt(
     """Lay a rules file out canonically, keeping its comments and its meaning."""
     if only_check + write + bool(output) > 1 or (len(rules) > 1 and not (only_check or write)):
         raise RulecError("Give at most one of --check, --write and -o; several files need --check or --write.")
+    if write and Path("-") in rules:
+        raise RulecError("Standard input cannot be rewritten. Leave out --write.")
     files = [(path, parsed.syntax.source.text, formatted(parsed)) for path in rules for parsed in [parse_file(path)]]
     if not (only_check or write):
         write_result(files[0][2], output)
@@ -111,8 +113,9 @@ def explain(
 
 def report(
     rules: shared.Rules,
-    data: shared.Data,
+    data: shared.AnyData = None,
     *,
+    place: shared.Place,
     output: shared.Output = None,
     target: shared.OwnTarget = None,
     weights: shared.Weights = None,
@@ -121,6 +124,6 @@ def report(
     reading: shared.Reading,
 ) -> None:
     """Write one self-contained HTML page on the rules and how they do on DATA."""
-    refuse_overwriting(output, rules, data)
-    page = report_on(parse_file(rules), None, reading.file(data), target, weights, by or (), protected or ())
+    refuse_overwriting(output, rules, data, place.file)
+    page = report_on(parse_file(rules), None, place.data(data, reading), target, weights, by or (), protected or ())
     write_result(page, output)

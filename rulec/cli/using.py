@@ -45,8 +45,9 @@ def predict(
 
 def evaluate(
     rules: shared.Rules,
-    data: shared.Data,
+    data: shared.AnyData = None,
     *,
+    place: shared.Place,
     target: shared.OwnTarget = None,
     weights: shared.Weights = None,
     by: shared.By = None,
@@ -55,6 +56,6 @@ def evaluate(
     reading: shared.Reading,
 ) -> None:
     """Measure rules on a table: overall, per class, per rule and per group."""
-    refuse_overwriting(output, rules, data)
-    evaluation = api.load(rules).evaluate(reading.file(data), target, weights=weights, by=by or ())
+    refuse_overwriting(output, rules, data, place.file)
+    evaluation = api.load(rules).evaluate(place.data(data, reading), target, weights=weights, by=by or ())
     write_report(evaluation, as_json, output)

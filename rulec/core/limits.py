@@ -21,6 +21,7 @@ class Limit:
 
 COLUMNS = Limit(20_000, "columns", "Keep only the columns that matter.")
 CLASSES = Limit(1_000, "classes", "Check that it is the right column, or group its values.")
+LEVELS = Limit(20_000, "categories, for a table that stays in its engine", "Leave it out with --ignore.")
 GROUPS = Limit(200, "groups", "Group its values into a few bands first.")
 CELL = Limit(1_000_000, "characters in a cell", "Look for a quote that is never closed, or remove that column.")
 LINE = Limit(16_000_000, "characters in a line", "Check that the file is a table with one row per line.")

@@ -89,6 +89,10 @@ class CardOptions:
             if getattr(self, name) != getattr(CardOptions, name) and self.algorithm != owner:
                 raise RulecError(f"{name} is a setting of the algorithm {owner}. Choose that, or leave it out.")
 
+    @property
+    def if_chosen(self) -> "CardOptions | None":
+        return None if self.algorithm in ALGORITHMS else self
+
 
 @dataclass(frozen=True)
 class PruneOptions:

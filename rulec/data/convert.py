@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulec.core.arrays import Floats, Integers, Mask
-from rulec.core.errors import RulecError, shown
+from rulec.core.errors import RulecError, note, shown
 from rulec.core.schema import Kind, day_number
 from rulec.data.arrow import factorize, to_floats, to_mask
 from rulec.data.memory import text_of
@@ -62,6 +62,10 @@ class ColumnReader:
             )
         codes, distinct = factorize(array)
         return codes, distinct.to_pylist()
+
+    def note_cleaning(self, names: Collection[str]) -> None:
+        if cleaned := [f"\n  {shown(name)}: {self.cleaned[name]}" for name in names if name in self.cleaned]:
+            note(f"Cleaned these columns. Emitted code cleans nothing, so give it clean values.{''.join(cleaned)}")
 
     def report(self, names: Collection[str]) -> None:
         """Warn of what was wrong with these columns, once all batches are read. Typed values are right or refused."""

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from rulec.core.errors import RulecError, require_choice, shown
+from rulec.data.database import DEFAULT_MEMORY, byte_count
 from rulec.data.files import PathLike, file_errors, file_sha256
 from rulec.data.notation import DATE_ORDERS, DECIMAL_MARKS
 
@@ -34,8 +35,10 @@ class DataFile:
     decimal: str | None = None
     date_order: str | None = None
     missing: Collection[str] = ()
+    memory: str | int = DEFAULT_MEMORY
 
     def __post_init__(self) -> None:
+        byte_count(self.memory)
         if isinstance(self.missing, str):
             object.__setattr__(self, "missing", (self.missing,))
         if self.delimiter in ("tab", "\\t"):

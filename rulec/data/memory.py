@@ -83,6 +83,8 @@ def as_arrow(values: Any) -> pa.ChunkedArray:
         array = values
     elif hasattr(values, "__arrow_c_stream__") and not hasattr(values, "iloc"):
         array = pa.chunked_array(values)
+    elif "interval[" in repr(getattr(values, "dtype", "")):  # The bands of pandas.cut.
+        array = pa.array([str(each) if each == each else None for each in values], pa.string())
     elif str(getattr(values, "dtype", "object")) == "object":
         array = _from_objects(list(values))
     else:

@@ -7,6 +7,7 @@ from typing import Any
 
 from rulec.core import limits
 from rulec.core.errors import RulecError
+from rulec.data.database import Database, library_of
 from rulec.data.datafile import DataFile
 from rulec.data.memory import memory_source
 from rulec.data.source import Source
@@ -18,6 +19,8 @@ def open_source(data: Any, expected: Collection[str] = (), declared: Sequence[st
     """`expected` names help to find a file's header. `declared` inputs name the columns of a bare array."""
     if isinstance(data, Source):
         return data
+    if isinstance(data, Database) or library_of(data):
+        raise RulecError("Only learn, eval, prune and report run inside a database. To score there, emit the SQL.")
     if isinstance(data, str | os.PathLike):
         data = DataFile(data)
     source = _file_source(data, expected) if isinstance(data, DataFile) else memory_source(data, declared)

@@ -1,6 +1,7 @@
 """Typed columns: the one form in which every later stage sees data."""
 
 import hashlib
+import json
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from rulec.core.schema import Feature, Label, Row, Schema, Value
 from rulec.core.values import Category
 
 Rows = Integers | slice
+UNREAD = "unread"  # In a fingerprint, for the values of a table that stayed in its engine.
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,14 @@ class Dataset:
         return replace(self, schema=schema, labels=positions[self.labels])
 
     def fingerprint(self) -> str:
-        """The same for the same values, whatever the file format and the order of rows and columns."""
+        """The same for the same values, whatever the file format and the order of rows and columns.
+
+        Its second and third parts are of the classes' counts and of the columns' names alone.
+        """
+        counts = np.bincount(self.labels, minlength=len(self.schema.classes)).tolist()
+        return f"{self._values_hash()}-{outline(self.schema.classes, counts, self.table.columns)}"
+
+    def _values_hash(self) -> str:
         hashes = _level_hashes(self.schema.classes)[self.labels]
         for name, column in sorted(self.table.columns.items()):
             if isinstance(column, OrderedColumn):
@@ -142,6 +151,11 @@ class Dataset:
             hashes *= np.uint64(0x9E3779B97F4A7C15)
             hashes ^= hashes >> np.uint64(29)
         return hashlib.sha256(np.sort(hashes).astype("<u8").tobytes()).hexdigest()[:16]
+
+
+def outline(classes: Sequence[Label], counts: Sequence[int], names: Iterable[str]) -> str:
+    parts = ([(str(label), count) for label, count in zip(classes, counts, strict=True) if count], sorted(names))
+    return "-".join(hashlib.sha256(json.dumps(each).encode()).hexdigest()[:6] for each in parts)
 
 
 def _level_hashes(levels: tuple[object, ...]) -> Bits:

@@ -66,16 +66,15 @@ def read_training(data: Any, target: Any, weights: Any, choices: ColumnChoices) 
             screening.warn_of_numbers_as_text(name, features[-1].categories)
 
     reader.report(columns)
-    if cleaned := [f"\n  {shown(name)}: {reader.cleaned[name]}" for name in columns if name in reader.cleaned]:
-        note(f"Cleaned these columns. Emitted code cleans nothing, so give it clean values.{''.join(cleaned)}")
+    reader.note_cleaning(columns)
     schema = Schema(roles.target_name, labelled.classes, tuple(features))
     dataset = Dataset(schema, Table(columns, len(labelled.labels)), labelled.labels, labelled.weights)
     screening.warn_of_giveaways(dataset)
     return dataset, labelled.kept
 
 
-def as_names(given: Collection[str]) -> list[str]:
-    return [given] if isinstance(given, str) else [str(name) for name in given]
+def as_names(given: Collection[str] | None) -> list[str]:
+    return [given] if isinstance(given, str) else [] if given is None else [str(name) for name in given]
 
 
 def _as_categories(reader: ColumnReader, batch: Batch, name: str) -> tuple[Kind, Column]:

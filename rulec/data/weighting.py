@@ -23,23 +23,29 @@ def class_position(schema: Schema, label: object, purpose: str) -> int:
     text = text.lower() if isinstance(schema.classes[0], bool) else text
     if text not in texts:
         raise RulecError(
-            f"There is {purpose} for {shown(label)}, which is not a class. {suggest(text, texts, 'classes')}"
+            f"{shown(label)} is not a class, so it cannot have {purpose}. {suggest(text, texts, 'classes')}"
         )
     return texts.index(text)
+
+
+def class_factors(schema: Schema, counts: Floats, class_weights: ClassWeights) -> Floats:
+    if class_weights == "balanced":
+        return np.asarray(1 / np.where(counts > 0, counts, np.inf))
+    if not isinstance(class_weights, Mapping):
+        raise RulecError(f"class_weight is 'balanced' or a weight per class, not {shown(class_weights)}.")
+    factors = np.ones(len(schema.classes))
+    for label, weight in class_weights.items():
+        NOT_NEGATIVE.require(f"The weight of {shown(label)}", weight)
+        factors[class_position(schema, label, "a weight")] = weight
+    if not factors @ counts:
+        raise RulecError("Every row has a weight of 0. Give some class a weight above 0.")
+    return factors
 
 
 def with_class_weights(data: Dataset, class_weights: ClassWeights) -> Dataset:
     if class_weights is None:
         return data
-    if class_weights == "balanced":
-        return reweighted(data, 1 / data.class_counts()[data.labels])
-    if not isinstance(class_weights, Mapping):
-        raise RulecError(f"class_weight is 'balanced' or a weight per class, not {shown(class_weights)}.")
-    factors = np.ones(len(data.schema.classes))
-    for label, weight in class_weights.items():
-        NOT_NEGATIVE.require(f"The weight of {shown(label)}", weight)
-        factors[class_position(data.schema, label, "a weight")] = weight
-    return reweighted(data, factors[data.labels])
+    return reweighted(data, class_factors(data.schema, data.class_counts(), class_weights)[data.labels])
 
 
 def reweighted(data: Dataset, factors: Floats) -> Dataset:

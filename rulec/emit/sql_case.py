@@ -37,6 +37,9 @@ class CaseWriter:
         comments = [re.sub(r"[^\w .,:=-]", "_", note) for note in notes]
         return render("case.sql.j2", root=block, tests=tests, results=results, comments=comments, start=pad).rstrip()
 
+    def all_of(self, conditions: Sequence[Condition]) -> str:
+        return " AND ".join(test for each in conditions for test in self._tests(each))
+
     def _tests(self, condition: Condition) -> list[str]:
         return [self._clause(condition.feature, clause) for clause in condition.clauses]
 

@@ -26,10 +26,8 @@ SCORE_SYNTAX = {
     "sqlite": ScoreSyntax(fence=" LIMIT -1 OFFSET 0", greatest="max"),
     "duckdb": ScoreSyntax("list_transform([[{items}]], lambda rulec_totals: {body})[1]", **_ARRAY),
     "postgres": ScoreSyntax(fence=" OFFSET 0", double="CAST({} AS double precision)"),
-    "mysql": ScoreSyntax(
-        "(SELECT {body}\nFROM JSON_TABLE(JSON_ARRAY({items}), '$' COLUMNS ({columns})) AS totals)", "{sql}",
-        fence=" LIMIT 18446744073709551615",
-    ),
+    # MariaDB has no lateral subquery, and its subquery cache gives stale answers for a JSON_TABLE.
+    "mysql": ScoreSyntax(None, fence=" LIMIT 18446744073709551615"),
     "clickhouse": ScoreSyntax("arrayMap(rulec_totals -> {body}, [[{items}]])[1]", **_ARRAY),
     "spark": ScoreSyntax(
         "transform(array(array({items})), rulec_totals -> {body})[0]", "{sql}", "rulec_totals[{index}]"
@@ -131,7 +129,6 @@ class ScoreWriter:
         return syntax.binding.format(
             body=self.answer(what, [syntax.reference.format_map(each) for each in places]),
             items=",\n    ".join(syntax.item.format_map(each) for each in places),
-            columns=", ".join("rulec_total_{number} DOUBLE PATH '$[{index}]'".format_map(each) for each in places),
             fence=syntax.fence,
         )
 

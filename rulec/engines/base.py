@@ -2,10 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Self
 
+import pyarrow as pa
+
 from rulec.core.errors import RulecError
-from rulec.core.schema import Feature, Row
+from rulec.core.schema import Feature, Kind, Row
+from rulec.data.convert import natural_kind
 from rulec.emit.dialects import Dialect
 from rulec.emit.sql_rows import rows_query
 
@@ -33,10 +37,19 @@ class Engine(ABC):
         """Of a quoted table, in order. A type that would not prove a guard needless is given as ""."""
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
-        try:
+        with self.querying():
             return self._fetch(sql)
+
+    @contextmanager
+    def querying(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # Drivers share no base class.
-            raise self.failure("refused the query", error) from None
+            raise self.failure("lost the connection" if self.is_lost else "refused the query", error) from None
+
+    @property
+    def is_lost(self) -> bool:
+        return False
 
     def failure(self, what: str, error: Exception) -> RulecError:
         message = str(error).strip()
@@ -49,3 +62,23 @@ class Engine(ABC):
         step = max(1, _CELLS_PER_QUERY // len(features))
         for start in range(0, len(rows), step):
             yield rows_query(self.dialect, features, rows[start : start + step])
+
+
+class ScanEngine(Engine):
+    """One that rulec can learn in. `unnest` gives a row for each of a list of values, and `chance` a seeded number
+    from 0 to 1 for each row."""
+
+    unnest = "unnest(ARRAY[{}])"
+    chance: str
+
+    @abstractmethod
+    def _arrow(self, sql: str) -> pa.Table: ...
+
+    def arrow(self, sql: str) -> pa.Table:
+        with self.querying():
+            return self._arrow(sql)
+
+    def kinds(self, source: str) -> dict[str, Kind | None]:
+        """The columns of a table or a subquery. None for a type that rules cannot test."""
+        empty = self.arrow(f"SELECT * FROM {source} AS source LIMIT 0")
+        return {name: natural_kind(column) for name, column in zip(empty.column_names, empty.columns, strict=True)}

@@ -11,7 +11,7 @@ from rulec.core.extras import extra_module
 from rulec.core.schema import Feature, Kind, Row, date_of
 from rulec.emit.dialects import DIALECTS
 from rulec.emit.sql_rows import typed_query
-from rulec.engines.base import Engine
+from rulec.engines.base import Engine, ScanEngine
 
 
 def _columns(features: Sequence[Feature], rows: Sequence[Row]) -> dict[str, list[Any]]:
@@ -56,24 +56,44 @@ class SQLite(Engine):
         yield typed_query(self.dialect, features, "temp.rulec_rows")
 
 
-class DuckDB(Engine):
-    dialect = DIALECTS["duckdb"]
+class DuckDB(ScanEngine):
+    """`borrowed` is the user's own connection, which stays open."""
 
-    def __init__(self, path: str = "") -> None:
+    dialect = DIALECTS["duckdb"]
+    chance = "hash(row_number() OVER (), {seed}) / 18446744073709551616e0"
+
+    def __init__(self, path: str = "", borrowed: Any = None) -> None:
         import duckdb
 
+        self._is_ours = borrowed is None
         offline: dict[str, Any] = {"autoinstall_known_extensions": False}
         try:
-            self.connection = duckdb.connect(path or ":memory:", read_only=bool(path), config=offline)
+            self.connection: Any = (
+                duckdb.connect(path or ":memory:", bool(path), offline) if self._is_ours else borrowed
+            )
         except duckdb.Error as error:
             raise self.failure(f"could not open {path}", error) from None
-        self.connection.execute("SET enable_progress_bar = false")
+        if self._is_ours:
+            self.connection.execute("SET enable_progress_bar = false")
 
     def close(self) -> None:
-        self.connection.close()
+        if self._is_ours:
+            self.connection.close()
+
+    def keep_within(self, memory: int, scratch: str) -> None:
+        """Beyond that many bytes, it works on disk."""
+        if self._is_ours:
+            self.fetch(f"SET memory_limit = '{memory}B'; SET temp_directory = {self.dialect.literal(scratch)}")
+
+    def _relation(self, sql: str) -> Any:
+        return self.connection.sql(sql)
 
     def _fetch(self, sql: str) -> list[tuple[Any, ...]]:
-        return self.connection.execute(sql).fetchall()
+        relation = self._relation(sql)
+        return [] if relation is None else list(relation.fetchall())
+
+    def _arrow(self, sql: str) -> pa.Table:
+        return self._relation(sql).to_arrow_table()
 
     def column_types(self, table: str) -> dict[str, str]:
         """DESCRIBE does not show a collation."""
@@ -83,6 +103,15 @@ class DuckDB(Engine):
     def staged(self, features: Sequence[Feature], rows: Sequence[Row]) -> Iterator[str]:
         self.connection.register("rulec_rows", pa.table(_columns(features, rows)))
         yield typed_query(self.dialect, features, "rulec_rows")
+
+
+class DuckDBRelation(DuckDB):
+    """Queries see the relation under the name `view`."""
+
+    view = "rulec_relation"
+
+    def _relation(self, sql: str) -> Any:
+        return self.connection.query(self.view, sql)
 
 
 class ClickHouse(Engine):

@@ -1,14 +1,26 @@
 """The engines that are reached over a connection."""
 
 import re
+from contextlib import ExitStack
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+import pyarrow as pa
+
 from rulec.core.extras import extra_module
 from rulec.emit.dialects import DIALECTS
-from rulec.engines.base import Engine
+from rulec.engines.base import Engine, ScanEngine
 
 _CONNECT_SECONDS = 15
+_ROWS_AT_ONCE = 20_000
+# By the types' fixed numbers. Any other type is read as text, but for bytes, JSON, times of day and intervals.
+_POSTGRES_TYPES = {
+    16: pa.bool_(),
+    **dict.fromkeys((20, 21, 23), pa.int64()),
+    **dict.fromkeys((700, 701, 1700), pa.float64()),
+    **dict.fromkeys((1082, 1114, 1184), pa.date32()),
+    **dict.fromkeys((17, 114, 1083, 1186, 1266, 3802), pa.binary()),
+}
 
 
 def passwords_in(url: str) -> list[str]:
@@ -18,27 +30,54 @@ def passwords_in(url: str) -> list[str]:
     return sorted({form for each in found + pieces for form in (each, unquote(each)) if form}, key=len, reverse=True)
 
 
-class Postgres(Engine):
-    dialect = DIALECTS["postgres"]
+class Postgres(ScanEngine):
+    """Given the user's own connection in place of a URL, it leaves that as it found it."""
 
-    def __init__(self, url: str) -> None:
-        psycopg = extra_module("psycopg", "postgres")
-        self.secrets = passwords_in(url)
-        try:
-            self.connection = psycopg.connect(url, connect_timeout=_CONNECT_SECONDS, client_encoding="UTF8")
-        except (psycopg.Error, ValueError) as error:
-            raise self.failure("could not be reached", error) from None
-        # One read-only transaction, so that every query sees the same rows.
-        self.connection.read_only = True
-        self.connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
-        # Compiling a long CASE takes far longer than running it. Floats are fetched with all their digits.
-        self.fetch("SELECT set_config('jit', 'off', true), set_config('extra_float_digits', '3', true)")
+    dialect = DIALECTS["postgres"]
+    chance = "(hashint8extended(row_number() OVER (), {seed}) & 4294967295) / CAST(4294967296 AS double precision)"
+
+    def __init__(self, given: Any) -> None:
+        self._psycopg, self._cleanup = extra_module("psycopg", "postgres"), ExitStack()
+        self.connection = given
+        if isinstance(given, str):
+            self.secrets = passwords_in(given)
+            try:
+                self.connection = self._psycopg.connect(given, connect_timeout=_CONNECT_SECONDS, client_encoding="UTF8")
+            except (self._psycopg.Error, ValueError) as error:
+                raise self.failure("could not be reached", error) from None
+            self._cleanup.callback(self.connection.close)
+        with self.querying():
+            is_idle = self.connection.info.transaction_status.name == "IDLE"
+            if given is self.connection:
+                self._cleanup.enter_context(self.connection.transaction(force_rollback=True))
+            # One read-only transaction, so that every query sees the same rows.
+            self._executed(f"SET TRANSACTION {'ISOLATION LEVEL REPEATABLE READ, ' * is_idle}READ ONLY")
+            # Compiling a long CASE takes far longer than running it. Floats are fetched with all their digits.
+            self._executed(
+                "SET LOCAL jit = off; SET LOCAL extra_float_digits = 3; SET LOCAL synchronize_seqscans = off"
+            )
 
     def close(self) -> None:
-        self.connection.close()
+        self._cleanup.close()
+
+    @property
+    def is_lost(self) -> bool:
+        return bool(self.connection.closed)
+
+    def _executed(self, sql: str) -> Any:
+        return self.connection.cursor(row_factory=self._psycopg.rows.tuple_row).execute(sql)
 
     def _fetch(self, sql: str) -> list[tuple[Any, ...]]:
-        return list(self.connection.execute(sql))
+        return list(self._executed(sql))
+
+    def _arrow(self, sql: str) -> pa.Table:
+        cursor, pieces = self._executed(sql), []
+        schema = pa.schema(
+            [(each.name, _POSTGRES_TYPES.get(each.type_code, pa.string())) for each in cursor.description]
+        )
+        while rows := cursor.fetchmany(_ROWS_AT_ONCE):
+            pieces.append(pa.record_batch(list(map(list, zip(*rows, strict=True))), schema=schema))
+        return pa.Table.from_batches(pieces, schema)
 
     def column_types(self, table: str) -> dict[str, str]:
         return dict(
@@ -85,17 +124,19 @@ class MySQL(Engine):
         return {name: stored for name, stored, *_ in self.fetch(f"SHOW COLUMNS FROM {table}")}
 
 
-class Spark(Engine):
+class Spark(ScanEngine):
     """`master` is where to run; without one, the session that is already there, or a local one."""
 
     dialect = DIALECTS["spark"]
 
-    def __init__(self, master: str = "") -> None:
+    unnest, chance = "explode(array({}))", "rand({seed})"
+
+    def __init__(self, master: str = "", borrowed: Any = None) -> None:
         sessions = extra_module("pyspark.sql", "spark").SparkSession
-        self._is_ours = sessions.getActiveSession() is None
+        self._is_ours = sessions.getActiveSession() is None and borrowed is None
         builder = sessions.builder.config("spark.ui.showConsoleProgress", "false")
         try:
-            self.session = (builder.master(master) if master else builder).getOrCreate()
+            self.session = borrowed or (builder.master(master) if master else builder).getOrCreate()
         except Exception as error:  # Anything from a missing Java to a refused connection.
             raise self.failure("could not be started", error) from None
 
@@ -105,6 +146,9 @@ class Spark(Engine):
 
     def _fetch(self, sql: str) -> list[tuple[Any, ...]]:
         return [tuple(row) for row in self.session.sql(sql).collect()]
+
+    def _arrow(self, sql: str) -> pa.Table:
+        return self.session.sql(sql).toArrow()
 
     def column_types(self, table: str) -> dict[str, str]:
         described = self.fetch(f"DESCRIBE TABLE {table}")

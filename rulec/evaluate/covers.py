@@ -1,11 +1,12 @@
 """The rows that conditions hold on, as bitsets."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
 from rulec.core.arrays import Bits, Floats, Integers, Mask
-from rulec.core.rules import Condition
+from rulec.core.rules import Condition, RuleList
 from rulec.data.table import Column, Dataset
 from rulec.evaluate.match import matches
 
@@ -48,6 +49,13 @@ class Covers:
         bits = _unpack(covers).reshape(*covers.shape, 64)
         weighted: Floats = np.einsum("...wb,wb->...w", bits, self._weights)
         return np.add.reduceat(weighted, self._class_starts, axis=-1)
+
+    def rule_counts(self, rules: RuleList) -> Iterator[tuple[Floats, Floats]]:
+        undecided = self.everything
+        for rule in rules.with_default:
+            cover = self.of(rule.conditions) if rule.conditions else undecided
+            yield self.class_counts(cover), self.class_counts(cover & undecided)
+            undecided = undecided & ~cover
 
     def rows(self, cover: Bits) -> Integers:
         return self._rows[np.flatnonzero(_unpack(cover))]

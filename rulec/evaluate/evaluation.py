@@ -1,30 +1,25 @@
 """How rules do on labelled rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 import numpy as np
 
-from rulec.core import limits
-from rulec.core.arrays import Floats, Integers
-from rulec.core.errors import counted, shown
+from rulec.core.errors import counted
 from rulec.core.estimate import exact_interval
 from rulec.core.layout import percent, percent_range, text_table
 from rulec.core.rules import Freshness, Rule, RuleList
 from rulec.core.schema import Label
 from rulec.core.scorecard import Model
-from rulec.core.spelling import spell_name, spell_value
-from rulec.data.table import CategoryColumn, Column, Dataset
-from rulec.evaluate.covers import Covers
-from rulec.evaluate.scoring import predicted_classes
-from rulec.evaluate.statistics import rule_counts
+from rulec.core.spelling import escape, spell_name, spell_value
+from rulec.evaluate.tally import Tally
 
 RowsAre = Literal["training", "held-out", "unknown"]
 _MEASURED_ON = {
     "training": "training data, so expect less on new rows",
     "held-out": "held-out data, unless it shares rows with the table that the rules were fitted to",
-    "unknown": "rows that may be training data, as the rules or the table hold too little to tell",
+    "unknown": "rows that may be training data, for all that the rules record",
 }
 Interval = tuple[float, float] | None
 
@@ -131,7 +126,7 @@ class Evaluation:
         header = ["rows", "errors", "error rate", "95% interval", *(f"gets {label}" for label in classes)]
         for column in dict.fromkeys(each.column for each in self.groups):
             rows = [
-                ["MISSING" if each.group is None else spell_value(each.group), each.rows, each.errors,
+                ["MISSING" if each.group is None else escape(each.group), each.rows, each.errors,
                  percent(each.error_rate), percent_range(each.interval), *map(percent, each.rates)]
                 for each in self.groups
                 if each.column == column
@@ -139,45 +134,27 @@ class Evaluation:
             yield text_table([spell_name(column), *header], rows)
 
 
-def evaluate(rules: Model, data: Dataset, rows_are: RowsAre, groups: Mapping[str, Column]) -> Evaluation:
+def evaluate(rules: Model, data: Tally, rows_are: RowsAre) -> Evaluation:
     """The data's classes include those of the rules."""
-    classes, predicted = data.schema.classes, predicted_labels(rules, data)
-    (confusion,) = _confusions(data, predicted, np.zeros(data.rows, np.int64), 1)
+    classes, confusion = data.schema.classes, data.confusions(rules)[None]
     right, true, given = confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist()
     return Evaluation(
         rows=data.rows,
         rows_are=rows_are,
-        measured_on=_MEASURED_ON[rows_are],
+        measured_on="weighted " * data.is_weighted + _MEASURED_ON[rows_are],
         accuracy=sum(right) / sum(true),
         interval=exact_interval(sum(right), sum(true)),
         classes=classes,
         confusion=tuple(map(tuple, confusion.tolist())),
         per_class=tuple(map(ClassFigures, classes, true, given, map(_share, right, given), map(_share, right, true))),
         rules=tuple(_rule_figures(rules, data)) if isinstance(rules, RuleList) else (),
-        groups=tuple(each for name, column in groups.items() for each in _group_figures(name, column, data, predicted)),
+        groups=tuple(each for name in data.groups for each in _group_figures(rules, data, name)),
         estimates_from=rules.provenance.counted_rows if rules.provenance and isinstance(rules, RuleList) else None,
     )
 
 
-def accuracy(rules: Model, data: Dataset) -> float:
-    return float(np.average(predicted_labels(rules, data) == data.labels, weights=data.weights))
-
-
-def predicted_labels(rules: Model, data: Dataset) -> Integers:
-    """Positions in the data's classes."""
-    positions = np.array([data.schema.class_index[label] for label in rules.schema.classes])
-    return positions.take(predicted_classes(rules, data.table))
-
-
 def _share(part: float, whole: float) -> float | None:
     return part / whole if whole else None
-
-
-def _confusions(data: Dataset, predicted: Integers, group: Integers, groups: int) -> Floats:
-    width = len(data.schema.classes)
-    cells = (group.astype(np.int64) * width + data.labels) * width + predicted
-    counts: Any = np.bincount(cells, data.weights, groups * width * width)  # Whole numbers, if unweighted.
-    return np.reshape(counts, (groups, width, width))
 
 
 def _stated_shares(rules: Sequence[Rule]) -> Sequence[float | None]:
@@ -187,12 +164,10 @@ def _stated_shares(rules: Sequence[Rule]) -> Sequence[float | None]:
     return [_share(count, sum(counts)) for count in counts] if len(counts) == len(rules) else [None] * len(rules)
 
 
-def _rule_figures(rules: RuleList, data: Dataset) -> Iterator[RuleFigures]:
+def _rule_figures(rules: RuleList, data: Tally) -> Iterator[RuleFigures]:
     total, all_rules = data.class_counts().sum().item(), rules.with_default
-    whole = int if data.weights is None else float
-    for rule, counts, stated in zip(
-        all_rules, rule_counts(rules, Covers(data)), _stated_shares(all_rules), strict=True
-    ):
+    whole = float if data.is_weighted else int
+    for rule, counts, stated in zip(all_rules, data.rule_counts(rules), _stated_shares(all_rules), strict=True):
         own, estimate = data.schema.class_index[rule.outcome], rule.estimate or 0.0
         (hits, matches), (right, decides) = ((whole(each[own]), whole(each.sum())) for each in counts)
         _, at_best = exact_interval(hits, matches) or (0, 1)
@@ -203,12 +178,8 @@ def _rule_figures(rules: RuleList, data: Dataset) -> Iterator[RuleFigures]:
         )  # fmt: skip
 
 
-def _group_figures(name: str, column: Column, data: Dataset, predicted: Integers) -> Iterator[GroupFigures]:
-    assert isinstance(column, CategoryColumn)
-    limits.GROUPS.require(len(column.levels), f"The column {shown(name)}")
-    levels = [*map(str, column.levels), None]
-    confusions = _confusions(data, predicted, column.codes % len(levels), len(levels))
-    for level, confusion in zip(levels, confusions, strict=True):
+def _group_figures(rules: Model, data: Tally, name: str) -> Iterator[GroupFigures]:
+    for level, confusion in data.confusions(rules, name).items():
         if rows := confusion.sum().item():
             errors = max(rows - np.trace(confusion).item(), 0)
             rates = tuple((confusion.sum(axis=0) / rows).tolist())

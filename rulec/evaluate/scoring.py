@@ -5,7 +5,7 @@ import numpy as np
 from rulec.core.arrays import Floats, Integers
 from rulec.core.schema import Schema
 from rulec.core.scorecard import FAR, Model, Normal, Scorecard, Term, grouped
-from rulec.data.table import OrderedColumn, Table
+from rulec.data.table import Dataset, OrderedColumn, Table
 from rulec.evaluate.match import deciding_rules, probabilities
 
 
@@ -59,3 +59,13 @@ def class_probabilities(model: Model, table: Table) -> Floats:
     if isinstance(model, Scorecard):
         return shares(model, totals(model, table))
     return probabilities(model)[deciding_rules(model, table)]
+
+
+def accuracy(rules: Model, data: Dataset) -> float:
+    return float(np.average(predicted_labels(rules, data) == data.labels, weights=data.weights))
+
+
+def predicted_labels(rules: Model, data: Dataset) -> Integers:
+    """Positions in the data's classes."""
+    positions = np.array([data.schema.class_index[label] for label in rules.schema.classes])
+    return positions.take(predicted_classes(rules, data.table))

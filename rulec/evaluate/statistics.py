@@ -1,14 +1,13 @@
 """Measures each rule of a list."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
-from rulec.core.arrays import Floats
 from rulec.core.estimate import Estimator
 from rulec.core.numbers import round_count
 from rulec.core.rules import Rule, RuleList, Statistics
 from rulec.core.schema import Schema
-from rulec.evaluate.covers import Covers
+from rulec.evaluate.tally import Tally
 
 _ESTIMATE_DECIMALS = 6
 
@@ -22,18 +21,16 @@ def with_statistics(
     return replace(rule, statistics=Statistics(counts, tuple(map(round_count, decided)), estimate))
 
 
-def rule_counts(rules: RuleList, covers: Covers) -> Iterator[tuple[Floats, Floats]]:
-    """For each rule, the default last: class counts of the rows that it matches, and of those that it decides."""
-    undecided = covers.everything
-    for rule in rules.with_default:
-        cover = covers.of(rule.conditions) if rule.conditions else undecided
-        yield covers.class_counts(cover), covers.class_counts(cover & undecided)
-        undecided = undecided & ~cover
-
-
-def measure(rules: RuleList, covers: Covers, estimator: Estimator) -> RuleList:
+def measure(rules: RuleList, data: Tally, estimator: Estimator) -> RuleList:
     *measured, default = (
         with_statistics(rule, matched.tolist(), decided.tolist(), rules.schema, estimator)
-        for rule, (matched, decided) in zip(rules.with_default, rule_counts(rules, covers), strict=True)
+        for rule, (matched, decided) in zip(rules.with_default, data.rule_counts(rules), strict=True)
     )
     return replace(rules, rules=tuple(measured), default=default)
+
+
+def measured_accuracy(rules: RuleList) -> float:
+    """On the rows that it was just measured on."""
+    decided = [(rule, rule.statistics.decided) for rule in rules.with_default if rule.statistics]
+    right = sum(counts[rules.schema.class_index[rule.outcome]] for rule, counts in decided)
+    return right / sum(sum(counts) for _, counts in decided)

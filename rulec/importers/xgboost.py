@@ -43,9 +43,7 @@ class XgBoost(Ensemble):
         self._is_binary = "logistic" in objective
         is_coded = "c" in learner.get("feature_types", ()) and not forest.get("cats", {}).get("enc")
         if is_coded and not declared.categories:
-            note(
-                "The model has no labels for its categories, so the rules test their codes. To name them, give categories."
-            )
+            note("The model has no labels for its categories, so the rules test codes. To name them, give categories.")
         names = learner.get("feature_names") or positional_names(int(self._settings["num_feature"]))
         super().__init__(
             forest, "XGBoost model", names, range(2 if self._is_binary else int(self._settings["num_class"]))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,6 +35,15 @@ class OrderedAttribute:
         low, high = float(self.highs[last_bin - 1]), float(self.lows[next_bin - 1])
         return lower_side(self.feature, low, high)
 
+    @cached_property
+    def edges(self) -> list[float]:
+        """The last value of each bin but the last, for rows that the bins were not made from."""
+        sides = (
+            lower_side(self.feature, *pair) for pair in zip(self.highs.tolist(), self.lows[1:].tolist(), strict=False)
+        )
+        lasts = [side.intervals[0].last for side in sides]
+        return [float(math.floor(each)) for each in lasts] if self.feature.kind is Kind.DATE else lasts
+
 
 @dataclass(frozen=True)
 class NominalAttribute:
@@ -64,6 +74,16 @@ def encode(data: Dataset, most_bins: int | None = None) -> tuple[list[Attribute]
     encoded = [_encode(feature, data.table.columns[feature.name], most_bins) for feature in features]
     bins = np.stack([codes for _, codes in encoded]) if encoded else np.zeros((0, data.rows), np.uint8)
     return [attribute for attribute, _ in encoded], bins
+
+
+def bins_of(attribute: Attribute, column: Column) -> Integers:
+    """A nominal attribute must have every value of the column."""
+    if isinstance(column, CategoryColumn):
+        assert isinstance(attribute, NominalAttribute)
+        positions = {level: position for position, level in enumerate(attribute.levels, 1)}
+        return np.array([*(positions[level] for level in column.levels), 0], np.int32).take(column.codes)
+    edges = attribute.edges if isinstance(attribute, OrderedAttribute) else attribute.levels
+    return np.where(column.missing, 0, np.searchsorted(np.array(edges, np.float64), column.values) + 1).astype(np.int32)
 
 
 def _encode(feature: Feature, column: Column, most_bins: int) -> tuple[Attribute, Integers]:

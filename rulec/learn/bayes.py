@@ -37,7 +37,7 @@ def naive_bayes(data: Dataset, smoothing: float, priors: str | Mapping[Any, floa
         width = len(data.schema.classes)
         counts = np.bincount(bins.astype(np.int64) * width + data.labels, data.weights, attribute.bins * width)
         counts = counts.reshape(-1, width)[1:]
-        seen = counts.any(axis=1)
+        seen = counts.sum(axis=1) > 0
         smoothed = counts[seen] + smoothing
         smoothed[:, ~smoothed.any(axis=0)] = 1
         sets = (each for each, is_seen in zip(_sets(attribute), seen, strict=False) if is_seen)

@@ -57,6 +57,7 @@ class Route:
 
     Missing rows that are not listed are shared out among the branches by `shares`.
     `children` are the branches' numbers in the next level, -1 for those that stop.
+    `counts` has a row per class and a column per branch, without the shared rows.
     """
 
     attribute: int
@@ -64,6 +65,7 @@ class Route:
     branches: Integers
     shares: Floats
     children: Sequence[int]
+    counts: Floats
 
 
 class CountSource(Protocol):

@@ -136,7 +136,7 @@ class _Grower:
         branches = _branch_values(described, partition, shares)
         split = Split(described.feature.name, branches, tuple(range(first, len(self.nodes))), tuple(scores))
         self.nodes[index] = Node(self.nodes[index].counts, split)
-        return Route(attribute, partition.bins, partition.branches, shares, children)
+        return Route(attribute, partition.bins, partition.branches, shares, children, partition.counts)
 
 
 def _branch_values(attribute: Attribute, partition: Partition, shares: Floats) -> tuple[ValueSet, ...]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from rulec.core.arrays import Floats, Integers
 from rulec.data.table import Dataset
-from rulec.learn.attributes import Attribute, OrderedAttribute, encode
+from rulec.learn.attributes import Attribute, OrderedAttribute, bins_of, encode
 from rulec.learn.counts import Cells, Route
 
 # Attributes are counted together up to this many values, which saves calls on small levels.
@@ -19,16 +19,22 @@ _SHARED = -2
 class MemoryCounts:
     """Keeps an entry for each row at each node it has reached: its node, and the share of it that is there."""
 
-    def __init__(self, data: Dataset) -> None:
+    def __init__(
+        self, data: Dataset, attributes: Sequence[Attribute] | None = None, node: Integers | None = None
+    ) -> None:
+        """To take over from another source, give its attributes and each row's node."""
         self._data = data
-        attributes, self._bins = encode(data)
+        if attributes is None:
+            attributes, self._bins = encode(data)
+        else:
+            self._bins = np.stack([bins_of(each, data.table.columns[each.feature.name]) for each in attributes])
         self.attributes: Sequence[Attribute] = attributes
         self._widths = np.array([attribute.bins for attribute in attributes], np.int64)
         self._ordered = np.array([isinstance(attribute, OrderedAttribute) for attribute in attributes], np.bool_)
         self._rows: Integers = np.arange(data.rows)
-        self._node: Integers = np.zeros(data.rows, np.int64)
+        self._node: Integers = np.zeros(data.rows, np.int64) if node is None else node
         self._share: Floats | None = None
-        self._nodes = 1
+        self._nodes = int(self._node.max()) + 1
 
     def class_counts(self) -> Floats:
         return self._data.class_counts()

@@ -17,7 +17,7 @@ def drop_conditions(rules: RuleList, context: Context) -> RuleList:
     context = replace(context, covers=context.practice.guide_covers)
     for done, rule in enumerate(rules.rules):
         context.progress("Pruning rules", done, len(rules.rules))
-        guarded = [each for each in locked if each.outcome != rule.outcome and each in rules.rules[done:]]
+        guarded = [each for each in locked if each in rules.rules[done:]]
         shortened.append(rule if rule.locked else _shorten(rule, guarded, context))
         if not shortened[-1].conditions:
             context.record(Change(rule.id, "removed", "no condition is left"))

@@ -67,10 +67,13 @@ class Practice:
     @cached_property
     def guide(self) -> Dataset:
         """The real rows, each class weighted by what its mistakes cost, for the steps that count rows."""
+        return self.real if self.stakes is None else reweighted(self.real, self.stakes[self.real.labels])
+
+    @property
+    def stakes(self) -> Floats | None:
+        """None if all classes' mistakes cost the same."""
         stakes = stakes_of(self.costs)
-        if np.ptp(stakes) < 1e-12:
-            return self.real
-        return reweighted(self.real, np.maximum(stakes, 1e-6)[self.real.labels])
+        return None if np.ptp(stakes) < 1e-12 else np.maximum(stakes, 1e-6)
 
     @cached_property
     def covers(self) -> Covers:

@@ -5,12 +5,11 @@ from contextlib import suppress
 from rulec.analysis.regions import Regions
 from rulec.analysis.search import OutOfBudget
 from rulec.core.rules import RuleList
-from rulec.evaluate.statistics import rule_counts
 from rulec.passes.context import Change, Context
 
 
 def remove_shadowed(rules: RuleList, context: Context) -> RuleList:
-    counts = zip(rules.rules, rule_counts(rules, context.covers), strict=False)
+    counts = zip(rules.rules, context.covers.rule_counts(rules), strict=False)
     idle = [at for at, (rule, (_, decided)) in enumerate(counts) if not (decided.any() or rule.locked)]
     if not idle:
         return rules

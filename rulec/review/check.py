@@ -1,6 +1,6 @@
 """Finds what is wrong with a rule list, or could go from it."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from rulec.analysis.regions import Regions
 from rulec.analysis.search import BUDGET, OutOfBudget
 from rulec.analysis.space import Space
-from rulec.core.errors import Diagnostic, Span, counted, shown, suggest, warn
+from rulec.core.errors import Diagnostic, Span, counted, shown
 from rulec.core.findings import Code, Finding
 from rulec.core.rules import Rule, RuleList
 from rulec.core.scorecard import Normal, Scorecard
@@ -26,6 +26,7 @@ _UNPROTECT = "Remove it, or learn again with --ignore."
 @dataclass(frozen=True)
 class Review:
     findings: tuple[Finding, ...]
+    silenced: Mapping[str, tuple[str, ...]]
 
     @property
     def warnings(self) -> int:
@@ -40,15 +41,31 @@ class Review:
         return f"{counted(self.warnings, 'warning')}, {counted(self.notes, 'note')}"
 
     def to_dict(self) -> dict[str, Any]:
-        return {"warnings": self.warnings, "notes": self.notes, "findings": [each.to_dict() for each in self.findings]}
+        findings = [each.to_dict() for each in self.findings]
+        return {"warnings": self.warnings, "notes": self.notes, "findings": findings, "silenced": dict(self.silenced)}
 
     def __str__(self) -> str:
-        return "\n\n".join([*map(str, self.findings), f"{self.tally}."])
+        silenced = [f"Rule {spell_name(rule)} silences {', '.join(codes)}." for rule, codes in self.silenced.items()]
+        return "\n\n".join([*map(str, self.findings), "\n".join([*silenced, f"{self.tally}."])])
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Of some rows, how many each rule matches and decides."""
+
+    rows: int
+    counts: Sequence[tuple[float, float]]
+
+    @classmethod
+    def of(cls, rules: RuleList, table: Table) -> "Usage":
+        decided = np.bincount(deciding_rules(rules, table), minlength=len(rules.rules)).tolist()
+        matched = (int(holding(rule.conditions, table).sum()) for rule in rules.rules)
+        return cls(table.rows, list(zip(matched, decided, strict=False)))
 
 
 def check(
     parsed: Parsed,
-    table: Table | None,
+    usage: Usage | None,
     *,
     protected: Collection[str],
     overlaps: bool,
@@ -58,9 +75,10 @@ def check(
     checker = _Checker(parsed, protected)
     if isinstance(parsed.rules, RuleList):
         _Logic(checker, parsed.rules, budget).run(overlaps)
-        if table:
-            _check_on_data(checker, parsed.rules, table, min_rows)
-    return Review(tuple(sorted(checker.findings, key=lambda each: each.diagnostic.span.start)))
+        if usage:
+            _check_on_data(checker, parsed.rules, usage, min_rows)
+    findings = sorted(checker.findings, key=lambda each: each.diagnostic.span.start)
+    return Review(tuple(findings), {rule.id: rule.allowed for rule in parsed.rules.with_default if rule.allowed})
 
 
 class _Checker:
@@ -69,10 +87,7 @@ class _Checker:
     def __init__(self, parsed: Parsed, protected: Collection[str]) -> None:
         self.parsed, self.findings = parsed, list(parsed.findings)
         self.dead = {each.rule for each in self.findings if each.code is Code.NEVER_HOLDS}
-        inputs, barred = list(parsed.rules.schema.by_name), set(map(folded, protected))
-        for name in protected:
-            if folded(name) not in map(folded, inputs):
-                warn(f"The protected column {shown(name)} is not an input. {suggest(name, inputs, 'inputs')}")
+        barred = set(map(folded, protected))
         for rule in parsed.rules.with_default:
             for name, span in {test.feature: span for test, span in parsed.written[rule.id][::-1]}.items():
                 if folded(name) in barred:
@@ -170,15 +185,13 @@ class _Logic:
                     yield rules[later], spell_row(self.space.example(found), self.rules.schema)
 
 
-def _check_on_data(checker: _Checker, rules: RuleList, table: Table, min_rows: float) -> None:
-    rows = f"the {counted(table.rows, 'row')} given"
-    decided = np.bincount(deciding_rules(rules, table), minlength=len(rules.rules)).tolist()
-    for rule, decides in zip(rules.rules, decided, strict=False):
-        if rule.id in checker.dead or decides >= max(min_rows, 1):
+def _check_on_data(checker: _Checker, rules: RuleList, usage: Usage, min_rows: float) -> None:
+    rows = f"the {counted(usage.rows, 'row')} given"
+    for rule, (matched, decides) in zip(rules.rules, usage.counts, strict=False):
+        if rule.id in checker.dead:
             continue
-        matched = int(holding(rule.conditions, table).sum())
         if not matched:
             checker.add(Code.NEVER_FIRES, rule, f"holds on none of {rows}", "Check its values and units, or delete it.")
         elif decides < min_rows:
-            claim = f"decides only {decides:,} of {rows}, and holds on {matched:,}"
+            claim = f"decides {decides:,.6g} of {rows}, and holds on {matched:,.6g}"
             checker.add(Code.FEW_ROWS, rule, claim, "So few rows say little about it. Test it on more, or delete it.")

@@ -57,6 +57,7 @@ class Move:
 
 @dataclass(frozen=True)
 class Accuracies:
+    rows: int
     old: float
     new: float
     old_rows_are: str
@@ -92,7 +93,8 @@ class Difference:
             parts.append("\n".join([summary, *[text_table(["from", "to", "rows"], moves, 2)] * bool(moves)]))
         if each := self.accuracy:
             parts.append(
-                f"Accuracy goes from {percent(each.old)} ({each.old_rows_are}) to {percent(each.new)} "
+                f"On {counted(each.rows, 'labelled row')}, accuracy goes "
+                f"from {percent(each.old)} ({each.old_rows_are}) to {percent(each.new)} "
                 f"({each.new_rows_are}): {100 * (each.new - each.old):+.2f} points."
             )
         return "\n\n".join(parts)

@@ -7,6 +7,7 @@ from typing import Any
 from rulec.analysis.nearest import changed, moved, nearest_region
 from rulec.analysis.regions import Regions
 from rulec.analysis.search import OutOfBudget
+from rulec.core.errors import RulecError, shown
 from rulec.core.rules import Condition, Rule, RuleList
 from rulec.core.schema import Label, Row, Schema, json_row
 from rulec.core.spelling import spell_cell, spell_clause, spell_clauses, spell_name, spell_rule, spell_value
@@ -60,12 +61,14 @@ class Explanation:
             return "\n".join([*lines, *(f"  {step}" for step in change.steps)])
         if self.search == "unknown":
             return "\n".join([*lines, "", "The smallest change is unknown: the search ran out of budget."])
-        return "\n".join([*lines, "", "No change to the columns that are free gives such an outcome."])
+        return "\n".join([*lines, "", "No change to the columns that are free gives the other outcome sought."])
 
 
 def explain(rules: RuleList, row: Row, fixed: Collection[str], wanted: Label | None) -> Explanation:
     schema, position = rules.schema, _deciding(rules, row)
     rule = rules.with_default[position]
+    if wanted == rule.outcome:
+        raise RulecError(f"The row has the class {shown(wanted)} already. Ask for another outcome, or for none.")
     failed = tuple(Failure(each.id, _failed_tests(each, row, schema)) for each in rules.rules[:position])
     others = [label for label in schema.classes if label != rule.outcome and wanted in (None, label)]
     try:

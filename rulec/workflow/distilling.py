@@ -8,13 +8,15 @@ from rulec.core.errors import counted
 from rulec.core.layout import percent, text_table
 from rulec.core.options import COUNT, SHARE, Progress, PruneOptions, TreeOptions
 from rulec.core.rules import Provenance
-from rulec.evaluate.evaluation import predicted_labels
+from rulec.data.sampling import rows_aside, search_rows
+from rulec.evaluate.scoring import predicted_labels
+from rulec.evaluate.tally import MemoryTally
 from rulec.learn.made_up import make_up
+from rulec.learn.memory import MemoryCounts
 from rulec.passes.practice import Practice
 from rulec.workflow.learning import Plan, grown_tree
 from rulec.workflow.pruning import Made, prune_rules, renumbered
 from rulec.workflow.rehearsing import rehearsed
-from rulec.workflow.sampling import rows_aside, search_rows
 from rulec.workflow.subjects import Subject
 
 
@@ -29,7 +31,9 @@ def distilled(subject: Subject, options: PruneOptions, holdout: float | None, se
     real = data if len(searched) == data.rows else subject.data.take(searched)
     answered = replace(real, labels=subject.ask({}, searched))
     practice = Practice.of(answered, options.costs)
-    paths = grown_tree(practice.guide, None, Plan(TreeOptions(), options), progress).to_rules()
+    paths = grown_tree(
+        MemoryCounts(practice.guide), real.schema, real.rows, None, Plan(TreeOptions(), options), progress
+    ).to_rules()
     if real.schema.features and real.rows > 1:
         progress("Making up rows", 0, 1)
         made = make_up(real, np.random.default_rng(seed))
@@ -44,7 +48,7 @@ def distilled(subject: Subject, options: PruneOptions, holdout: float | None, se
         origin, "training", data.rows, options.estimator, (subject.fingerprint,) * subject.has_truth
     )
     opening = f"An approximation: these rules stand in for the {subject.name}, and differ from it on some rows."
-    result = renumbered(prune_rules(paths, data, options, provenance, opening, progress, practice), None)
+    result = renumbered(prune_rules(paths, MemoryTally(data), options, provenance, opening, progress, practice), None)
     test = subject.data.take(aside)
     ours, theirs = predicted_labels(result.rules, test), subject.ask({}, aside)
     agreement, *accuracies = (
@@ -61,5 +65,4 @@ def distilled(subject: Subject, options: PruneOptions, holdout: float | None, se
     unseen = accuracies[1] if holdout and subject.has_truth else None
     history = replace(result.history, agreement=agreement, unseen_accuracy=unseen, _findings=tuple(findings))
     comments = (f" An {origin}.", f" It agrees with that model on {percent(agreement)} of {rows}, as first written.")
-    comments = (*comments, *result.rules.comments)
-    return Made(replace(result.rules, schema=subject.declared, comments=comments), history)
+    return Made(replace(result.rules, schema=subject.declared, comments=comments + result.rules.comments), history)

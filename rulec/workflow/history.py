@@ -26,7 +26,8 @@ class SizePoint(NamedTuple):
 class History:
     """`accuracy` is on the rows that shaped the rules; `unseen_accuracy` on a holdout, or by cross-validation.
 
-    `agreement` is the share of rows on which imported rules answer as their model does.
+    `agreement` is the share of rows on which imported rules answer as their model does. `scans` and `rows_fetched`
+    are the work of the engine, where the table stayed in one.
     """
 
     accuracy: float | None = None
@@ -39,6 +40,8 @@ class History:
     _final_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
     _tree: Tree | None = field(default=None, repr=False)
     sizes: tuple[SizePoint, ...] = ()
+    scans: int | None = None
+    rows_fetched: int | None = None
 
     def __str__(self) -> str:
         return self.summary()

@@ -16,9 +16,10 @@ from rulec.data.reader import column_reader
 from rulec.data.source import Source
 from rulec.data.table import Dataset, OrderedColumn
 from rulec.data.weighting import reweighted, with_class_weights
-from rulec.evaluate.evaluation import accuracy, predicted_labels
 from rulec.evaluate.match import deciding_rules
+from rulec.evaluate.scoring import accuracy, predicted_labels
 from rulec.evaluate.statistics import with_statistics
+from rulec.evaluate.tally import MemoryTally
 from rulec.importers.imported import Imported, scope_of
 from rulec.passes.thresholds import shorten_thresholds
 from rulec.workflow.history import History, accuracy_line
@@ -81,7 +82,7 @@ def fitted_rules(
     else:
         opening = f"Exact: these rules equal the {model.source} on every row that it accepts{scope_of(whole_numbers)}."
         start, options = exact, replace(options, sort=options.sort and model.is_disjoint)
-    made = renumbered(prune_rules(start, weighted, options, provenance, opening, progress), model.tree)
+    made = renumbered(prune_rules(start, MemoryTally(weighted), options, provenance, opening, progress), model.tree)
     ours, theirs = (predicted_labels(each, data) for each in (made.rules, exact))
     agreement = float(np.mean(ours == theirs))
     sides = (("  the model", exact), ("  the rules", made.rules))

@@ -7,22 +7,28 @@ import numpy as np
 from rulec.core.errors import RulecError, counted, shown
 from rulec.core.options import COUNT, FOLDS, SHARE, CardOptions, Progress, PruneOptions, TreeOptions, no_progress
 from rulec.core.rules import Provenance, RowRole
+from rulec.core.schema import Schema
 from rulec.core.scorecard import only_list
 from rulec.core.tree import Tree
+from rulec.data.sampling import folds, set_aside
 from rulec.data.table import Dataset
-from rulec.evaluate.evaluation import accuracy
+from rulec.evaluate.scoring import accuracy
+from rulec.evaluate.tally import MemoryTally, Tally
 from rulec.learn.bayes import naive_bayes
+from rulec.learn.counts import CountSource
 from rulec.learn.grow import grow
 from rulec.learn.memory import MemoryCounts
 from rulec.learn.trim import prune_cost_complexity, prune_reduced_error, prune_to_size
+from rulec.passes.practice import Practice
 from rulec.workflow import boosting
 from rulec.workflow.history import History, SizePoint, accuracy_line
 from rulec.workflow.pruning import Made, practice_for, prune_tree
 from rulec.workflow.rehearsing import with_taught_rows
-from rulec.workflow.sampling import folds, set_aside
 
 # More paths than this cost time, and add only rules that the search would not keep.
 _MOST_LEAVES, _ROWS_PER_LEAST_LEAF = 2000, 15_000
+# On many rows, a split that is not significant is noise, and following it up would take most of the time.
+_MANY_ROWS, _NOISE_LEVEL = 100_000, 0.001
 _BREVITIES = (0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0)
 _SIZE_FOLDS = 5
 
@@ -58,13 +64,17 @@ class Plan:
             raise RulecError("Reduced-error pruning needs a validation set: give a table, or a share such as 0.3.")
 
 
-def learn_rules(data: Dataset, plan: Plan, progress: Progress) -> Made:
+def require_classes(data: Tally) -> None:
     present = np.flatnonzero(data.class_counts())
     if len(present) < 2:
         raise RulecError(
             f"The target {shown(data.schema.target)} has a single class, {shown(data.schema.classes[present[0]])}. "
             "Rules tell classes apart, so give rows of at least two."
         )
+
+
+def learn_rules(data: Dataset, plan: Plan, progress: Progress) -> Made:
+    require_classes(MemoryTally(data))
     tables: tuple[str, ...] = (data.fingerprint(),)
     if isinstance(plan.validation, Dataset):
         tables += (plan.validation.fingerprint(),)
@@ -111,32 +121,45 @@ def _scorecard(data: Dataset, plan: Plan, options: CardOptions, tables: tuple[st
 def _fit(data: Dataset, plan: Plan, tables: tuple[str, ...], progress: Progress) -> Made:
     if plan.card:
         return _scorecard(data, plan, plan.card, tables, progress)
-    validation, pruning = plan.validation, plan.pruning
+    validation = plan.validation
     if not (validation is None or isinstance(validation, Dataset)):
         data, validation = set_aside(data, validation, plan.seed, "validation")
-    practice = practice_for(data, pruning, plan.seed)
-    tree = grown_tree(practice.guide, validation, plan, progress)
-    rows = counted(practice.real.rows, "row" if data.weights is None else "weighted row")
-    source = f"{plan.tree.algorithm} tree of {rows}"
+    rows = MemoryTally(data)
+    practice = practice_for(rows, plan.pruning, plan.seed)
+    tree = grown_tree(MemoryCounts(practice.guide), data.schema, practice.real.rows, validation, plan, progress)
+    source = tree_name(plan, practice.real.rows, rows.is_weighted)
     if validation:
-        practice = practice_for(validation, pruning, plan.seed)
-    practice = replace(practice, test_costs=plan.tree.attribute_costs)
-    if pruning.searches and pruning.drop_conditions and plan.tree.max_depth:
+        rows = MemoryTally(validation)
+        practice = practice_for(rows, plan.pruning, plan.seed)
+    return rules_from(tree, rows, practice, plan, source, tables, progress)
+
+
+def tree_name(plan: Plan, rows: int, is_weighted: bool) -> str:
+    return f"{plan.tree.algorithm} tree of {counted(rows, 'weighted row' if is_weighted else 'row')}"
+
+
+def rules_from(
+    tree: Tree, rows: Tally, practice: Practice, plan: Plan, source: str, tables: tuple[str, ...], progress: Progress
+) -> Made:
+    practice, pruning = replace(practice, test_costs=plan.tree.attribute_costs), plan.pruning
+    if pruning.searches and pruning.drop_conditions and (depth := plan.tree.max_depth):
         # Edits must not make a rule longer than a path may be.
-        pruning = replace(
-            pruning, max_conditions=min(plan.tree.max_depth, pruning.max_conditions or plan.tree.max_depth)
-        )
+        pruning = replace(pruning, max_conditions=min(depth, pruning.max_conditions or depth))
     if pruning.effort == "thorough":
         practice = with_taught_rows(practice, plan.tree, pruning, plan.seed, progress)
-    role: RowRole = "validation" if validation else "training"
-    return prune_tree(tree, validation or data, pruning, source, role, tables, progress, practice)
+    role: RowRole = "training" if plan.validation is None else "validation"
+    return prune_tree(tree, rows, pruning, source, role, tables, progress, practice)
 
 
-def grown_tree(data: Dataset, validation: Dataset | None, plan: Plan, progress: Progress) -> Tree:
+def grown_tree(
+    counts: CountSource, schema: Schema, rows: int, validation: Dataset | None, plan: Plan, progress: Progress
+) -> Tree:
     options = plan.tree
-    if plan.pruning.searches and options.min_leaf is None and data.rows > _ROWS_PER_LEAST_LEAF * 2:
-        options = replace(options, min_leaf=data.rows / _ROWS_PER_LEAST_LEAF)
-    tree = grow(MemoryCounts(data), data.schema, options, progress)
+    if plan.pruning.searches and options.min_leaf is None and rows > _ROWS_PER_LEAST_LEAF * 2:
+        options = replace(options, min_leaf=rows / _ROWS_PER_LEAST_LEAF)
+    if plan.pruning.searches and options.chi_square is None and rows > _MANY_ROWS:
+        options = replace(options, chi_square=_NOISE_LEVEL)
+    tree = grow(counts, schema, options, progress)
     if plan.tree.cost_complexity is not None or plan.tree.algorithm == "c45":
         # C4.5 always undoes the splits that mend no training error.
         tree = prune_cost_complexity(tree, plan.tree.cost_complexity or 0.0)

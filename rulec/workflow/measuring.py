@@ -1,23 +1,39 @@
 """Evaluates rules on a table, and says whether that table shaped them."""
 
-from collections.abc import Mapping
+import numpy as np
 
-from rulec.core.errors import warn
+from rulec.core.errors import listing, warn
 from rulec.core.scorecard import Model
-from rulec.data.table import Column, Dataset
+from rulec.data.table import UNREAD
 from rulec.evaluate.evaluation import Evaluation, RowsAre, evaluate
+from rulec.evaluate.tally import Tally
 
 
-def rows_are(rules: Model, data: Dataset) -> RowsAre:
-    """A table that lacks some of the inputs has another fingerprint, whatever its rows."""
-    tables = rules.provenance.data if rules.provenance else ()
-    if tables and data.fingerprint() in tables:
+def rows_are(rules: Model, fingerprint: str) -> RowsAre:
+    """The values cannot be compared under other inputs, or for a table that was never fetched. Then only other counts
+    of the classes clear it."""
+    tables = [each.partition("-") for each in (rules.provenance.data if rules.provenance else ())]
+    values, _, rest = fingerprint.partition("-")
+    if values != UNREAD and (values, "-", rest) in tables:
         return "training"
-    return "held-out" if tables and len(data.table.columns) == len(rules.schema.features) else "unknown"
+    alike = [(its_values, its_rest) for its_values, _, its_rest in tables if its_rest[:6] == rest[:6]]
+    may_be = any(its_rest != rest or UNREAD in (values, its_values) for its_values, its_rest in alike)
+    return "held-out" if tables and not may_be else "unknown"
 
 
-def evaluate_rules(rules: Model, data: Dataset, groups: Mapping[str, Column]) -> Evaluation:
-    role = rows_are(rules, data)
+def warn_of_mismatch(rules: Model, data: Tally) -> None:
+    found = [data.schema.classes[each] for each in np.flatnonzero(data.class_counts())]
+    if not set(found) & set(rules.schema.classes):
+        warn(
+            f"The rules give {listing(rules.schema.classes)}, and the data has only {listing(found)}. Label them alike."
+        )
+    if not data.is_weighted and rules.provenance and "weighted" in rules.provenance.origin:
+        warn("The rules were made on weighted rows, and these rows have no weights, so their figures do not compare.")
+
+
+def evaluate_rules(rules: Model, data: Tally) -> Evaluation:
+    warn_of_mismatch(rules, data)
+    role = rows_are(rules, data.fingerprint())
     if role == "training":
         warn("This is the rules' training data, which flatters every figure. Measure on rows that they have not seen.")
-    return evaluate(rules, data, role, groups)
+    return evaluate(rules, data, role)

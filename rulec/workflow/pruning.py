@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass, replace
 
-from rulec.core.errors import RulecError, counted
+from rulec.core.errors import RulecError, counted, listing, warn
 from rulec.core.options import Progress, PruneOptions
 from rulec.core.rules import Freshness, Provenance, RowRole, RuleList
 from rulec.core.scorecard import Model
 from rulec.core.tree import Tree
-from rulec.data.table import Dataset
-from rulec.evaluate.covers import Covers
-from rulec.evaluate.evaluation import accuracy
-from rulec.evaluate.statistics import measure
+from rulec.evaluate.statistics import measure, measured_accuracy
+from rulec.evaluate.tally import MemoryTally, Tally
 from rulec.passes.pipeline import run_passes
 from rulec.passes.practice import Practice
 from rulec.passes.sort import sorted_by
 from rulec.workflow.history import History, accuracy_line
-from rulec.workflow.sampling import search_sample
+from rulec.workflow.measuring import rows_are, warn_of_mismatch
 
 HEADING = (
     " The first rule that holds decides. `support` counts the rows that a rule matches, and",
@@ -29,13 +27,14 @@ class Made:
     history: History
 
 
-def practice_for(data: Dataset, options: PruneOptions, seed: int = 0) -> Practice:
-    return Practice.of(search_sample(data, seed) if options.searches else data, options.costs)
+def practice_for(data: Tally, options: PruneOptions, seed: int = 0) -> Practice:
+    rows = data.data if isinstance(data, MemoryTally) and not options.searches else data.sample(seed)
+    return Practice.of(rows, options.costs)
 
 
 def prune_rules(
     rules: RuleList,
-    data: Dataset,
+    data: Tally,
     options: PruneOptions,
     provenance: Provenance,
     opening: str,
@@ -46,24 +45,24 @@ def prune_rules(
     practice = practice or practice_for(data, options)
     on_sample = replace(options, min_support=options.min_support * practice.real.rows / data.rows)
     pruned = run_passes(replace(rules, schema=data.schema), practice, on_sample, progress)
-    covers = practice.real_covers if practice.real is data else Covers(data)
-    final = measure(pruned.rules, covers, options.estimator)
-    if practice.real is not data:
+    final = measure(pruned.rules, data, options.estimator)
+    if practice.real.rows < data.rows:
         opening += f" The search took a sample of {counted(practice.real.rows, 'row')}; the figures count all."
         final = final.with_rules(
             each for each in final.rules if each.locked or (each.support or 0) >= options.min_support
         )
         final = sorted_by(final, lambda rule: rule.estimate or 0) if options.sort else final
-        final = measure(final, covers, options.estimator)
+        final = measure(final, data, options.estimator)
     pruned = replace(pruned, rules=final)
-    fit = accuracy(pruned.rules, data)
+    fit = measured_accuracy(final)
     rows = f"the {counted(data.rows, f'{provenance.role} row')}; expect less on new ones"
     kept = {rule.id: rule.id for rule in pruned.rules.rules}
     history = History(fit, None, None, opening, (accuracy_line(fit, rows),), pruned.steps, pruned.changes, kept)
     return Made(replace(pruned.rules, provenance=provenance), history)
 
 
-def prune_existing(rules: RuleList, data: Dataset, options: PruneOptions, progress: Progress) -> Made:
+def prune_existing(rules: RuleList, data: Tally, options: PruneOptions, progress: Progress) -> Made:
+    warn_of_mismatch(rules, data)
     earlier, locked = rules.provenance, sum(rule.locked for rule in rules.rules)
     if options.max_rules is not None and options.max_rules < locked:
         raise RulecError(f"{counted(locked, 'rule is', 'rules are')} locked, so max_rules cannot be less.")
@@ -73,29 +72,34 @@ def prune_existing(rules: RuleList, data: Dataset, options: PruneOptions, progre
     provenance = Provenance(origin, "pruning", data.rows, options.estimator, tuple(tables))
     opening = f"Pruned {counted(len(rules.rules), 'rule')} on {counted(data.rows, 'row')}."
     # A route for missing values that a person wrote is meant, whether or not these rows use it.
-    return prune_rules(rules, data, replace(options, tidy=False), provenance, opening, progress)
+    made = prune_rules(rules, data, replace(options, tidy=False), provenance, opening, progress)
+    before = {rule.id: rule.conditions for rule in rules.rules}
+    if changed := [rule.id for rule in made.rules.rules if rule.reason and rule.conditions != before[rule.id]]:
+        warn(f"The rules {listing(changed)} lost conditions and kept their reasons. Check that those still hold.")
+    return made
 
 
-def refresh(rules: RuleList, data: Dataset) -> Made:
+def refresh(rules: RuleList, data: Tally) -> Made:
     """New figures for the same rules."""
-    earlier, table = rules.provenance, data.fingerprint()
-    provenance = earlier or Provenance("written by hand")
-    is_edited = any(
-        not each.statistics or each.statistics.freshness is not Freshness.CURRENT for each in rules.with_default
-    )
-    origin = (provenance.edited() if earlier and is_edited else provenance).origin
-    role: RowRole = "training" if table in provenance.data else "reference"
-    provenance = Provenance(
-        origin, role, data.rows, provenance.estimator, tuple(dict.fromkeys((*provenance.data, table)))
-    )
-    measured = measure(replace(rules, schema=data.schema, provenance=provenance), Covers(data), provenance.estimator)
-    fit, opening = accuracy(measured, data), f"Measured {counted(len(rules.rules), 'rule')} anew, and changed none."
+    if dead := [rule.id for rule in rules.rules if any(each.values.is_empty for each in rule.conditions)]:
+        raise RulecError(
+            f"The rules {listing(dead)} can never hold, and saving would lose their tests. Mend them first."
+        )
+    warn_of_mismatch(rules, data)
+    provenance = rules.provenance or Provenance("written by hand")
+    figures = [rule.statistics for rule in rules.with_default]
+    if rules.provenance and not all(each and each.freshness is Freshness.CURRENT for each in figures):
+        provenance = provenance.edited()
+    role: RowRole = "training" if rows_are(rules, data.fingerprint()) == "training" else "reference"
+    provenance = replace(provenance, role=role, rows=data.rows)
+    measured = measure(replace(rules, schema=data.schema, provenance=provenance), data, provenance.estimator)
+    fit, opening = measured_accuracy(measured), f"Measured {counted(len(rules.rules), 'rule')} anew, and changed none."
     return Made(measured, History(fit, None, None, opening, (accuracy_line(fit, f"the {provenance.counted_rows}"),)))
 
 
 def prune_tree(
     tree: Tree,
-    data: Dataset,
+    data: Tally,
     options: PruneOptions,
     source: str,
     role: RowRole,

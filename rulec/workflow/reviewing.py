@@ -1,31 +1,34 @@
 """Reads what check, diff, explain and the report need, and runs them."""
 
 import hashlib
-import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rulec.core.errors import RulecError, counted, note, shown, suggest
+from rulec.core.errors import RulecError, counted, listing, note, shown, suggest, warn
 from rulec.core.options import AT_LEAST_ONE, FEW_ROWS, NOT_NEGATIVE
 from rulec.core.rules import RuleList
 from rulec.core.schema import Label, Row
 from rulec.core.scorecard import Model, Scorecard, only_list
 from rulec.data.datafile import DataFile
+from rulec.data.large import files_for_engine
 from rulec.data.memory import MemorySource, as_arrow
 from rulec.data.reader import Inputs
-from rulec.data.source import folded
+from rulec.data.source import Source, folded
+from rulec.data.table import UNREAD
 from rulec.data.weighting import class_position
 from rulec.dsl.lower import Parsed
-from rulec.evaluate.evaluation import accuracy
+from rulec.evaluate.scoring import accuracy
 from rulec.report.page import Audit, report_page
-from rulec.review.check import Review, check
+from rulec.review.check import Review, Usage, check
 from rulec.review.contributions import Contributions, contributions
 from rulec.review.diff import Accuracies, Difference, diff, on_shared_inputs, tested_by_either
 from rulec.review.explain import Explanation, explain
 from rulec.workflow.history import History
+from rulec.workflow.in_place import tally_of
+from rulec.workflow.locating import located
 from rulec.workflow.measuring import evaluate_rules, rows_are
 
 _ROWS_ARE = {"training": "their training rows", "held-out": "held-out rows", "unknown": "possibly their training rows"}
@@ -35,8 +38,23 @@ def check_rules(parsed: Parsed, data: Any, protected: Collection[str], overlaps:
     NOT_NEGATIVE.require("min_rows", min_rows)
     if isinstance(parsed.rules, Scorecard):
         note("A scorecard is checked for typos and protected columns only: no single rule of it decides.")
-    table = None if data is None else Inputs.of(parsed.rules, data).table()
-    return check(parsed, table, protected=protected, overlaps=overlaps, min_rows=min_rows)
+    inputs = None if data is None else Inputs.of(parsed.rules, data)
+    _require_known(protected, parsed.rules, inputs.source if inputs else None)
+    table = inputs.table() if inputs else None
+    if inputs and table and not table.rows:
+        raise RulecError(f"{inputs.source.name} is empty: it has no rows.")
+    usage = Usage.of(parsed.rules, table) if table and isinstance(parsed.rules, RuleList) else None
+    return check(parsed, usage, protected=protected, overlaps=overlaps, min_rows=min_rows)
+
+
+def _require_known(protected: Collection[str], rules: Model, source: Source | None) -> None:
+    """A mistyped name would protect nothing. Only a table can tell it from a column that was rightly left out."""
+    names = list(rules.schema.by_name)
+    for name in (each for each in protected if folded(each) not in map(folded, names)):
+        if source:
+            source.require_any(name, "named as protected")
+        else:
+            warn(f"The protected column {shown(name)} is not an input. {suggest(name, names, 'inputs')}")
 
 
 def diff_rules(old: RuleList, new: RuleList, data: Any, target: Any, limit: int) -> Difference:
@@ -52,8 +70,11 @@ def diff_rules(old: RuleList, new: RuleList, data: Any, target: Any, limit: int)
         return found
     target = new.schema.target if target is None else target
     sides = [(each, Inputs.of(each, inputs.source).labelled(target, None)) for each in (old, new)]
-    (one, other), roles = [accuracy(*each) for each in sides], [_ROWS_ARE[rows_are(*each)] for each in sides]
-    return replace(found, accuracy=Accuracies(one, other, *roles))
+    (one, other), roles = (
+        [accuracy(*each) for each in sides],
+        [_ROWS_ARE[rows_are(rules, rows.fingerprint())] for rules, rows in sides],
+    )
+    return replace(found, accuracy=Accuracies(sides[0][1].rows, one, other, *roles))
 
 
 def explain_row(
@@ -64,10 +85,11 @@ def explain_row(
     features, row = rules.used_features, Row()
     if data is not None:
         row |= _numbered_row(Inputs(data, rules.schema, [f for f in features if f.name not in given], {}), number)
+    if absent := [each.name for each in features if each.name not in row and each.name not in given]:
+        raise RulecError(f"The rules test {listing(absent, 30)}. Give each a value, or an empty one for missing.")
     for feature in (each for each in features if each.name not in row):
-        if feature.name not in given:
-            raise RulecError(f"The rules test {shown(feature.name)}. Give it a value, or an empty one for missing.")
         source = MemorySource([feature.name], 1, [as_arrow([given[feature.name]])].__getitem__)
+        source.name = "the values given"
         row |= Inputs(source, rules.schema, [feature], {}).table().as_rows()[0]
         known = {*feature.categories, *rules.mentioned_categories.get(feature.name, ()), None}
         if feature.categories and row[feature.name] not in known:
@@ -75,7 +97,7 @@ def explain_row(
             note(f"{shown(row[feature.name])} is an unseen category of {shown(feature.name)}. {advice}")
     wanted: Label | None = None
     if outcome is not None:
-        wanted = rules.schema.classes[class_position(rules.schema, outcome, "a request")]
+        wanted = rules.schema.classes[class_position(rules.schema, outcome, "a way to reach it")]
     if isinstance(rules, Scorecard) and not fixed:
         return contributions(rules, row, wanted)
     return explain(only_list(rules, "--fixed"), row, [_input_name(rules, name) for name in fixed], wanted)
@@ -110,15 +132,18 @@ def report_on(
     by: Sequence[str],
     protected: Collection[str],
 ) -> str:
-    rules, text = parsed.rules, parsed.syntax.source
-    target = rules.schema.target if target is None else target
-    data = DataFile(data) if isinstance(data, str | os.PathLike) else data
-    inputs = Inputs.of(rules, data, target)
-    rows, groups = inputs.grouped(target, weights, by)
+    rules, text, data = parsed.rules, parsed.syntax.source, located(data)
     hashes = {f"Rules ({text.name}), SHA-256": text.sha256 or hashlib.sha256(text.text.encode()).hexdigest()}
-    if isinstance(data, DataFile):
-        hashes[f"Data ({data.name}), SHA-256"] = data.sha256()
-    hashes["Data, fingerprint of its values"] = rows.fingerprint()
-    review = check(parsed, rows.table, protected=protected, overlaps=False, min_rows=FEW_ROWS)
+    with tally_of(rules, data, target, weights, by) as (rows, source):
+        _require_known(protected, rules, source)
+        evaluation = evaluate_rules(rules, rows)
+    for file in files_for_engine(data) or [data] if isinstance(data, DataFile) else ():
+        hashes[f"Data ({file.name}), SHA-256"] = file.sha256()
+    fingerprint = rows.fingerprint()
+    hashes[f"Data, fingerprint of its {'classes and columns only' if UNREAD in fingerprint else 'values'}"] = (
+        fingerprint
+    )
+    usage = Usage(evaluation.rows, [(each.matches, each.decides) for each in evaluation.rules])
+    review = check(parsed, usage, protected=protected, overlaps=False, min_rows=FEW_ROWS)
     pruning = (history.summary(), history.trace()) if history else None
-    return report_page(Audit(rules, evaluate_rules(rules, rows, groups), review, inputs.source.name, hashes, pruning))
+    return report_page(Audit(rules, evaluation, review, source.name, hashes, pruning))

@@ -17,8 +17,7 @@ from rulec.data.reader import Inputs, column_reader
 from rulec.data.source import Source
 from rulec.data.table import Dataset, Table
 from rulec.data.training import ColumnChoices, read_training
-from rulec.evaluate.evaluation import predicted_labels
-from rulec.evaluate.scoring import predicted_classes
+from rulec.evaluate.scoring import predicted_classes, predicted_labels
 
 
 @dataclass(frozen=True)
@@ -62,8 +61,8 @@ def called(model: Any, data: Any, target: Any, weights: Any) -> Subject:
     roles = [each for each in (target, weights) if isinstance(each, str)]
     inputs, ignored = frame, []
     if not is_array:
-        names = list(getattr(model, "feature_names_in_", ()))
-        inputs = frame[names] if names and set(names) <= set(frame) else frame.drop(columns=roles, errors="ignore")
+        fitted = list(getattr(model, "feature_names_in_", ()))
+        inputs = frame[fitted] if fitted and set(fitted) <= set(frame) else frame.drop(columns=roles, errors="ignore")
         ignored = [str(each) for each in frame if each not in inputs and each not in roles]
     own = _predictions(model, inputs)
     rows, kept = read_training(frame, own if target is None else target, weights, ColumnChoices(ignored))

@@ -1,0 +1,67 @@
+"""Learning from Parquet files that stay on disk, beside the in-memory path and Spark MLlib's tree.
+
+python -m benchmarks.in_place DATA_FOLDER
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import rulec
+from benchmarks.timing import run_once, synthetic
+
+PART_ROWS = 1_000_000
+JOB = """
+rules = rulec.learn({path!r}, "class")
+rules.save({saved!r})
+print(rules.history.scans, rules.history.rows_fetched, max(line.count("|") for line in rules.history.tree().splitlines()))
+"""
+
+
+def learned(scratch, pattern, test):
+    run = run_once("import rulec", JOB.format(path=str(scratch / pattern), saved=str(scratch / "r.rules")))
+    scans, fetched, depth = run.output.split()
+    rules = rulec.load(scratch / "r.rules")
+    print(
+        f"{pattern}: {run.seconds:.0f} s, {run.megabytes:.0f} MB, {scans} scans, {fetched} rows fetched, depth {depth}, "
+        f"accuracy {rules.evaluate(test).accuracy:.4f}, {rules.condition_count} conditions",
+        flush=True,
+    )
+    return run, int(depth)
+
+
+def mllib_seconds(scratch, depth):
+    from pyspark.ml import Pipeline
+    from pyspark.ml.classification import DecisionTreeClassifier
+    from pyspark.ml.feature import StringIndexer, VectorAssembler
+    from pyspark.sql import SparkSession
+
+    session = SparkSession.builder.master("local[*]").config("spark.driver.memory", "12g").getOrCreate()
+    started = time.perf_counter()
+    table = session.read.parquet(str(scratch / "part*.parquet"))
+    texts = [name for name, kind in table.dtypes if kind == "string"]
+    inputs = [f"{name}_code" if name in texts else name for name in table.columns if name != "class"]
+    steps = [
+        StringIndexer(inputCols=texts, outputCols=[f"{name}_code" for name in texts]),
+        VectorAssembler(inputCols=inputs, outputCol="features"),
+        DecisionTreeClassifier(
+            labelCol="class_code", maxDepth=depth, maxBins=255, minInstancesPerNode=table.count() // 15_000
+        ),
+    ]
+    Pipeline(stages=steps).fit(table)
+    return time.perf_counter() - started
+
+
+if __name__ == "__main__":
+    make = synthetic(Path(sys.argv[1]))
+    with tempfile.TemporaryDirectory() as folder:
+        scratch, test = Path(folder), make(PART_ROWS, 99)
+        for seed in range(20):
+            make(PART_ROWS, seed).to_parquet(scratch / f"part{seed:02}.parquet")
+        learned(scratch, "part00.parquet", test)
+        (small, _), (large, depth) = (learned(scratch, each, test) for each in ("part0[01].parquet", "part*.parquet"))
+        print(f"ten times the rows take {large.seconds / small.seconds:.1f} times as long", flush=True)
+        depth = min(depth, 30)  # MLlib's limit.
+        taken = mllib_seconds(scratch, depth)
+        print(f"MLlib at depth {depth}: {taken:.0f} s, {taken / large.seconds:.2f} of our time")

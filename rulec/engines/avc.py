@@ -1,0 +1,166 @@
+"""RainForest: the engine counts each node's classes by attribute and bin, a level at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rulec.core import limits
+from rulec.core.arrays import Floats, Integers
+from rulec.core.errors import shown
+from rulec.core.rules import Condition
+from rulec.core.schema import Kind
+from rulec.core.values import NumberSet, ValueSet, excluding
+from rulec.data.table import Dataset
+from rulec.emit.sql_scores import SCORE_SYNTAX
+from rulec.engines.tally import EngineTally, numbers
+from rulec.learn.attributes import QUANTILE_BINS, Attribute, NominalAttribute, OrderedAttribute, encode
+from rulec.learn.counts import Cells, Route
+from rulec.learn.memory import MemoryCounts
+
+# For a count: in the engine's table, on its way, and while the splits are scored.
+_COUNT_BYTES = 250
+_SETS_PER_SCAN = 30
+
+
+def attributes_of(rows: EngineTally, sample: Dataset) -> list[Attribute]:
+    """Numbers are binned by the sample's quantiles. Categories come from all rows."""
+    attributes = {each.feature.name: each for each in encode(sample, QUANTILE_BINS)[0]}
+    nominal = [name for name, each in attributes.items() if isinstance(each, NominalAttribute)]
+    for start in range(0, len(nominal), _SETS_PER_SCAN):
+        names = nominal[start : start + _SETS_PER_SCAN]
+        columns, most = [rows.values[name] for name in names], len(names) * (limits.LEVELS.most + 1) + 1
+        sets = ", ".join(f"({each})" for each in columns)
+        query = f"SELECT {', '.join(columns)} FROM {rows.rows_sql} GROUP BY GROUPING SETS ({sets}) LIMIT {most}"
+        for name, column in zip(names, rows.table.scan(query, "Listing the categories").columns, strict=True):
+            levels = tuple(sorted(column.drop_null().to_pylist()))
+            limits.LEVELS.require(len(levels), f"The column {shown(name)}")
+            feature = attributes[name].feature
+            feature = feature if feature.kind is Kind.BOOLEAN else replace(feature, categories=levels)
+            attributes[name] = NominalAttribute(feature, levels)
+    return list(attributes.values())
+
+
+class EngineCounts:
+    """Nothing is written, so each scan sends the rows down the tree so far. Once the rows of a level weigh no more
+    than `fetch_limit` average ones, they are fetched and counted in memory."""
+
+    def __init__(self, rows: EngineTally, attributes: Sequence[Attribute], factors: Floats, fetch_limit: int) -> None:
+        self.attributes, self._rows, self._factors = attributes, rows, rows.factors * factors
+        self._levels: list[Sequence[Route | None]] = []
+        self._expected = (rows.class_counts() * factors)[None, :]  # For each node of this level.
+        self._root: Floats = self._expected[0]
+        self._most_weight = fetch_limit * float(np.min(self._root[self._root > 0] / rows.sizes[self._root > 0]))
+        self._offsets = np.cumsum([0, *(each.bins for each in attributes)])
+        self._in_memory: MemoryCounts | None = None
+
+    def class_counts(self) -> Floats:
+        return self._root
+
+    def descend(self, routes: Sequence[Route | None]) -> None:
+        if self._in_memory:
+            self._in_memory.descend(routes)
+            return
+        self._levels.append(routes)
+        self._expected = np.array(
+            [
+                counts
+                for route in routes
+                if route
+                for child, counts in zip(route.children, route.counts.T, strict=True)
+                if child >= 0
+            ]
+        )
+        if self._expected.sum() <= self._most_weight:
+            source = self._routed(range(len(self._expected)))
+            data, node = self._rows.fetch(source, "node", self._factors, f"Fetching level {len(self._levels) + 1}")
+            self._check(node, data.labels, data.row_weights, range(len(self._expected)))
+            try:
+                self._in_memory = MemoryCounts(data, self.attributes, node)
+            except KeyError:
+                raise self._rows.table.changed() from None
+
+    def cells(self) -> Iterator[Cells]:
+        if self._in_memory:
+            yield from self._in_memory.cells()
+            return
+        per_node = int(self._offsets[-1]) * len(self._root) * _COUNT_BYTES
+        step = max(1, self._rows.table.memory // max(per_node, 1))
+        for start in range(0, len(self._expected) if self.attributes else 0, step):
+            yield from self._scan(range(start, min(start + step, len(self._expected))))
+
+    def _scan(self, nodes: range) -> Iterator[Cells]:
+        rows, classes = self._rows, len(self._root)
+        bins = ",\n".join(
+            self._bin(each, int(offset)) for each, offset in zip(self.attributes, self._offsets, strict=False)
+        )
+        slots = rows.table.engine.unnest.format(bins)
+        cells = f"SELECT node * {classes} + y AS place, w, {slots} AS bin FROM {self._routed(nodes)}"
+        query = f"SELECT place, bin, {rows.total()} AS n FROM ({cells}) AS cells GROUP BY place, bin"
+        found = rows.table.scan(query, f"Counting level {len(self._levels) + 1}")
+        (node, label), slot = np.divmod(rows.positions(found[0]), classes), rows.positions(found[1])
+        weights = numbers(found[2]) * self._factors[label]
+        attribute = np.searchsorted(self._offsets, slot, side="right") - 1
+        self._check(node[attribute == 0], label[attribute == 0], weights[attribute == 0], nodes)
+        order = np.flatnonzero(weights)
+        order = order[np.argsort(attribute[order], kind="stable")]
+        for index, taken in enumerate(
+            np.split(order, np.searchsorted(attribute[order], range(1, len(self.attributes))))
+        ):
+            width = self.attributes[index].bins
+            occupied, cell = np.unique(node[taken] * width + slot[taken] - self._offsets[index], return_inverse=True)
+            counts = np.zeros((classes, len(occupied)))
+            counts[label[taken], cell] = weights[taken]
+            starts = np.flatnonzero(np.diff(occupied // width, prepend=-1))
+            yield Cells(np.full(len(starts), index), occupied[starts] // width, starts, occupied % width, counts)
+
+    def _check(self, node: Integers, label: Integers, weights: Floats, nodes: range) -> None:
+        """Each node must hold what the scan before said that it would."""
+        found = np.zeros_like(self._expected)
+        np.add.at(found, (node, label), weights)
+        self._rows.require_unchanged(found[nodes], self._expected[nodes])
+
+    def _bin(self, attribute: Attribute, offset: int) -> str:
+        """A binary search. Text compares by its bytes, which is the order of its levels."""
+        value, kind = self._rows.values[attribute.feature.name], attribute.feature.kind
+        edges: Sequence[Any] = attribute.edges if isinstance(attribute, OrderedAttribute) else attribute.levels[:-1]
+
+        def search(low: int, high: int) -> str:
+            if low == high:
+                return str(offset + 1 + low)
+            middle = (low + high) // 2
+            edge = self._rows.dialect.literal(edges[middle], kind)
+            return f"CASE WHEN {value} <= {edge} THEN {search(low, middle)} ELSE {search(middle + 1, high)} END"
+
+        return f"CASE WHEN {value} IS NULL THEN {offset} ELSE {search(0, len(edges))} END"
+
+    def _routed(self, nodes: range) -> str:
+        """The rows at these nodes of the level, each with its `node`."""
+        below = {node: str(node) for node in nodes}
+        for routes in reversed(self._levels):
+            whens = {
+                node: [
+                    f"WHEN {self._rows.cases.all_of([self._test(route, branch)])} THEN {below[child]}"
+                    for branch, child in enumerate(route.children)
+                    if child in below
+                ]
+                for node, route in enumerate(routes)
+                if route
+            }
+            below = {node: f"CASE {' '.join(each)} END" for node, each in whens.items() if each}
+        fence = SCORE_SYNTAX[self._rows.dialect.name].fence
+        return f"(SELECT r.*, {below[0]} AS node FROM {self._rows.rows_sql}{fence}) AS routed WHERE node IS NOT NULL"
+
+    def _test(self, route: Route, branch: int) -> Condition:
+        attribute, bins = self.attributes[route.attribute], route.bins[route.branches == branch]
+        values: ValueSet = NumberSet()
+        if isinstance(attribute, NominalAttribute):
+            values = attribute.feature.set_of(attribute.levels[each - 1] for each in bins.tolist() if each)
+        elif bins[-1]:
+            first, last, values = int(bins[bins > 0][0]), int(bins[-1]), excluding(NumberSet())
+            if branch == 0 and last < attribute.bins - 1:
+                values = attribute.up_to(last, last + 1)
+            elif branch == 1 and first > 1:
+                values = excluding(attribute.up_to(first - 1, first))
+        return Condition(attribute.feature.name, values.with_missing(not bins[0]))

@@ -1,0 +1,78 @@
+"""A table in an engine: its columns, and the queries that read them as the evaluator would."""
+
+from collections.abc import Callable, Mapping
+
+import pyarrow as pa
+
+from rulec.core.errors import RulecError, shown
+from rulec.core.options import Progress
+from rulec.core.schema import Kind
+from rulec.data.database import CELL_BYTES
+from rulec.data.memory import MemorySource, memory_source
+from rulec.engines.base import ScanEngine
+
+
+class StoredTable:
+    """`source` is SQL for the table, and `memory` the bytes that rulec may use. `version` changes if the table has."""
+
+    def __init__(
+        self,
+        engine: ScanEngine,
+        source: str,
+        name: str,
+        memory: int,
+        progress: Progress,
+        version: Callable[[], object] = lambda: None,
+    ) -> None:
+        self.engine, self.source, self.name, self.memory = engine, source, name, memory
+        self.progress = progress
+        self.scans = self.rows_fetched = 0
+        self._version, self._first_version = version, version()
+        self.kinds = {
+            name: kind for name, kind in engine.kinds(source).items() if not name.startswith("__index_level_")
+        }
+        self.header = self._named(pa.table(dict.fromkeys(self.kinds, pa.nulls(0))))
+        (self.rows,) = self.scan(f"SELECT count(*) FROM {source} AS source", "Counting the rows")[0].to_pylist()
+
+    def fits(self, columns: int) -> bool:
+        return bool(self.rows * columns * CELL_BYTES <= self.memory)
+
+    def scan(self, sql: str, stage: str) -> pa.Table:
+        self.scans += 1
+        self.progress(f"Scan {self.scans}: {stage}", 0, 1)
+        found = self.engine.arrow(sql)
+        if self._version() != self._first_version:
+            raise self.changed()
+        return found
+
+    def changed(self) -> RulecError:
+        return RulecError(f"The rows of {self.name} changed between two scans. Try again on a table that holds still.")
+
+    def kind_of(self, column: str) -> Kind:
+        if (kind := self.kinds[column]) is None:
+            raise RulecError(f"Rules cannot read the type of the column {shown(column)}. Cast it in a query.")
+        return kind
+
+    def value(self, column: str, kind: Kind) -> str:
+        dialect = self.engine.dialect
+        return dialect.guard(f"source.{dialect.identifier(column)}", kind, None)
+
+    def chance(self, seed: int) -> str:
+        return self.engine.chance.format(seed=seed)
+
+    def fetch(self, kinds: Mapping[str, Kind], most: int | None = None, seed: int = 0) -> MemorySource:
+        """These columns of every row, or of a seeded sample of about `most`."""
+        values = [f"{self.value(*each)} AS c{at}" for at, each in enumerate(kinds.items())]
+        query = f"SELECT {', '.join(values)} FROM {self.source} AS source"
+        if most is not None and most < self.rows:
+            drawn = f"SELECT {', '.join(values)}, {self.chance(seed)} AS chance FROM {self.source} AS source"
+            columns = ", ".join(f"c{at}" for at in range(len(kinds)))
+            query = f"SELECT {columns} FROM ({drawn}) AS drawn WHERE chance < {most / self.rows:.17e}"
+        rows = self.scan(query, "Fetching the rows" if most is None else "Looking at the columns")
+        self.rows_fetched += rows.num_rows
+        return self._named(rows.rename_columns(list(kinds)))
+
+    def _named(self, rows: pa.Table) -> MemorySource:
+        source = memory_source(rows)
+        source.name = self.name
+        return source

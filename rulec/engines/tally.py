@@ -1,0 +1,219 @@
+"""Exact counts over all the rows of a stored table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rulec.core import limits
+from rulec.core.arrays import Floats, Integers
+from rulec.core.errors import RulecError, counted, note, shown
+from rulec.core.rules import Condition, RuleList
+from rulec.core.schema import Kind, Schema
+from rulec.core.scorecard import Model
+from rulec.data.convert import ColumnReader
+from rulec.data.database import CELL_BYTES
+from rulec.data.labels import read_labels
+from rulec.data.memory import text_of
+from rulec.data.reader import Inputs
+from rulec.data.sampling import search_size
+from rulec.data.source import Batch
+from rulec.data.table import UNREAD, Dataset, Table, outline
+from rulec.emit.sql_case import CaseWriter
+from rulec.emit.sql_rows import column_type
+from rulec.emit.sql_scores import ScoreWriter
+from rulec.engines.stored import StoredTable
+from rulec.evaluate.tally import require_few_groups
+
+_RULES_PER_SCAN = 500
+_LEAST_SAMPLE = 1000
+
+
+def sample_size(table: StoredTable, columns: int, most: int) -> int:
+    """The search keeps several copies of its rows. It gets more of them than in memory, as a scan dwarfs its time."""
+    return max(min(2 * most, table.memory // (3 * CELL_BYTES * columns)), _LEAST_SAMPLE)
+
+
+def numbers(column: pa.ChunkedArray) -> Floats:
+    return np.asarray(column.cast(pa.float64()).to_numpy(), np.float64)
+
+
+class EngineTally:
+    """`columns` has the table's name for each input that it has. `rows_sql` gives the rows that have a class and some
+    weight: the inputs c0, c1, …, the groups g0, g1, …, the class's position y and the weight w.
+
+    `factors` weigh each class further. They are applied to the counts that come back.
+    """
+
+    def __init__(
+        self,
+        table: StoredTable,
+        schema: Schema,
+        columns: Mapping[str, str],
+        target: str,
+        weights: str | None,
+        groups: Sequence[str] = (),
+    ) -> None:
+        self.table, self.groups, self.is_weighted = table, groups, weights is not None
+        self.dialect, self._double = table.engine.dialect, column_type(table.engine.dialect, Kind.NUMBER)
+        self.values = {name: f"c{at}" for at, name in enumerate(columns)}
+        self.cases = CaseWriter(self.dialect, schema, self.values)
+        kind = table.kind_of(target)
+        typed = [
+            f"{table.value(column, schema.by_name[name].kind)} AS {self.values[name]}"
+            for name, column in columns.items()
+        ]
+        typed += [f"{table.value(name, table.kind_of(name))} AS g{at}" for at, name in enumerate(groups)]
+        typed += [
+            f"{table.value(target, kind)} AS label",
+            f"{table.value(weights, Kind.NUMBER) if weights else 1} AS w",
+        ]
+        source = f"(SELECT {', '.join(typed)} FROM {table.source} AS source) AS typed"
+        positions = self._survey(source, schema, target, weights)
+        whens = " ".join(f"WHEN {self.dialect.literal(label, kind)} THEN {at}" for label, at in positions.items())
+        self.rows_sql = (
+            f"(SELECT typed.*, CASE label {whens} END AS y FROM {source} WHERE label IS NOT NULL AND w > 0) AS r"
+        )
+        self._matched: dict[tuple[Condition, ...], Floats] = {}
+
+    def total(self, weight: str = "w") -> str:
+        return f"CAST(sum({weight}) AS {self._double})"
+
+    def _survey(self, source: str, schema: Schema, target: str, weights: str | None) -> dict[Any, int]:
+        """Finds the classes and their sizes. Returns each stored label's position among them."""
+        found = self.table.scan(
+            f"SELECT label, count(*) AS a, count(CASE WHEN w > 0 THEN 1 END) AS b, {self.total()} AS c, "
+            f"count(CASE WHEN w >= 0 AND w < 1e300 THEN 1 END) AS d FROM {source} "
+            f"GROUP BY label LIMIT {limits.CLASSES.most + 2}",
+            "Counting the classes",
+        )
+        every, kept, weight, sound = map(numbers, found.columns[1:])
+        batch = Batch({target: found[0]}, max(self.table.rows, 1))
+        classes, codes = read_labels(
+            ColumnReader(self.table.header), batch, target, schema.classes, is_categorical=True
+        )
+        if every.sum() != self.table.rows:
+            raise self.table.changed()
+        if (sound < every).any():
+            raise RulecError(f"{self.table.name}: every weight in {shown(weights)} must be a number, 0 or more.")
+        labelled = codes >= 0
+        self.sizes, self._weights = (
+            np.bincount(codes[labelled], each[labelled], len(classes)).astype(np.float64) for each in (kept, weight)
+        )
+        self.schema, self.rows = replace(schema, classes=classes), int(self.sizes.sum())
+        if not self.rows:
+            raise RulecError(
+                f"No row of {self.table.name} has a {shown(target)}{' and a weight above 0' * self.is_weighted}."
+            )
+        if unlabelled := every[~labelled].sum():
+            note(f"Left out {counted(unlabelled, 'row')} with no {shown(target)}.")
+        self.factors = np.full(len(classes), max(1.0, self.rows / self._weights.sum()))
+        if self.factors[0] > 1:
+            note("The weights average under 1, so they cannot be counts of rows. Scaled them to average 1.")
+        return {label: code for label, code in zip(found[0].to_pylist(), codes.tolist(), strict=True) if code >= 0}
+
+    def weigh_classes(self, factors: Floats) -> None:
+        """The total weight stays."""
+        total = self.class_counts().sum()
+        self.factors, self.is_weighted = self.factors * factors, True
+        self.factors *= total / self.class_counts().sum()
+
+    def class_counts(self) -> Floats:
+        return np.asarray(self._weights * self.factors, np.float64)
+
+    def fingerprint(self) -> str:
+        return f"{UNREAD}-{outline(self.schema.classes, self.sizes.astype(int).tolist(), self.values)}"
+
+    def positions(self, column: pa.ChunkedArray) -> Integers:
+        """A null among the classes is a label that was not there at first."""
+        if column.null_count:
+            raise self.table.changed()
+        return np.asarray(column.to_numpy(), np.int64)
+
+    def require_unchanged(self, found: Floats, expected: Floats) -> None:
+        """Sums of weights vary with their order, in the last digits."""
+        if not np.allclose(found, expected, rtol=1e-10, atol=1e-6):
+            raise self.table.changed()
+
+    @property
+    def fetch_limit(self) -> int:
+        return sample_size(self.table, len(self.values) + 1, search_size(self.schema))
+
+    def sample(self, seed: int) -> Dataset:
+        drawn = f"(SELECT r.*, {self.table.chance(seed)} AS chance FROM {self.rows_sql}) AS drawn"
+        return self.fetch(
+            f"{drawn} WHERE chance < {self.fetch_limit / self.rows:.17e}", "0", self.factors, "Drawing a sample"
+        )[0]
+
+    def fetch(self, source: str, mark: str, factors: Floats, stage: str) -> tuple[Dataset, Integers]:
+        """Rows of `source`, which has the columns of `rows_sql`, and a whole number for each."""
+        selected = [*self.values.values(), "y", f"CAST(w AS {self._double}) AS w", f"{mark} AS m"]
+        query = f"SELECT {', '.join(selected)} FROM {source}"
+        rows = self.table.scan(query, stage)
+        self.table.rows_fetched += rows.num_rows
+        *inputs, labels, weights, marks = rows.columns
+        features = [self.schema.by_name[name] for name in self.values]
+        columns = Inputs(dict(zip(self.values, inputs, strict=True)), self.schema, features, {}).table().columns
+        classes = self.positions(labels)
+        weighed = numbers(weights) * factors[classes]
+        data = Dataset(self.schema, Table(columns, rows.num_rows), classes, None if (weighed == 1).all() else weighed)
+        kept = slice(None) if weighed.all() else np.flatnonzero(weighed)
+        return data.take(kept), self.positions(marks)[kept]
+
+    def _by_class(self, key: str, stage: str, group: str = "0") -> list[tuple[Any, int, int, float]]:
+        """The weight of each group, class and key."""
+        keyed = f"(SELECT {group} AS g, y, {key} AS k, w FROM {self.rows_sql}) AS keyed"
+        found = self.table.scan(f"SELECT g, y, k, {self.total()} AS n FROM {keyed} GROUP BY g, y, k", stage)
+        classes, weights = self.positions(found[1]), numbers(found[3])
+        self.require_unchanged(np.bincount(classes, weights, len(self.factors)).astype(np.float64), self._weights)
+        weighed = (weights * self.factors[classes]).tolist()
+        return list(zip(found[0].to_pylist(), classes.tolist(), found[2].to_pylist(), weighed, strict=True))
+
+    def _first_match(self, rules: RuleList, results: Sequence[int]) -> str:
+        return self.cases.case(rules, list(map(str, results)), [""] * len(results), nest=False)
+
+    def rule_counts(self, rules: RuleList) -> Iterator[tuple[Floats, Floats]]:
+        wanted = [each for each in dict.fromkeys(rule.conditions for rule in rules.rules) if each not in self._matched]
+        for start in range(0, len(wanted), _RULES_PER_SCAN):
+            self._count_matches(wanted[start : start + _RULES_PER_SCAN])
+        decided = np.zeros((len(rules.with_default), len(self.factors)))
+        for _, label, rule, weight in self._by_class(
+            self._first_match(rules, range(len(decided))), "Counting what each rule decides"
+        ):
+            decided[rule, label] = weight
+        matched = np.array([*(self._matched[rule.conditions] * self.factors for rule in rules.rules), decided[-1]])
+        self.require_unchanged(np.minimum(decided, matched), decided)
+        return zip(matched, decided, strict=True)
+
+    def _count_matches(self, wanted: Sequence[tuple[Condition, ...]]) -> None:
+        weights = ["w", *(f"CASE WHEN {self.cases.all_of(each)} THEN w ELSE 0 END" for each in wanted)]
+        sums = ", ".join(f"{self.total(each)} AS n{at}" for at, each in enumerate(weights))
+        found = self.table.scan(f"SELECT y, {sums} FROM {self.rows_sql} GROUP BY y", "Counting what each rule matches")
+        counts = np.zeros((len(weights), len(self.factors)))
+        counts[:, self.positions(found[0])] = list(map(numbers, found.columns[1:]))
+        self.require_unchanged(counts[0], self._weights)
+        self._matched.update(zip(wanted, counts[1:], strict=True))
+
+    def confusions(self, model: Model, by: str | None = None) -> dict[str | None, Floats]:
+        position, width = self.schema.class_index, len(self.factors)
+        if isinstance(model, RuleList):
+            predicted = self._first_match(model, [position[rule.outcome] for rule in model.with_default])
+        else:
+            schema = replace(model.schema, classes=tuple(position[label] for label in model.schema.classes))
+            numbered = replace(model, schema=schema, ties=tuple(position[label] for label in model.ties))
+            predicted = ScoreWriter(numbered, self.cases, nest=False).expression("prediction")
+        group = "0" if by is None else f"g{self.groups.index(by)}"
+        if by is not None:
+            distinct = (
+                f"SELECT DISTINCT {group} FROM {self.rows_sql} WHERE {group} IS NOT NULL LIMIT {limits.GROUPS.most + 1}"
+            )
+            require_few_groups(self.table.scan(distinct, "Finding the groups").num_rows, by)
+        found: dict[str | None, Any] = {}
+        for value, true, given, weight in self._by_class(predicted, "Counting the answers", group):
+            level = None if by is None or value is None else text_of(value)
+            found.setdefault(level, np.zeros((width, width), np.float64 if self.is_weighted else np.int64))[
+                true, given
+            ] = weight
+        return dict(sorted(found.items(), key=lambda each: (each[0] is None, each[0])))

@@ -1,0 +1,76 @@
+"""Labelled rows as a source of exact counts, wherever they are kept."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from rulec.core import limits
+from rulec.core.arrays import Floats
+from rulec.core.errors import shown
+from rulec.core.rules import RuleList
+from rulec.core.schema import Schema
+from rulec.core.scorecard import Model
+from rulec.data.sampling import search_sample
+from rulec.data.table import CategoryColumn, Column, Dataset
+from rulec.evaluate.covers import Covers
+from rulec.evaluate.scoring import predicted_labels
+
+
+class Tally(Protocol):
+    """Counts are weighted, and by the classes of `schema`. `groups` names the columns that rows can be grouped by."""
+
+    schema: Schema
+    rows: int
+    is_weighted: bool
+    groups: Sequence[str]
+
+    def class_counts(self) -> Floats: ...
+
+    def fingerprint(self) -> str: ...
+
+    def sample(self, seed: int) -> Dataset:
+        """As many rows as a search can work on."""
+
+    def rule_counts(self, rules: RuleList) -> Iterator[tuple[Floats, Floats]]:
+        """For each rule, the default last: the rows that it matches, and those that it decides."""
+
+    def confusions(self, model: Model, by: str | None = None) -> dict[str | None, Floats]:
+        """For each group, a row per true class and a column per predicted one. Ungrouped, the only key is None."""
+
+
+class MemoryTally:
+    def __init__(self, data: Dataset, groups: Mapping[str, Column] | None = None) -> None:
+        self.data, self._groups = data, groups or {}
+        self.schema, self.rows, self.is_weighted = data.schema, data.rows, data.weights is not None
+        self.groups: Sequence[str] = list(self._groups)
+
+    @cached_property
+    def _covers(self) -> Covers:
+        return Covers(self.data)
+
+    def class_counts(self) -> Floats:
+        return self.data.class_counts()
+
+    def fingerprint(self) -> str:
+        return self.data.fingerprint()
+
+    def sample(self, seed: int) -> Dataset:
+        return search_sample(self.data, seed)
+
+    def rule_counts(self, rules: RuleList) -> Iterator[tuple[Floats, Floats]]:
+        return self._covers.rule_counts(rules)
+
+    def confusions(self, model: Model, by: str | None = None) -> dict[str | None, Floats]:
+        column = CategoryColumn(np.full(self.rows, -1), ()) if by is None else self._groups[by]
+        assert isinstance(column, CategoryColumn)
+        require_few_groups(len(column.levels), by)
+        levels, width = [*map(str, column.levels), None], len(self.schema.classes)
+        cells = (column.codes.astype(np.int64) % len(levels) * width + self.data.labels) * width
+        counts: Any = np.bincount(cells + predicted_labels(model, self.data), self.data.weights, len(levels) * width**2)
+        return dict(zip(levels, counts.reshape(-1, width, width), strict=True))
+
+
+def require_few_groups(count: int, by: str | None) -> None:
+    limits.GROUPS.require(count, f"The column {shown(by)}")
