@@ -15,7 +15,8 @@ PART_ROWS = 1_000_000
 JOB = """
 rules = rulec.learn({path!r}, "class")
 rules.save({saved!r})
-print(rules.history.scans, rules.history.rows_fetched, max(line.count("|") for line in rules.history.tree().splitlines()))
+depth = max(line.count("|") for line in rules.history.tree().splitlines())
+print(rules.history.scans, rules.history.rows_fetched, depth)
 """
 
 
@@ -24,8 +25,8 @@ def learned(scratch, pattern, test):
     scans, fetched, depth = run.output.split()
     rules = rulec.load(scratch / "r.rules")
     print(
-        f"{pattern}: {run.seconds:.0f} s, {run.megabytes:.0f} MB, {scans} scans, {fetched} rows fetched, depth {depth}, "
-        f"accuracy {rules.evaluate(test).accuracy:.4f}, {rules.condition_count} conditions",
+        f"{pattern}: {run.seconds:.0f} s, {run.megabytes:.0f} MB, {scans} scans, {fetched} rows fetched, "
+        f"depth {depth}, accuracy {rules.evaluate(test).accuracy:.4f}, {rules.condition_count} conditions",
         flush=True,
     )
     return run, int(depth)

@@ -24,7 +24,7 @@ LAYERS = [
     {"workflow"},
     {"ruleset"},
     {"api"},
-    {"estimator"},
+    {"estimator", "workbench"},
     {"cli", "__init__"},
     {"__main__"},
 ]

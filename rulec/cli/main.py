@@ -32,6 +32,7 @@ COMMANDS = {
     "diff": ("reviewing", "diff"),
     "explain": ("reviewing", "explain"),
     "report": ("reviewing", "report"),
+    "workbench": ("workbench", "workbench"),
 }
 
 

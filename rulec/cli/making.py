@@ -22,11 +22,9 @@ Report = Annotated[
 def learn(
     data: shared.AnyData = None,
     *,
-    target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
+    target: shared.Target,
     output: shared.Output = None,
-    ignore: Annotated[list[str] | None, shared.columns_option("Leave a column out.")] = None,
-    categorical: Annotated[list[str] | None, shared.columns_option("Read a column as categories.")] = None,
-    numeric: Annotated[list[str] | None, shared.columns_option("Read a column as numbers.")] = None,
+    columns: shared.Columns,
     reading: shared.Reading,
     place: shared.Place,
     weights: shared.Weights = None,
@@ -88,9 +86,6 @@ def learn(
             else shared.number_pairs("--class-weight", class_weight) or None,
             refine=refine,
             prune=prune,
-            ignore=ignore or (),
-            categorical=categorical or (),
-            numeric=numeric or (),
             weights=weights,
             missing_method=missing_method,
             attribute_costs=shared.number_pairs("--attribute-cost", attribute_cost),
@@ -105,6 +100,7 @@ def learn(
             cv=cv,
             seed=seed,
             progress=progress,
+            **columns.keywords(),
             **pruning.keywords(),
         )
     _deliver(rules, output, show_tree, trace)

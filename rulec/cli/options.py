@@ -20,6 +20,7 @@ AnyData = Annotated[
 Rules = Annotated[Path, Argument(metavar="RULES", help="A .rules file; - for standard input.")]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")]
 Json = Annotated[bool, Option("--json", help="Report as JSON.")]
+Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
 OwnTarget = Annotated[str | None, Option(metavar="COL", help="The column of true classes, if not the rules' target.")]
 Weights = Annotated[str | None, Option(metavar="COL", help="A column that says how many rows each row stands for.")]
 By = Annotated[list[str] | None, Option(metavar="COL", help="Give figures for each of its groups. Repeat for more.")]
@@ -103,6 +104,16 @@ class Pruning:
 
 def columns_option(help: str) -> Any:
     return Option(metavar="COL", help=f"{help} Repeat for more.")
+
+
+@dataclass(frozen=True)
+class Columns:
+    ignore: Annotated[list[str] | None, columns_option("Leave a column out.")] = None
+    categorical: Annotated[list[str] | None, columns_option("Read a column as categories.")] = None
+    numeric: Annotated[list[str] | None, columns_option("Read a column as numbers.")] = None
+
+    def keywords(self) -> dict[str, Any]:
+        return {name: given or () for name, given in asdict(self).items()}
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:

@@ -38,6 +38,22 @@ def grow(source: CountSource, schema: Schema, options: TreeOptions, progress: Pr
     return _Grower(source, schema, options).run(progress)
 
 
+def best_splits(source: CountSource, algorithm: str) -> list[tuple[float, Split]]:
+    """Each attribute's best split of the first node, with its score, highest first. The splits have no children."""
+    chosen, found = _ALGORITHMS[algorithm], []
+    for cells in source.cells():
+        is_ordered = isinstance(source.attributes[cells.attribute[0]], OrderedAttribute)
+        proposals = propose(cells, best_cut if is_ordered else chosen.category_splitter, chosen.impurity, 1, "separate")
+        if proposals is None:
+            continue
+        for group in np.flatnonzero(np.isfinite(proposals.gain)).tolist():
+            attribute, partition = source.attributes[proposals.attribute[group]], proposals.partition(group)
+            score = proposals.gain[group] / (proposals.split_information[group] if chosen.by_ratio else 1)
+            branches = _branch_values(attribute, partition, partition.counts.sum(axis=0))
+            found.append((float(score), Split(attribute.feature.name, branches, ())))
+    return sorted(found, key=lambda each: -each[0])
+
+
 class _Grower:
     def __init__(self, source: CountSource, schema: Schema, options: TreeOptions) -> None:
         self.source, self.schema, self.options = source, schema, options

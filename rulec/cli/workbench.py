@@ -1,0 +1,45 @@
+"""The command that serves the workbench."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from rulec.cli import options as shared
+from rulec.cli.console import refuse_overwriting, tell
+from rulec.core.errors import RulecError
+from rulec.core.extras import extra_module
+from rulec.data.datafile import STANDARD_INPUT
+from rulec.data.training import ColumnChoices, read_training
+from rulec.workbench.bench import Bench
+
+
+def workbench(
+    data: shared.Data,
+    *,
+    target: shared.Target,
+    port: Annotated[int, Option(metavar="N", help="By default, any free one.")] = 0,
+    state: Annotated[Path | None, Option(metavar="FILE", help="Where work is saved. [default: beside DATA]")] = None,
+    holdout: Annotated[
+        float | None, Option(metavar="SHARE", help="Rows kept out of sight. [default: 0.25; none under 50 rows]")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the choice of those rows.")] = 0,
+    columns: shared.Columns,
+    reading: shared.Reading,
+) -> None:
+    """Build a tree by eye and by hand, on a local page."""
+    extra_module("flask", "workbench")
+    from rulec.workbench.serving import serve
+
+    if state is None and data == STANDARD_INPUT:
+        raise RulecError("Work on standard input has no place beside it. Give --state.")
+    state = state or Path(f"{data}.workbench.json")
+    refuse_overwriting(state, data)
+    rows, _ = read_training(reading.file(data), target, None, ColumnChoices(**columns.keywords()))
+    bench = Bench(rows, state, holdout, seed)
+
+    def announce(address: str) -> None:
+        print(address, flush=True)
+        tell(f"Open that address. Each step is saved to {state}. Ctrl-C stops the workbench.")
+
+    serve(bench, port, announce)

@@ -1,0 +1,1 @@
+"""A local page on which a person builds a tree by eye and by hand."""

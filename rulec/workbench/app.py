@@ -1,0 +1,123 @@
+"""The workbench's routes, and the guard on them."""
+
+import secrets
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import Flask, abort, redirect, request
+from werkzeug import Response
+
+from rulec.core.errors import RulecError, counted, require_choice
+from rulec.core.layout import cell_text, percent
+from rulec.core.spelling import spell_value
+from rulec.emit.dialects import DIALECTS, dialect_named
+from rulec.emit.dsl import plain_text, to_dsl
+from rulec.emit.python import to_python
+from rulec.emit.render import environment
+from rulec.emit.sql import SqlOptions, to_sql
+from rulec.workbench import bars
+from rulec.workbench.bench import Bench
+from rulec.workbench.views import RANKINGS, View, place_text
+from rulec.workbench.work import Choice, Work
+
+# Okabe and Ito's, which colour-blind readers can tell apart. Further classes get them again, paler.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#333333")
+_OPACITIES = ("ff", "88", "44")
+
+
+def create_app(bench: Bench, token: str, port: int) -> Flask:
+    app, pages = Flask(__name__, static_folder=None), _Pages(bench, token)
+    hosts = {f"127.0.0.1:{port}", f"localhost:{port}"}
+    app.config["MAX_CONTENT_LENGTH"] = 1 << 20
+
+    @app.before_request
+    def guard() -> None:
+        """The Host stops a name that was pointed at this machine, and the Origin another site's page."""
+        host = request.headers.get("Host")
+        is_ours = host in hosts and request.headers.get("Origin") in (None, f"http://{host}")
+        if not (is_ours and secrets.compare_digest(request.args.get("token", "").encode(), token.encode())):
+            abort(403, "Open the address that rulec workbench printed, with its token.")
+
+    @app.after_request
+    def harden(response: Response) -> Response:
+        own = f"'nonce-{pages.nonce}'"
+        response.headers["Content-Security-Policy"] = (
+            f"default-src 'none'; style-src {own}; script-src {own}; img-src data:; connect-src 'self'; "
+            "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+        )
+        response.headers.update(
+            {"Referrer-Policy": "same-origin", "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
+        )
+        return response
+
+    for path, template in (("/", "page"), ("/preview", "preview"), ("/rules", "rules")):
+        app.add_url_rule(path, template, partial(pages.show, template))
+    app.add_url_rule("/step", "step", pages.step, methods=["POST"])
+    app.add_url_rule("/download", "download", pages.download)
+    app.register_error_handler(RulecError, lambda error: (pages.show("page", str(error)), 400))
+    return app
+
+
+class _Pages:
+    def __init__(self, bench: Bench, token: str) -> None:
+        self.bench, self.token, self.nonce = bench, token, secrets.token_urlsafe()
+        self._stepping = threading.Lock()
+        self._look = environment("rulec.report").get_template("look.css").render()
+
+    def _view(self) -> View:
+        return View(self.bench.draft, request.values.to_dict())
+
+    def _link(self, view: View, path: str = "/", **changed: Any) -> str:
+        settings = {"node": place_text(view.place), "rank": view.rank, "rules": "pruned" if view.prune else "exact"}
+        return f"{path}?{urlencode({'token': self.token} | settings | changed)}"
+
+    def show(self, template: str, problem: str | None = None) -> str:
+        view, count = self._view(), len(_COLOURS)
+        positions = range(len(view.schema.classes))
+        page = environment("rulec.workbench").get_template(f"{template}.html.j2")
+        return page.render(
+            view=view, bench=self.bench, problem=problem, link=partial(self._link, view), nonce=self.nonce,
+            look=self._look, classes=list(map(spell_value, view.schema.classes)), rankings=RANKINGS, dialects=DIALECTS,
+            colours=[_COLOURS[each % count] + _OPACITIES[each // count % len(_OPACITIES)] for each in positions],
+            width=bars.WIDTH, height=bars.HEIGHT, place_text=place_text, plain_text=plain_text, spell=spell_value,
+            number=cell_text, counted=counted, percent=percent,
+        )  # fmt: skip
+
+    def step(self) -> Response:
+        with self._stepping:
+            view = self._view()
+            if request.form.get("version") != str(view.draft.work.version):
+                raise RulecError("The tree has changed since that page was shown. This is how it stands now.")
+            self.bench.take(_stepped(view, request.form.get("action", "")))
+        return redirect(self._link(view) + "#node", 303)
+
+    def download(self) -> Response:
+        view, form = self._view(), request.args.get("form", "")
+        rules = self.bench.policy(view.draft, prune=view.prune).rules
+        writers: dict[str, Callable[[], str]] = {
+            "rules": lambda: to_dsl(rules),
+            "py": lambda: to_python(rules),
+            "sql": lambda: to_sql(rules, dialect_named(request.args.get("dialect", "")), SqlOptions()) + "\n",
+        }
+        require_choice("form", form, writers)
+        headers = {"Content-Disposition": f"attachment; filename=policy.{form}"}
+        return Response(writers[form](), headers=headers, content_type="text/plain; charset=utf-8")
+
+
+def _stepped(view: View, action: str) -> Work:
+    work, place = view.draft.work, view.place
+    require_choice("action", action, ["split", "label", "collapse", "finish", "undo", "redo"])
+    if action in ("undo", "redo"):
+        return work.moved(1 if action == "redo" else -1)
+    if action == "finish":
+        return work.after(view.draft.finished(place, view.rank))
+    if action == "split":
+        if isinstance(view.preview, str):
+            raise RulecError(view.preview)
+        return work.after({place: view.preview.choice})
+    if action == "label":
+        require_choice("class", view.fields.get("label"), map(str, range(len(view.schema.classes))))
+    return work.after({place: Choice(label=int(view.fields["label"]) if action == "label" else None)})

@@ -1,0 +1,106 @@
+"""The person's steps, and the file that keeps them."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from rulec.core import limits
+from rulec.core.errors import RulecError
+from rulec.core.values import CategorySet, Interval, NumberSet, ValueSet
+from rulec.data.files import read_text, write_text
+
+_FORMAT = 1
+Place = tuple[int, ...]  # The branch taken at each split from the root.
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What stands at a node: a split on a `column`, or a leaf, whose `label` is a class's position if it was given."""
+
+    column: str | None = None
+    branches: tuple[ValueSet, ...] = ()
+    label: int | None = None
+
+
+Step = Mapping[Place, Choice]  # It replaces all that is below its first place.
+
+
+@dataclass(frozen=True)
+class Work:
+    """The steps past the first `done` are undone. `data` tells the rows that they were made on."""
+
+    data: Mapping[str, Any]
+    steps: tuple[Step, ...] = ()
+    done: int = 0
+    version: int = 0
+
+    @cached_property
+    def choices(self) -> dict[Place, Choice]:
+        """A node without an entry is a leaf."""
+        found: dict[Place, Choice] = {}
+        for step in self.steps[: self.done]:
+            top = next(iter(step))
+            found = {place: each for place, each in found.items() if place[: len(top)] != top} | dict(step)
+        return found
+
+    def after(self, step: Step) -> "Work":
+        return Work(self.data, (*self.steps[: self.done], step), self.done + 1, self.version + 1)
+
+    def moved(self, by: int) -> "Work":
+        return replace(self, done=min(max(self.done + by, 0), len(self.steps)), version=self.version + 1)
+
+
+def save(work: Work, path: Path) -> None:
+    steps = [
+        [[place, each.column, list(map(_plain, each.branches)), each.label] for place, each in step.items()]
+        for step in work.steps
+    ]
+    write_text(
+        path,
+        json.dumps(
+            {"rulec_workbench": _FORMAT, "data": work.data, "done": work.done, "version": work.version, "steps": steps}
+        ),
+    )
+
+
+def _plain(values: ValueSet) -> dict[str, Any]:
+    if isinstance(values, NumberSet):
+        return {"intervals": list(map(astuple, values.intervals)), "missing": values.missing}
+    return {"listed": sorted(values.listed), "negated": values.negated, "missing": values.missing}
+
+
+def _values(plain: dict[str, Any]) -> ValueSet:
+    if "intervals" in plain:
+        return NumberSet(tuple(Interval(*each) for each in plain["intervals"]), plain["missing"])
+    return CategorySet(frozenset(plain["listed"]), plain["negated"], plain["missing"])
+
+
+def restore(path: Path, data: Mapping[str, Any]) -> Work:
+    if not path.exists():
+        return Work(data)
+    try:
+        saved = json.loads(read_text(path, limits.RULES_FILE.most))
+        steps = tuple(
+            {tuple(place): Choice(column, tuple(map(_values, sets)), label) for place, column, sets, label in step}
+            for step in saved["steps"]
+        )
+        work, version = (
+            Work(dict(saved["data"]), steps, int(saved["done"]), int(saved["version"])),
+            saved["rulec_workbench"],
+        )
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise unreadable(path) from None
+    if version != _FORMAT:
+        raise RulecError(f"{path} comes from a later rulec. Upgrade rulec, or give another --state.")
+    if other := [name for name in data if work.data.get(name) != data[name]]:
+        raise RulecError(
+            f"{path} holds work on other data: the {other[0]} differs. Give another --state, or move that file."
+        )
+    return work
+
+
+def unreadable(path: Path) -> RulecError:
+    return RulecError(f"{path} is not a state file of the workbench, or is damaged. Give another --state.")
