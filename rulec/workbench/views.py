@@ -71,7 +71,9 @@ class View:
         return [(self.schema.by_name[name], *best.get(name, (None, None))) for name in names]
 
     def bars(self) -> Iterator[tuple[Feature, float | None, str, Bar]]:
-        for feature, score, split in self.ranked[(self.page - 1) * COLUMNS_PER_PAGE :][:COLUMNS_PER_PAGE]:
+        """The column that is being split comes first, next to its form."""
+        shown = self.ranked[(self.page - 1) * COLUMNS_PER_PAGE :][:COLUMNS_PER_PAGE]
+        for feature, score, split in sorted(shown, key=lambda each: not self.form or each[0] != self.form.feature):
             best = self.spelled(feature.name, split.branches[0]) if split and is_cut(feature) else ""
             yield feature, score, best, bar_of(self.rows, feature, split)
 

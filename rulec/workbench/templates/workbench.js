@@ -28,9 +28,15 @@ function nearest(items, distance) {
   return [...items].sort((one, other) => Math.abs(distance(one)) - Math.abs(distance(other)))[0];
 }
 
-function preview() {
+// A route that the person has not chosen follows the split as it changes.
+const chosen = new Set();
+
+function preview(event) {
+  const fields = new URLSearchParams(new FormData(split));
+  chosen.add(event?.target.name);
+  for (const route of ["missing", "unseen"]) if (!chosen.has(route)) fields.delete(route);
   markCuts();
-  load(document.getElementById("preview"), `&${new URLSearchParams(new FormData(split))}`);
+  load(document.getElementById("preview"), `&${fields}`);
 }
 
 for (const bar of document.querySelectorAll(".bar")) {
