@@ -20,7 +20,7 @@ from rulec.learn.grow import grow
 from rulec.learn.memory import MemoryCounts
 from rulec.learn.trim import prune_cost_complexity, prune_reduced_error, prune_to_size
 from rulec.passes.practice import Practice
-from rulec.workflow import boosting
+from rulec.workflow.boosting import boosted
 from rulec.workflow.history import History, SizePoint, accuracy_line
 from rulec.workflow.pruning import Made, practice_for, prune_tree
 from rulec.workflow.rehearsing import with_taught_rows
@@ -100,15 +100,9 @@ def _scorecard(data: Dataset, plan: Plan, options: CardOptions, tables: tuple[st
     if options.algorithm == "bayes":
         card, source = naive_bayes(data, options.smoothing, options.priors), "naive Bayes"
     else:
-        member = replace(
-            plan, card=None, pruning=replace(plan.pruning, brevity=plan.pruning.brevity * boosting.BREVITY)
-        )
-        card = boosting.boosted(
-            data,
-            lambda rows: only_list(_fit(rows, member, (), no_progress).rules, ""),
-            options.trials,
-            plan.seed,
-            progress,
+        member = replace(plan, card=None)
+        card = boosted(
+            data, lambda rows: only_list(_fit(rows, member, (), no_progress).rules, ""), options.trials, progress
         )
         source = counted(len(card.terms), "boosted list")
     origin = Provenance(f"{source} of {counted(data.rows, 'row')}", data=tables)
