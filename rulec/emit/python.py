@@ -52,8 +52,12 @@ def to_python(rules: Model, *, nest: bool = False) -> str:
         return fill("scorecard.py.j2", **_terms(rules, variables, nest))
     if nest:
         # A row meets few tests, so converting at each costs less than converting every input first.
-        converters = {each.name: "float" if each.kind is Kind.NUMBER else f"_{each.kind}" for each in features}
-        values = {name: f"{converters[name]}({variable})" for name, variable in variables.items()}
+        # A date is tested against None and then compared, which a type checker follows only on a variable.
+        values = variables | {
+            each.name: f"{'float' if each.kind is Kind.NUMBER else '_' + each.kind}({variables[each.name]})"
+            for each in features
+            if each.kind is not Kind.DATE
+        }
         fill = partial(fill, test=partial(_test, rules.schema, values))
     return fill(
         "module.py.j2",
