@@ -12,7 +12,7 @@ demo: .venv/installed
 	@echo; echo "The three forms are out/penguins.rules, out/penguins.py and out/penguins.sql."
 
 test: .venv/installed-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 # Here a missing engine fails. It needs PostgreSQL, MariaDB, Java and Chromium, which .ci/run installs.
 test-all: .venv/installed-test-all .venv/dbt/installed
