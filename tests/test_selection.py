@@ -6,6 +6,7 @@ import pytest
 
 import rulec
 from rulec.core.rules import Rule
+from rulec.evaluate.covers import pack
 from rulec.passes.standing import Candidate, Standing
 from tests.conftest import PENGUINS
 from tests.test_pruning import noisy_table
@@ -14,10 +15,9 @@ from tests.test_pruning import noisy_table
 @pytest.mark.parametrize("seed", range(5))
 def test_the_standing_equals_a_list_worked_out_afresh(seed):
     rng = np.random.default_rng(seed)
-    loss = rng.random((3, 60))
+    loss = rng.random((3, 64))
     pool = [
-        Candidate(Rule("r", (), 0), rng.integers(3), np.flatnonzero(rng.random(60) < 0.2), rng.random(), 1, 0)
-        for _ in range(30)
+        Candidate(Rule("r", (), 0), rng.integers(3), pack(rng.random(64) < 0.2), rng.random(), 1, 0) for _ in range(30)
     ]
     standing = Standing(loss, 1)
     for each in (pool[at] for at in rng.integers(30, size=150)):
@@ -27,8 +27,8 @@ def test_the_standing_equals_a_list_worked_out_afresh(seed):
             expected = standing.cost.sum() - standing.mended(each)
             standing.add(each)
             assert standing.cost.sum() == pytest.approx(expected)
-        answers = [next((rule.label for rule in standing.chosen if row in rule.rows), 1) for row in range(60)]
-        assert standing.cost.tolist() == loss[answers, range(60)].tolist()
+        answers = [next((rule.label for rule in standing.chosen if row in rule.rows), 1) for row in range(64)]
+        assert standing.cost.tolist() == loss[answers, range(64)].tolist()
 
 
 @pytest.mark.parametrize("effort", ["fast", "thorough"])

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulec.core.arrays import Bits, Floats, Integers, Mask
 from rulec.core.rules import Condition, RuleList
@@ -11,6 +13,7 @@ from rulec.data.table import Column, Dataset
 from rulec.evaluate.match import matches
 
 _CACHE_BYTES = 1 << 27
+_Item = TypeVar("_Item", bound=np.generic)
 
 
 class Covers:
@@ -25,15 +28,25 @@ class Covers:
         self._rows = np.full(64 * words.sum(), -1, np.int32)
         shift = np.repeat(64 * self._class_starts - (np.cumsum(sizes) - sizes), sizes)
         self._rows[np.arange(data.rows) + shift] = np.argsort(data.labels, kind="stable")
-        self.everything = _pack(self._rows >= 0)
+        self.everything = pack(self._rows >= 0)
         self._weights = None if data.weights is None else data.weights[self._rows].reshape(-1, 64)
         self._columns: dict[str, Column] = {}
         self.of_condition = lru_cache(_CACHE_BYTES // self.everything.nbytes + 1)(self._of_condition)
 
+    def laid_out(self, by_row: NDArray[_Item]) -> NDArray[_Item]:
+        """With an item for each bit along the last axis, and 0 for padding."""
+        by_bit = by_row.take(self._rows, axis=-1)
+        by_bit[..., self._rows < 0] = 0
+        return by_bit
+
+    def column(self, name: str) -> Column:
+        """With a value for each bit."""
+        if name not in self._columns:
+            self._columns[name] = self.data.table.columns[name].take(self._rows)
+        return self._columns[name]
+
     def _of_condition(self, condition: Condition) -> Bits:
-        if condition.feature not in self._columns:
-            self._columns[condition.feature] = self.data.table.columns[condition.feature].take(self._rows)
-        return _pack(matches(condition.values, self._columns[condition.feature])) & self.everything
+        return pack(matches(condition.values, self.column(condition.feature))) & self.everything
 
     def of(self, conditions: tuple[Condition, ...]) -> Bits:
         cover = self.everything.copy()
@@ -58,10 +71,15 @@ class Covers:
             undecided = undecided & ~cover
 
     def rows(self, cover: Bits) -> Integers:
-        return self._rows[np.flatnonzero(_unpack(cover))]
+        return self._rows[places(cover)]
 
 
-def _pack(mask: Mask) -> Bits:
+def places(cover: Bits) -> Integers:
+    """The positions of the bits that are set."""
+    return _unpack(cover).nonzero()[0]
+
+
+def pack(mask: Mask) -> Bits:
     return np.packbits(mask).view(np.uint64)
 
 

@@ -1,12 +1,16 @@
 """Ways to change one rule, proposed from histograms of what each row would gain by it."""
 
 from collections.abc import Iterator
+from functools import reduce
+from itertools import chain
+from operator import or_
 
 import numpy as np
 
-from rulec.core.arrays import Floats, Integers
+from rulec.core.arrays import Bits, Floats, Integers
 from rulec.core.rules import Condition, merge
 from rulec.core.values import ValueSet, excluding
+from rulec.evaluate.covers import pack, places
 from rulec.evaluate.match import matches
 from rulec.learn.attributes import MANY_CATEGORIES, QUANTILE_BINS, NominalAttribute, OrderedAttribute, encode
 from rulec.passes.practice import Practice
@@ -18,17 +22,20 @@ _NEW_COLUMNS_TRIED = 2
 _CATEGORY_PRICE = 0.5
 # Where the list's answers do not care, a rule leans to the rows of its own class.
 LEANING = 2e-3
+_LEANING_ROWS = 30_000  # An even sample of about so many shows the leaning.
 _RANKING_CELLS = 200_000
 
-Variant = tuple[tuple[Condition, ...], Integers]
+Variant = tuple[Condition, ...]
 # The conditions that stay, a place among them, any new one, and the rows that pass the first with what each would gain.
 _Proposal = tuple[tuple[Condition, ...], int, Condition | None, Integers, Floats]
 
 
 class Editor:
-    def __init__(self, practice: Practice) -> None:
+    def __init__(self, practice: Practice, loss: Floats) -> None:
+        """Rows are numbered as the bits of a cover are, in `loss` too."""
         self._practice = practice
-        self._attributes, self._bins = encode(practice.data, QUANTILE_BINS)
+        self._attributes, bins = encode(practice.data, QUANTILE_BINS)
+        self._bins = practice.covers.laid_out(bins)
         self._by_row = np.ascontiguousarray(self._bins.T)
         self._index = {each.feature.name: index for index, each in enumerate(self._attributes)}
         self._widths = np.array([each.bins for each in self._attributes], np.int64)
@@ -36,32 +43,41 @@ class Editor:
         self._is_ordered = np.array([isinstance(each, OrderedAttribute) for each in self._attributes], np.bool_)
         choice = np.where(self._is_ordered, 0, np.log2(np.maximum(self._widths / MANY_CATEGORIES, 1)))
         self._category_prices = _CATEGORY_PRICE * (1 + 2 * choice)
-        least = practice.loss.min(axis=0)
-        middling = (least + (practice.loss.sum(axis=0) - least) / max(len(practice.loss) - 1, 1)) / 2
-        self._leaning = LEANING * (middling - practice.loss)
+        least = loss.min(axis=0)
+        middling = (least + (loss.sum(axis=0) - least) / max(len(loss) - 1, 1)) / 2
+        stride = max(1, practice.real.rows // _LEANING_ROWS)
+        is_sampled = np.arange(loss.shape[1]) % stride == 0
+        self._leaning = LEANING * stride * is_sampled * (middling - loss)
+        self._leaning_rows = pack(is_sampled)
 
     def variants(self, candidate: Candidate, standing: Standing, price: float, *, may_add: bool) -> Iterator[Variant]:
         """Each test dropped, each column's tests fitted anew, and tests on new columns. `standing` lacks the rule."""
-        all_gains = self._gains(candidate, standing)
-        # Measuring a variant at its new rank is dear on many rows. There it must first gain at the present rank.
-        least = all_gains.take(candidate.rows).sum() if self._practice.is_large else -np.inf
-        for others, place, new, rows, gains in self._proposals(candidate, all_gains, price, may_add=may_add):
+        counted, conditions = standing.at_stake(candidate) | self._leaning_rows, candidate.rule.conditions
+        covers = [self._practice.covers.of(_without(conditions, place)) & counted for place in range(len(conditions))]
+        own = places(candidate.cover & counted)
+        all_gains = self._gains(candidate, standing, reduce(or_, covers, candidate.cover & counted))
+        proposals = self._refits(conditions, covers, all_gains, price)
+        if may_add:
+            proposals = chain(proposals, self._additions(conditions, own, all_gains.take(own), price))
+        least = all_gains.take(own).sum()
+        for others, place, new, rows, gains in proposals:
             if new and (new.values.is_empty or new.values.is_everything):
                 continue
-            conditions = merge((*others[:place], new, *others[place:])) if new else others
-            if new:
-                passing = matches(new.values, self._practice.data.table.columns[new.feature].take(rows))
-            added = sum(each.count for each in conditions) - candidate.rule.condition_count
-            if (gains.compress(passing) if new else gains).sum() - price * added > least:
-                yield conditions, rows.compress(passing) if new else rows
+            variant = merge((*others[:place], new, *others[place:])) if new else others
+            added = sum(each.count for each in variant) - candidate.rule.condition_count
+            # Measuring a variant at its new rank is dear on many rows. There it must first gain at the present rank.
+            if not self._practice.is_large or self._gain_of(new, rows, gains) - price * added > least:
+                yield variant
 
-    def _proposals(
-        self, candidate: Candidate, all_gains: Floats, price: float, *, may_add: bool
-    ) -> Iterator[_Proposal]:
-        conditions, covers = candidate.rule.conditions, self._practice.covers
+    def _gain_of(self, test: Condition | None, rows: Integers, gains: Floats) -> float:
+        if test:
+            gains = gains.compress(matches(test.values, self._practice.covers.column(test.feature).take(rows)))
+        return float(gains.sum())
+
+    def _refits(self, conditions: Variant, covers: list[Bits], all_gains: Floats, price: float) -> Iterator[_Proposal]:
+        """`covers` has, for each condition, the rows that pass the others."""
         for place, condition in enumerate(conditions):
-            others = conditions[:place] + conditions[place + 1 :]
-            rows = covers.rows(covers.of(others)).astype(np.intp)
+            others, rows = _without(conditions, place), places(covers[place])
             gains = all_gains.take(rows)
             if others:
                 yield others, place, None, rows, gains
@@ -70,20 +86,19 @@ class Editor:
             for values in options:
                 if values != condition.values:
                     yield others, place, Condition(condition.feature, values), rows, gains
-        if may_add:
-            rows = candidate.rows.astype(np.intp, copy=False)
-            gains = all_gains.take(rows)
-            for index in self._promising(rows, gains, price, conditions):
-                feature = self._attributes[index].feature
-                values = self._fit(index, ~feature.set_of(()), rows, gains, price)
-                yield conditions, len(conditions), Condition(feature.name, values), rows, gains
 
-    def _gains(self, candidate: Candidate, standing: Standing) -> Floats:
-        """What each row would gain by matching the rule."""
-        gains: Floats = standing.cost - standing.loss[candidate.label]
-        gains *= standing.rank < candidate.rank
-        gains += self._leaning[candidate.label]
-        return gains.astype(np.float32) if self._practice.is_large else gains
+    def _additions(self, conditions: Variant, rows: Integers, gains: Floats, price: float) -> Iterator[_Proposal]:
+        for index in self._promising(rows, gains, price, conditions):
+            feature = self._attributes[index].feature
+            values = self._fit(index, ~feature.set_of(()), rows, gains, price)
+            yield conditions, len(conditions), Condition(feature.name, values), rows, gains
+
+    def _gains(self, candidate: Candidate, standing: Standing, wanted: Bits) -> Floats:
+        """What each row would gain by matching the rule. Only the wanted ones are filled in."""
+        rows, gains = places(wanted), np.empty(len(standing.cost))
+        mended = standing.cost.take(rows) - standing.loss[candidate.label].take(rows)
+        gains[rows] = mended * (standing.rank.take(rows) < candidate.rank) + self._leaning[candidate.label].take(rows)
+        return gains
 
     def _promising(self, rows: Integers, gains: Floats, price: float, used: tuple[Condition, ...]) -> list[int]:
         """The unused columns on which one test would shed the most loss."""
@@ -117,6 +132,10 @@ class Editor:
             )
             return ((current | gained) & ~lost).with_missing(missing)
         return _best_range(attribute, sums, price).with_missing(missing)
+
+
+def _without(conditions: Variant, place: int) -> Variant:
+    return conditions[:place] + conditions[place + 1 :]
 
 
 def _best_range(attribute: OrderedAttribute, sums: Floats, price: float) -> ValueSet:

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from rulec.core.arrays import Floats, Integers
+from rulec.core.arrays import Bits, Floats, Integers
 from rulec.core.errors import RulecError, shown
 from rulec.core.options import NOT_NEGATIVE
 from rulec.core.rules import Rule
 from rulec.core.schema import Schema
 from rulec.data.table import Dataset
 from rulec.data.weighting import class_position, reweighted
-from rulec.evaluate.covers import Covers
+from rulec.evaluate.covers import Covers, pack, places
 
 _MANY_ROWS = 20_000
 
@@ -49,20 +49,26 @@ class Practice:
 
     @cached_property
     def evidence(self) -> Floats:
-        """Each row's weight in a rule's support and estimate, which is 0 for a made-up one."""
-        return np.concatenate([self.real.row_weights, np.zeros(self.data.rows - self.real.rows)])
+        """Each bit's weight in a rule's support and estimate, which is 0 for a made-up row."""
+        return self.covers.laid_out(np.concatenate([self.real.row_weights, np.zeros(self.data.rows - self.real.rows)]))
 
-    def weigh(self, rows: Integers, label: int) -> tuple[float, float]:
-        """The evidence of those among the rows that have this class, and of them all."""
-        is_right = self._small_labels.take(rows) == label
+    def weigh(self, cover: Bits, label: int) -> tuple[float, float]:
+        """The evidence of the covered rows that have this class, and of them all."""
         if self.data is self.real and self.real.weights is None:
-            return float(np.count_nonzero(is_right)), float(len(rows))
+            counts = self.covers.class_counts(cover)
+            return float(counts[label]), float(counts.sum())
+        rows = places(cover & self._real_rows)
         evidence = self.evidence.take(rows)
-        return float((evidence * is_right).sum()), float(evidence.sum())
+        return float((evidence * (self.labels.take(rows) == label)).sum()), float(evidence.sum())
 
     @cached_property
-    def _small_labels(self) -> Integers:
-        return self.data.labels.astype(np.min_scalar_type(len(self.loss)))
+    def _real_rows(self) -> Bits:
+        return pack(self.evidence > 0)
+
+    @cached_property
+    def labels(self) -> Integers:
+        """Each bit's class."""
+        return self.covers.laid_out(self.data.labels.astype(np.min_scalar_type(len(self.loss))))
 
     @cached_property
     def guide(self) -> Dataset:

@@ -9,7 +9,6 @@ from functools import cached_property
 
 import numpy as np
 
-from rulec.core.arrays import Integers
 from rulec.core.rules import Rule, RuleList
 from rulec.core.spelling import spell_clauses
 from rulec.passes.context import Change, Context
@@ -52,19 +51,19 @@ class _Search:
         self.pricing = pricing(self.options, has_made_up_rows=has_made_up_rows)
         self.price = self.pricing.least
         self.new_test_margin = 0.0 if has_made_up_rows else _NEW_TEST_MARGIN
-        covers = self.practice.covers
+        self.loss = self.practice.covers.laid_out(self.practice.loss)
         offered = (*rules.rules, *self.practice.more_candidates)
-        found = (self._candidate(rule, covers.rows(covers.of(rule.conditions))) for rule in offered)
-        self.pool = [each for each in found if each]
+        self.pool = [each for each in map(self._candidate, offered) if each]
 
     @cached_property
     def editor(self) -> Editor:
-        return Editor(self.practice)
+        return Editor(self.practice, self.loss)
 
-    def _candidate(self, rule: Rule, rows: Integers) -> Candidate | None:
+    def _candidate(self, rule: Rule) -> Candidate | None:
         """None for a rule outside the limits. If rules can change, their estimates rank them; else their order does."""
         label, options = self.rules.schema.class_index[rule.outcome], self.options
-        (right, support), count = self.practice.weigh(rows, label), rule.condition_count
+        cover = self.practice.covers.of(rule.conditions)
+        (right, support), count = self.practice.weigh(cover, label), rule.condition_count
         is_outside = support <= 0 or support < options.min_support or count > (options.max_conditions or count)
         if is_outside and not rule.locked:
             return None
@@ -72,7 +71,7 @@ class _Search:
         if self.edits:
             rank = round(options.estimator.of(right, support), 6) - 1e-9 * count + 1e-15 * rank
         size = 1 + sum(each.count * self.practice.test_costs.get(each.feature, 1.0) for each in rule.conditions)
-        return Candidate(rule, label, rows, rank, size, right - support / 2)
+        return Candidate(rule, label, cover, rank, size, right - support / 2)
 
     def run(self) -> Standing:
         """Searches from each of a few defaults. On many rows, only the best start is followed up."""
@@ -81,7 +80,7 @@ class _Search:
         found = [self._start(int(self.practice.loss.sum(axis=1).argmin()))]
         first = found[0][0]
         # The class that takes most to describe has most to gain from being the default.
-        dear = np.bincount(self.practice.data.labels, first.cost, len(self.practice.loss))
+        dear = np.bincount(self.practice.labels, first.cost, len(self.practice.loss))
         for each in first.slots:
             dear[each.label] += self.price * each.size
         others = [each for each in np.argsort(-dear, kind="stable").tolist() if each != first.default]
@@ -95,7 +94,7 @@ class _Search:
         return min(found, key=lambda each: self._objective(each[0]))
 
     def _start(self, default: int) -> Priced:
-        standing = Standing(self.practice.loss, default)
+        standing = Standing(self.loss, default)
         self.price = self.pricing.least
         for each in self.pool:
             if each.rule.locked:
@@ -170,8 +169,8 @@ class _Search:
         for _ in range(_EDITS_IN_A_ROW):
             start = candidate
             may_add = start.rule.condition_count != self.options.max_conditions
-            for conditions, rows in self.editor.variants(start, standing, self.price, may_add=may_add):
-                variant = self._candidate(replace(start.rule, conditions=conditions), rows)
+            for conditions in self.editor.variants(start, standing, self.price, may_add=may_add):
+                variant = self._candidate(replace(start.rule, conditions=conditions))
                 margin = self.new_test_margin * self.price * (len(conditions) > len(start.rule.conditions))
                 if variant and (found := merit(variant)) > gain + margin + _SLACK:
                     candidate, gain = variant, found

@@ -1,11 +1,13 @@
 """A list under search: which rule decides each row, kept up to date as rules come and go."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from rulec.core.arrays import Floats, Integers
+from rulec.core.arrays import Bits, Floats, Integers
 from rulec.core.rules import Rule
+from rulec.evaluate.covers import pack, places
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,14 +16,21 @@ class Candidate:
 
     rule: Rule
     label: int
-    rows: Integers
+    cover: Bits
     rank: float
     size: float
     breadth: float  # Half of what its rows of its own class outweigh the others by.
 
+    @cached_property
+    def rows(self) -> Integers:
+        return places(self.cover)
+
 
 class Standing:
-    """Each chosen rule has a slot, and each row a bit for every slot whose rule matches it. Slot 0 is the default."""
+    """Each chosen rule has a slot, and each row a bit for every slot whose rule matches it. Slot 0 is the default.
+
+    Rows are numbered as the bits of a cover are.
+    """
 
     def __init__(self, loss: Floats, default: int) -> None:
         self.loss, self.default = loss, default
@@ -32,6 +41,7 @@ class Standing:
         self._matching = np.ones((loss.shape[1], 1), np.uint8)
         self._ranks, self._labels = np.full(8, -np.inf), np.full(8, default)
         self._free = list(range(7, 0, -1))
+        self._answered_otherwise: dict[int, Bits] = {}
 
     @property
     def size(self) -> float:
@@ -47,13 +57,19 @@ class Standing:
 
     def mended(self, candidate: Candidate) -> float:
         """What adding it would save."""
-        # Most rows have this answer already, and a byte each is quick to ask.
-        rows = candidate.rows.compress(self._answers.take(candidate.rows) != candidate.label)
-        rows = self._won(rows, candidate)
+        rows = self._won(places(candidate.cover & self._other_than(candidate.label)), candidate)
         return float(self.cost.take(rows).sum() - self.loss[candidate.label].take(rows).sum())
 
+    def at_stake(self, candidate: Candidate) -> Bits:
+        """The rows whose answer would change if the rule matched them."""
+        return self._other_than(candidate.label) & pack(self.rank < candidate.rank)
+
+    def _other_than(self, label: int) -> Bits:
+        if label not in self._answered_otherwise:
+            self._answered_otherwise[label] = pack(self._answers != label)
+        return self._answered_otherwise[label]
+
     def _won(self, rows: Integers, candidate: Candidate) -> Integers:
-        rows = rows.astype(np.intp, copy=False)
         return rows.compress(self.rank.take(rows) < candidate.rank)
 
     def add(self, candidate: Candidate) -> None:
@@ -67,6 +83,7 @@ class Standing:
         self._matching[candidate.rows, slot >> 3] |= 1 << (slot & 7)
         rows = self._won(candidate.rows, candidate)
         self._answers[rows] = candidate.label
+        self._answered_otherwise.clear()
         self.rank[rows], self.cost[rows] = candidate.rank, self.loss[candidate.label].take(rows)
 
     def remove(self, candidate: Candidate) -> None:
@@ -80,3 +97,4 @@ class Standing:
             slots = (bits * order).argmax(axis=1)
             self.rank[rows], self.cost[rows] = self._ranks[slots], self.loss[self._labels[slots], rows]
             self._answers[rows] = self._labels[slots]
+            self._answered_otherwise.clear()
