@@ -1,6 +1,8 @@
 """Columns as small integers. Bin 0 is missing; the others follow the order of the values."""
 
 import math
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -71,7 +73,10 @@ def encode(data: Dataset, most_bins: int | None = None) -> tuple[list[Attribute]
     ordered = sum(feature.kind.is_ordered for feature in features)
     exact = data.rows <= _EXACT_ROWS and data.rows * ordered <= _EXACT_CELLS
     most_bins = most_bins or (data.rows if exact else QUANTILE_BINS)
-    encoded = [_encode(feature, data.table.columns[feature.name], most_bins) for feature in features]
+    # Threads pay only where sorting takes a while.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        apply = map if exact else pool.map
+        encoded = list(apply(lambda each: _encode(each, data.table.columns[each.name], most_bins), features))
     bins = np.stack([codes for _, codes in encoded]) if encoded else np.zeros((0, data.rows), np.uint8)
     return [attribute for attribute, _ in encoded], bins
 

@@ -22,7 +22,7 @@ _NEW_COLUMNS_TRIED = 2
 _CATEGORY_PRICE = 0.5
 # Where the list's answers do not care, a rule leans to the rows of its own class.
 LEANING = 2e-3
-_LEANING_ROWS = 30_000  # An even sample of about so many shows the leaning.
+_LEANING_ROWS = 10_000  # An even sample of about so many shows the leaning.
 _RANKING_CELLS = 200_000
 
 Variant = tuple[Condition, ...]
