@@ -199,3 +199,22 @@ def test_any_object_with_predict(as_frame):
     table = pd.read_csv(PENGUINS)
     rules = rulec.from_model(Expert(), table if as_frame else PENGUINS, "species")
     assert rules.predict(table).tolist() == Expert().predict(table).tolist() and rules.condition_count <= 2
+
+
+def test_given_categories_are_held_against_the_model():
+    towns = ["Zürich", "bern", "chur", "genf"]
+    table = pd.DataFrame({"town": pd.Categorical(towns * 20)})
+    model = xgboost.XGBClassifier(**SMALL, enable_categorical=True).fit(table, [0, 1, 0, 1] * 20)
+    assert rulec.from_model(model, categories={"town": towns}).predict(table).tolist() == model.predict(table).tolist()
+    for wrong in (towns[:3], towns[::-1]):
+        with pytest.raises(rulec.RulecError, match="not the model's"):
+            rulec.from_model(model, categories={"town": wrong})
+
+
+def test_data_restores_lightgbms_spaces_and_shows_swapped_classes():
+    table = pd.DataFrame({"net pay": np.arange(100.0), "is_new": np.arange(100) % 2})
+    model = lightgbm.LGBMClassifier(**LIGHT).fit(table, table["net pay"] > 50)
+    labels = np.where(table["net pay"] > 50, "high", "low")
+    with pytest.warns(rulec.RulecWarning, match="their order"):
+        rules = rulec.from_model(model, table, labels, classes=["high", "low"], prune=False)
+    assert "`net pay`" in str(rules)

@@ -166,6 +166,7 @@ def test_postgres_gives_a_snapshot_to_a_role_that_may_only_select(engines, cli, 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [({"cv": 3}, "Raise --memory"), ({"algorithm": "boost"}, "Raise --memory"), ({"memory": "lots"}, "such as 500MB"),
+     ({"memory": "2"}, "such as 500MB"),
      ({"weights": "z"}, "0 or more"), ({"ignore": ["zz"]}, "no column 'zz'"), ({"table": "t"}, "takes neither")],
 )  # fmt: skip
 def test_what_cannot_be_done_is_named(settings, message):
@@ -179,3 +180,19 @@ def test_other_databases_are_refused_by_name(cli):
         in cli("learn", "--db", "sqlite:///x", "--table", "t", "--target", "y", code=2).stderr
     )
     assert "either DATA" in cli("learn", PENGUINS, "--table", "t", "--target", "y", code=2).stderr
+
+
+def test_parquet_files_keep_their_own_types_and_need_the_same_columns(tmp_path):
+    rules = rulec.parse("IF x <= 2.7 THEN y = low OTHERWISE y = high")
+    for name, x in enumerate(("2", "2.6::DOUBLE")):
+        duckdb.sql(f"SELECT {x} AS x, 'low' AS y").to_parquet(str(tmp_path / f"{name}.parquet"))
+    assert rules.evaluate(tmp_path / "*.parquet").accuracy == 1
+    duckdb.sql("SELECT 'low' AS y").to_parquet(str(tmp_path / "2.parquet"))
+    with pytest.raises(rulec.RulecError, match=r"2\.parquet has 'x'"):
+        rules.evaluate(tmp_path / "*.parquet")
+
+
+def test_a_duckdb_file_is_met_with_its_url(cli, tmp_path):
+    duckdb.connect(tmp_path / "bank.duckdb").execute("CREATE TABLE t AS SELECT 1 AS y").close()
+    for source in (["bank.duckdb"], ["--db", "bank.duckdb", "--table", "t"]):
+        assert "duckdb:///bank.duckdb" in cli("learn", *source, "--target", "y", code=2).stderr

@@ -151,10 +151,13 @@ class CellReader(ColumnReader):
         words = map(spelled.cells.text, np.flatnonzero(spelled.strays)[:3])
         strays.words = list(dict.fromkeys([*strays.words, *words]))[:3]
         if name not in self._has_values and strays.count > 1:
+            advice = "give --missing for a word that means no value"
+            if strays.words[0].lower() in ("true", "false"):
+                advice = f"import the model again with --boolean {shown(name)}"
             raise RulecError(
                 f"{self.source.name}, {self.source.locate(strays.places[:1])}: column {shown(name)} must hold "
                 f"{strays.kind}s, but has only cells such as {shown(strays.words[0])}. Check that it is the right "
-                "column, or give --missing for a word that means no value."
+                f"column, or {advice}."
             )
 
     def report(self, names: Collection[str]) -> None:

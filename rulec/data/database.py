@@ -13,7 +13,8 @@ CELL_BYTES = 24
 
 def byte_count(memory: str | int) -> int:
     found = re.fullmatch(r"\s*(\d{1,15}\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", str(memory), re.IGNORECASE)
-    if not found or not float(found[1]):
+    # A bare number in text is more likely meant as gigabytes than as bytes.
+    if not found or not float(found[1]) or (isinstance(memory, str) and not re.search("[a-zA-Z]", memory)):
         raise RulecError(f"memory is a size such as 500MB or 4GB, not {shown(memory)}.")
     return int(float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index((found[2] or " ").lower()))
 

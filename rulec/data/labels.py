@@ -69,7 +69,8 @@ def _label(text: str | None, label_type: type, name: str, known: tuple[Label, ..
         return value
     if label_type is int and (digits := _INTEGER.fullmatch(text)):
         return int(digits[1])
+    naming = " An imported booster takes their names with --class." * (known == (*range(len(known)),))
     raise RulecError(
         f"The target {shown(name)} holds {shown(text)}, but the rules' classes are {listing(known)}. "
-        "Write the labels the same way."
+        f"Write the labels the same way.{naming}"
     )

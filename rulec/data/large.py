@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from rulec.core.errors import RulecError
+from rulec.core.errors import RulecError, listing
 from rulec.core.schema import Kind
 from rulec.data.database import CELL_BYTES, byte_count
 from rulec.data.datafile import DataFile
 from rulec.data.opening import open_source
 from rulec.data.reader import column_reader
-from rulec.data.source import joined
+from rulec.data.source import folded, joined
 from rulec.data.table import Column, OrderedColumn
 
 _TEXT_BYTES_PER_CELL, _GZIP_RATIO = 6, 3
@@ -50,6 +50,7 @@ def _cells(file: DataFile) -> float:
 def as_parquet(files: Sequence[DataFile], kinds: Mapping[str, Kind], target: str, scratch: Path) -> list[str]:
     """Text is cleaned as ever, a piece at a time. `kinds` has the types that are known."""
     if all(_start(each) == b"PAR1" for each in files):
+        _require_same_columns(files)
         return [str(each.path) for each in files]
     from pyarrow.parquet import ParquetWriter
 
@@ -59,6 +60,16 @@ def as_parquet(files: Sequence[DataFile], kinds: Mapping[str, Kind], target: str
         for table in chain([first], tables):
             writer.write_table(table)
     return [str(scratch / "rows.parquet")]
+
+
+def _require_same_columns(files: Sequence[DataFile]) -> None:
+    """DuckDB would take an absent column for missing values."""
+    first = set(map(folded, open_source(files[0]).columns))
+    for file in files[1:]:
+        if odd := sorted(first ^ set(map(folded, open_source(file).columns))):
+            raise RulecError(
+                f"Only one of {files[0].name} and {file.name} has {listing(odd, 3)}. Give files with the same columns."
+            )
 
 
 def _typed_tables(

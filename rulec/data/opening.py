@@ -30,18 +30,20 @@ def open_source(data: Any, expected: Collection[str] = (), declared: Sequence[st
 
 def _file_source(file: DataFile, expected: Collection[str]) -> Source:
     with file.opened() as stream:
-        start = stream.read(4)
+        start = stream.read(20)
     suffixes = {suffix.lower() for suffix in Path(file.name).suffixes[-2:]}
-    if start == _OLD_OR_LOCKED_WORKBOOK:
+    if start.startswith(_OLD_OR_LOCKED_WORKBOOK):
         raise RulecError(f"{file.name} is an old .xls workbook, or has a password. Save it as a plain xlsx or CSV.")
-    if start == b"PK\x03\x04":
+    if start[8:12] == b"DUCK" and b"\0" in start:
+        raise RulecError(f"{file.name} is a DuckDB database. Give it as --db duckdb:///{file.name}, with --table.")
+    if start.startswith(b"PK\x03\x04"):
         from rulec.data.workbook import WorkbookSource
 
         return WorkbookSource(file, expected)
     if file.sheet is not None:
         raise RulecError(f"{file.name} is not a workbook, so it has no sheets. Leave out --sheet.")
     is_json = not suffixes & {".csv", ".tsv"} and (suffixes & {".jsonl", ".ndjson", ".json"} or start.startswith(b'{"'))
-    if start != b"PAR1" and not is_json:
+    if not start.startswith(b"PAR1") and not is_json:
         from rulec.data.delimited import DelimitedSource
 
         return DelimitedSource(file, expected)

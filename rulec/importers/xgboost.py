@@ -86,15 +86,28 @@ class XgBoost(Ensemble):
     def _categories(self, index: int, name: str) -> Sequence[Any]:
         """Empty where the column holds numbers, or the codes themselves."""
         stored = self.model.get("cats", {}).get("enc")
-        if name in self._declared.categories or not stored:
-            return list(self._declared.categories.get(name, ()))
+        if given := list(self._declared.categories.get(name, ())):
+            if not (_could_be(given, stored[index]) if stored else len(given) > self._highest_code(index)):
+                raise RulecError(
+                    f"The categories given for {shown(name)} are not the model's. Give all of them, in the order "
+                    "of their codes: that of the training frame's cat.categories."
+                )
+            return given
+        if not stored:
+            return ()
         values, offsets = list(stored[index]["values"]), stored[index].get("offsets")
         if offsets and any(not 0 <= each < 128 for each in values):
             raise RulecError(
                 f"XGBoost does not keep the categories of {shown(name)} whole, as some are not ASCII. "
-                "Give them, in their order, as categories (--category COL=VALUE)."
+                "Give all of them, in their order, as categories (--category COL=VALUE)."
             )
         return [bytes(values[start:stop]).decode() for start, stop in pairwise(offsets)] if offsets else values
+
+    def _highest_code(self, index: int) -> int:
+        sets = ((tree, *each) for tree in self.model["trees"] for each in _category_sets(tree).items())
+        return max(
+            (code for tree, node, codes in sets if tree["split_indices"][node] == index for code in codes), default=0
+        )
 
     def base(self) -> Leaf:
         scores = _doubles(self._settings["base_score"].strip("[]").split(","))
@@ -107,13 +120,24 @@ class XgBoost(Ensemble):
             yield dict(_nodes(tree, columns, 1 if self._is_binary else group, weight))
 
 
+def _could_be(given: Sequence[Any], stored: Any) -> bool:
+    """Of text, XGBoost keeps the UTF-8 of all labels in a row, cut off after as many bytes as they have characters."""
+    if not stored.get("offsets"):
+        return len(stored["values"]) in (0, len(given))
+    kept = bytes(each % 256 for each in stored["values"])
+    return len(given) == len(stored["offsets"]) - 1 and "".join(map(str, given)).encode().startswith(kept)
+
+
+def _category_sets(tree: Any) -> dict[int, list[int]]:
+    parts = zip(*(tree.get(f"categories_{each}", ()) for each in ("nodes", "segments", "sizes")), strict=True)
+    return {node: tree["categories"][start : start + size] for node, start, size in parts}
+
+
 def _nodes(tree: Any, columns: Sequence[Derived], group: int, weight: float) -> Iterator[tuple[int, Fork | Leaf]]:
     """Only those that the root reaches: pruned nodes stay in the arrays."""
     numbers, width = _doubles(tree["split_conditions"]), int(tree["tree_param"].get("size_leaf_vector", 0))
     vectors = _doubles(tree["leaf_weights"]) if width > 1 else []
-    parts = zip(*(tree.get(f"categories_{each}", ()) for each in ("nodes", "segments", "sizes")), strict=True)
-    sets = {node: tree["categories"][start : start + size] for node, start, size in parts}
-    reached = [0]
+    sets, reached = _category_sets(tree), [0]
     for index in islice(reached, len(numbers)):
         left, right = tree["left_children"][index], tree["right_children"][index]
         if left == -1:

@@ -56,7 +56,7 @@ def contributions(card: Scorecard, row: Row, rival: Label | None) -> Contributio
     schema, table = card.schema, table_of([row], card.used_features)
     scored = totals(card, table)
     best, *others = sorted(card.precedence, key=lambda index: -scored[0, index])
-    second = next(iter(others), best) if rival is None else schema.class_index[rival]
+    second = next(iter(others), best) if rival is None or rival == schema.classes[best] else schema.class_index[rival]
     found = []
     for term in card.terms:
         points = {index: float(each[0]) for index, each in term_points(term, schema, table).items()}

@@ -14,7 +14,7 @@ from rulec.learn.attributes import lower_side
 
 WIDTH, HEIGHT = 1000, 40
 _SLICES, _GAP, _LEAST_FOR_MISSING = 200, 12, 8
-_TICKS, _LABEL_WIDTH = 6, 70
+_TICKS, _LABEL_WIDTH = 6, 95
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,9 @@ def bar_of(rows: Dataset, feature: Feature, split: Split | None) -> Bar:
     slices += [(min(edges[-1] + _GAP, WIDTH - 1), WIDTH, missing)] * bool(apart)
 
     labels: list[tuple[float, str]] = []
-    cuts, best = [], None
+    cuts, best, room = [], None, WIDTH / _TICKS if is_cut(feature) else _LABEL_WIDTH
     for left, start in zip(edges, starts.tolist(), strict=False):
-        if left < edges[-1] - _LABEL_WIDTH and (
-            not labels or left - labels[-1][0] > (WIDTH / _TICKS if is_cut(feature) else _LABEL_WIDTH)
-        ):
+        if left < edges[-1] - room and (not labels or left - labels[-1][0] > room):
             labels.append((left, spell_value(values[start], feature.kind)))
         if is_cut(feature) and start:
             (cut,) = cuts_of(lower_side(feature, float(values[start - 1]), float(values[start])))

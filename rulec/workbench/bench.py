@@ -110,7 +110,7 @@ class Bench:
             rows, options = MemoryTally(self.training), PruneOptions(prune=prune)
             practice = practice_for(rows, options)
             made = prune_tree(
-                draft.tree, rows, options, "tree built by hand", "training", (self._table,), no_progress, practice
+                draft.tree, rows, options, "workbench tree", "training", (self._table,), no_progress, practice
             )
             draft.policies[prune] = Policy(made.rules, accuracy(made.rules, self.test))
         return draft.policies[prune]

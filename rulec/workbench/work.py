@@ -1,6 +1,7 @@
 """The person's steps, and the file that keeps them."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
@@ -79,6 +80,8 @@ def _values(plain: dict[str, Any]) -> ValueSet:
 
 
 def restore(path: Path, data: Mapping[str, Any]) -> Work:
+    if not os.access(path.parent, os.W_OK):
+        raise RulecError(f"Cannot save the work to {path}: its folder is absent or read-only. Give another --state.")
     if not path.exists():
         return Work(data)
     try:

@@ -13,7 +13,14 @@ from rulec.importers.derived import Declared
 from rulec.importers.imported import Imported
 from rulec.importers.models import import_model
 from rulec.workflow.distilling import distilled
-from rulec.workflow.importing import exact_rules, exact_scorecard, fitted_rules, require_fit, stored_booleans
+from rulec.workflow.importing import (
+    exact_rules,
+    exact_scorecard,
+    fitted_rules,
+    names_with_spaces,
+    require_fit,
+    stored_booleans,
+)
 from rulec.workflow.pruning import Made
 from rulec.workflow.subjects import called, evaluated
 
@@ -47,6 +54,9 @@ def converted(model: Any, given: Given, declared: Declared, options: PruneOption
 
     schema = _logic(imported).schema
     source = open_source(data, [*schema.by_name, schema.target], list(schema.by_name))
+    if declared.names is None and (names := names_with_spaces(_logic(imported), source)):
+        declared = replace(declared, names=names)
+        imported = _imported(model, name, declared)
     if stored := stored_booleans(_logic(imported), source):
         imported = _imported(model, name, replace(declared, booleans=[*declared.booleans, *stored]))
     target = schema.target if target is None and source.named(schema.target) else target

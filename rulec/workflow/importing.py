@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulec.core.errors import RulecError, counted, listing, note, shown
+from rulec.core.errors import RulecError, counted, listing, note, shown, warn
 from rulec.core.layout import percent, text_table
 from rulec.core.options import Progress, PruneOptions
 from rulec.core.rules import Provenance
@@ -24,6 +24,8 @@ from rulec.importers.imported import Imported, scope_of
 from rulec.passes.thresholds import shorten_thresholds
 from rulec.workflow.history import History, accuracy_line
 from rulec.workflow.pruning import Made, numbered, prune_rules, renumbered
+
+_SHARE_OF_CHANCE = 0.8
 
 
 def exact_rules(model: Imported, options: PruneOptions, whole_numbers: Collection[str]) -> Made:
@@ -52,6 +54,15 @@ def exact_scorecard(card: Scorecard, data: Dataset | None) -> Made:
         return Made(card, History(_opening=f"{opening} Give data for a short list that stands in for it."))
     fit, rows = accuracy(card, data), f"the {counted(data.rows, 'row')} given; expect less if they shaped the model"
     return Made(card, History(fit, _opening=opening, _findings=(accuracy_line(fit, rows),)))
+
+
+def names_with_spaces(rules: Model, source: Source) -> list[str]:
+    """The inputs as the data names them, if LightGBM has written _ for a space in any. Otherwise none."""
+    if not (rules.provenance and rules.provenance.origin.startswith("LightGBM model,")):
+        return []
+    spaced = {each.replace(" ", "_"): each for each in source.columns}
+    names = [name if source.named(name) else spaced.get(name, name) for name in rules.schema.by_name]
+    return [] if names == list(rules.schema.by_name) else names
 
 
 def stored_booleans(rules: Model, source: Source) -> list[str]:
@@ -101,6 +112,8 @@ def require_fit(rules: Model, data: Dataset, whole_numbers: Collection[str]) -> 
         raise RulecError(
             f"The model gives {listing(rules.schema.classes)}, and the data has {listing(found)}. Label them alike."
         )
+    if (fit := accuracy(rules, data)) < _SHARE_OF_CHANCE / len(data.schema.classes):
+        warn(f"The model is right on only {percent(fit)} of the rows. Check its classes, and their order (--class).")
     for name in whole_numbers:
         column = data.table.columns.get(name)
         if isinstance(column, OrderedColumn) and (np.floor(column.values) < column.values).any():

@@ -62,7 +62,8 @@ def stored_table(data: Any, kinds: Mapping[str, Kind], target: Any, progress: Pr
         paths = as_parquet(files, kinds, target, Path(scratch))
         # DuckDB would take a path for a pattern once more.
         listed = ", ".join(engine.dialect.literal(glob.escape(path)) for path in paths)
-        source = f"read_parquet([{listed}], can_have_nan = true, hive_partitioning = false)"
+        # Without union_by_name, every file would be cast to the first one's types, and fractions rounded.
+        source = f"read_parquet([{listed}], can_have_nan = true, hive_partitioning = false, union_by_name = true)"
         yield StoredTable(engine, source, data.name, memory, progress, lambda: list(map(_version, paths)))
 
 
@@ -85,7 +86,8 @@ def _engine(source: Any) -> ScanEngine:
         assert isinstance(engine, ScanEngine)
         return engine
     raise RulecError(
-        "rulec learns and measures inside DuckDB, PostgreSQL and Spark. Export the table, or use one of those."
+        "rulec learns and measures inside DuckDB, PostgreSQL and Spark, given by a URL such as "
+        "duckdb:///bank.duckdb or postgresql://user@host/bank. From another database, export the table."
     )
 
 
