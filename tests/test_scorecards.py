@@ -20,6 +20,7 @@ from tests.backends import python_module, scores
 from tests.conftest import BUYS_COMPUTER, DATA, PENGUINS
 from tests.generate import LABELS, RandomPolicy, literal, quoted, random_clause
 from tests.stored import store
+from tests.test_pruning import noisy_table
 from tests.test_report import form_answers, show
 
 SAVED = DATA / "format-1-scorecard.rules"
@@ -183,3 +184,13 @@ def test_boosting_beats_one_list_on_a_slanted_boundary():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(rulec.RulecError, match=message):
         rulec.learn(PENGUINS, "species", **settings)
+
+
+def test_boosting_takes_two_classes_costs_as_their_weights():
+    table = noisy_table(0, 600)
+    settings = ({"costs": {("yes", "no"): 4}}, {"class_weight": {"yes": 4}}, {})
+    costed, weighted, plain = (
+        rulec.learn(table, "y", algorithm="boost", trials=3, max_rules=3, **each).predict(table) == "yes"
+        for each in settings
+    )
+    assert costed.tolist() == weighted.tolist() and costed.sum() > plain.sum()

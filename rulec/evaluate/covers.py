@@ -59,8 +59,9 @@ class Covers:
         if self._weights is None:
             per_word = np.bitwise_count(covers)
             return np.add.reduceat(per_word, self._class_starts, axis=-1, dtype=np.uint32).astype(np.float64)
-        bits = _unpack(covers).reshape(*covers.shape, 64)
-        weighted: Floats = np.einsum("...wb,wb->...w", bits, self._weights)
+        used = covers.nonzero()  # Most words of a narrow rule are empty.
+        weighted = np.zeros(covers.shape)
+        weighted[used] = np.einsum("wb,wb->w", _unpack(covers[used]).reshape(-1, 64), self._weights[used[-1]])
         return np.add.reduceat(weighted, self._class_starts, axis=-1)
 
     def rule_counts(self, rules: RuleList) -> Iterator[tuple[Floats, Floats]]:

@@ -15,11 +15,12 @@ from rulec.evaluate.scoring import predicted_classes
 _SHIFT = 0.25
 
 
-def boosted(data: Dataset, fit: Callable[[Dataset], RuleList], trials: int, progress: Progress) -> Scorecard:
+def boosted(data: Dataset, fit: Callable[[Dataset, float], RuleList], trials: int, progress: Progress) -> Scorecard:
+    """`fit` gets the rows, and the factor by which their uneven weights raise the noise in a count of errors."""
     factors, lists = np.ones(data.rows), []
     for trial in range(trials):
         progress("Boosting", trial, trials)
-        rules = fit(reweighted(data, factors) if trial else data)
+        rules = fit(reweighted(data, factors) if trial else data, float(np.mean(factors**2) ** 0.5 / np.mean(factors)))
         awards = [(rule.conditions, _vote(rule, rules)) for rule in rules.with_default]
         lists.append(PointList.of(f"trial{trial + 1}", awards, data.schema))
         is_wrong = predicted_classes(rules, data.table) != data.labels

@@ -1,14 +1,15 @@
 """From a table to rules, with an accuracy on unseen rows if asked."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from rulec.core.errors import RulecError, counted, shown
 from rulec.core.options import COUNT, FOLDS, SHARE, CardOptions, Progress, PruneOptions, TreeOptions, no_progress
-from rulec.core.rules import Provenance, RowRole
+from rulec.core.rules import Provenance, RowRole, RuleList
 from rulec.core.schema import Schema
-from rulec.core.scorecard import only_list
+from rulec.core.scorecard import Scorecard, only_list
 from rulec.core.tree import Tree
 from rulec.data.sampling import folds, set_aside
 from rulec.data.table import Dataset
@@ -100,16 +101,27 @@ def _scorecard(data: Dataset, plan: Plan, options: CardOptions, tables: tuple[st
     if options.algorithm == "bayes":
         card, source = naive_bayes(data, options.smoothing, options.priors), "naive Bayes"
     else:
-        member = replace(plan, card=None)
-        card = boosted(
-            data, lambda rows: only_list(_fit(rows, member, (), no_progress).rules, ""), options.trials, progress
-        )
+        card = _boosted(data, plan, options.trials, progress)
         source = counted(len(card.terms), "boosted list")
     origin = Provenance(f"{source} of {counted(data.rows, 'row')}", data=tables)
     fit, rows = accuracy(card, data), f"the {counted(data.rows, 'training row')}; expect less on new ones"
     size = f"{counted(len(card.rules), 'rule')} and {counted(card.condition_count, 'condition')}"
     opening = f"A scorecard of {counted(len(card.terms), 'term')}, with {size}: {origin.origin}."
     return Made(replace(card, provenance=origin), History(fit, _opening=opening, _findings=(accuracy_line(fit, rows),)))
+
+
+def _boosted(data: Dataset, plan: Plan, trials: int, progress: Progress) -> Scorecard:
+    """Boosting follows weighted errors, so costs become weights, and only their differences within a class stay."""
+    practice, pruning = Practice.of(data, plan.pruning.costs), plan.pruning
+    if (stakes := practice.stakes) is not None:
+        pairs, left = product(data.schema.classes, data.schema.classes), practice.costs / stakes[:, None]
+        pruning = replace(pruning, costs=dict(zip(pairs, left.ravel().tolist(), strict=True)))
+
+    def member(rows: Dataset, noise: float) -> RuleList:
+        settings = replace(pruning, brevity=pruning.brevity * noise)
+        return only_list(_fit(rows, replace(plan, card=None, pruning=settings), (), no_progress).rules, "")
+
+    return boosted(practice.guide, member, trials, progress)
 
 
 def _fit(data: Dataset, plan: Plan, tables: tuple[str, ...], progress: Progress) -> Made:
