@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,9 @@ from rulec.core.schema import Kind
 from rulec.core.values import NumberSet, ValueSet, excluding
 from rulec.data.table import Dataset
 from rulec.emit.sql_scores import SCORE_SYNTAX
+from rulec.engines.binning import counting_query
 from rulec.engines.tally import EngineTally, numbers
-from rulec.learn.attributes import QUANTILE_BINS, Attribute, NominalAttribute, OrderedAttribute, encode
+from rulec.learn.attributes import QUANTILE_BINS, Attribute, NominalAttribute, encode
 from rulec.learn.counts import Cells, Route
 from rulec.learn.memory import MemoryCounts
 
@@ -92,12 +92,7 @@ class EngineCounts:
 
     def _scan(self, nodes: range) -> Iterator[Cells]:
         rows, classes = self._rows, len(self._root)
-        bins = ",\n".join(
-            self._bin(each, int(offset)) for each, offset in zip(self.attributes, self._offsets, strict=False)
-        )
-        slots = rows.table.engine.unnest.format(bins)
-        cells = f"SELECT node * {classes} + y AS place, w, {slots} AS bin FROM {self._routed(nodes)}"
-        query = f"SELECT place, bin, {rows.total()} AS n FROM ({cells}) AS cells GROUP BY place, bin"
+        query = counting_query(rows, self.attributes, f"node * {classes} + y", self._routed(nodes))
         found = rows.table.scan(query, f"Counting level {len(self._levels) + 1}")
         (node, label), slot = np.divmod(rows.positions(found[0]), classes), rows.positions(found[1])
         weights = numbers(found[2]) * self._factors[label]
@@ -120,20 +115,6 @@ class EngineCounts:
         found = np.zeros_like(self._expected)
         np.add.at(found, (node, label), weights)
         self._rows.require_unchanged(found[nodes], self._expected[nodes])
-
-    def _bin(self, attribute: Attribute, offset: int) -> str:
-        """A binary search. Text compares by its bytes, which is the order of its levels."""
-        value, kind = self._rows.values[attribute.feature.name], attribute.feature.kind
-        edges: Sequence[Any] = attribute.edges if isinstance(attribute, OrderedAttribute) else attribute.levels[:-1]
-
-        def search(low: int, high: int) -> str:
-            if low == high:
-                return str(offset + 1 + low)
-            middle = (low + high) // 2
-            edge = self._rows.dialect.literal(edges[middle], kind)
-            return f"CASE WHEN {value} <= {edge} THEN {search(low, middle)} ELSE {search(middle + 1, high)} END"
-
-        return f"CASE WHEN {value} IS NULL THEN {offset} ELSE {search(0, len(edges))} END"
 
     def _routed(self, nodes: range) -> str:
         """The rows at these nodes of the level, each with its `node`."""

@@ -57,6 +57,7 @@ class EngineTally:
         groups: Sequence[str] = (),
     ) -> None:
         self.table, self.groups, self.is_weighted = table, groups, weights is not None
+        self.has_row_weights = weights is not None
         self.dialect, self._double = table.engine.dialect, column_type(table.engine.dialect, Kind.NUMBER)
         self.values = {name: f"c{at}" for at, name in enumerate(columns)}
         self.cases = CaseWriter(self.dialect, schema, self.values)
