@@ -13,6 +13,7 @@ from rulec.core.options import Progress, no_progress
 from rulec.core.schema import Kind
 from rulec.core.scorecard import Model
 from rulec.data.reader import Inputs
+from rulec.data.sampling import search_size
 from rulec.data.source import Source
 from rulec.data.table import Dataset
 from rulec.data.training import ColumnChoices, as_names, read_training
@@ -93,6 +94,9 @@ def learn_in_place(rows: EngineTally, plan: Plan, class_weight: ClassWeights, pr
     tree = grown_tree(counts, rows.schema, rows.rows, None, plan, no_progress)
     del counts  # Its rows make room for the search.
     source = tree_name(plan, rows.rows, rows.is_weighted)
+    # The price of a condition grows with the sample. One that is larger than memory's would then buy nothing.
+    brevity = plan.pruning.brevity * min(1.0, search_size(rows.schema) / sample.rows)
+    plan = replace(plan, pruning=replace(plan.pruning, brevity=brevity)) if plan.pruning.searches else plan
     made = rules_from(tree, rows, practice, plan, source, (rows.fingerprint(),), progress)
     table = rows.table
     scans, fetched = counted(table.scans, "scan"), counted(table.rows_fetched, "row")
