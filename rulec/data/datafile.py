@@ -36,6 +36,7 @@ class DataFile:
     date_order: str | None = None
     missing: Collection[str] = ()
     memory: str | int = DEFAULT_MEMORY
+    header: bool = True
 
     def __post_init__(self) -> None:
         byte_count(self.memory)
