@@ -1,7 +1,7 @@
 """Text cells to typed columns. This is the only place where values are cleaned."""
 
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -47,6 +47,8 @@ class CellReader(ColumnReader):
         self._missing_numbers = [read_number(mark)[side] for mark in self._missing if is_number(mark)]
         self._strays: dict[str, _Strays] = {}
         self._has_values: set[str] = set()
+        self._stores_percentages = source.stores_percentages
+        self._percentages: dict[str, str] = {}
 
     def infer(self, batch: Batch, name: str) -> tuple[Kind, Column]:
         array = batch.columns[name]
@@ -125,12 +127,15 @@ class CellReader(ColumnReader):
 
     def _column(self, batch: Batch, name: str, spelled: Spelled) -> Column:
         cells, kind = spelled.cells, spelled.kind
-        values = spelled.values(self._conventions.side(name, spelled))
+        values = spelled.values(self._conventions.side(batch, name, spelled))
         changed = ~cells.matching(_AS_EMITTED_CODE_READS[kind])
         if kind is Kind.NUMBER:
             values[np.isin(values, self._missing_numbers)] = np.nan
             changed |= values != spelled.readings[0]
             _warn_of_mixed_units(name, spelled)
+            if len(percent := np.flatnonzero(~np.isnan(values) & cells.matching("[%％]"))):
+                example = f"{shown(cells.text(percent[0]))} is read as {show_value(values[percent[0]], kind)}"
+                self._percentages.setdefault(name, example)
         if changed.any():
             code = np.argmax(changed)
             self.cleaned.setdefault(name, f"{shown(cells.text(code))} as {show_value(values[code], kind)}")
@@ -161,12 +166,26 @@ class CellReader(ColumnReader):
             )
 
     def report(self, names: Collection[str]) -> None:
+        self._warn_of_percentages(sorted(names))
         for name, strays in self._strays.items():
             if name in names:
                 warn(
                     f"Column {shown(name)} has {counted(strays.count, 'cell')} with no {strays.kind}, counted as "
                     f"missing: {listing(strays.words)} on {self.source.locate(strays.places, strays.count)}."
                 )
+
+    def _warn_of_percentages(self, names: Sequence[str]) -> None:
+        """A sheet and its CSV export differ a hundredfold, and rules do not record which they were made from."""
+        if written := [name for name in names if name in self._percentages]:
+            warn(
+                f"The percentages in {listing(written)} are text, so {self._percentages[written[0]]}. A workbook "
+                "stores 51% as 0.51, so rules that fit the one are wrong for the other. Use one form throughout."
+            )
+        if stored := list(filter(self._stores_percentages, names)):
+            warn(
+                f"The percentages in {listing(stored)} are read as the workbook stores them: 51% is 0.51. Saved as "
+                "CSV, 51% is read as 51, so rules that fit the one are wrong for the other. Use one form throughout."
+            )
 
 
 def _holds_codes(array: pa.ChunkedArray, numbers: Floats) -> bool:

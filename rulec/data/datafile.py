@@ -3,7 +3,6 @@
 import gzip
 import os
 import shutil
-import sys
 import tempfile
 import weakref
 import zlib
@@ -16,7 +15,7 @@ from typing import BinaryIO, cast
 
 from rulec.core.errors import RulecError, require_choice, shown
 from rulec.data.database import DEFAULT_MEMORY, byte_count
-from rulec.data.files import PathLike, file_errors, file_sha256
+from rulec.data.files import PathLike, file_errors, file_sha256, standard_input
 from rulec.data.notation import DATE_ORDERS, DECIMAL_MARKS
 
 STANDARD_INPUT = "-"
@@ -68,7 +67,7 @@ class DataFile:
         weakref.finalize(self, Path(copy).unlink)
         with os.fdopen(handle, "wb") as writing:
             if self.path == STANDARD_INPUT:
-                shutil.copyfileobj(sys.stdin.buffer, writing)
+                shutil.copyfileobj(standard_input(), writing)
             else:
                 with Path(self.path).open("rb") as pipe:
                     shutil.copyfileobj(pipe, writing)

@@ -7,7 +7,7 @@ from rulec.core import limits
 from rulec.core.errors import RulecError, note
 from rulec.data.datafile import DataFile
 
-_ENCODINGS = ["utf_8", "cp1252", "gb18030", "utf_16", "utf_16_le", "utf_16_be"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "cp1252", "gb18030", "utf-16", "utf-16-le", "utf-16-be"]
 _BLOCK = 1 << 20
 _ASK = "Give its encoding with --encoding, such as cp1252, or save it as UTF-8."
 
@@ -15,25 +15,23 @@ _ASK = "Give its encoding with --encoding, such as cp1252, or save it as UTF-8."
 def encoding_of(file: DataFile) -> str:
     if file.encoding:
         return file.encoding
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(_telling_bytes(file), cp_isolation=_ENCODINGS).best()
-    if match is None:
-        raise RulecError(f"Cannot tell how {file.name} is encoded, or it is not text. {_ASK}")
-    if match.encoding != "utf_8":
-        note(f"Read {file.name} as {match.encoding.replace('_', '-')}. If that is wrong, give --encoding.")
-    return match.encoding
+    sample = _sample(file)
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1, compat_names=False)
+    if found["encoding"] in (None, "ascii", "utf-8", "utf-8-sig"):
+        return "utf-8"
+    note(f"Read {file.name} as {found['encoding']}. If that is wrong, give --encoding.")
+    return str(found["encoding"])
 
 
-def _telling_bytes(file: DataFile) -> bytes:
+def _sample(file: DataFile) -> bytes:
     """The start of the file and its first block beyond ASCII, since a large file must not be held whole."""
     with file.opened() as stream:
-        sample = block = stream.read(_BLOCK) + stream.readline(_BLOCK)
-        while block.isascii() and b"\n" in block:
+        start = block = stream.read(_BLOCK) + stream.readline(_BLOCK)
+        while block.isascii() and (b"\n" in block or b"\r" in block):
             block = stream.read(_BLOCK) + stream.readline(_BLOCK)
-        sample += b"" if block is sample else block
-        # In UTF-16, a line feed is half a character.
-        return sample[: len(sample) // 2 * 2] if sample.endswith(b"\n") else sample
+        return start if block is start else start + block
 
 
 def text_blocks(file: DataFile, encoding: str) -> Iterator[tuple[str, bool]]:

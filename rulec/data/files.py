@@ -1,9 +1,11 @@
 """Reading text files, and replacing output files atomically."""
 
 import hashlib
+import io
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,11 +28,30 @@ def file_errors(path: PathLike, action: str) -> Iterator[None]:
 
 def read_text(path: PathLike, most: int) -> str:
     """At most `most` characters."""
-    with file_errors(path, "read"), Path(path).open(encoding="utf-8-sig") as stream:
-        try:
-            return stream.read(most)
-        except UnicodeDecodeError:
-            raise RulecError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    with file_errors(path, "read"), Path(path).open("rb") as stream:
+        return _utf_8(stream, most, path)
+
+
+def read_standard_input(most: int) -> str:
+    """At most `most` characters."""
+    with file_errors("standard input", "read"):
+        return _utf_8(standard_input(), most, "standard input")
+
+
+def standard_input() -> BinaryIO:
+    if sys.stdin is None:
+        raise RulecError("Standard input is closed. Pipe something in, or give a path instead of -.")
+    return sys.stdin.buffer
+
+
+def _utf_8(stream: BinaryIO, most: int, name: PathLike) -> str:
+    text = io.TextIOWrapper(stream, "utf-8-sig")
+    try:
+        return text.read(most)
+    except UnicodeDecodeError:
+        raise RulecError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+    finally:
+        text.detach()  # Or it would close the stream.
 
 
 def file_sha256(path: PathLike) -> str:

@@ -2,9 +2,8 @@
 
 import re
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,38 +11,16 @@ from rulec.core import limits
 from rulec.core.errors import RulecError, counted, note, shown
 from rulec.data.arrow import from_cells
 from rulec.data.datafile import DataFile
-from rulec.data.notation import is_missing_mark, is_number, is_readable, read_date
-from rulec.data.source import Batch, Source, folded, joined
+from rulec.data.header import NO_HEADER, Record, column_of, doubt_header, find_header, head_of
+from rulec.data.memory import positional_names
+from rulec.data.notation import is_missing_mark, is_number, is_value
+from rulec.data.source import Batch, Source, joined
 
-HEAD_ROWS = 200
 _BATCH_BYTES = 1 << 23
 _FOOTER_ROWS = 10
 _TOTAL = re.compile(
     r"(grand )?(totals?|sum|summe|gesamt(summe|ergebnis)?|totaal|totale|合计|总计|合計)\s*:?", re.IGNORECASE
 )
-
-
-class Record(NamedTuple):
-    place: int
-    cells: Sequence[str]
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in map(str.strip, self.cells) if cell]
-
-
-def names_found(record: Record, expected: Collection[str]) -> int:
-    return len(set(map(folded, record.cells)) & set(map(folded, expected)))
-
-
-def find_header(records: Sequence[Record], expected: Collection[str]) -> Record | None:
-    """Of the rows that hold most of the expected names, the first that is about as wide as any."""
-    head = list(islice((record for record in records if record.filled), HEAD_ROWS))
-    found = [names_found(record, expected) for record in head]
-    candidates = [record for record, count in zip(head, found, strict=True) if count == max(found)]
-    # A column of row names has no name itself.
-    widths = [len(record.filled) + (not record.cells[0].strip()) for record in candidates]
-    return next((record for record, width in zip(candidates, widths, strict=True) if width > 0.7 * max(widths)), None)
 
 
 class GridSource(Source):
@@ -54,7 +31,7 @@ class GridSource(Source):
     def __init__(self, file: DataFile, first: Sequence[Record], expected: Collection[str]) -> None:
         """`first` are the records at the start of the grid."""
         self.file = file
-        header = find_header(first, expected)
+        header = find_header(first, expected) if file.header else _made_up_header(first)
         if header is None:
             raise RulecError(f"{self.name} is empty.")
         self._header = header
@@ -67,14 +44,23 @@ class GridSource(Source):
         limits.COLUMNS.require(len(self._positions), self.name)
         self.columns = tuple(header.cells[position].strip() or f"column{position + 1}" for position in self._positions)
         self._position_of = dict(zip(self.columns, self._positions, strict=True))
-        self.head = list(islice((record for record in body if record.filled), HEAD_ROWS))
+        self.head = head_of(body)
         self._told: set[str] = set()
         self._top = header.place
+        if not file.header:
+            return
+        is_like_data = doubt_header(header, head_of(first), expected, f"{self.name}, {self.place} {header.place},")
+        if is_like_data or (set(expected) - set(self.columns)) & set(positional_names(len(header.cells))):
+            self.advice_on_names = f" {NO_HEADER}"
         if above := [record for record in first if record.place < header.place and record.filled]:
             note(f"The header of {self.name} is {self.place} {header.place}, below {shown(above[0].filled[0])}.")
         if self.head and _holds_units(self.head[0], self.head[1:]):
             self._top = self.head[0].place
             self._skip(self.head.pop(0), "units")
+
+    def stores_percentages(self, name: str) -> bool:
+        """Whether a column shows 51% where it holds 0.51."""
+        return False
 
     @abstractmethod
     def _pieces(self, columns: Sequence[str]) -> Iterator[Batch]:
@@ -98,8 +84,9 @@ class GridSource(Source):
         least, most = self._positions[-1] + 1, len(self._header.cells)
         for place, cells in rows:
             if len(cells) < least or (len(cells) > most and "".join(cells[most:]).strip()):
+                usual = "the header has" if self.file.header else "most rows have"
                 raise RulecError(
-                    f"{self.name}, {self.place} {place}: {counted(len(cells), 'cell')}, but the header has {most}. "
+                    f"{self.name}, {self.place} {place}: {counted(len(cells), 'cell')}, but {usual} {most}. "
                     f"Mend that row, quote the cells that hold {shown(self.delimiter)}, or give --delimiter."
                 )
         places = np.array([place for place, _ in rows], np.int64)
@@ -127,11 +114,11 @@ class GridSource(Source):
             start -= 1
         for index in range(start, len(rows)):
             remark, after_gap = rows[index], rows[index].place > rows[index - 1].place + 1
-            if not _is_value(remark.filled[0]) and (len(remark.cells) == 1 or (after_gap and " " in remark.filled[0])):
+            if not is_value(remark.filled[0]) and (len(remark.cells) == 1 or (after_gap and " " in remark.filled[0])):
                 self._skip(remark, "a remark below the table")
                 del rows[index:]
                 break
-        if len(rows) > 2 and (last := rows[-1].filled) and _TOTAL.fullmatch(last[0]):
+        if len(rows) > 2 and (last := rows[-1].filled) and is_total(last[0]):
             is_category = any(last[0] in cells for _, cells in rows[:-1])
             if len(last) > 1 and all(map(is_number, last[1:])) and not is_category:
                 self._skip(rows.pop(), "a row of totals")
@@ -149,17 +136,25 @@ class GridSource(Source):
             note(message)
 
 
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or is_readable(read_date(cell))
+def is_total(cell: str) -> bool:
+    return _TOTAL.fullmatch(cell) is not None
+
+
+def _made_up_header(first: Sequence[Record]) -> Record | None:
+    head = head_of(first)
+    if not head:
+        return None
+    ((width, _),) = Counter(len(cells) for _, cells in head).most_common(1)
+    return Record(0, positional_names(width))
 
 
 def _holds_units(first: Record, below: Sequence[Record]) -> bool:
     """Whether a row has words above columns of numbers, and nothing else."""
     words = {position: cell.strip() for position, cell in enumerate(first.cells) if cell.strip()}
-    if len(words) < 2 or any(_is_value(word) or (is_missing_mark(word) and word != "-") for word in words.values()):
+    if len(words) < 2 or any(is_value(word) or (is_missing_mark(word) and word != "-") for word in words.values()):
         return False
     for position, word in words.items():
-        column = [cells[position] for _, cells in below if position < len(cells) and cells[position].strip()]
-        if not column or not (all(map(_is_value, column)) or (word[0] in "[(-" and word not in column)):
+        column = column_of(below, position)
+        if not column or not (all(map(is_value, column)) or (word[0] in "[(-" and word not in column)):
             return False
     return True

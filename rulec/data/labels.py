@@ -1,14 +1,14 @@
 """The target column to classes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 
 import numpy as np
 
 from rulec.core import limits
 from rulec.core.arrays import Integers
-from rulec.core.errors import RulecError, listing, shown
+from rulec.core.errors import RulecError, listing, note, shown
 from rulec.core.schema import Label
 from rulec.data.cells import CellReader
 from rulec.data.convert import ColumnReader
@@ -37,8 +37,23 @@ def read_labels(
     labels = [_label(text, label_type, name, known) for text in texts]
     classes = tuple(sorted({*known, *(label for label in labels if label is not None)}))
     limits.CLASSES.require(len(classes), f"The target {shown(name)}")
+    if in_cells:
+        note_missing_marks(name, set(labels))
     positions: dict[Label | None, int] = {label: position for position, label in enumerate(classes)}
     return classes, np.array([*(positions.get(label, -1) for label in labels), -1], np.int32)[codes]
+
+
+def note_missing_marks(target: str, labels: Collection[object]) -> None:
+    # These are classes in their own right, as in "none, mild, severe" and "+, -".
+    meant = {"none", "-"} if "+" in labels else {"none"}
+    if marks := sorted(
+        each for each in labels if isinstance(each, str) and is_missing_mark(each) and each not in meant
+    ):
+        options = " ".join(f"--missing {shown(mark)}" for mark in marks[:8])
+        note(
+            f"The target {shown(target)} has the class{'es' * (len(marks) > 1)} {listing(marks)}. "
+            f"If such rows have no label, give {options} to leave them out."
+        )
 
 
 def _type_of(texts: Sequence[str]) -> type:

@@ -1,21 +1,24 @@
 """Files that are too large for memory, or too many: they become Parquet files, which DuckDB can scan."""
 
 import glob
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
 import pyarrow as pa
 
+from rulec.core import limits
 from rulec.core.errors import RulecError, listing
 from rulec.core.schema import Kind
 from rulec.data.database import CELL_BYTES, byte_count
 from rulec.data.datafile import DataFile
-from rulec.data.opening import open_source
+from rulec.data.grid import GridSource
+from rulec.data.labels import note_missing_marks
+from rulec.data.opening import WORKBOOK_STARTS, open_source
 from rulec.data.reader import column_reader
 from rulec.data.source import folded, joined
-from rulec.data.table import Column, OrderedColumn
+from rulec.data.table import CategoryColumn, Column, OrderedColumn
 
 _TEXT_BYTES_PER_CELL, _GZIP_RATIO = 6, 3
 _BATCHES_TO_INFER_FROM = 4
@@ -42,7 +45,7 @@ def _cells(file: DataFile) -> float:
         from rulec.data.parquet import ParquetSource
 
         return (source := ParquetSource(file)).rows * len(source.columns)
-    if _start(file).startswith(b"PK"):  # A workbook is read whole, and has limits of its own.
+    if _start(file).startswith(WORKBOOK_STARTS):  # A workbook is read whole, and has limits of its own.
         return 0
     return Path(file.path).stat().st_size * (_GZIP_RATIO if file.name.endswith(".gz") else 1) / _TEXT_BYTES_PER_CELL
 
@@ -54,7 +57,7 @@ def as_parquet(files: Sequence[DataFile], kinds: Mapping[str, Kind], target: str
         return [str(each.path) for each in files]
     from pyarrow.parquet import ParquetWriter
 
-    tables = _typed_tables(files, kinds, [target, *kinds])
+    tables = _typed_tables(files, kinds, target)
     first = next(tables)
     with ParquetWriter(scratch / "rows.parquet", first.schema) as writer:
         for table in chain([first], tables):
@@ -72,13 +75,11 @@ def _require_same_columns(files: Sequence[DataFile]) -> None:
             )
 
 
-def _typed_tables(
-    files: Sequence[DataFile], given: Mapping[str, Kind], expected: Collection[str]
-) -> Iterator[pa.Table]:
+def _typed_tables(files: Sequence[DataFile], given: Mapping[str, Kind], target: str) -> Iterator[pa.Table]:
     """The other types are those of the first rows."""
     kinds: dict[str, Kind] = {}
     for file in files:
-        source = open_source(file, expected)
+        source = open_source(file, [target, *given])
         reader = column_reader(source)
         if not kinds:
             known = {found: kind for name, kind in given.items() for found in source.named(name)}
@@ -88,10 +89,15 @@ def _typed_tables(
             kinds = {name: kind for name, kind in found.items() if kind}
             reader = column_reader(source)
         columns = {name: source.require(name, "the first file has it") for name in kinds}
+        labels: set[object] = set()
         for batch in source.batches(list(columns.values())):
-            yield pa.table(
-                {name: _arrow(reader.read(batch, columns[name], kind), kind) for name, kind in kinds.items()}
-            )
+            typed = {name: reader.read(batch, columns[name], kind) for name, kind in kinds.items()}
+            for name, column in typed.items():
+                if folded(name) == folded(target) and isinstance(column, CategoryColumn):
+                    labels.update(column.levels if len(labels) <= limits.CLASSES.most else ())
+            yield pa.table({name: _arrow(column, kinds[name]) for name, column in typed.items()})
+        if isinstance(source, GridSource):
+            note_missing_marks(target, labels)
         reader.report(columns.values())
         reader.note_cleaning(columns.values())
 

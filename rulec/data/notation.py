@@ -117,3 +117,7 @@ def is_readable(reading: Reading) -> bool:
 
 def is_number(text: str) -> bool:
     return is_readable(read_number(text))
+
+
+def is_value(text: str) -> bool:
+    return is_number(text) or is_readable(read_date(text))

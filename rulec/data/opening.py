@@ -12,7 +12,7 @@ from rulec.data.datafile import DataFile
 from rulec.data.memory import memory_source
 from rulec.data.source import Source
 
-_OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and xls
 
 
 def open_source(data: Any, expected: Collection[str] = (), declared: Sequence[str] = ()) -> Source:
@@ -32,11 +32,9 @@ def _file_source(file: DataFile, expected: Collection[str]) -> Source:
     with file.opened() as stream:
         start = stream.read(20)
     suffixes = {suffix.lower() for suffix in Path(file.name).suffixes[-2:]}
-    if start.startswith(_OLD_OR_LOCKED_WORKBOOK):
-        raise RulecError(f"{file.name} is an old .xls workbook, or has a password. Save it as a plain xlsx or CSV.")
     if start[8:12] == b"DUCK" and b"\0" in start:
         raise RulecError(f"{file.name} is a DuckDB database. Give it as --db duckdb:///{file.name}, with --table.")
-    if start.startswith(b"PK\x03\x04"):
+    if start.startswith(WORKBOOK_STARTS):
         from rulec.data.workbook import WorkbookSource
 
         return WorkbookSource(file, expected)
@@ -51,6 +49,8 @@ def _file_source(file: DataFile, expected: Collection[str]) -> Source:
         raise RulecError(
             f"The values of {file.name} are taken as they are. Leave out --missing, --decimal and --date-order."
         )
+    if not file.header:
+        raise RulecError(f"{file.name} names its own columns. Leave out --no-header.")
     if is_json:
         from rulec.data.jsonlines import JsonLinesSource
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from rulec.core.arrays import Floats, Integers
-from rulec.core.errors import listing, shown, warn
+from rulec.core.errors import listing, note, shown, warn
 from rulec.data.notation import is_number
 from rulec.data.table import CategoryColumn, Column, Dataset
 
@@ -19,6 +19,7 @@ _VARIABLE_NAME = re.compile(r"[A-Za-z]\d*")
 # With fewer rows, values that never repeat say little.
 _TELLING_ROWS, _TELLING_ROWS_IF_NAMED = 20, 5
 _SAMPLE_ROWS = 5000
+_MANY_VALUES = 50
 
 
 def reason_to_leave_out(name: str, column: Column, *, is_first_of_several: bool) -> str | None:
@@ -57,11 +58,28 @@ def warn_of_look_alikes(name: str, values: Iterable[object]) -> None:
         )
 
 
+def are_numbers(values: tuple[object, ...]) -> bool:
+    """Whether texts such as 00202 may be amounts as well as codes."""
+    sample = _spread_sample(values)
+    return sum(map(is_number, sample)) > 0.9 * len(sample)
+
+
+def _spread_sample(values: tuple[object, ...]) -> list[str]:
+    return [str(value) for value in values[:: len(values) // 200 + 1]]
+
+
+def note_padded_numbers(name: str, values: tuple[object, ...]) -> None:
+    if len(values) > _MANY_VALUES and re.match(r"0\d", str(values[0])) and are_numbers(values):
+        note(
+            f"Column {shown(name)} has leading zeros, as in {shown(values[0])}, so each of its {len(values):,} values "
+            f"is a category. If they are amounts, give --numeric {shown(name)}."
+        )
+
+
 def warn_of_numbers_as_text(name: str, values: tuple[object, ...]) -> None:
-    sample = [str(value) for value in values[:: len(values) // 200 + 1]]
-    if len(values) > 50 and sum(is_number(text) and not re.match(r"0\d|\d{16}", text) for text in sample) > 0.9 * len(
-        sample
-    ):
+    sample = _spread_sample(values)
+    numbers = sum(is_number(text) and not re.match(r"0\d|\d{16}", text) for text in sample)
+    if len(values) > _MANY_VALUES and numbers > 0.9 * len(sample):
         warn(
             f"Column {shown(name)} holds numbers stored as text, so each of its {len(values):,} values is a category. "
             f"Convert it, or name it under --numeric or --categorical."

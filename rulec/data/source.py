@@ -45,6 +45,7 @@ class Source(ABC):
     columns: tuple[str, ...]
     place = "row"
     is_file = True
+    advice_on_names = ""  # Ends the error for a column that is not there.
 
     @abstractmethod
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
@@ -74,7 +75,7 @@ class Source(ABC):
         found = self.named(name, taken)
         if not found:
             advice = suggest(name, self.columns, "columns") if self.columns else "It has no columns."
-            raise RulecError(f"{self.name} has no column {shown(name)} ({purpose}). {advice}")
+            raise RulecError(f"{self.name} has no column {shown(name)} ({purpose}). {advice}{self.advice_on_names}")
         return found
 
     def require(self, name: str, purpose: str, taken: Collection[str] = ()) -> str:

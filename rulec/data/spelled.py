@@ -16,6 +16,7 @@ from rulec.core.schema import Kind, date_of
 from rulec.data.arrow import factorize, to_floats, to_mask
 from rulec.data.grid import GridSource
 from rulec.data.notation import DATE_ORDERS, DECIMAL_MARKS, is_missing_mark, is_readable, read_date, read_number
+from rulec.data.source import Batch
 
 PLAIN_NUMBER = r"^[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[iI]nf(inity)?)$"
 _LIKE_THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
@@ -117,6 +118,8 @@ class Conventions:
         self._source = source
         self._votes: dict[tuple[str, Kind], set[int]] = {}
         self._assumed: dict[str, int] = {}
+        self._in_doubt: set[str] = set()
+        self._misfits: dict[str, str] = {}
 
     @cached_property
     def _file_mark(self) -> str | None:
@@ -133,11 +136,12 @@ class Conventions:
         mark = self._source.file.decimal or ("." if delimiter == "," else self._file_mark)
         return mark == "." or (mark is None and delimiter != ";")
 
-    def side(self, name: str, spelled: Spelled) -> int:
+    def side(self, batch: Batch, name: str, spelled: Spelled) -> int:
         """Which of the two readings holds for the cells that have both."""
         file, is_date = self._source.file, spelled.kind is Kind.DATE
         choices, given = (DATE_ORDERS, file.date_order) if is_date else (DECIMAL_MARKS, file.decimal)
         if given:
+            self._require_fit(batch, name, spelled, choices.index(given))
             return choices.index(given)
         votes = self._votes.setdefault((name, spelled.kind), set())
         votes |= spelled.votes
@@ -158,6 +162,24 @@ class Conventions:
             f"{second}{', and the column is written both ways' * bool(votes)}. "
             f"Give {option} '{choices[0]}' for the first, or {option} '{choices[1]}' for the second."
         )
+
+    def _require_fit(self, batch: Batch, name: str, spelled: Spelled, side: int) -> None:
+        """A cell that fits only the other convention shows that the option is wrong for its column."""
+        source, is_date = self._source, spelled.kind is Kind.DATE
+        if spelled.doubts.any():
+            self._in_doubt.add(name)
+        misfits = spelled.readable & np.isnan(spelled.readings[side])
+        if misfits.any() and name not in self._misfits:
+            row = spelled.cells.rows(misfits)[0]
+            option = f"--date-order {DATE_ORDERS[side]}" if is_date else f"--decimal '{DECIMAL_MARKS[side]}'"
+            self._misfits[name] = (
+                f"{source.name}, {source.locate(batch.places_of([row]))}: "
+                f"{shown(spelled.cells.text(spelled.cells.codes[row]))} in column {shown(name)} does not fit {option}. "
+                "Correct the option, or write the column one way."
+            )
+        # The decimal mark matters only where it settles a cell, and a workbook's stored numbers have a point anyway.
+        if name in self._misfits and (is_date or (name in self._in_doubt and source.delimiter)):
+            raise RulecError(self._misfits[name])
 
     def _votes_further_on(self, name: str, kind: Kind) -> set[int]:
         for batch in self._source.batches([name]):

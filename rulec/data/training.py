@@ -62,6 +62,8 @@ def read_training(data: Any, target: Any, weights: Any, choices: ColumnChoices) 
         )
         columns[name] = column
         screening.warn_of_look_alikes(name, features[-1].categories)
+        if not is_chosen:
+            screening.note_padded_numbers(name, features[-1].categories)
         if not (is_chosen or isinstance(reader, CellReader)):
             screening.warn_of_numbers_as_text(name, features[-1].categories)
 
@@ -92,7 +94,12 @@ def _categories(kind: Kind, column: Column) -> tuple[Value, ...]:
 def _leave_out(name: str, kind: Kind, column: Column, is_first_of_several: bool) -> bool:
     reason = screening.reason_to_leave_out(name, column, is_first_of_several=is_first_of_several)
     if reason:
-        option = "--numeric" if kind is Kind.NUMBER else "--categorical"
-        keeping = f" To keep it, give {option} {shown(name)}." * (reason not in ("is empty", "is constant"))
+        keeping = f" To keep it, give {'--numeric' if kind is Kind.NUMBER else '--categorical'} {shown(name)}."
+        if reason in ("is empty", "is constant"):
+            keeping = ""
+        elif isinstance(column, CategoryColumn) and screening.are_numbers(column.levels):
+            keeping = (
+                f" To keep it, give --numeric {shown(name)} for amounts, or --categorical {shown(name)} for codes."
+            )
         note(f"Left out the column {shown(name)}, which {reason}.{keeping}")
     return reason is not None

@@ -5,7 +5,7 @@ from pathlib import Path
 from rulec.core import limits
 from rulec.core.errors import SourceText
 from rulec.data.datafile import STANDARD_INPUT
-from rulec.data.files import PathLike, file_sha256, read_text
+from rulec.data.files import PathLike, file_sha256, read_standard_input, read_text
 from rulec.dsl.lower import Parsed, parse_rules
 
 
@@ -20,6 +20,6 @@ def parse_text(text: str) -> Parsed:
 
 def parse_file(path: PathLike) -> Parsed:
     if str(path) == STANDARD_INPUT:
-        return parse_source(SourceText("standard input", read_text("/dev/stdin", limits.RULES_FILE.most + 1)))
+        return parse_source(SourceText("standard input", read_standard_input(limits.RULES_FILE.most + 1)))
     text = read_text(path, limits.RULES_FILE.most + 1)
     return parse_source(SourceText(str(path), text, file_sha256(path) if Path(path).is_file() else None))
