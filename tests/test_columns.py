@@ -142,6 +142,26 @@ def test_columns_that_say_nothing_are_left_out(tmp_path):
     assert list(kept.schema.by_name) == ["applicant", "name", "flag"]
 
 
+@pytest.mark.parametrize("rows", [300, 3000], ids=["left out", "kept as categories"])
+def test_padded_amounts_are_pointed_to_numeric(tmp_path, rows):
+    path = table(tmp_path, paid=[f"{row * 7 % 290:05}" for row in range(rows)])
+    assert "--numeric 'paid'" in read(path)[1]
+    assert read(path, numeric=["paid"])[0].table.columns["paid"].values[:3].tolist() == [0, 7, 14]
+
+
+@pytest.mark.parametrize("mark", ["?", "NA", "null"])
+def test_a_missing_mark_among_text_labels_is_noted(tmp_path, mark):
+    path = table(tmp_path, x=[1, 2, 3, 4], y=["a", "b", mark])
+    assert f"--missing '{mark}'" in read(path)[1]
+    assert f"--missing '{mark}'" in told(lambda: rulec.learn(tmp_path / "t*.csv", "y"))[1]
+    assert read(DataFile(path, missing=mark))[0].schema.classes == ("a", "b")
+
+
+@pytest.mark.parametrize("labels", [["+", "-"], ["none", "soft", "hard"]])
+def test_ordinary_classes_are_not_noted(tmp_path, labels):
+    assert "--missing" not in read(table(tmp_path, x=[1, 2, 3, 4, 5], y=labels))[1]
+
+
 def test_types_that_rules_cannot_test_are_left_out():
     data, notes = read({"list": [[1], [2]], "span": [timedelta(1), timedelta(2)], "x": [1, 2], "y": [0, 1]})
     assert list(data.schema.by_name) == ["x"]

@@ -31,8 +31,10 @@ class Dialect:
         quote = self.quote
         # An apostrophe, as in '90s, must not take in the lines below it.
         stops = quote + r"\n" * (quote == "'")
-        content = rf"[^{stops}\\]++|\\[\s\S]" if self.escaped else f"[^{stops}]++"
-        return f"{quote}(?:{content}|{quote}{quote})*+"
+        plain, special = (
+            (rf"[^{stops}\\]*+", rf"\\[\s\S]|{quote * 2}") if self.escaped else (f"[^{stops}]*+", quote * 2)
+        )
+        return f"{quote}{plain}(?:(?:{special}){plain})*"
 
     @property
     def _cell_start(self) -> str:
@@ -48,11 +50,11 @@ class Dialect:
         return self.unquoted(text, is_whole).count(self.quote) if self.quote in text else 0
 
     def fitted_to(self, text: str, is_whole: bool) -> "Dialect":
-        """With backslash escapes, if the standard fails on this text and they do better."""
+        """With backslash escapes, if the standard fails on this text and they mend most of it."""
         if self.quote in self.escaped or "\\" + self.quote not in text:
             return self
         escaping = replace(self, escaped=self.escaped + self.quote + "\\")
-        return escaping if escaping.stray_quotes(text, is_whole) < self.stray_quotes(text, is_whole) else self
+        return escaping if 2 * escaping.stray_quotes(text, is_whole) < self.stray_quotes(text, is_whole) else self
 
     def _standard(self, text: str) -> str:
         """Without escapes, and without spaces before an opening quote. Every line keeps its number."""
@@ -61,7 +63,7 @@ class Dialect:
         if not (self.escaped and "\\" in text):
             return re.sub(quoted, r"\1", text) if quote in text and f"{self.delimiter} {quote}" in text else text
         escape = rf"\\([{re.escape(self.escaped)}])"
-        bare = rf"{self._cell_start}((?=[^{delimiter}\n\\]*+\\)(?:{escape}|[^{delimiter}\n])*+)"
+        bare = rf"{self._cell_start}((?=[^{delimiter}\n\\]*+\\)(?:{escape}|[^{delimiter}\n])*)"
 
         def rewritten(cell: re.Match[str]) -> str:
             if cell[1] is None:
@@ -179,8 +181,9 @@ def _fit(dialect: Dialect, sample: str, expected: Collection[str]) -> tuple[floa
     if header is None:
         return (0,)
     rows = [cells for place, cells in records if place >= header.place]
-    evenness = max(Counter(map(len, rows)).values()) / len(rows)
-    splits = len(header.cells) > 1 and (header is records[0] or (evenness > 0.5 and 2 * len(rows) > len(records)))
+    even_rows = max(Counter(map(len, rows)).values())
+    splits = len(header.cells) > 1 and (header is records[0] or 2 * even_rows > len(records))
+    evenness = even_rows / len(records)
     is_well_quoted = not dialect.stray_quotes(sample, False)
     # Decimal commas split every row evenly too, but into fewer numbers.
     cells = [cell for row in rows[:10] for cell in row[:50]]

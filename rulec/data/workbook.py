@@ -100,7 +100,8 @@ class _Merge(NamedTuple):
 
 def _filled_in(record: Record, merges: Sequence[_Merge]) -> Record:
     """A row that holds nothing else is left alone: it is a remark, or the lower half of a tall row."""
-    if len(record.filled) <= any(record.cells[merge.start].strip() for merge in merges):
+    is_remark = len(merges) == len(record.filled) == 1 and record.cells[merges[0].start].strip()
+    if len(record.cells) > 1 and (is_remark or not record.filled):
         return record
     cells = list(record.cells)
     for merge in merges:
