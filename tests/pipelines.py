@@ -1,5 +1,6 @@
 """Seeded random scikit-learn pipelines, fitted on a table with every sort of column."""
 
+import os
 import random
 
 import numpy as np
@@ -11,6 +12,15 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+
+
+def seeds(count):
+    """The passes on other versions of the libraries take a twentieth of the draws."""
+    return range(count // 20 + 1 if os.environ.get("RULEC_TEST_QUICK") else count)
+
+
+def records(frame):
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
 def random_table(seed, rows=120):

@@ -1,5 +1,7 @@
 """Ensembles as scorecards: the source's labels and probabilities, through the evaluator, the Python and the SQL."""
 
+import json
+
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -17,14 +19,14 @@ import rulec
 from rulec.analysis.probes import probe_rows
 from tests.backends import scores
 from tests.conftest import PENGUINS
-from tests.pipelines import accepted_probes, random_pipeline, random_table
-from tests.test_pipelines import records
+from tests.pipelines import accepted_probes, random_pipeline, random_table, records, seeds
 from tests.test_pruning import noisy_table
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 SMALL = {"n_estimators": 3, "max_depth": 3, "random_state": 0}
 LIGHT = SMALL | {"min_child_samples": 2, "min_data_in_bin": 1, "min_data_per_group": 2, "verbose": -1, "n_jobs": 1}
 STUMP = {"n_estimators": 1, "learning_rate": 1, "reg_lambda": 0, "min_child_weight": 0, "n_jobs": 1}
+STORES_LABELS = pytest.mark.skipif(xgboost.__version__.startswith("2."), reason="XGBoost 2 stores no labels")
 FAMILIES = {
     "forest": lambda: ensemble.RandomForestClassifier(**SMALL),
     "extra": lambda: ensemble.ExtraTreesClassifier(**SMALL),
@@ -42,14 +44,14 @@ def assert_equal_on_probes(rules, model, table):
     assert rules.predict_proba(frame) == pytest.approx(model.predict_proba(frame), abs=1e-5)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", seeds(5))
 @pytest.mark.parametrize("family", FAMILIES)
 def test_behind_random_pipelines(family, seed):
     model, table, _ = random_pipeline(seed, FAMILIES[family](), coded=family == "xgboost")
     assert_equal_on_probes(rulec.from_model(model), model, table)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", seeds(60))
 def test_gaussian_bayes_behind_random_pipelines(seed):
     model, table, _ = random_pipeline(seed, GaussianNB(var_smoothing=1e-3), linear=True)
     rules = rulec.from_model(model)
@@ -64,7 +66,7 @@ NATIVE = {
 }
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", seeds(2))
 @pytest.mark.parametrize(
     ("family", "settings"),
     [("hist", {}), ("xgboost", {}), ("xgboost", {"booster": "dart", "rate_drop": 0.5, "one_drop": 1}),
@@ -77,7 +79,10 @@ def test_native_categories_and_saved_files(family, settings, seed, tmp_path):
     table, labels = random_table(seed)
     table = table.assign(zone=table["zone"].astype(int)).astype(dict.fromkeys(["housing", "phone", "zone"], "category"))
     model = NATIVE[family](**settings).fit(table, LabelEncoder().fit_transform(labels))
-    rules = rulec.from_model(model)
+    # XGBoost stores the labels of categories since 3.1.
+    is_bare = family == "xgboost" and b'"cats"' not in model.get_booster().save_raw("json")
+    given = {name: list(table[name].cat.categories) for name in table.select_dtypes("category") if is_bare}
+    rules = rulec.from_model(model, categories=given)
     probes = pd.DataFrame(probe_rows(rules._model).rows)
     frame = table.iloc[np.arange(len(probes)) % len(table)].reset_index(drop=True)
     for name in set(probes) - {"insured"}:
@@ -89,7 +94,7 @@ def test_native_categories_and_saved_files(family, settings, seed, tmp_path):
     assert rules.predict_proba(frame) == pytest.approx(model.predict_proba(frame), abs=1e-5)
     for name in {"xgboost": ["m.json", "m.ubj"], "lightgbm": ["m.txt"]}.get(family, ()):
         getattr(model, "booster_", model).save_model(tmp_path / name)
-        assert rulec.from_model(tmp_path / name, missing_value=settings.get("missing")) == rules
+        assert rulec.from_model(tmp_path / name, missing_value=settings.get("missing"), categories=given) == rules
 
 
 def test_early_stopping_vector_leaves_and_codes(tmp_path):
@@ -107,6 +112,66 @@ def test_early_stopping_vector_leaves_and_codes(tmp_path):
     ):
         assert rulec.from_model(model).predict_proba(odd) == pytest.approx(model.predict_proba(odd), abs=1e-5)
     assert rulec.from_model(tmp_path / "m.json") == rulec.from_model(stopped) != rulec.from_model(stopped.get_booster())
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    "settings", [{"booster": "dart", "rate_drop": 0.3, "one_drop": 1}, {"multi_strategy": "multi_output_tree"}]
+)
+def test_dart_weights_and_vector_leaves_in_a_file(settings, classes, tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(600, 3))
+    model = xgboost.XGBClassifier(**SMALL | {"n_estimators": 8}, **settings, n_jobs=1)
+    model.fit(x, rng.integers(classes, size=600)).save_model(tmp_path / "m.ubj")
+    rules = rulec.from_model(tmp_path / "m.ubj")
+    assert rules.predict(x).tolist() == model.predict(x).tolist()
+    assert rules.predict_proba(x) == pytest.approx(model.predict_proba(x), abs=1e-5)
+
+
+def category_and_integer(labels, integers, **fitting):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"g": pd.Categorical(rng.choice(labels, 600)), "z": rng.choice(integers, 600)})
+    truth = (table["g"] == labels[1]) ^ (table["z"] == integers[1])
+    return lightgbm.LGBMClassifier(**LIGHT).fit(table, truth, **fitting), table, truth
+
+
+@pytest.mark.parametrize("marked", ["auto", ["z"], ["g", "z"], []])
+@pytest.mark.parametrize("labels", [["a", "b", "c"], [10, 20, 30]])
+def test_lightgbms_labels_land_on_their_own_column(labels, marked):
+    model, table, _ = category_and_integer(labels, range(5), categorical_feature=marked)
+    assert rulec.from_model(model).predict(table).tolist() == model.predict(table).tolist()
+
+
+def test_lightgbms_labels_that_fit_two_columns_alike_are_not_placed_by_guess():
+    model, table, truth = category_and_integer([10, 20, 30], range(3), categorical_feature=["z"])
+    with pytest.raises(rulec.RulecError, match="does not say which"):
+        rulec.from_model(model)
+    for settled in ({"categories": {"g": [10, 20, 30]}}, {"data": table, "target": truth, "prune": False}):
+        assert rulec.from_model(model, **settled).predict(table).tolist() == model.predict(table).tolist()
+
+
+def test_a_flag_beside_a_lightgbm_category_is_imported_with_a_note():
+    model, table, _ = category_and_integer(["f", "m"], range(2))
+    with pytest.warns(rulec.RulecWarning, match="Took 'g' for the frame's category columns"):
+        assert rulec.from_model(model).predict(table).tolist() == model.predict(table).tolist()
+
+
+def test_samme_r_is_refused_by_name():
+    model = FAMILIES["ada"]().fit(column(0, 1, 2), [0, 1, 0])
+    model.algorithm = "SAMME.R"  # The default up to scikit-learn 1.5.
+    with pytest.raises(rulec.RulecError, match=r"SAMME\.R.*1\.6"):
+        rulec.from_model(model)
+
+
+def test_a_file_from_a_newer_version_says_so(tmp_path):
+    x, y = column(0, 0, 1, 1), [0, 0, 1, 1]
+    document = json.loads(xgboost.XGBClassifier(**STUMP).fit(x, y).get_booster().save_raw("json"))
+    (tmp_path / "m.json").write_text(json.dumps(document | {"version": [9, 0, 1]}))
+    text = lightgbm.LGBMClassifier(**LIGHT).fit(x, y).booster_.model_to_string()
+    (tmp_path / "m.txt").write_text(text.replace("version=v4", "version=v9"))
+    for name, version in (("m.json", r"XGBoost 9\.0\.1"), ("m.txt", "LightGBM 9")):
+        with pytest.warns(rulec.RulecWarning, match=f"from {version}, and rulec is tested up to"):
+            rulec.from_model(tmp_path / name)
 
 
 def column(*values):
@@ -148,6 +213,7 @@ def test_forests_average_and_do_not_vote():
     assert rulec.from_model(forest).predict_proba([[0]])[0, 1] == pytest.approx(0.472, abs=1e-3)
 
 
+@STORES_LABELS
 def test_what_a_file_lacks_can_be_given(cli, tmp_path):
     table = pd.DataFrame({"town": pd.Categorical(["Köln", "Bonn"] * 10)})
     xgboost.XGBClassifier(**STUMP, enable_categorical=True).fit(table, [1, 0] * 10).save_model(tmp_path / "m.ubj")
@@ -201,6 +267,7 @@ def test_any_object_with_predict(as_frame):
     assert rules.predict(table).tolist() == Expert().predict(table).tolist() and rules.condition_count <= 2
 
 
+@STORES_LABELS
 def test_given_categories_are_held_against_the_model():
     towns = ["Zürich", "bern", "chur", "genf"]
     table = pd.DataFrame({"town": pd.Categorical(towns * 20)})

@@ -2,8 +2,10 @@
 
 import pickle
 import warnings
+import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import skops.io
@@ -18,15 +20,11 @@ import rulec
 from rulec.analysis.probes import probe_rows
 from tests.backends import answers
 from tests.conftest import PENGUINS
-from tests.pipelines import accepted_probes, random_pipeline
-
-
-def records(frame):
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+from tests.pipelines import accepted_probes, random_pipeline, records, seeds
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", seeds(200))
 def test_random_pipelines(seed):
     model, table, _ = random_pipeline(seed)
     rules = rulec.from_model(model)
@@ -67,7 +65,7 @@ def test_without_pruning_data_only_adds_figures(loans):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", seeds(12))
 def test_short_thresholds_route_the_data_as_the_model_does(seed):
     model, table, labels = random_pipeline(seed)
     rules = rulec.from_model(model, table, labels, drop_conditions=False, select=False)
@@ -143,6 +141,31 @@ def test_files(cli, tmp_path, loans):
         "agree with the model on 100.0%" in cli("import", "m.skops", "--data", "loans.csv", "--target", "risky").stderr
     )
     assert "not a model file" in cli("import", "loans.csv", code=2).stderr
+
+
+def test_other_kinds_of_file_are_named(tmp_path):
+    openpyxl.Workbook().save(tmp_path / "table.xlsx")
+    pd.DataFrame({"x": [1]}).to_parquet(tmp_path / "table.parquet")
+    with zipfile.ZipFile(tmp_path / "models.zip", "w") as archive:
+        archive.writestr("m.json", "{}")
+    (tmp_path / "cut.skops").write_bytes((tmp_path / "models.zip").read_bytes()[:40])
+    kinds = {
+        "table.xlsx": "an Excel workbook",
+        "table.parquet": "a Parquet",
+        "models.zip": "a zip",
+        "cut.skops": "a dam",
+    }
+    for name, kind in kinds.items():
+        with pytest.raises(rulec.RulecError, match=f"{name} is {kind}"):
+            rulec.from_model(tmp_path / name, allow_pickle=True)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("function", [np.log, np.log1p, np.sqrt])
+def test_a_value_outside_a_functions_domain_goes_where_missing_ones_do(function):
+    model = make_pipeline(FunctionTransformer(function), DecisionTreeClassifier()).fit([[1], [8], [9]], list("abb"))
+    rows = np.array([[-5.0], [0.5], [np.nan]])
+    assert rulec.from_model(model).predict(rows).tolist() == model.predict(rows).tolist() == list("bab")
 
 
 def test_a_skops_file_with_foreign_code_is_not_loaded(tmp_path):

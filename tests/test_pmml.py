@@ -142,6 +142,30 @@ def test_otherwise_takes_the_values_that_the_fields_refuse(load):
     assert score(load(tree, otherwise="X"), (0.0, "p"), (0.0, "q r"), (0.0, "new"), (0.0, None)) == "PQXQ"
 
 
+@pytest.mark.parametrize(
+    ("off", "on"),
+    [(("lessThan", 0.5), ("greaterOrEqual", 0.5)), (("equal", "0.0"), ("equal", "1.0")),
+     (("equal", "FALSE"), ("greaterThan", "false"))],
+)  # fmt: skip
+def test_a_boolean_compares_as_0_and_1(load, off, on):
+    tree = node("R", "<True/>", node("off", simple("x", *off)), node("on", simple("x", *on)))
+    assert load(tree, LAST, x_type="boolean").predict({"x": [False, True]}).tolist() == ["off", "on"]
+
+
+@pytest.mark.parametrize("more", ["", 'missingValueReplacement="5"'])
+def test_a_field_that_must_not_be_missing(load, more):
+    strict = f'missingValueTreatment="returnInvalid" {more}'
+    by_default = 'missingValueStrategy="defaultChild"'
+    assert score(load(TWO, by_default, x=strict, otherwise="N"), 2.0, 0.0, None, -999.0) == "BSNN"
+    with pytest.warns(rulec.RulecWarning, match="no prediction where 'x' is missing"):
+        assert score(load(TWO, by_default, x=strict), 2.0, 0.0, None) == "BSR"
+
+
+def test_a_field_that_no_node_tests_can_still_refuse_a_row(load):
+    rules = load(TWO, c='missingValueTreatment="returnInvalid"', otherwise="N")
+    assert score(rules, (2.0, "p"), (2.0, None), (2.0, "new")) == "BNN"
+
+
 def test_an_integer_field_gets_whole_thresholds(load):
     tree = node("R", "<True/>", node("B", simple("x", "greaterThan", 1.5)))
     assert "x > 1 THEN" in str(load(tree, LAST, x_type="integer"))

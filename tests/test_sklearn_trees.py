@@ -3,10 +3,12 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
 
 import rulec
 from tests.backends import answers
+from tests.pipelines import random_table
 
 
 def stump(x, y, **settings):
@@ -63,6 +65,22 @@ def test_exact_beside_every_threshold(seed):
         probes[:, column] = np.where(rng.random(3000) < 0.6, rng.choice(pool, 3000), probes[:, column])
     assert rules.predict(probes).tolist() == model.predict(probes).tolist()
     assert rules.predict_proba(probes) == pytest.approx(model.predict_proba(probes))
+
+
+@pytest.mark.skipif(not hasattr(DecisionTreeClassifier(), "categorical_features"), reason="new in scikit-learn 1.10")
+@pytest.mark.parametrize(
+    "kind", [DecisionTreeClassifier, ExtraTreeClassifier, RandomForestClassifier, ExtraTreesClassifier]
+)
+def test_native_category_splits(kind):
+    table, labels = random_table(0)
+    table = table.astype(dict.fromkeys(["housing", "phone", "zone"], "category"))
+    few = {"n_estimators": 3} if hasattr(kind(), "n_estimators") else {}
+    model = kind(categorical_features="from_dtype", max_depth=6, random_state=0, **few).fit(table, labels)
+    rules = rulec.from_model(model)
+    rows = pd.concat([table, table.assign(housing="boat"), table.assign(zone=3.0)])
+    assert rules.predict(rows).tolist() == model.predict(rows).tolist()
+    assert rules.predict_proba(rows) == pytest.approx(model.predict_proba(rows))
+    assert "housing" in str(rules)
 
 
 def test_data_shortens_the_rules():

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from rulec.core.cuts import Cut, with_moved_cuts
 from rulec.core.errors import RulecError, listing, shown, suggest, warn
@@ -29,6 +29,14 @@ class Declared:
     classes: Sequence[Any] | None = None
     categories: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     missing_value: float | None = None
+    category_columns: Collection[str] = ()  # Those of the data, if that is a pandas frame.
+
+
+class Coding(NamedTuple):
+    """A booster's labels for a column, in the order of their codes. Unless it has stored them, it takes the codes."""
+
+    labels: tuple[Any, ...]
+    is_stored: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +55,7 @@ class Derived:
     none_as: object = NONE
     parts_none_from_nan: bool = False
     dummy: str | None = None
+    coding: Coding | None = None
 
     def then(self, step: Step) -> "Derived":
         return replace(self, steps=(*self.steps, step), is_raw=False)

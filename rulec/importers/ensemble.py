@@ -1,6 +1,6 @@
 """What the importers of ensembles share: from trees whose leaves hold points to a scorecard."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,7 +12,7 @@ from rulec.core.rules import Condition, Provenance, merge
 from rulec.core.schema import Kind, Label, Schema, Value
 from rulec.core.scorecard import FAR, Link, Normal, PointList, Points, Scorecard, Term
 from rulec.core.values import Interval, NumberSet, ValueSet
-from rulec.importers.derived import Derived, Sources
+from rulec.importers.derived import Coding, Derived, Sources
 from rulec.importers.sklearn_pipeline import Matrix
 from rulec.importers.steps import FLOAT32, Lookup
 
@@ -40,6 +40,12 @@ class Ensemble:
     names: Sequence[str]
     classes: Sequence[Any]
     link: ClassVar[Link] = "softmax"
+    rounding: ClassVar[float] = 2.0**-52  # Of the model's own sums.
+    has_underscored_names: ClassVar[bool] = False
+
+    def runnable(self, whole: Any) -> Any:
+        """The user's `whole` model, as an object with `predict` and `predict_proba`."""
+        return whole
 
     @property
     def last_wins_ties(self) -> bool:
@@ -88,6 +94,20 @@ class Ensemble:
         return Scorecard(schema, tuple(terms or [listed("base", [((), {})])]), self.link, ties, origin)
 
 
+@dataclass(frozen=True)
+class BareBooster:
+    """A booster as a classifier. `chances` gives a column per class or, of two classes, that of the second."""
+
+    chances: Callable[[Any], Any]
+
+    def predict_proba(self, rows: Any) -> Any:
+        found = self.chances(rows)
+        return np.column_stack([1 - found, found]) if found.ndim == 1 else found
+
+    def predict(self, rows: Any) -> Any:
+        return self.predict_proba(rows).argmax(axis=1)
+
+
 def _awards(tree: RawTree, conditions: Mapping[tuple[Derived, ValueSet], Condition]) -> Awards:
     """A rule per leaf. The smaller side of each fork comes first, and the other side then needs no test, so no rule has
     more tests than the leaves have binary digits."""
@@ -119,7 +139,7 @@ def _awards(tree: RawTree, conditions: Mapping[tuple[Derived, ValueSet], Conditi
     return awards
 
 
-def labelled_codes(column: Derived, labels: Sequence[Any]) -> Derived:
+def labelled_codes(column: Derived, labels: Sequence[Any], *, is_stored: bool) -> Derived:
     """A category column, as the position of each label. Any other value is missing."""
     plain = [each.item() if isinstance(each, np.generic) else each for each in labels]
     kinds = {
@@ -133,7 +153,7 @@ def labelled_codes(column: Derived, labels: Sequence[Any]) -> Derived:
     (kind,) = kinds
     keys: list[Value] = [each if isinstance(each, str) else float(each) for each in plain]
     if column.is_raw:
-        column = replace(column, kind=kind, categories=tuple(keys))
+        column = replace(column, kind=kind, categories=tuple(keys), coding=Coding(tuple(plain), is_stored))
     results: dict[Value | None, float | None] = {key: float(code) for code, key in enumerate(keys)}
     return column.then(Lookup(Kind.TEXT if kind is Kind.TEXT else Kind.NUMBER, results, None))
 

@@ -1,6 +1,7 @@
 """A fitted classifier and the pipeline before it, or a booster: its inputs, its classes and its importer."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,17 +11,17 @@ import numpy as np
 from rulec.core.errors import NotExact, RulecError, RulecWarning, counted, listing
 from rulec.core.rules import Provenance
 from rulec.core.schema import Label, Schema
-from rulec.core.scorecard import Scorecard
 from rulec.data.memory import positional_names
 from rulec.importers import sklearn_ensembles
-from rulec.importers.derived import Declared, Sources, folding_dummies
+from rulec.importers.derived import Declared, Derived, Sources, folding_dummies
 from rulec.importers.ensemble import Ensemble
 from rulec.importers.gaussian import GaussianBayes
-from rulec.importers.imported import Imported, scope_of
+from rulec.importers.imported import Imported, ImportedScorecard, scope_of
 from rulec.importers.lightgbm import LightGbm
+from rulec.importers.live import Input, LiveModel
+from rulec.importers.self_check import Claim, require_agreement
 from rulec.importers.sklearn_pipeline import Matrix, is_a, require_fitted, through, unwrapped
-from rulec.importers.sklearn_tree import import_tree
-from rulec.importers.steps import FLOAT32
+from rulec.importers.sklearn_tree import import_tree, tree_columns
 from rulec.importers.xgboost import XgBoost
 
 _ENSEMBLES: dict[str, type[Ensemble]] = {
@@ -44,7 +45,19 @@ def _quietly() -> Iterator[None]:
             warnings.warn(each.message, stacklevel=3)
 
 
-def import_fitted(model: Any, target: str, declared: Declared) -> Imported | Scorecard:
+def import_fitted(model: Any, target: str, declared: Declared) -> Imported | ImportedScorecard:
+    try:
+        return _imported(model, target, declared)
+    except (AttributeError, LookupError) as error:
+        if isinstance(model, Ensemble):  # Read from a file, whose reader has its own message.
+            raise
+        raise NotExact(
+            f"The {type(model).__name__} is not built as rulec expects ({error!r:.100}), so it may be from a version "
+            "of its library that rulec does not know. Give data for rules that stand in for it."
+        ) from error
+
+
+def _imported(model: Any, target: str, declared: Declared) -> Imported | ImportedScorecard:
     steps, final = unwrapped(model)
     ensemble = _ensemble(final, declared)
     own = list(ensemble.names) if ensemble and not steps else _own_names(steps[0][1] if steps else final)
@@ -52,18 +65,38 @@ def import_fitted(model: Any, target: str, declared: Declared) -> Imported | Sco
     source = (ensemble.source if ensemble else type(final).__name__) + " in its pipeline" * bool(steps)
     with _quietly():
         matrix = Matrix(inputs)
+        coded: list[Derived] = []
         for step_name, step in steps:
-            matrix = through(step_name, step, matrix)
+            matrix = through(step_name, step, matrix, coded)
         if len(matrix.columns) != (len(ensemble.names) if ensemble else final.n_features_in_):
             raise RulecError(f"The {source} was fitted on other columns than it is given. Fit the steps together.")
-        columns = ensemble.columns(matrix) if ensemble else [each.then(FLOAT32) for each in matrix.columns]
+        columns = ensemble.columns(matrix) if ensemble else tree_columns(final, matrix.columns)
         sources = Sources((each.source for each in inputs), columns, declared)
-        labels = _labels(ensemble.classes if ensemble else final.classes_.tolist(), declared.classes)
+        classes = ensemble.classes if ensemble else final.classes_.tolist()
+        labels = _labels(classes, declared.classes)
         schema = Schema(target, tuple(sorted(labels)), tuple(sources.features.values()))
-        if not ensemble:
-            return import_tree(final, source, schema, sources, columns)
-        origin = Provenance(f"{source}, exact{scope_of(declared.whole_numbers)}")
-        return ensemble.scorecard(schema, labels, sources, columns, origin)
+        imported: Imported | ImportedScorecard
+        if ensemble:
+            origin = Provenance(f"{source}, exact{scope_of(declared.whole_numbers)}")
+            card = ensemble.scorecard(schema, labels, sources, columns, origin)
+            imported = ImportedScorecard(source, card, ensemble.has_underscored_names and not steps)
+        else:
+            imported = import_tree(final, source, schema, sources, columns)
+        if model is not ensemble:  # Of a file, there is nothing to run.
+            fed = dict(zip(own, inputs, strict=True))
+            live = LiveModel(ensemble.runnable(model) if ensemble else model, fed, _uses([*inputs, *coded, *columns]))
+            named = dict(zip(classes, labels, strict=True))
+            require_agreement(
+                live, Claim(imported, named, declared.whole_numbers, ensemble.rounding if ensemble else 0)
+            )
+    return imported
+
+
+def _uses(columns: Sequence[Derived]) -> dict[str, Input]:
+    by_source: dict[str, list[Derived]] = defaultdict(list)
+    for column in columns:
+        by_source[column.source].append(column)
+    return {name: Input.of(uses) for name, uses in by_source.items()}
 
 
 def _ensemble(final: Any, declared: Declared) -> Ensemble | None:

@@ -17,6 +17,8 @@ from rulec.importers.steps import Lookup, Monotone, Replace, Step
 
 
 class GaussianBayes(Ensemble):
+    rounding = 2.0**-44  # Undoing a scaler costs some digits.
+
     def columns(self, matrix: Matrix) -> Sequence[Derived]:
         return matrix.columns
 

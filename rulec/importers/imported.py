@@ -1,11 +1,12 @@
 """What an importer hands on."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from rulec.core.errors import listing
+from rulec.core.errors import listing, warn
 from rulec.core.rules import RuleList
 from rulec.core.schema import Label
+from rulec.core.scorecard import Scorecard
 from rulec.core.tree import Tree
 
 
@@ -28,6 +29,25 @@ class Imported:
     training_rows: int = 0
     tree: Tree | None = None
     weighting: Weighting | None = None
+
+
+@dataclass(frozen=True)
+class ImportedScorecard:
+    """With `has_underscored_names`, the model's library wrote _ for each space in the name of an input."""
+
+    source: str
+    rules: Scorecard
+    has_underscored_names: bool = False
+
+
+def warn_if_newer(library: str, version: Sequence[int], tested: Sequence[int]) -> None:
+    """A file cannot be run as a live model can, so only rulec's tests vouch for how it is read."""
+    if tuple(version[: len(tested)]) > tuple(tested):
+        written, known = (".".join(map(str, each)) for each in (version, tested))
+        warn(
+            f"The file is from {library} {written}, and rulec is tested up to {known}, so it may be misread. Compare "
+            "the rules with the model on your own rows."
+        )
 
 
 def scope_of(whole_numbers: Collection[str]) -> str:

@@ -9,11 +9,14 @@ from rulec.core.errors import NotExact, RulecError
 from rulec.core.values import Interval, NumberSet, ValueSet
 from rulec.data.memory import positional_names
 from rulec.importers.derived import Declared, Derived
-from rulec.importers.ensemble import Ensemble, Fork, Leaf, RawTree, labelled_codes, truncating_to
+from rulec.importers.ensemble import BareBooster, Ensemble, Fork, Leaf, RawTree, labelled_codes, truncating_to
+from rulec.importers.imported import warn_if_newer
+from rulec.importers.lightgbm_categories import Seen, category_places
 from rulec.importers.sklearn_pipeline import Matrix
 from rulec.importers.steps import at_most
 
 _ZEROS = NumberSet((Interval(-1.0000000180025095e-35, 1.0000000180025095e-35),))  # All count as 0.
+_TESTED_FORMAT = (4,)
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2
 _NOTHING_IS_MISSING, _ZERO_IS_MISSING = 0, 1
 
@@ -23,6 +26,8 @@ def _entries(block: str) -> dict[str, list[str]]:
 
 
 class LightGbm(Ensemble):
+    has_underscored_names = True
+
     def __init__(self, text: str, declared: Declared) -> None:
         forest, self._rest = text.replace("\r\n", "\n").split("\nend of trees\n")
         self._head, *trees = map(_entries, re.split(r"\nTree=\d+\n", forest))
@@ -43,6 +48,12 @@ class LightGbm(Ensemble):
         super().__init__(trees, "LightGBM model", names, range(max(self._per_round, 2)))
 
     @classmethod
+    def from_file(cls, text: str, declared: Declared) -> "LightGbm":
+        if version := re.search(r"^version=v(\d+)", text, re.MULTILINE):
+            warn_if_newer("LightGBM", [int(version[1])], _TESTED_FORMAT)
+        return cls(text, declared)
+
+    @classmethod
     def of(cls, model: Any, declared: Declared) -> "LightGbm":
         if hasattr(model, "model_to_string"):
             return cls(model.model_to_string(), declared)
@@ -54,22 +65,29 @@ class LightGbm(Ensemble):
         found.classes = model.classes_.tolist()
         return found
 
+    def runnable(self, whole: Any) -> Any:
+        return BareBooster(whole.predict) if hasattr(whole, "model_to_string") else whole
+
     def columns(self, matrix: Matrix) -> Sequence[Derived]:
-        """The file lists the labels of a frame's category columns in order, without saying which columns they are."""
         listed = re.search(r"^pandas_categorical:(.*)", self._rest, re.MULTILINE)
         stored, given = (listed and json.loads(listed[1])) or [], self._declared.categories
         labels = {at: list(given[each.source]) for at, each in enumerate(matrix.columns) if each.source in given}
+        if stored:
+            in_data = {each.replace(" ", "_") for each in self._declared.category_columns}
+            hinted = tuple(at for at, each in enumerate(matrix.columns) if each.source.replace(" ", "_") in in_data)
+            labels = dict(zip(category_places(self._seen(matrix), stored, labels, hinted), stored, strict=True))
+        return [
+            labelled_codes(each, labels[at], is_stored=bool(stored)) if labels.get(at) else each
+            for at, each in enumerate(matrix.columns)
+        ]
+
+    def _seen(self, matrix: Matrix) -> list[Seen]:
         chosen = re.search(r"^\[categorical_feature: (.*)\]", self._rest, re.MULTILINE)
-        marked = {int(each) for each in chosen[1].split(",") if each.isdigit()} if chosen else set()
-        marked |= {at for at, info in enumerate(self._head["feature_infos"]) if info[0] not in "[n"}
-        places = sorted({*marked, *labels}) if len({*marked, *labels}) <= len(stored) else sorted(labels)
-        if stored and len(places) != len(stored):
-            raise RulecError(
-                f"The model lists the labels of {len(stored)} category columns, and does not say which they are. Give "
-                "those that are ordered, or all of them, with their labels as categories (--category COL=VALUE)."
-            )
-        labels |= dict(zip(places, stored, strict=False))
-        return [labelled_codes(each, labels[at]) if labels.get(at) else each for at, each in enumerate(matrix.columns)]
+        marked = chosen[1].split(",") if chosen else []
+        return [
+            Seen(column.source, info, str(at) in marked or info[0] not in "[n")
+            for at, (column, info) in enumerate(zip(matrix.columns, self._head["feature_infos"], strict=True))
+        ]
 
     def trees(self, columns: Sequence[Derived]) -> Iterator[RawTree]:
         for number, tree in enumerate(self.model):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,33 @@ import ubjson
 from rulec.core import limits
 from rulec.core.errors import RulecError, listing
 from rulec.core.extras import extra_module
-from rulec.core.scorecard import Scorecard
 from rulec.data.files import PathLike, file_errors
 from rulec.importers.derived import Declared
 from rulec.importers.fitted import import_fitted
-from rulec.importers.imported import Imported
+from rulec.importers.imported import Imported, ImportedScorecard
 from rulec.importers.lightgbm import LightGbm
 from rulec.importers.pmml import import_pmml
 from rulec.importers.xgboost import XgBoost
 
 # Beyond skops's own list. None of them runs code that the file chooses, and rulec checks a tree before it walks it.
 _TRUSTED = ("sklearn.", "numpy.dtype", "numpy.number", "numpy.float", "numpy.int", "numpy.log", "numpy.sqrt")
+_READABLE = "PMML, skops, pickle, joblib, XGBoost's JSON or UBJSON, or LightGBM's text"
+_BY_START = {
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook or another Office file",
+    b"PAR1": "a Parquet table",
+    b"ARROW1": "an Arrow table",
+    b"SQLite format 3": "a SQLite database",
+    b"%PDF": "a PDF document",
+    b"\x89HDF": "an HDF5 file",
+    b"binf": "in XGBoost's old binary format",
+    b"CBM1": "a CatBoost model",
+}
+_BY_MEMBER = {
+    "xl/workbook.xml": "an Excel workbook",
+    "xl/workbook.bin": "an Excel workbook",
+    "word/document.xml": "a Word document",
+    "content.xml": "an OpenDocument file",
+}
 
 
 def opened(model: Any, *, allow_pickle: bool) -> Any:
@@ -33,13 +50,13 @@ def opened(model: Any, *, allow_pickle: bool) -> Any:
     if start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith((b"<", b"{", b"tree\n", b"tree\r")):
         return Path(model)
     if start.startswith(b"PK\x03\x04"):
+        _require_skops(model)
         return _from_skops(model)
+    if kind := next((kind for magic, kind in _BY_START.items() if start.startswith(magic)), None):
+        raise _no_model(model, kind)
     suffixes = set(Path(str(model).lower()).suffixes)
     if not (allow_pickle or start.startswith(b"\x80") or {".pkl", ".pickle", ".joblib"} & suffixes):
-        raise RulecError(
-            f"{model} is not a model file that rulec reads: PMML, skops, pickle, joblib, XGBoost's JSON or UBJSON, "
-            "or LightGBM's text."
-        )
+        raise RulecError(f"{model} is not a model file that rulec reads: {_READABLE}.")
     if not allow_pickle:
         raise RulecError(
             f"{model} is a pickle, and loading one runs any code that it holds. If you trust its source, give "
@@ -50,6 +67,22 @@ def opened(model: Any, *, allow_pickle: bool) -> Any:
         return joblib.load(model)
     except Exception as error:  # A pickle can raise anything.
         raise _unloadable(model, error) from None
+
+
+def _no_model(path: PathLike, kind: str) -> RulecError:
+    return RulecError(
+        f"{path} is {kind}, not a model file that rulec reads: {_READABLE}. To get rules from a table, use learn."
+    )
+
+
+def _require_skops(path: PathLike) -> None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = set(archive.namelist())
+    except zipfile.BadZipFile:
+        raise RulecError(f"{path} is a damaged zip archive. Save or copy it again.") from None
+    if "schema.json" not in members:
+        raise _no_model(path, next((kind for name, kind in _BY_MEMBER.items() if name in members), "a zip archive"))
 
 
 def _from_skops(path: PathLike) -> Any:
@@ -67,7 +100,7 @@ def _unloadable(path: PathLike, error: Exception) -> RulecError:
     return RulecError(f"Cannot load {path}: {type(error).__name__}: {error}. Use the versions that saved it.")
 
 
-def import_model(model: Any, target: str | None, declared: Declared) -> Imported | Scorecard:
+def import_model(model: Any, target: str | None, declared: Declared) -> Imported | ImportedScorecard:
     """`model` is what `opened` gave."""
     if not isinstance(model, Path):
         return import_fitted(model, target or "target", declared)
@@ -76,9 +109,11 @@ def import_model(model: Any, target: str | None, declared: Declared) -> Imported
     if (start := content.lstrip(b"\xef\xbb\xbf \t\r\n")[:2]).startswith((b"{", b"t")):
         try:
             if start.startswith(b"t"):
-                return import_fitted(LightGbm(content.decode("utf-8-sig"), declared), target or "target", declared)
+                return import_fitted(
+                    LightGbm.from_file(content.decode("utf-8-sig"), declared), target or "target", declared
+                )
             document = ubjson.loadb(content) if start[1:] in b"LlIiU#$" else json.loads(content)
-            return import_fitted(XgBoost(document, declared), target or "target", declared)
+            return import_fitted(XgBoost.from_file(document, declared), target or "target", declared)
         except RulecError:
             raise
         except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:

@@ -19,10 +19,11 @@ from rulec.core.schema import Label, Schema
 from rulec.core.spelling import spell_row
 from rulec.data.memory import text_of
 from rulec.importers.derived import Declared, Sources
-from rulec.importers.imported import Imported
-from rulec.importers.pmml_fields import Fields, unsupported
+from rulec.importers.imported import Imported, warn_if_newer
+from rulec.importers.pmml_fields import Fields, boolean_number, unsupported
 from rulec.importers.pmml_predicates import Predicates, Region, joined, predicate_of, tests_in
 
+_TESTED_VERSION = (4, 4)
 _NOT_MODELS = ("Header", "DataDictionary", "TransformationDictionary", "MiningBuildTask", "Extension")
 
 
@@ -44,6 +45,7 @@ def import_pmml(content: bytes, name: str, target: str | None, declared: Declare
     model = next((each for each in root if each.tag not in _NOT_MODELS), None)
     if root.tag != "PMML" or model is None:
         raise RulecError(f"{name} holds no PMML model. Check that it is the right file.")
+    warn_if_newer("PMML", [int(each) for each in re.findall(r"\d{1,9}", root.get("version", ""))], _TESTED_VERSION)
     if model.tag not in ("TreeModel", "RuleSetModel"):
         raise unsupported(f"the {model.tag} of {name}", "Export a single TreeModel or RuleSetModel.")
     if model.get("functionName") != "classification":
@@ -60,7 +62,8 @@ class _Model:
     def __init__(self, root: Element, model: Element, target: str | None, declared: Declared) -> None:
         self.model = model
         self.fields = fields = Fields(root, model)
-        used = [fields.column(test.attrib["field"]) for test in tests_in(model)]
+        refusing = fields.refusing_missing() + ([] if declared.otherwise is None else fields.refusing_invalid())
+        used = [fields.column(test.attrib["field"]) for test in tests_in(model)] + [column for column, _ in refusing]
         names = [name for name in fields.active if name in {column.source for column in used}]
         whole = [name for name in names if fields.data_type(name) == "integer"]
         sources = Sources(names, used, replace(declared, whole_numbers=[*declared.whole_numbers, *whole]))
@@ -77,8 +80,7 @@ class _Model:
         self.schema = Schema(target or own or "target", tuple(sorted(classes)), tuple(sources.features.values()))
         self.null_on_missing = False
         self.valid = sources.conditions([(fields.column(name), fields.valid(name)) for name in names])
-        refused = sources.conditions([(fields.column(name), fields.refused(name)) for name in names])
-        self.refused = [each for each in refused if not each.values.is_empty]
+        self.refused = [each for each in sources.conditions(refusing) if not each.values.is_empty]
 
     def _given_label(self, text: str) -> Label:
         pattern = {"string": ".*", "boolean": "true|false"}.get(self.label_type or "", r"-?\d+")
@@ -90,7 +92,7 @@ class _Model:
         if self.label_type == "string":
             return text
         if self.label_type == "boolean":
-            return text.lower() in ("true", "1")
+            return bool(boolean_number(text))
         if not float(text).is_integer():
             raise RulecError(f"Classes are text, whole numbers or booleans, not {shown(text)}. Export them as text.")
         return int(float(text))
@@ -135,8 +137,14 @@ class _Model:
             note("The file's class counts do not fit every rule, so some have no figures. Give data to measure them.")
         fallback = self._score(top) if self.otherwise is None else self.otherwise
         outcome = next(each for each in (default, fallback, self.schema.classes[0]) if each is not None)
-        if self.otherwise is not None and self.refused:
-            rules[:0] = [Rule(f"invalid{at}", (each,), self.otherwise) for at, each in enumerate(self.refused)]
+        if self.refused:
+            instead = outcome if fallback is None else fallback
+            if self.otherwise is None:
+                warn(
+                    f"The model gives no prediction where {listing((each.feature for each in self.refused), 30)} is "
+                    f"missing (returnInvalid). The rules give {shown(instead)} there; to choose, give --otherwise."
+                )
+            rules[:0] = [Rule(f"invalid{at}", (each,), instead) for at, each in enumerate(self.refused)]
             counts[:0], is_tree = [None] * len(self.refused), False
         listed = RuleList(self.schema, tuple(rules), Rule(DEFAULT_ID, (), outcome))
         if default is None and self.otherwise is None:

@@ -1,7 +1,7 @@
 """A PMML model's fields: their types, and what becomes of missing, invalid and outlying values."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
@@ -19,6 +19,12 @@ _DEEPEST = 50
 
 def unsupported(what: str, advice: str = "Export the model without it.") -> RulecError:
     return RulecError(f"Rules cannot express {what} exactly. {advice}")
+
+
+def boolean_number(text: str) -> float:
+    """False is 0 and true is 1, and a test may compare them with any number: R's rpart writes 0.5."""
+    word = text.strip().lower()
+    return float(word == "true") if word in ("false", "true") else float(text)
 
 
 class Fields:
@@ -44,7 +50,7 @@ class Fields:
         if stored == "string":
             return text
         if stored == "boolean":
-            return float(text.lower() in ("true", "1"))
+            return boolean_number(text)
         with np.errstate(over="ignore"):
             return float(np.float32(text)) if stored == "float" else float(text)
 
@@ -70,21 +76,31 @@ class Fields:
         if formula.tag == "NormDiscrete":
             results: dict[Value | None, float | None] = {self.value(origin, formula.attrib["value"]): 1.0, None: None}
             column = column.then(Lookup(self.travels_as(origin), results, 0.0))
-        elif self.travels_as(origin) != self.travels_as(name) or self.data_type(name) == "integer" != self.data_type(
-            origin
-        ):
+        elif not self._keeps_values(origin, name):
             raise unsupported(f"the cast of {shown(origin)} to {self.data_type(name)}")
         if (fill := formula.get("mapMissingTo")) is not None:
             column = column.then(Replace(self.set_of(name, []).with_missing(True), self.value(name, fill)))
         return column.then(FLOAT32) if self.data_type(name) == "float" else column
 
+    def _keeps_values(self, origin: str, cast: str) -> bool:
+        before, after = self.data_type(origin), self.data_type(cast)
+        is_narrowed = after in ("integer", "boolean") and before not in (after, "boolean")
+        return self.travels_as(origin) == self.travels_as(cast) and not is_narrowed
+
     def _input(self, name: str) -> Derived:
         if name not in self.active:
             raise RulecError(f"The PMML tests {shown(name)}, which is not among its active fields. Export it again.")
-        categories = tuple(self.value(name, text) for text in self.listed(name, "valid"))
+        column = self._after(name, self._treatments(name))
+        if (fill := self.mining[name].get("missingValueReplacement")) is None:
+            return column
+        filled = Replace(self.set_of(name, []).with_missing(True), self.value(name, fill))
+        return replace(column, steps=(*column.steps, filled))
+
+    def _after(self, name: str, treatments: Iterable[Step]) -> Derived:
         kind = _KINDS[self.data_type(name)]
-        steps = (*[FLOAT32] * (self.data_type(name) == "float"), *self._treatments(name))
-        return replace(Derived(name, steps, kind), categories=categories if kind is Kind.TEXT else ())
+        steps = (*[FLOAT32] * (self.data_type(name) == "float"), Replace(self._marked(name, "missing"), None))
+        categories = tuple(self.listed(name, "valid")) if kind is Kind.TEXT else ()
+        return Derived(name, (*steps, *treatments), kind, categories)
 
     def listed(self, name: str, role: str) -> list[str]:
         values = self.data[name].iterfind("Value")
@@ -93,7 +109,10 @@ class Fields:
     def _marked(self, name: str, role: str) -> ValueSet:
         """A word that marks a missing number is no number, so the reader has dealt with it."""
         texts = self.listed(name, role)
-        return self.set_of(name, [each for each in texts if self.data_type(name) == "string" or _is_finite(each)])
+        if (stored := self.data_type(name)) != "string":
+            words = ("false", "true") if stored == "boolean" else ()
+            texts = [each for each in texts if _is_finite(each) or each.lower() in words]
+        return self.set_of(name, texts)
 
     def _invalid(self, name: str) -> ValueSet:
         valid = self._marked(name, "valid")
@@ -109,15 +128,23 @@ class Fields:
     def valid(self, name: str) -> ValueSet:
         return excluding(self._invalid(name))
 
-    def refused(self, name: str) -> ValueSet:
-        """The values for which the model gives no prediction."""
-        is_strict = self.mining[name].get("invalidValueTreatment", "returnInvalid") == "returnInvalid"
-        return self._invalid(name) if is_strict else self.set_of(name, [])
+    def refusing_invalid(self) -> list[tuple[Derived, ValueSet]]:
+        """Tests for the invalid values on which the model gives no prediction, whether or not it uses the field."""
+        names = self._treating("invalidValueTreatment", default="returnInvalid")
+        return [(self._after(name, ()), values) for name in names if not (values := self._invalid(name)).is_empty]
+
+    def refusing_missing(self) -> list[tuple[Derived, ValueSet]]:
+        """The same for values that are missing, or are treated as missing."""
+        names = self._treating("missingValueTreatment", default="asIs")
+        return [(self._after(each, self._treatments(each)), self.set_of(each, []).with_missing(True)) for each in names]
+
+    def _treating(self, attribute: str, default: str) -> list[str]:
+        readable = (name for name in self.active if self.data[name].get("dataType", "string") in _KINDS)
+        return [name for name in readable if self.mining[name].get(attribute, default) == "returnInvalid"]
 
     def _treatments(self, name: str) -> Iterator[Step]:
-        """In the order in which a value meets them."""
+        """Of invalid values, and then of outliers."""
         field = self.mining[name]
-        yield Replace(self._marked(name, "missing"), None)
         treatment = field.get("invalidValueTreatment", "returnInvalid")
         if treatment in ("asMissing", "asValue"):
             by = self.value(name, field.attrib["invalidValueReplacement"]) if treatment == "asValue" else None
@@ -126,8 +153,6 @@ class Fields:
             for attribute, beyond in (("lowValue", NumberSet.below), ("highValue", NumberSet.above)):
                 bound = float(self.value(name, field.attrib[attribute]))
                 yield Replace(beyond(bound, closed=False), bound if outliers == "asExtremeValues" else None)
-        if (fill := field.get("missingValueReplacement")) is not None:
-            yield Replace(self.set_of(name, []).with_missing(True), self.value(name, fill))
 
 
 def _is_finite(text: str) -> bool:

@@ -7,12 +7,11 @@ import numpy as np
 
 from rulec.core.arrays import Floats
 from rulec.core.errors import NotExact
-from rulec.core.values import NumberSet
 from rulec.importers.derived import Derived
 from rulec.importers.ensemble import Ensemble, Fork, Leaf, RawTree
 from rulec.importers.sklearn_encoders import encoded
 from rulec.importers.sklearn_pipeline import Matrix, is_a
-from rulec.importers.sklearn_tree import forks_of
+from rulec.importers.sklearn_tree import codes_in, forks_of, tree_columns
 from rulec.importers.steps import at_most
 
 
@@ -29,6 +28,9 @@ class Forest(Ensemble):
 
     link = "share"
 
+    def columns(self, matrix: Matrix) -> Sequence[Derived]:
+        return tree_columns(self.model, matrix.columns)
+
     def trees(self, columns: Sequence[Derived]) -> Iterator[RawTree]:
         for member in self.model.estimators_:
             yield _raw_tree(member, columns, range(len(self.classes)), member.tree_.value[:, 0])
@@ -38,11 +40,18 @@ class AdaBoost(Ensemble):
     """Each vote is scaled so that the softmax of the totals is the model's probability."""
 
     def trees(self, columns: Sequence[Derived]) -> Iterator[RawTree]:
+        if getattr(self.model, "algorithm", None) == "SAMME.R":
+            raise NotExact(
+                f"The {self.source} uses SAMME.R, which scikit-learn dropped in 1.6, the oldest version that rulec "
+                'supports. Fit it with algorithm="SAMME", or give data to distil it.'
+            )
         count, weights = len(self.classes), self.model.estimator_weights_
         scale = count / max(count - 1, 1) ** 2 / weights.sum()
         for member, weight in zip(self.model.estimators_, weights, strict=False):
             if not is_a(member, "DecisionTreeClassifier"):
                 raise NotExact(f"The {self.source} boosts a {type(member).__name__}. Give data to distil it.")
+            if getattr(member, "is_categorical_", None) is not None:
+                raise NotExact(f"The trees of the {self.source} have categorical_features. Fit it behind an encoder.")
             votes = np.eye(count)[member.tree_.value[:, 0].argmax(axis=1)]
             yield _raw_tree(member, columns, range(count), votes * (weight * scale))
 
@@ -95,6 +104,5 @@ def _fork(member: Any, node: Any, columns: Sequence[Derived]) -> Fork:
     missing = bool(node["missing_go_to_left"])
     values = at_most(float(node["num_threshold"]), missing=missing)
     if node["is_categorical"]:
-        bits = np.unpackbits(member.raw_left_cat_bitsets[node["bitset_idx"]].view(np.uint8), bitorder="little")
-        values = NumberSet.points(map(float, np.flatnonzero(bits))).with_missing(missing)
+        values = codes_in(member.raw_left_cat_bitsets[node["bitset_idx"]]).with_missing(missing)
     return Fork(columns[node["feature_idx"]], values, int(node["left"]), int(node["right"]))

@@ -11,9 +11,10 @@ import numpy as np
 from rulec.core.arrays import Floats
 from rulec.core.errors import NotExact, RulecError, listing, shown
 from rulec.core.schema import Kind
+from rulec.core.values import NumberSet
 from rulec.importers.derived import Derived
 from rulec.importers.sklearn_encoders import encoded, imputed, indicated
-from rulec.importers.steps import Lookup, Monotone
+from rulec.importers.steps import Lookup, Monotone, Replace
 
 _ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
 _SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
@@ -67,19 +68,22 @@ def _is_idle(step: Any) -> bool:
     return step is None or (isinstance(step, str) and step == "passthrough") or hasattr(step, "fit_resample")
 
 
-def through(name: str, step: Any, matrix: Matrix) -> Matrix:
+def through(name: str, step: Any, matrix: Matrix, coded: list[Derived]) -> Matrix:
+    """Adds what the encoders make to `coded`, since a later step may drop all that shows an input to be text."""
     columns = matrix.columns
     if _is_idle(step) or (is_a(step, "FunctionTransformer") and step.func is None):
         return matrix
     if is_a(step, "Pipeline"):
         for inner_name, inner in step.steps:
-            matrix = through(inner_name, inner, matrix)
+            matrix = through(inner_name, inner, matrix, coded)
         return matrix
     if is_a(step, "FeatureUnion"):
-        parts = list(_parts(step, [(each, inner, matrix) for each, inner in step.transformer_list]))
+        parts = list(_parts(step, [(each, inner, matrix) for each, inner in step.transformer_list], coded))
         return Matrix([each for part in parts for each in part.columns], any(part.is_sparse for part in parts))
     if is_a(step, "FunctionTransformer") and step.func in _FUNCTIONS:
-        return Matrix([each.then(Monotone(step.func, _FUNCTIONS[step.func])) for each in columns], matrix.is_sparse)
+        # Below its domain, the function gives NaN and does not raise, so the model takes the value for missing.
+        undefined = Replace(NumberSet.below(float(round(least := _FUNCTIONS[step.func])), closed=False), None)
+        return Matrix([each.then(undefined).then(Monotone(step.func, least)) for each in columns], matrix.is_sparse)
     if not is_a(step, "Binarizer", "FunctionTransformer"):
         require_fitted(step, name)
     if is_a(step, "ColumnTransformer"):
@@ -91,9 +95,10 @@ def through(name: str, step: Any, matrix: Matrix) -> Matrix:
             )
             for each, inner, _ in step.transformers_
         ]
-        return Matrix([each for part in _parts(step, chosen) for each in part.columns], step.sparse_output_)
+        return Matrix([each for part in _parts(step, chosen, coded) for each in part.columns], step.sparse_output_)
     if is_a(step, *_ENCODERS):
-        return Matrix(list(encoded(step, columns)), getattr(step, "sparse_output", False))
+        coded += (made := list(encoded(step, columns)))
+        return Matrix(made, getattr(step, "sparse_output", False))
     if is_a(step, "SimpleImputer"):
         return Matrix(list(imputed(step, columns)), matrix.is_sparse)
     if is_a(step, "MissingIndicator"):
@@ -116,10 +121,10 @@ def through(name: str, step: Any, matrix: Matrix) -> Matrix:
     )
 
 
-def _parts(joiner: Any, parts: Sequence[tuple[str, Any, Matrix]]) -> Iterator[Matrix]:
+def _parts(joiner: Any, parts: Sequence[tuple[str, Any, Matrix]], coded: list[Derived]) -> Iterator[Matrix]:
     for name, step, matrix in parts:
         if matrix.columns and not (isinstance(step, str) and step == "drop"):
-            part = through(name, step, matrix)
+            part = through(name, step, matrix, coded)
             if (weight := (joiner.transformer_weights or {}).get(name)) is not None:
                 scaled = Monotone(partial(np.multiply, weight), is_linear=True)
                 part = Matrix([each.then(scaled) for each in part.columns], part.is_sparse)

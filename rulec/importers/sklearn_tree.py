@@ -6,37 +6,64 @@ from typing import Any
 
 import numpy as np
 
-from rulec.core.errors import RulecError
+from rulec.core.errors import NotExact, RulecError
 from rulec.core.schema import Schema
 from rulec.core.tree import Node, Split, Tree
+from rulec.core.values import NumberSet, ValueSet
 from rulec.importers.derived import Derived, Sources
 from rulec.importers.ensemble import Fork
 from rulec.importers.imported import Imported, Weighting
-from rulec.importers.steps import at_most
+from rulec.importers.sklearn_encoders import encoded
+from rulec.importers.steps import FLOAT32, at_most
 
-_NODE_FIELDS = {"left_child", "right_child", "feature", "threshold", "impurity", "n_node_samples",
-                "weighted_n_node_samples", "missing_go_to_left"}  # fmt: skip
+_NUMERIC, _BITSET, _HASH = range(3)  # The kinds of split, since scikit-learn 1.10.
 
 
-def forks_of(model: Any, rounded: Sequence[Derived]) -> dict[int, Fork]:
-    """The inner nodes. `rounded` are the columns as float32."""
+def tree_columns(model: Any, columns: Sequence[Derived]) -> list[Derived]:
+    """As a tree or a forest reads them: numbers as float32, and categories coded by an encoder of its own."""
+    if getattr(model, "is_categorical_", None) is None:
+        return [each.then(FLOAT32) for each in columns]
+    marked = list(zip(columns, model.is_categorical_, strict=True))
+    coded = encoded(model._categorical_encoder, [each for each, is_categorical in marked if is_categorical])
+    return [next(coded) if is_categorical else each.then(FLOAT32) for each, is_categorical in marked]
+
+
+def codes_in(bitset: Any) -> NumberSet:
+    bits = np.unpackbits(np.ascontiguousarray(bitset).view(np.uint8), bitorder="little")
+    return NumberSet.points(map(float, np.flatnonzero(bits)))
+
+
+def forks_of(model: Any, columns: Sequence[Derived]) -> dict[int, Fork]:
+    """The inner nodes. `columns` are what `tree_columns` gave."""
     tree = model.tree_
-    has_categories = getattr(model, "categorical_features", None) is not None
-    if has_categories or set(tree.__getstate__()["nodes"].dtype.names) != _NODE_FIELDS:
-        raise RulecError("The tree has categorical splits, or nodes of an unknown layout. Fit it behind an encoder.")
     inner = np.flatnonzero(tree.children_left != -1)
     children = np.column_stack([tree.children_left, tree.children_right])[inner]
     if (children <= inner[:, None]).any() or (children >= tree.node_count).any():
         raise RulecError("The tree's nodes do not form a tree, so its file is damaged. Save it again.")
-    tests = zip(tree.feature[inner], tree.threshold[inner].tolist(), tree.missing_go_to_left[inner], strict=True)
+    nodes = tree.__getstate__()["nodes"]
     return {
-        index: Fork(rounded[column], at_most(cut, missing=bool(goes_left)), left, right)
-        for index, (left, right), (column, cut, goes_left) in zip(inner.tolist(), children.tolist(), tests, strict=True)
+        index: Fork(columns[nodes[index]["feature"]], _going_left(tree, nodes[index]), left, right)
+        for index, (left, right) in zip(inner.tolist(), children.tolist(), strict=True)
     }
 
 
-def import_tree(final: Any, source: str, schema: Schema, sources: Sources, rounded: Sequence[Derived]) -> Imported:
-    tree = _tree(final, schema, sources, rounded)
+def _going_left(tree: Any, node: Any) -> ValueSet:
+    kind, missing = node["split_kind"] if "split_kind" in node.dtype.names else _NUMERIC, node["missing_go_to_left"]
+    if kind == _NUMERIC:
+        return at_most(float(node["threshold"]), missing=bool(missing))
+    if kind == _BITSET:
+        return codes_in(node["left_cat_bitset"]).with_missing(bool(missing))
+    if kind != _HASH:
+        raise NotExact(f"The tree has splits of kind {kind}, which rulec does not know. Give data to distil it.")
+    # An extra tree sends a code left by the last bit of its seeded hash, which is Wellons's lowbias32.
+    mixed = np.arange(tree._n_categories[node["feature"]], dtype=np.uint32) ^ node["left_cat_bitset"][0]
+    mixed = (mixed ^ mixed >> 16) * np.uint32(0x7FEB352D)
+    mixed = (mixed ^ mixed >> 15) * np.uint32(0x846CA68B)
+    return NumberSet.points(map(float, np.flatnonzero((mixed ^ mixed >> 16) & 1))).with_missing(bool(missing))
+
+
+def import_tree(final: Any, source: str, schema: Schema, sources: Sources, columns: Sequence[Derived]) -> Imported:
+    tree = _tree(final, schema, sources, columns)
     rules, leaves = tree.to_rules(), [leaf for leaf, _ in tree.leaves()]
     unused = len(rules.with_default) - len(leaves)
     rows = dict(zip(map(id, tree.nodes), final.tree_.n_node_samples.tolist(), strict=True))
@@ -47,8 +74,8 @@ def import_tree(final: Any, source: str, schema: Schema, sources: Sources, round
     return Imported(source, rules, counts, True, rows[id(tree.nodes[0])], tree, weighting)
 
 
-def _tree(model: Any, schema: Schema, sources: Sources, rounded: Sequence[Derived]) -> Tree:
-    tree, forks = model.tree_, forks_of(model, rounded)
+def _tree(model: Any, schema: Schema, sources: Sources, columns: Sequence[Derived]) -> Tree:
+    tree, forks = model.tree_, forks_of(model, columns)
     conditions = sources.conditions([(fork.column, fork.values) for fork in forks.values()])
     values = tree.value[:, 0]
     counts = values / values.sum(axis=1, keepdims=True) * tree.weighted_n_node_samples[:, None]

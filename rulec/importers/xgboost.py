@@ -1,8 +1,10 @@
 """An XGBoost classifier, from the document that the library saves."""
 
+import copy
 import json
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice, pairwise
 from typing import Any
 
@@ -12,10 +14,12 @@ from rulec.core.errors import NotExact, RulecError, note, shown
 from rulec.core.values import NumberSet, excluding
 from rulec.data.memory import positional_names
 from rulec.importers.derived import Declared, Derived
-from rulec.importers.ensemble import Ensemble, Fork, Leaf, RawTree, labelled_codes, truncating_to
-from rulec.importers.sklearn_pipeline import Matrix
+from rulec.importers.ensemble import BareBooster, Ensemble, Fork, Leaf, RawTree, labelled_codes, truncating_to
+from rulec.importers.imported import warn_if_newer
+from rulec.importers.sklearn_pipeline import Matrix, unwrapped
 from rulec.importers.steps import FLOAT32, Replace
 
+_TESTED_VERSION = (3, 4)
 _OBJECTIVES = ("binary:logistic", "reg:logistic", "multi:softprob", "multi:softmax")
 
 
@@ -25,6 +29,8 @@ def _doubles(numbers: Any) -> Any:
 
 
 class XgBoost(Ensemble):
+    rounding = 2.0**-23
+
     def __init__(self, document: Any, declared: Declared, *, stops_early: bool | None = None) -> None:
         """The estimator stops at the best round, and a bare booster does not. A file says which saved it."""
         learner = document["learner"]
@@ -39,7 +45,8 @@ class XgBoost(Ensemble):
         if booster["name"] not in ("gbtree", "dart"):
             raise NotExact(f"XGBoost's {booster['name']} has no trees. Give the model itself, and data to distil it.")
         forest = booster.get("gbtree", booster)["model"]
-        self._weights = _doubles(booster.get("weight_drop", [1] * len(forest["trees"])))
+        # DART's weights are beside the trees since version 3.3, and were around them before.
+        self._weights = _doubles(forest.get("weight_drop") or booster.get("weight_drop") or [1] * len(forest["trees"]))
         self._is_binary = "logistic" in objective
         is_coded = "c" in learner.get("feature_types", ()) and not forest.get("cats", {}).get("enc")
         if is_coded and not declared.categories:
@@ -60,6 +67,11 @@ class XgBoost(Ensemble):
         self._sentinel = declared.missing_value
 
     @classmethod
+    def from_file(cls, document: Any, declared: Declared) -> "XgBoost":
+        warn_if_newer("XGBoost", list(document.get("version", ())), _TESTED_VERSION)
+        return cls(document, declared)
+
+    @classmethod
     def of(cls, model: Any, declared: Declared) -> "XgBoost":
         is_estimator = hasattr(model, "get_booster")
         if is_estimator and not model.__sklearn_is_fitted__():
@@ -70,11 +82,28 @@ class XgBoost(Ensemble):
             found._sentinel = float(model.missing)
         return found
 
+    def runnable(self, whole: Any) -> Any:
+        if hasattr(whole, "inplace_predict"):
+            return BareBooster(partial(self._chances, whole))
+        if self._declared.missing_value is not None:
+            whole = copy.deepcopy(whole)
+            unwrapped(whole)[1].missing = self._declared.missing_value
+        return whole
+
+    def _chances(self, booster: Any, rows: Any) -> Any:
+        from scipy.special import softmax
+
+        missing = math.nan if self._sentinel is None else self._sentinel
+        if self._is_binary:
+            return booster.inplace_predict(rows, missing=missing)
+        return softmax(booster.inplace_predict(rows, missing=missing, predict_type="margin"), axis=1)
+
     def columns(self, matrix: Matrix) -> Sequence[Derived]:
         columns = []
         for index, column in enumerate(matrix.columns):
             if labels := self._categories(index, column.source):
-                column = labelled_codes(column, labels)
+                stored = self.model.get("cats", {}).get("enc")
+                column = labelled_codes(column, labels, is_stored=bool(stored and len(stored[index]["values"])))
             if matrix.is_sparse:  # What a sparse matrix leaves out is missing.
                 column = column.then(Replace(NumberSet.points([0.0]), None))
             column = column.then(FLOAT32)
@@ -136,12 +165,15 @@ def _category_sets(tree: Any) -> dict[int, list[int]]:
 def _nodes(tree: Any, columns: Sequence[Derived], group: int, weight: float) -> Iterator[tuple[int, Fork | Leaf]]:
     """Only those that the root reaches: pruned nodes stay in the arrays."""
     numbers, width = _doubles(tree["split_conditions"]), int(tree["tree_param"].get("size_leaf_vector", 0))
-    vectors = _doubles(tree["leaf_weights"]) if width > 1 else []
+    # Older versions keep a vector for every node. Newer ones keep the leaves' alone, at the place of the right child.
+    is_by_leaf = "leaf_weights" in tree
+    vectors = _doubles(tree["leaf_weights" if is_by_leaf else "base_weights"]) if width > 1 else []
     sets, reached = _category_sets(tree), [0]
     for index in islice(reached, len(numbers)):
         left, right = tree["left_children"][index], tree["right_children"][index]
         if left == -1:
-            scores = enumerate(vectors[right * width : (right + 1) * width]) if vectors else [(group, numbers[index])]
+            start = width * (right if is_by_leaf else index)
+            scores = enumerate(vectors[start : start + width]) if vectors else [(group, numbers[index])]
             yield index, {label: weight * score for label, score in scores}
             continue
         values = (

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rulec.core.arrays import Integers
 from rulec.core.errors import RulecError, counted, listing, note, shown, warn
 from rulec.core.layout import percent, text_table
 from rulec.core.options import Progress, PruneOptions
@@ -17,7 +18,7 @@ from rulec.data.source import Source
 from rulec.data.table import Dataset, OrderedColumn
 from rulec.data.weighting import reweighted, with_class_weights
 from rulec.evaluate.match import deciding_rules
-from rulec.evaluate.scoring import accuracy, predicted_labels
+from rulec.evaluate.scoring import predicted_labels
 from rulec.evaluate.statistics import with_statistics
 from rulec.evaluate.tally import MemoryTally
 from rulec.importers.imported import Imported, scope_of
@@ -46,20 +47,27 @@ def exact_rules(model: Imported, options: PruneOptions, whole_numbers: Collectio
     return Made(numbered(exact), History(_opening=opening, _tree=model.tree))
 
 
-def exact_scorecard(card: Scorecard, data: Dataset | None) -> Made:
+def exact_scorecard(card: Scorecard) -> Made:
+    return Made(card, History(_opening=f"{_opening(card)} Give data for a short list that stands in for it."))
+
+
+def measured_scorecard(card: Scorecard, data: Dataset, answers: Integers) -> Made:
+    fit, rows = _accuracy(answers, data), f"the {counted(data.rows, 'row')} given; expect less if they shaped the model"
+    return Made(card, History(fit, _opening=_opening(card), _findings=(accuracy_line(fit, rows),)))
+
+
+def _opening(card: Scorecard) -> str:
     origin = card.provenance.origin if card.provenance else "scorecard"
     size = f"{counted(len(card.terms), 'term')} and {counted(card.condition_count, 'condition')}"
-    opening = f"A scorecard of {size}: {origin}. It can differ only where the two best totals are within rounding."
-    if data is None:
-        return Made(card, History(_opening=f"{opening} Give data for a short list that stands in for it."))
-    fit, rows = accuracy(card, data), f"the {counted(data.rows, 'row')} given; expect less if they shaped the model"
-    return Made(card, History(fit, _opening=opening, _findings=(accuracy_line(fit, rows),)))
+    return f"A scorecard of {size}: {origin}. It can differ only where the two best totals are within rounding."
+
+
+def _accuracy(answers: Integers, data: Dataset) -> float:
+    return float(np.average(answers == data.labels, weights=data.weights))
 
 
 def names_with_spaces(rules: Model, source: Source) -> list[str]:
-    """The inputs as the data names them, if LightGBM has written _ for a space in any. Otherwise none."""
-    if not (rules.provenance and rules.provenance.origin.startswith("LightGBM model,")):
-        return []
+    """The inputs as the data names them, if the model has _ for a space in any. Otherwise none."""
     spaced = {each.replace(" ", "_"): each for each in source.columns}
     names = [name if source.named(name) else spaced.get(name, name) for name in rules.schema.by_name]
     return [] if names == list(rules.schema.by_name) else names
@@ -80,8 +88,14 @@ def stored_booleans(rules: Model, source: Source) -> list[str]:
 
 
 def fitted_rules(
-    model: Imported, data: Dataset, options: PruneOptions, whole_numbers: Collection[str], progress: Progress
+    model: Imported,
+    data: Dataset,
+    answers: Integers,
+    options: PruneOptions,
+    whole_numbers: Collection[str],
+    progress: Progress,
 ) -> Made:
+    """`answers` are the model's own on the `data`."""
     exact = replace(model.rules, schema=data.schema)
     weighted = _as_in_training(model, data)
     done = "post-pruned" if options.prune else f"exact{scope_of(whole_numbers)}"
@@ -94,10 +108,12 @@ def fitted_rules(
         opening = f"Exact: these rules equal the {model.source} on every row that it accepts{scope_of(whole_numbers)}."
         start, options = exact, replace(options, sort=options.sort and model.is_disjoint)
     made = renumbered(prune_rules(start, MemoryTally(weighted), options, provenance, opening, progress), model.tree)
-    ours, theirs = (predicted_labels(each, data) for each in (made.rules, exact))
-    agreement = float(np.mean(ours == theirs))
-    sides = (("  the model", exact), ("  the rules", made.rules))
-    rows = [[name, len(each.rules), each.condition_count, percent(accuracy(each, weighted))] for name, each in sides]
+    ours = predicted_labels(made.rules, data)
+    agreement = float(np.mean(ours == answers))
+    rows = [
+        [name, len(each.rules), each.condition_count, percent(_accuracy(given, weighted))]
+        for name, each, given in (("  the model", exact, answers), ("  the rules", made.rules, ours))
+    ]
     findings = (
         f"On the {counted(data.rows, 'row')} given; expect less on new ones if they shaped either:",
         text_table(["", "rules", "conditions", "accuracy" if weighted.weights is None else "weighted accuracy"], rows),
@@ -106,13 +122,13 @@ def fitted_rules(
     return Made(made.rules, replace(made.history, agreement=agreement, _findings=findings))
 
 
-def require_fit(rules: Model, data: Dataset, whole_numbers: Collection[str]) -> None:
+def require_fit(rules: Model, data: Dataset, answers: Integers, whole_numbers: Collection[str]) -> None:
     found = [data.schema.classes[each] for each in np.flatnonzero(data.class_counts())]
     if not set(found) & set(rules.schema.classes):
         raise RulecError(
             f"The model gives {listing(rules.schema.classes)}, and the data has {listing(found)}. Label them alike."
         )
-    if (fit := accuracy(rules, data)) < _SHARE_OF_CHANCE / len(data.schema.classes):
+    if (fit := _accuracy(answers, data)) < _SHARE_OF_CHANCE / len(data.schema.classes):
         warn(f"The model is right on only {percent(fit)} of the rows. Check its classes, and their order (--class).")
     for name in whole_numbers:
         column = data.table.columns.get(name)

@@ -35,12 +35,18 @@ class Subject:
 
 def evaluated(model: Model, name: str, source: Source, target: Any, weights: Any) -> Subject:
     inputs = Inputs.of(model, source, target)
-    labels = target
     if target is None:
-        labels = [model.schema.classes[each] for each in predicted_classes(model, inputs.table())]
-    whole = inputs.labelled(labels, weights)
+        whole = inputs.labelled(
+            [model.schema.classes[each] for each in predicted_classes(model, inputs.table())], weights
+        )
+        answers = whole.labels
+    else:
+        whole = inputs.labelled(target, weights)
+        answers = predicted_labels(model, whole)
 
     def ask(sources: Mapping[str, Integers], origin: Integers) -> Integers:
+        if not sources:
+            return answers[origin]
         columns = {name: column.take(sources.get(name, origin)) for name, column in whole.table.columns.items()}
         return predicted_labels(model, replace(whole, table=Table(columns, len(origin))))
 

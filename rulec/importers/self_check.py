@@ -1,0 +1,201 @@
+"""Holds imported rules against the live model, so that a change in its library gives an error and not wrong rules."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import ceil, floor
+from typing import Any
+
+import numpy as np
+
+from rulec.analysis.probes import probe_rows
+from rulec.core.arrays import Floats, Integers
+from rulec.core.errors import NotExact, counted, shown
+from rulec.core.schema import Feature, Kind, Label, Row, Value
+from rulec.core.scorecard import Model, PointList, Scorecard, Term
+from rulec.core.spelling import spell_row
+from rulec.data.table import Table, table_of
+from rulec.evaluate.match import deciding_rules
+from rulec.evaluate.scoring import predicted_classes, shares, totals, winners
+from rulec.importers.imported import Imported, ImportedScorecard
+from rulec.importers.live import Cells, Input, LiveModel, accepted_parts
+
+_PROBED_CONDITIONS, _PROBED_LEAVES = 600, 100
+_MIXED_ROWS, _FEWEST_ROWS, _MOST_CELLS = 1000, 100, 5_000_000
+_LARGEST = 1e30  # Libraries refuse what overflows float32.
+_TOLERANCE = 1e-5
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`classes` maps the model's own to those of the rules, in its order. `rounding` is the precision of its sums."""
+
+    imported: Imported | ImportedScorecard
+    classes: Mapping[Any, Label]
+    whole_numbers: Collection[str]
+    rounding: float
+
+
+def require_agreement(live: LiveModel, claim: Claim) -> None:
+    rules = claim.imported.rules
+    rows = _probes(live, rules, claim.whole_numbers)
+    count = len(next(iter(rows.values())).positions)
+
+    def ask(part: Sequence[int]) -> tuple[Floats, list[Any]]:
+        return live.probabilities(chosen := _taken(rows, part)), live.labels(chosen)
+
+    compared = 0
+    for part, (probabilities, labels) in accepted_parts(range(count), ask):
+        _compare(claim, _table(_taken(rows, part), rules.used_features, len(part)), probabilities, labels)
+        compared += len(part)
+    if not compared:
+        raise _refusal(claim, "refuses the rows on which its rules were to be checked")
+
+
+def _compare(claim: Claim, table: Table, probabilities: Floats, labels: Sequence[Any]) -> None:
+    schema = claim.imported.rules.schema
+    positions = {own: schema.class_index[label] for own, label in claim.classes.items()}
+    if probabilities.shape != (table.rows, len(positions)) or not all(each in positions for each in labels):
+        raise _refusal(claim, "does not answer with the classes that it lists")
+    theirs, their_shares = np.array([positions[each] for each in labels]), np.empty_like(probabilities)
+    their_shares[:, list(positions.values())] = probabilities
+    ours, our_shares, slack = _answers(claim, table)
+    every = np.arange(table.rows)
+    is_tie = isinstance(claim.imported, ImportedScorecard) & (
+        our_shares[every, ours] - our_shares[every, theirs] <= slack
+    )
+    other_class = (ours != theirs) & ~is_tie
+    differs = other_class | (np.abs(our_shares - their_shares).max(axis=1) > slack)
+    if differs.any():
+        at = int((other_class if other_class.any() else differs).argmax())
+        (row,) = table.take(slice(at, at + 1)).as_rows()
+        their_answer, our_answer = (
+            f"{shown(schema.classes[chosen[at]])} with probability {given[at, chosen[at]]:.6g}"
+            for chosen, given in ((theirs, their_shares), (ours, our_shares))
+        )
+        raise _refusal(
+            claim,
+            f"differs from the rules read from it on {differs.sum():,} of {counted(table.rows, 'probe row')}. It "
+            f"gives {their_answer}, and they {our_answer}, for: {spell_row(row, schema):.300}",
+        )
+
+
+def _answers(claim: Claim, table: Table) -> tuple[Integers, Floats, Floats]:
+    """The rules' classes and probabilities, and how far rounding can move the model's from them."""
+    if isinstance(imported := claim.imported, Imported):
+        counts = np.array(imported.counts)[deciding_rules(imported.rules, table)]
+        chances = counts / counts.sum(axis=1, keepdims=True)
+        return predicted_classes(imported.rules, table), chances, np.full(table.rows, _TOLERANCE)
+    card = imported.rules
+    scored = totals(card, table)
+    drift = len(card.terms) * claim.rounding * np.maximum(np.abs(scored).max(axis=1), 1)
+    return winners(card, scored), shares(card, scored), _TOLERANCE + drift
+
+
+def _refusal(claim: Claim, finding: str) -> NotExact:
+    return NotExact(
+        f"The {claim.imported.source} {finding}. So it cannot be imported exactly: rulec may not know this setting, "
+        "or this version of its library. Give data for rules that stand in for it."
+    )
+
+
+def _taken(rows: Mapping[str, Cells], part: Sequence[int]) -> dict[str, Cells]:
+    chosen = np.array(part)
+    return {name: Cells(cells.values, cells.positions[chosen]) for name, cells in rows.items()}
+
+
+def _table(rows: Mapping[str, Cells], features: Sequence[Feature], count: int) -> Table:
+    columns = {}
+    for feature in features:
+        values, positions = rows[feature.name]
+        distinct = table_of([{feature.name: each} for each in values], [feature])
+        columns[feature.name] = distinct.columns[feature.name].take(positions)
+    return Table(columns, count)
+
+
+def _probes(live: LiveModel, rules: Model, whole_numbers: Collection[str]) -> dict[str, Cells]:
+    """Rows on the edges of the rules, then rows that mix those values at random. All hold what the model accepts."""
+    most = max(_MOST_CELLS // len(live.inputs), _FEWEST_ROWS) // 2
+    edges = _edge_rows(rules)
+    edges = edges[:: len(edges) // most + 1]
+    on_edges: dict[str, list[Value | None]] = {}
+    pools: dict[str, list[Value | None]] = {}
+    for name, own in live.inputs.items():
+        kind = Kind.BOOLEAN if rules.schema.by_name[name].kind is Kind.BOOLEAN else own.kind
+        plain = _plain_values(kind, own)
+        found = [row.get(name, plain[0]) for row in edges]
+        on_edges[name] = [_within_scope(each, is_whole=name in whole_numbers) for each in found]
+        extra = [_within_scope(each, is_whole=name in whole_numbers) for each in plain]
+        pools[name] = list(dict.fromkeys([*extra, None, *on_edges[name]]))
+    live.find_layout({name: Cells(pool, np.zeros(1, int)) for name, pool in pools.items()})
+    rng, rows = np.random.default_rng(0), {}
+    for name, pool in _accepted_values(live, pools).items():
+        places = {value: place for place, value in enumerate(pool)}
+        mixed = rng.integers(len(pool), size=min(_MIXED_ROWS, most))
+        rows[name] = Cells(pool, np.concatenate([[places.get(each, 0) for each in on_edges[name]], mixed]))
+    return rows
+
+
+def _edge_rows(rules: Model) -> list[Row]:
+    """Of a large model, those of an even choice of its rules."""
+    step = rules.condition_count // _PROBED_CONDITIONS + 1
+    if isinstance(rules, Scorecard):
+        return probe_rows(replace(rules, terms=tuple(map(_thinned, rules.terms[::-step])))).rows
+    return probe_rows(rules.with_rules(rules.rules[::step])).rows
+
+
+def _thinned(term: Term) -> Term:
+    if not isinstance(term, PointList):
+        return term
+    step = len(term.rules) // _PROBED_LEAVES + 1
+    return replace(term, rules=term.rules[::-step][::-1], points=term.points[::-step][::-1])
+
+
+def _plain_values(kind: Kind, own: Input) -> Sequence[Value]:
+    """Values that owe nothing to the rules. The first is one that any model should accept."""
+    if kind is Kind.BOOLEAN:
+        return [*map(bool, own.categories), True, False]
+    return [*own.categories, *(["other"] if kind is Kind.TEXT else [1.0, 0.0, -2.0, 1000.0])]
+
+
+def _within_scope(value: Value | None, *, is_whole: bool) -> Value | None:
+    if not isinstance(value, float):
+        return value
+    if not abs(value) <= _LARGEST:
+        return None
+    # A value just beside a whole bound goes to the whole number beyond it.
+    return float(ceil(value) if value % 1 < 0.5 else floor(value)) if is_whole else value
+
+
+def _accepted_values(live: LiveModel, pools: Mapping[str, Sequence[Value | None]]) -> dict[str, list[Value | None]]:
+    """A model takes or refuses a column's odd values by their sort, so each sort is tried as one."""
+    sorts: dict[tuple[str, str], list[Value | None]] = defaultdict(list)
+    for name, pool in pools.items():
+        known = set(live.inputs[name].categories)
+        for value in pool[1:]:
+            sorts[_sort(value, known), name].append(value)
+
+    def gathered(keys: Sequence[tuple[str, str]]) -> dict[str, list[Value | None]]:
+        values = {name: [pool[0]] for name, pool in pools.items()}
+        for sort, name in keys:
+            values[name] += sorts[sort, name]
+        return values
+
+    def ask(keys: Sequence[tuple[str, str]]) -> Floats:
+        values = gathered(keys)
+        rows = np.arange(min(max(map(len, values.values())), _FEWEST_ROWS))
+        return live.probabilities({name: Cells(each, rows % len(each)) for name, each in values.items()})
+
+    odd = sorted(key for key in sorts if key[0] != "usual")
+    accepted = [key for part, _ in accepted_parts(odd, ask) for key in part]
+    return gathered([*(key for key in sorts if key[0] == "usual"), *accepted])
+
+
+def _sort(value: Value | None, known: Collection[Value]) -> str:
+    if value is None:
+        return "missing"
+    if known:
+        return "usual" if value in known else "unseen"
+    if isinstance(value, float) and value in (0, -1):
+        return f"at {value}"  # The logarithms are infinite there.
+    return "below 0" if isinstance(value, float) and value < 0 else "usual"
