@@ -1,6 +1,8 @@
-"""Runs seeded random rule lists on each engine, over real tables of their probe rows, and counts the differences.
+"""Runs seeded random rule lists and scorecards on each engine, over real tables of their probe rows.
 
-python -m benchmarks.engines [LISTS [ENGINE ...]]
+python -m benchmarks.engines [COUNT [ENGINE ...]]
+
+The engines trino, zetasql and mysql8 run only if named. docs/sql.md says how to install them.
 """
 
 import sys
@@ -8,18 +10,29 @@ import warnings
 
 import rulec
 from tests.generate import RandomPolicy
-from tests.servers import ENGINES, database
-from tests.stored import STORAGES, differences
+from tests.random_cards import random_card
+from tests.servers import ENGINES, database, lacking
+from tests.stored import STORAGES, differences, score_differences
+
+
+def compare(engine, count):
+    """For lists and for scorecards: the rows tried, and those that differ."""
+    lists = (rulec.parse(RandomPolicy(seed).text) for seed in range(count))
+    cards = map(random_card, range(count))
+    for what, models, check in (("lists", lists, differences), ("scorecards", cards, score_differences)):
+        runs = [check(engine, model, storage) for model in models for storage in STORAGES]
+        yield what, sum(rows for rows, _ in runs), [row for _, wrong in runs for row in wrong]
+
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", rulec.RulecWarning)
-    lists = int(sys.argv[1]) if sys.argv[1:] else 100
+    count, names = int(sys.argv[1]) if sys.argv[1:] else 100, sys.argv[2:] or ENGINES
+    if absent := list(filter(None, map(lacking, names))):
+        sys.exit(f"Not installed: {', '.join(absent)}. See docs/sql.md.")
     failed = False
-    for name in sys.argv[2:] or ENGINES:
+    for name in names:
         with database(name) as engine:
-            policies = (rulec.parse(RandomPolicy(seed).text) for seed in range(lists))
-            runs = [differences(engine, rules, storage) for rules in policies for storage in STORAGES]
-        wrong = [row for _, rows in runs for row in rows]
-        print(f"{name}: {lists} lists, {sum(count for count, _ in runs):,} rows, {len(wrong)} differences", *wrong[:3])
-        failed |= bool(wrong)
+            for what, rows, wrong in compare(engine, count):
+                print(f"{name}: {count} {what}, {rows:,} rows, {len(wrong)} differences", *wrong[:3], flush=True)
+                failed |= bool(wrong)
     sys.exit(failed)

@@ -1,4 +1,4 @@
-"""Starts each engine for the tests. A server lives in a temporary folder, and listens on a socket there only."""
+"""Starts each engine for the tests. A server lives in a temporary folder, and listens on this machine only."""
 
 import os
 import shutil
@@ -6,15 +6,23 @@ import subprocess
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 from rulec.engines.embedded import ClickHouse, DuckDB, SQLite
 from rulec.engines.opening import open_engine
 from rulec.engines.servers import Spark
+from tests.trino_engine import trino
+from tests.zetasql_engine import ZetaSQL
 
 ENGINES = ["sqlite", "duckdb", "postgres", "mysql", "clickhouse", "spark"]
+# Too slow or too large for every run. docs/sql.md says how to install them.
+ON_REQUEST = ["trino", "zetasql", "mysql8"]
 _NEEDS = {
+    "trino": ("trino", "trino-server"),
+    "zetasql": ("zetasql", None),
+    "mysql8": ("pymysql", "mysqld"),
     "postgres": ("psycopg", "initdb"),
     "mysql": ("pymysql", "mariadbd"),
     "clickhouse": ("chdb", None),
@@ -62,16 +70,19 @@ def _postgres(folder):
 
 
 @contextmanager
-def _mysql(folder):
+def _mysql(folder, *, is_mariadb):
     import pymysql
 
     common = ["--no-defaults", f"--datadir={folder}/data", *["--user=root"] * _IS_ROOT]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    install = [program("mariadb-install-db"), *common, "--auth-root-authentication-method=normal"]
+    if is_mariadb:
+        install = [program("mariadb-install-db"), *common, "--auth-root-authentication-method=normal"]
+        serve = [program("mariadbd"), *common]
+    else:
+        install = [program("mysqld"), *common, "--initialize-insecure"]
+        serve = [program("mysqld"), *common, "--mysqlx=OFF"]
     subprocess.run(install, check=True, **quiet)
-    with subprocess.Popen(
-        [program("mariadbd"), *common, f"--socket={folder}/s", "--skip-networking"], **quiet
-    ) as server:
+    with subprocess.Popen([*serve, f"--socket={folder}/s", "--skip-networking"], **quiet) as server:
         try:
             while server.poll() is None and not Path(folder, "s").exists():
                 time.sleep(0.1)
@@ -99,11 +110,17 @@ def _spark(folder):
 @contextmanager
 def database(name):
     """The engine, able to write, with its `url` if it is a server."""
-    if name in ("sqlite", "duckdb", "clickhouse"):
-        with {"sqlite": SQLite, "duckdb": DuckDB, "clickhouse": ClickHouse}[name]() as engine:
+    embedded = {"sqlite": SQLite, "duckdb": DuckDB, "clickhouse": ClickHouse, "zetasql": ZetaSQL}
+    if name in embedded:
+        with embedded[name]() as engine:
             yield engine
         return
-    start = {"postgres": _postgres, "mysql": _mysql, "spark": _spark}[name]
+    if name == "trino":
+        with tempfile.TemporaryDirectory() as folder, trino(program("trino-server"), folder) as engine:
+            yield engine
+        return
+    mariadb, mysql = partial(_mysql, is_mariadb=True), partial(_mysql, is_mariadb=False)
+    start = {"postgres": _postgres, "mysql": mariadb, "mysql8": mysql, "spark": _spark}[name]
     with tempfile.TemporaryDirectory() as folder, start(folder) as url, open_engine(url) as engine:
         engine.url = url
         if not isinstance(engine, Spark):
@@ -112,6 +129,6 @@ def database(name):
             engine.connection.read_only = False
             engine.connection.autocommit = True
             engine.connection.execute("CREATE EXTENSION citext; SET jit = off")
-        elif name == "mysql":
+        elif engine.dialect.name == "mysql":
             engine.connection.autocommit(True)
         yield engine

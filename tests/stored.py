@@ -28,6 +28,8 @@ _TYPES = {
                                                     "Date32", "DateTime64(3, 'UTC')", "Int32")],
     "spark": ["DOUBLE", "FLOAT", "BIGINT", "DECIMAL(18,6)", "STRING COLLATE UTF8_LCASE", "BOOLEAN", "DATE",
               "TIMESTAMP_NTZ", "INT"],
+    "trino": ["double", "real", "bigint", "decimal(18,6)", "varchar", "boolean", "date", "timestamp", "integer"],
+    "bigquery": ["FLOAT64", "FLOAT64", "INT64", "NUMERIC", "STRING", "BOOL", "DATE", "DATETIME", "INT64"],
 }  # fmt: skip
 
 
@@ -59,6 +61,9 @@ def store(engine, table, storages, rows):
     arrow = pa.table(
         {f"c{i}": pa.array([row[c] for row in rows], _ARROW[s]) for i, (c, s) in enumerate(storages.items())}
     )
+    if name == "bigquery":
+        engine.create(table, types, rows)
+        return rows
     if name == "spark":
         columns = [
             f"CAST(c{index} AS {stored}) AS {quote(column)}" for index, (column, stored) in enumerate(types.items())
@@ -76,6 +81,12 @@ def store(engine, table, storages, rows):
             execute(engine, f"INSERT INTO {table} SELECT * FROM file('{file.name}')")
     elif name == "duckdb":
         engine.connection.from_arrow(arrow).insert_into(table)
+    elif name == "trino":
+        marks = f"({', '.join(f'CAST(? AS {stored})' for stored in types.values())})"
+        values = [value for row in rows for value in row.values()]
+        engine.connection.cursor().execute(
+            f"INSERT INTO {table} VALUES {', '.join([marks] * len(rows))}", values
+        ).fetchall()
     else:
         adapt = _for_sqlite if name == "sqlite" else lambda value: value
         marks = ", ".join(["?" if name == "sqlite" else "%s"] * len(types))
@@ -118,5 +129,20 @@ def differences(engine, rules, storage):
         (row, one, other)
         for row, one, other, (label, rule, shares) in zip(rows, bare, selected, expected, strict=True)
         if (*one[1:], *other[1:4]) != (label, label, label, rule, shares[rules.classes.index(label)])
+    ]
+    return len(rows), wrong
+
+
+def score_differences(engine, card, storage):
+    """The same for a scorecard. Its probability goes through exp, whose last digits differ between libraries."""
+    rows, dialect = store_probes(engine, card, storage), engine.dialect.name
+    forms = [card.to_sql(dialect), card.to_sql(dialect, nested=True, returns="probability")]
+    bare = sorted(engine.fetch(f"SELECT n, {', '.join(forms)} FROM t"))
+    selected = sorted(engine.fetch(card.to_sql(dialect, form="select", table="t", keep=["n"])))
+    expected = zip(card.predict(rows), card.predict_proba(rows).max(axis=1), strict=True)
+    wrong = [
+        (row, answers)
+        for row, *answers, (label, share) in zip(rows, bare, selected, expected, strict=True)
+        if not all(found == label and abs(float(chance) - share) < 1e-12 for _, found, chance in answers)
     ]
     return len(rows), wrong

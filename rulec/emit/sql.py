@@ -10,9 +10,9 @@ from rulec.core.errors import RulecError, require_choice, shown, suggest
 from rulec.core.naming import free_name
 from rulec.core.rules import RuleList
 from rulec.core.scorecard import Model, Scorecard, only_list
-from rulec.emit.dialects import Dialect
 from rulec.emit.render import render
 from rulec.emit.sql_case import CaseWriter, answer_of
+from rulec.emit.sql_dialect import Dialect
 from rulec.emit.sql_scores import ScoreWriter
 
 FORMS = ("expression", "select", "view", "dbt-model", "dbt-macro")
@@ -21,6 +21,8 @@ _SCORE_ANSWERS = ("prediction", "probability")
 _MOST_NUMBERED = 800  # Engines cap the columns of a query at 1,024 or more.
 _Stage = tuple[str, list[str], str, str]  # A common table's name, columns, source and ending.
 _SMALLER = "Use --form select, which writes each guard once, or declare the columns' types, or keep fewer rules."
+_FEWER = "Keep fewer rules, as with `rulec prune --max-rules`."
+_STAGES = ("rulec_inputs", "rulec_decided", "rulec_lists", "rulec_scores")
 # No name or literal holds NUL, so it can mark a place while the text around it is escaped.
 _MARK = "\0"
 
@@ -73,9 +75,22 @@ def to_sql(rules: Model, dialect: Dialect, options: SqlOptions) -> str:
     query = writer.select(table_name(dialect, table))
     if options.form == "select":
         return query
+    dialect.require_size(
+        query, f"Use --form select to fill a table, or declare the columns' types. {_FEWER}", dialect.view_sizes
+    )
+    return f"CREATE VIEW {_view_name(dialect, table, options.name)} AS\n{query}"
+
+
+def _view_name(dialect: Dialect, table: str, name: str | None) -> str:
     *schema, last = _parts(table)
-    view = ".".join(map(dialect.identifier, _parts(options.name) if options.name else [*schema, f"{last}_scored"]))
-    return f"CREATE VIEW {view} AS\n{query}"
+    parts = _parts(name) if name else [*schema, f"{last}_scored"]
+    most = dialect.view_name_parts or len(parts)
+    if name and len(parts) > most:
+        why = f"a view's name has at most {most} parts"
+        raise dialect.refusal(
+            f"the view {shown(name)}", why, "Leave the database out of --name, and run the SQL in it."
+        )
+    return ".".join(map(dialect.identifier, parts[-most:]))
 
 
 def _parts(table: str) -> list[str]:
@@ -120,19 +135,28 @@ class SqlWriter:
     def _answers(self, rules: RuleList, what: str) -> list[str]:
         return [answer_of(rule, what, rules.schema, self.dialect) for rule in rules.with_default]
 
+    def _expression_alias(self) -> str | None:
+        """The table's own name serves, where it would hide a column."""
+        dialect, options = self.dialect, self.options
+        if options.alias or not (options.table and dialect.table_hides_column):
+            return options.alias
+        table = _parts(options.table)[-1]
+        return table if dialect.folded(table) in map(dialect.folded, self.columns.values()) else None
+
     def expression(self) -> str:
         rules, what, nest = self.rules, self.options.returns, self.options.nested
-        writer = CaseWriter(self.dialect, rules.schema, self._guarded(self.options.alias))
+        writer = CaseWriter(self.dialect, rules.schema, self._guarded(self._expression_alias()))
         if isinstance(rules, Scorecard) and what in _SCORE_ANSWERS:
-            return self.dialect.require_size(ScoreWriter(rules, writer, nest=nest).expression(what), _SMALLER)
-        rules = only_list(rules, f"--returns {what}")
-        case = writer.case(rules, self._answers(rules, what), [rule.id for rule in rules.with_default], nest=nest)
-        return self.dialect.require_size(case, _SMALLER)
+            sql = ScoreWriter(rules, writer, nest=nest).expression(what)
+        else:
+            rules = only_list(rules, f"--returns {what}")
+            sql = writer.case(rules, self._answers(rules, what), [rule.id for rule in rules.with_default], nest=nest)
+        return self.dialect.require_size(sql, _SMALLER, self.dialect.expression_sizes)
 
     def select(self, source: str) -> str:
         dialect, rules, alias = self.dialect, self.rules, self.options.alias or "source"
         quote = dialect.identifier
-        taken: set[str] = set()
+        taken: set[str] = set(_STAGES if dialect.table_hides_column else ())
         guarded = {name: self._claim(column, taken) for name, column in self.columns.items()}
         inputs = [f"{value} AS {guarded[name]}" for name, value in self._guarded(alias).items()]
         answers = ANSWERS if any(rule.reason is not None for rule in rules.with_default) else ANSWERS[:-1]
@@ -153,7 +177,9 @@ class SqlWriter:
             stages=[("rulec_inputs", inputs or ["1 AS one"], f"{source} AS {quote(alias)}", ""), *later],
             answers=[*map(" AS ".join, kept.items()), *map(" AS ".join, zip(values, map(quote, answers), strict=True))],
         )
-        return dialect.require_size(query.rstrip(), "Keep fewer rules, as with `rulec prune --max-rules`.")
+        for column in (*values, *(column for _, columns, _, _ in later for column in columns)):
+            dialect.require_size(column, _FEWER, dialect.expression_sizes)
+        return dialect.require_size(query.rstrip(), _FEWER)
 
     def _deciding(
         self, rules: RuleList, writer: CaseWriter, kept: list[str], number: str, answers: Sequence[str]

@@ -9,8 +9,8 @@ from rulec.analysis.nesting import Block, flat, nested
 from rulec.core.clauses import Clause
 from rulec.core.rules import Condition, Rule, RuleList
 from rulec.core.schema import Kind, Schema
-from rulec.emit.dialects import Dialect
 from rulec.emit.render import render
+from rulec.emit.sql_dialect import Dialect
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class CaseWriter:
 
     def _clause(self, name: str, clause: Clause) -> str:
         value, kind = self.values[name], self.schema.by_name[name].kind
+        compared = self.dialect.text_input.format(value) if kind is Kind.TEXT else value
         options = []
         for comparison in clause.comparisons:
             operator = comparison.operator
@@ -53,10 +54,10 @@ class CaseWriter:
             if operator in ("missing", "present"):
                 options.append(f"{value} IS {'NOT ' * (operator == 'present')}NULL")
             elif len(operands) == 1:
-                options.append(f"{value} { {'in': '=', 'not in': '<>'}.get(operator, operator) } {operands[0]}")
+                options.append(f"{compared} { {'in': '=', 'not in': '<>'}.get(operator, operator) } {operands[0]}")
             elif operands:
                 present = f"{value} IS NOT NULL AND " * (operator == "not in" and self.dialect.lists_pass_null)
-                options.append(f"{present}{value} {operator.upper()} ({', '.join(operands)})")
+                options.append(f"{present}{compared} {operator.upper()} ({', '.join(operands)})")
             else:
                 options.append("1 = 0")
         options += [f"{value} IS NULL"] * clause.or_missing
@@ -67,4 +68,4 @@ def answer_of(rule: Rule, what: str, schema: Schema, dialect: Dialect) -> str:
     """One of the things that a rule answers, as a literal."""
     probability = rule.confidence(schema)
     answers = {"prediction": rule.outcome, "rule": rule.id, "probability": probability, "reason": rule.reason}
-    return dialect.literal(answers[what])
+    return dialect.literal(answers[what], Kind.NUMBER if what == "probability" else Kind.ANY)

@@ -1,42 +1,11 @@
 """A scorecard's totals and answers as SQL."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from rulec.core.rules import RuleList
 from rulec.core.scorecard import FAR, Normal, PointList, Scorecard, grouped
 from rulec.emit.sql_case import CaseWriter
 
-
-@dataclass(frozen=True)
-class ScoreSyntax:
-    """`binding` works `items` out once, for a `body` that refers to them. `fence` ends a subquery so that the planner
-    does not copy its columns' expressions to each of their uses."""
-
-    binding: str | None = "(SELECT {body}\nFROM (SELECT {items}{fence}) AS totals)"
-    item: str = "{sql} AS rulec_total_{number}"
-    reference: str = "rulec_total_{number}"
-    fence: str = ""
-    greatest: str = "GREATEST"
-    double: str = "{}"
-
-
-_ARRAY = {"item": "{sql}", "reference": "rulec_totals[{number}]"}
-SCORE_SYNTAX = {
-    "sqlite": ScoreSyntax(fence=" LIMIT -1 OFFSET 0", greatest="max"),
-    "duckdb": ScoreSyntax("list_transform([[{items}]], lambda rulec_totals: {body})[1]", **_ARRAY),
-    "postgres": ScoreSyntax(fence=" OFFSET 0", double="CAST({} AS double precision)"),
-    # MariaDB has no lateral subquery, and its subquery cache gives stale answers for a JSON_TABLE.
-    "mysql": ScoreSyntax(None, fence=" LIMIT 18446744073709551615"),
-    "clickhouse": ScoreSyntax("arrayMap(rulec_totals -> {body}, [[{items}]])[1]", **_ARRAY),
-    "spark": ScoreSyntax(
-        "transform(array(array({items})), rulec_totals -> {body})[0]", "{sql}", "rulec_totals[{index}]"
-    ),
-    "bigquery": ScoreSyntax(),
-    "snowflake": ScoreSyntax(None, double="CAST({} AS DOUBLE)"),
-    "sqlserver": ScoreSyntax(),
-    "trino": ScoreSyntax("transform(ARRAY[ARRAY[{items}]], rulec_totals -> {body})[1]", **_ARRAY),
-}  # fmt: skip
 # exp() of less is an underflow, which PostgreSQL takes for an error.
 _LEAST_EXPONENT = -700.0
 _SPARE_DEPTH = 4
@@ -45,7 +14,7 @@ _SPARE_DEPTH = 4
 class ScoreWriter:
     def __init__(self, card: Scorecard, cases: CaseWriter, *, nest: bool) -> None:
         self.card, self.cases, self.nest = card, cases, nest
-        self.dialect, self.syntax = cases.dialect, SCORE_SYNTAX[cases.dialect.name]
+        self.dialect, self.syntax = cases.dialect, cases.dialect.scores
 
     def _case(self, rules: RuleList, results: Sequence[str]) -> str:
         notes = [rule.id for rule in rules.with_default]
@@ -107,7 +76,7 @@ class ScoreWriter:
         """The prediction, or its probability."""
         if len(totals) == 1:
             return self.dialect.literal(self.card.schema.classes[0] if what == "prediction" else 1.0)
-        best, one = f"{self.syntax.greatest}({', '.join(totals)})", self._number(1.0)
+        best, one = self.syntax.greatest_of(totals), self._number(1.0)
         if what == "prediction":
             *earlier, (_, last) = [(totals[at], self.card.schema.classes[at]) for at in self.card.precedence]
             whens = " ".join(f"WHEN {total} THEN {self.dialect.literal(label)}" for total, label in earlier)
@@ -115,7 +84,8 @@ class ScoreWriter:
         if self.card.link == "share":
             return f"CASE WHEN {best} > 0 THEN {best} / {_sum(totals)} ELSE {self._number(1 / len(totals))} END"
         floor = self._number(_LEAST_EXPONENT)
-        return f"{one} / {_sum([f'EXP({self.syntax.greatest}({total} - {best}, {floor}))' for total in totals])}"
+        exponents = [self.syntax.greatest_of([f"{total} - {best}", floor]) for total in totals]
+        return f"{one} / {_sum([f'EXP({each})' for each in exponents])}"
 
     def expression(self, what: str) -> str:
         totals, syntax, classes = self.totals({}), self.syntax, self.card.schema.classes

@@ -12,7 +12,6 @@ from rulec.core.rules import Condition
 from rulec.core.schema import Kind
 from rulec.core.values import NumberSet, ValueSet, excluding
 from rulec.data.table import Dataset
-from rulec.emit.sql_scores import SCORE_SYNTAX
 from rulec.engines.binning import counting_query
 from rulec.engines.tally import EngineTally, numbers
 from rulec.learn.attributes import QUANTILE_BINS, Attribute, NominalAttribute, encode
@@ -130,7 +129,7 @@ class EngineCounts:
                 if route
             }
             below = {node: f"CASE {' '.join(each)} END" for node, each in whens.items() if each}
-        fence = SCORE_SYNTAX[self._rows.dialect.name].fence
+        fence = self._rows.dialect.scores.fence
         return f"(SELECT r.*, {below[0]} AS node FROM {self._rows.rows_sql}{fence}) AS routed WHERE node IS NOT NULL"
 
     def _test(self, route: Route, branch: int) -> Condition:

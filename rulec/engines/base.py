@@ -10,7 +10,7 @@ import pyarrow as pa
 from rulec.core.errors import RulecError
 from rulec.core.schema import Feature, Kind, Row
 from rulec.data.convert import natural_kind
-from rulec.emit.dialects import Dialect
+from rulec.emit.sql_dialect import Dialect
 from rulec.emit.sql_rows import rows_query
 
 _CELLS_PER_QUERY = 3000

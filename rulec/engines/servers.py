@@ -3,13 +3,14 @@
 import re
 from contextlib import ExitStack
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote
 
 import pyarrow as pa
 
 from rulec.core.extras import extra_module
 from rulec.emit.dialects import DIALECTS
 from rulec.engines.base import Engine, ScanEngine
+from rulec.engines.mysql_url import connection_settings
 
 _CONNECT_SECONDS = 15
 _ROWS_AT_ONCE = 20_000
@@ -97,17 +98,7 @@ class MySQL(Engine):
         pymysql = extra_module("pymysql", "mysql")
         self.secrets = passwords_in(url)
         try:
-            parts = urlsplit(url)
-            named = {"user": parts.username, "database": parts.path[1:]}
-            settings = {name: unquote(value) for name, value in named.items() if value} | dict(parse_qsl(parts.query))
-            fixed = {
-                "host": parts.hostname,
-                "port": parts.port,
-                "charset": "utf8mb4",
-                "connect_timeout": _CONNECT_SECONDS,
-            }
-            password = settings.pop("password", unquote(parts.password or ""))
-            self.connection = pymysql.connect(password=password.encode(), **settings | fixed)
+            self.connection = pymysql.connect(**connection_settings(url, _CONNECT_SECONDS))
         except Exception as error:  # Each setting in the URL can fail in its own way.
             raise self.failure("could not be reached", error) from None
         self.fetch("START TRANSACTION READ ONLY")

@@ -22,7 +22,6 @@ from rulec.data.sampling import search_size
 from rulec.data.source import Batch
 from rulec.data.table import UNREAD, Dataset, Table, outline
 from rulec.emit.sql_case import CaseWriter
-from rulec.emit.sql_rows import column_type
 from rulec.emit.sql_scores import ScoreWriter
 from rulec.engines.stored import StoredTable
 from rulec.evaluate.tally import require_few_groups
@@ -58,7 +57,7 @@ class EngineTally:
     ) -> None:
         self.table, self.groups, self.is_weighted = table, groups, weights is not None
         self.has_row_weights = weights is not None
-        self.dialect, self._double = table.engine.dialect, column_type(table.engine.dialect, Kind.NUMBER)
+        self.dialect, self._double = table.engine.dialect, table.engine.dialect.rows.column_type(Kind.NUMBER)
         self.values = {name: f"c{at}" for at, name in enumerate(columns)}
         self.cases = CaseWriter(self.dialect, schema, self.values)
         kind = table.kind_of(target)

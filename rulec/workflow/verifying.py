@@ -14,11 +14,11 @@ from rulec.core.schema import Feature, Kind, Row, plain_row
 from rulec.core.scorecard import Model, Scorecard
 from rulec.core.spelling import spell_row
 from rulec.data.reader import Inputs
-from rulec.emit.dialects import Dialect
 from rulec.emit.python import to_python
 from rulec.emit.render import render
 from rulec.emit.sql import SqlOptions, SqlWriter, table_name
-from rulec.emit.sql_rows import can_hold, column_type, rows_query
+from rulec.emit.sql_dialect import Dialect
+from rulec.emit.sql_rows import can_hold, rows_query
 from rulec.engines.base import Engine
 from rulec.evaluate.match import deciding_rules
 from rulec.evaluate.scoring import shares, totals, winners
@@ -153,7 +153,7 @@ def run_sql(cases: Cases, engine: Engine, own: tuple[str, str] | None = None) ->
     """`own` is the name and the text of an expression to try in place of the emitted forms."""
     rules, dialect = cases.rules, engine.dialect
     number = _spare(rules, "probe", Kind.NUMBER)
-    queries = {own[0]: _scoring(own[1], dialect, number)} if own else _emitted_queries(rules, dialect, number)
+    queries = {own[0]: _scoring(rules, own[1], dialect, number)} if own else _emitted_queries(rules, dialect, number)
     rows = _numbered(cases, dialect, number)
     found: dict[str, dict[int, Answer]] = {name: {} for name in queries}
     for source in engine.staged([number, *rules.used_features], rows):
@@ -164,9 +164,15 @@ def run_sql(cases: Cases, engine: Engine, own: tuple[str, str] | None = None) ->
         yield cases.compare(f"{dialect.name}, {name}", lost | answers)
 
 
-def _scoring(expression: str, dialect: Dialect, number: Feature) -> tuple[str, str]:
+def _rows_alias(rules: Model) -> str:
+    """On BigQuery, an alias hides a column of the same name."""
+    return _spare(rules, "probes", Kind.ANY).name
+
+
+def _scoring(rules: Model, expression: str, dialect: Dialect, number: Feature) -> tuple[str, str]:
     """The text before and after the subquery of the rows."""
-    return f"SELECT {dialect.identifier(number.name)}, {expression.strip().rstrip(';')}\nFROM ", " AS probes"
+    before = f"SELECT {dialect.identifier(number.name)}, {expression.strip().rstrip(';')}\nFROM "
+    return before, f" AS {_rows_alias(rules)}"
 
 
 def _emitted_queries(rules: Model, dialect: Dialect, number: Feature) -> dict[str, tuple[str, str]]:
@@ -177,7 +183,8 @@ def _emitted_queries(rules: Model, dialect: Dialect, number: Feature) -> dict[st
     queries = {"select": (before, after)}
     for name, nested in (("expression", False), ("nested", True)):
         try:
-            queries[name] = _scoring(SqlWriter(rules, dialect, SqlOptions(nested=nested)).expression(), dialect, number)
+            expression = SqlWriter(rules, dialect, SqlOptions(nested=nested)).expression()
+            queries[name] = _scoring(rules, expression, dialect, number)
         except RulecError as refusal:
             note(f"Left out the form {name}. {refusal}")
     return queries
@@ -192,7 +199,7 @@ def run_on_table(rules: Model, engine: Engine, table: str, options: SqlOptions, 
     for feature in features:
         column = dialect.identifier(writer.columns[feature.name])
         # Drivers shorten a 32-bit float on the way.
-        double = f"CAST({column} AS {column_type(dialect, Kind.NUMBER)})"
+        double = f"CAST({column} AS {dialect.rows.column_type(Kind.NUMBER)})"
         fetched += [column, double if feature.kind is Kind.NUMBER else "NULL"]
     expression = (own or writer.expression()).strip().rstrip(";")
     rows = engine.fetch(
@@ -239,6 +246,7 @@ def script(all_cases: Sequence[Cases], dialect: Dialect, own: str | None) -> str
         count=counted(len(rows), "row"),
         expression=(own or SqlWriter(rules, dialect, SqlOptions()).expression()).strip().rstrip(";"),
         rows=rows_query(dialect, [number, *rules.used_features, expected], rows),
+        alias=_rows_alias(rules),
         found=dialect.identifier(found.name),
         compared=[dialect.guard(dialect.identifier(each.name), kind, None) for each in (found, expected)],
     )
