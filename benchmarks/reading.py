@@ -17,8 +17,9 @@ RULEC = (
 )
 DUCKDB = ("import duckdb, numpy", "duckdb.read_csv({path!r}).fetchnumpy()")
 PREDICT = (
-    "import rulec.cli.main as cli",
-    "cli.app(['predict', {rules!r}, {path!r}, '--keep-all', '-o', {path!r} + '.parquet'], standalone_mode=False)",
+    "import sys, rulec.cli.main as cli",
+    "sys.argv = ['rulec', 'predict', {rules!r}, {path!r}, '--keep-all', '-o', {path!r} + '.parquet']\n"
+    "try: cli.main()\nexcept SystemExit as end: assert not end.code",
 )
 
 if __name__ == "__main__":
