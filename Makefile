@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+UV := .venv/uv/bin/uv --quiet
 
-.PHONY: demo test test-all lint
+.PHONY: demo test test-all test-newest test-floors environments lint
 
 demo: .venv/installed
 	mkdir -p out
@@ -18,6 +19,20 @@ test: .venv/installed-test
 test-all: .venv/installed-test-all .venv/dbt/installed
 	RULEC_TEST_ALL=1 $(MAKE) test
 
+IMPORTER_TESTS := $(addprefix tests/test_,sklearn_trees.py pipelines.py ensembles.py pmml.py self_check.py)
+QUICK_TESTS := -m pytest -q -p no:cacheprovider tests/test_dependencies.py $(IMPORTER_TESTS) -k "not ten_thousand"
+
+# The importers on the newest Python and libraries. It needs micromamba.
+test-newest: .venv/newest/installed
+	RULEC_TEST_QUICK=1 OMP_NUM_THREADS=1 .venv/newest/bin/python $(QUICK_TESTS) \
+		--deselect tests/test_dependencies.py::test_each_driver
+
+# The same, and each driver, on the oldest versions that pyproject.toml allows.
+test-floors: .venv/floors/installed
+	RULEC_TEST_QUICK=1 OMP_NUM_THREADS=1 .venv/floors/bin/python $(QUICK_TESTS)
+
+environments: .venv/newest/installed .venv/floors/installed
+
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -32,6 +47,25 @@ lint: .venv/installed-lint
 .venv/dbt/installed: .venv/installed
 	$(PYTHON) -m venv .venv/dbt
 	.venv/dbt/bin/pip install --quiet "dbt-core==1.9.*" "dbt-duckdb==1.9.*"
+	touch $@
+
+.venv/uv/installed:
+	$(PYTHON) -m venv .venv/uv
+	.venv/uv/bin/pip install --quiet uv
+	touch $@
+
+.venv/newest/installed: pyproject.toml .venv/uv/installed
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge python=3.13
+	$(UV) pip install --python $(@D)/bin/python --editable ".[test]"
+	touch $@
+
+# XGBoost and LightGBM are the first releases that work with scikit-learn 1.6.
+.venv/floors/installed: pyproject.toml .venv/uv/installed
+	$(UV) venv --clear --python .venv/uv/bin/python $(@D)
+	$(UV) pip install --python $(@D)/bin/python --resolution lowest-direct \
+		--editable ".[sklearn,workbench,postgres,mysql,clickhouse]" \
+		"xgboost-cpu>=2.1.4" "lightgbm>=4.6" "openpyxl>=3.1.5" "pytest>=8"
 	touch $@
 
 .venv/installed-%: .venv/installed

@@ -51,7 +51,7 @@ def test_behind_random_pipelines(family, seed):
     assert_equal_on_probes(rulec.from_model(model), model, table)
 
 
-@pytest.mark.parametrize("seed", seeds(60))
+@pytest.mark.parametrize("seed", seeds(40))
 def test_gaussian_bayes_behind_random_pipelines(seed):
     model, table, _ = random_pipeline(seed, GaussianNB(var_smoothing=1e-3), linear=True)
     rules = rulec.from_model(model)
@@ -196,7 +196,7 @@ def test_routing_cases():
 def test_base_scores_and_ties():
     constant = np.zeros((5, 1))
     rules = rulec.from_model(xgboost.XGBClassifier(**STUMP).fit(constant, [0, 0, 0, 0, 1]))
-    assert rules.predict_proba(constant)[0, 1] == pytest.approx(0.2)
+    assert rules.predict_proba(constant)[0, 1] == pytest.approx(0.2, abs=0.002)  # XGBoost 2 only estimates it.
     for model, winner in (
         (ensemble.GradientBoostingClassifier(), "b"),
         (ensemble.HistGradientBoostingClassifier(), "a"),

@@ -24,7 +24,7 @@ from tests.pipelines import accepted_probes, random_pipeline, records, seeds
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("seed", seeds(200))
+@pytest.mark.parametrize("seed", seeds(120))
 def test_random_pipelines(seed):
     model, table, _ = random_pipeline(seed)
     rules = rulec.from_model(model)

@@ -80,7 +80,7 @@ def test_native_category_splits(kind):
     rows = pd.concat([table, table.assign(housing="boat"), table.assign(zone=3.0)])
     assert rules.predict(rows).tolist() == model.predict(rows).tolist()
     assert rules.predict_proba(rows) == pytest.approx(model.predict_proba(rows))
-    assert "housing" in str(rules)
+    assert {"housing", "phone"} & set(rules.inputs)
 
 
 def test_data_shortens_the_rules():

@@ -17,7 +17,8 @@ from rulec.data.memory import positional_names
 from rulec.importers.derived import Coding, Derived
 
 _MOST_CALLS, _PARTS = 80, 4
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Cells(NamedTuple):

@@ -98,9 +98,10 @@ class Fields:
 
     def _after(self, name: str, treatments: Iterable[Step]) -> Derived:
         kind = _KINDS[self.data_type(name)]
-        steps = (*[FLOAT32] * (self.data_type(name) == "float"), Replace(self._marked(name, "missing"), None))
+        rounding = [FLOAT32] * (self.data_type(name) == "float")
+        marked = Replace(self._marked(name, "missing"), None)
         categories = tuple(self.listed(name, "valid")) if kind is Kind.TEXT else ()
-        return Derived(name, (*steps, *treatments), kind, categories)
+        return Derived(name, (*rounding, marked, *treatments), kind, categories)
 
     def listed(self, name: str, role: str) -> list[str]:
         values = self.data[name].iterfind("Value")

@@ -88,5 +88,6 @@ def _imported(model: Any, target: str | None, declared: Declared) -> Imported | 
     if isinstance(model, RuleList):
         raise RulecError("This is a rule list already. To shorten it, prune it.")
     if isinstance(model, Scorecard):
-        return ImportedScorecard("scorecard", model)
+        source = f"{model.provenance.origin} as a scorecard" if model.provenance else "scorecard"
+        return ImportedScorecard(source, model)
     return import_model(model, target, declared)

@@ -1,0 +1,64 @@
+"""A short job for each dependency. They also run on the oldest versions allowed, and on the newest."""
+
+import pandas as pd
+import pytest
+import xgboost
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+import rulec
+from rulec.data.training import ColumnChoices, read_training
+from rulec.workbench.app import create_app
+from rulec.workbench.bench import Bench
+from tests.backends import run_duckdb
+from tests.conftest import LOAN_POLICY, PENGUINS
+from tests.pipelines import records
+from tests.stored import differences
+
+
+def test_each_reader(tmp_path):
+    table = pd.read_csv(PENGUINS).replace("Dream", "Île des Rêves")
+    table.to_parquet(tmp_path / "t.parquet")
+    table.to_excel(tmp_path / "t.xlsx", index=False)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    table.to_csv(tmp_path / "windows.csv", index=False, sep=";", encoding="cp1252")
+    expected = str(rulec.learn(table, "island"))
+    assert "Île des Rêves" in expected
+    for path in tmp_path.iterdir():
+        assert str(rulec.learn(path, "island")) == expected, path.name
+
+
+def test_the_command(cli):
+    assert "--target" in cli("learn", "--help").stdout
+    assert "Missing" in cli("learn", code=2).stderr
+    cli("learn", PENGUINS, "--target", "species", "-o", "p.rules")
+    assert "<html" in cli("report", "p.rules", PENGUINS).stdout
+
+
+def test_the_workbench(tmp_path):
+    rows, _ = read_training(PENGUINS, "species", None, ColumnChoices())
+    client = create_app(Bench(rows, tmp_path / "state.json", None, 0), "secret", 8000).test_client()
+    assert "Gentoo" in client.get("/?token=secret", base_url="http://127.0.0.1:8000", follow_redirects=True).text
+
+
+@pytest.mark.parametrize("name", ["duckdb", "postgres", "mysql", "clickhouse"])
+def test_each_driver(engines, name):
+    count, wrong = differences(engines(name), rulec.parse(LOAN_POLICY), "double")
+    assert count > 5 and not wrong
+
+
+@pytest.mark.parametrize("final", [DecisionTreeClassifier(random_state=0), xgboost.XGBClassifier(n_estimators=5)])
+def test_from_fit_to_verified_sql(final, cli, tmp_path):
+    table = pd.read_csv(PENGUINS)
+    inputs = table[["island", "bill_length_mm", "body_mass_g"]]
+    steps = make_column_transformer(
+        (OneHotEncoder(), ["island"]), remainder=make_pipeline(SimpleImputer(), StandardScaler())
+    )
+    model = make_pipeline(steps, final).fit(inputs, table["species"].factorize()[0])
+    rules = rulec.from_model(model)
+    assert run_duckdb(rules, records(inputs)) == model.predict(inputs).tolist()
+    rules.save(tmp_path / "m.rules")
+    assert "agree" in cli("verify", "m.rules").stdout
