@@ -13,11 +13,12 @@ from rulec.data.files import PathLike
 from rulec.data.reader import Inputs
 from rulec.data.table import Dataset
 from rulec.data.training import ColumnChoices, as_names, read_training
-from rulec.data.weighting import ClassWeights, with_class_weights
+from rulec.data.weighting import ClassWeights
 from rulec.ruleset import PruneArguments, RuleSet
 from rulec.workflow.in_place import known_kinds, learn_in_place, training_rows
 from rulec.workflow.learning import Plan, learn_rules
 from rulec.workflow.locating import located, stored_table
+from rulec.workflow.recording import with_settings
 
 if TYPE_CHECKING:
     from rulec.dsl.lower import Parsed
@@ -78,7 +79,24 @@ def learn(
     )
     pruning = PruneOptions(effort=effort, refine=refine, prune=prune, max_rules=max_rules, **settings)
     choices = ColumnChoices(ignore, categorical, numeric)
-    plan = partial(Plan, tree, pruning, holdout=holdout, cv=cv, seed=seed, sizes=sizes, card=card.if_chosen)
+    plan = partial(
+        Plan,
+        tree,
+        pruning,
+        holdout=holdout,
+        cv=cv,
+        seed=seed,
+        sizes=sizes,
+        card=card.if_chosen,
+        class_weight=class_weight,
+    )
+    shaping = (
+        vars(tree) | vars(pruning) | vars(card) | {name: tuple(as_names(each)) for name, each in vars(choices).items()}
+    )
+    shaping |= {"class_weight": class_weight, "holdout": holdout, "seed": seed}
+    shaping |= {"weights": weights} if isinstance(weights, str) else {}
+    shaping |= {"validation": validation} if isinstance(validation, Real) else {}
+    defaults = vars(PruneOptions()) | (learn.__kwdefaults__ or {})
     data = located(data, table, query, memory)
     with stored_table(data, known_kinds(choices), target, progress) as stored:
         rows = (
@@ -87,15 +105,14 @@ def learn(
             else read_training(data, target, weights, choices)[0]
         )
         if not isinstance(rows, Dataset):
-            made = learn_in_place(rows, plan(validation), class_weight, progress)
-            return RuleSet(made.rules, made.history)
+            made = learn_in_place(rows, plan(validation), progress)
+            return RuleSet(with_settings(made.rules, shaping, defaults), made.history)
     if validation is not None and not isinstance(validation, Real):
         others, labels = validation if isinstance(validation, tuple) else (validation, rows.schema.target)
         named = weights if isinstance(weights, str) else None
         validation = Inputs(others, rows.schema, rows.schema.features, {}, labels).labelled(labels, named)
-        validation = with_class_weights(validation, class_weight)
-    made = learn_rules(with_class_weights(rows, class_weight), plan(validation), progress)
-    return RuleSet(made.rules, made.history)
+    made = learn_rules(rows, plan(validation), progress)
+    return RuleSet(with_settings(made.rules, shaping, defaults), made.history)
 
 
 def from_model(
@@ -133,7 +150,14 @@ def from_model(
         model = load(model)
     model = model._model if isinstance(model, RuleSet) else opened(model, allow_pickle=allow_pickle)
     made = converted(model, Given(data, target, weights, holdout, seed), declared, options, progress)
-    return RuleSet(made.rules, made.history)
+    shaping = (
+        {**made.rules.settings, **vars(options)}
+        | {"holdout": holdout, "seed": seed}
+        | ({"weights": weights} if isinstance(weights, str) else {})
+    )
+    return RuleSet(
+        with_settings(made.rules, shaping, vars(PruneOptions()) | (from_model.__kwdefaults__ or {})), made.history
+    )
 
 
 def parse(text: str) -> RuleSet:

@@ -1,6 +1,7 @@
 """The rule set that users hold."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -18,6 +19,7 @@ from rulec.data.files import PathLike, write_text
 from rulec.data.reader import Inputs
 from rulec.data.table import Table
 from rulec.data.training import as_names
+from rulec.data.weighting import ClassWeights
 from rulec.emit.dialects import dialect_named
 from rulec.emit.dsl import plain_text, to_dsl
 from rulec.emit.python import to_python
@@ -26,10 +28,12 @@ from rulec.emit.tables import to_html_table, to_markdown
 from rulec.evaluate.evaluation import Evaluation
 from rulec.evaluate.match import deciding_rules, label_array
 from rulec.evaluate.scoring import class_probabilities, predicted_classes, totals
+from rulec.evaluate.tally import Tally, weighted_by_class
 from rulec.workflow.history import History
 from rulec.workflow.in_place import tally_of
 from rulec.workflow.measuring import evaluate_rules
 from rulec.workflow.pruning import prune_existing, refresh
+from rulec.workflow.recording import inherited, with_settings
 
 # Learning and predicting do without these, so they load on first use.
 if TYPE_CHECKING:
@@ -38,6 +42,9 @@ if TYPE_CHECKING:
     from rulec.review.contributions import Contributions
     from rulec.review.diff import Difference
     from rulec.review.explain import Explanation
+
+
+_AS_RECORDED: Any = object()
 
 
 class PruneArguments(TypedDict, total=False):
@@ -55,6 +62,11 @@ class PruneArguments(TypedDict, total=False):
     max_conditions: int | None
     min_support: float
     costs: Mapping[tuple[Any, Any], float] | None
+
+
+class RepruneArguments(PruneArguments, total=False):
+    max_rules: int | None
+    class_weight: ClassWeights
 
 
 class SqlArguments(TypedDict, total=False):
@@ -150,22 +162,39 @@ class RuleSet:
         target: Any = None,
         *,
         weights: Any = None,
-        max_rules: int | None = None,
         progress: Progress = no_progress,
-        **settings: Unpack[PruneArguments],
+        **settings: Unpack[RepruneArguments],
     ) -> "RuleSet":
-        """A new rule set: this one post-pruned, sorted and measured on `data`."""
-        rules, options = only_list(self._model, "pruning"), PruneOptions(max_rules=max_rules, **settings)
-        with tally_of(rules, data, target, weights, progress=progress) as (rows, _):
+        """A new rule set: this one post-pruned, sorted and measured on `data`, by its own settings or those given."""
+        rules = only_list(self._model, "pruning")
+        class_weight = settings.pop("class_weight", rules.settings.get("class_weight"))
+        options = PruneOptions(**inherited(rules, settings))
+        with self._weighted(data, target, weights, class_weight, progress) as (rows, weighting):
             made = prune_existing(rules, rows, options, progress)
-        return RuleSet(made.rules, made.history)
+        used = {name: value for name, value in vars(options).items() if name not in ("prune", "refine", "effort")}
+        shaping = {**rules.settings, "prune": True, **used, **weighting}
+        return RuleSet(with_settings(made.rules, shaping, vars(PruneOptions(refine=True))), made.history)
 
-    def refresh(self, data: Any, target: Any = None, *, weights: Any = None) -> "RuleSet":
-        """The same rules, with their figures measured anew on `data`."""
+    def refresh(
+        self, data: Any, target: Any = None, *, weights: Any = None, class_weight: ClassWeights = _AS_RECORDED
+    ) -> "RuleSet":
+        """The same rules, with their figures measured anew on `data`, weighted as they were unless told otherwise."""
         rules = only_list(self._model, "a refresh")
-        with tally_of(rules, data, target, weights) as (rows, _):
+        class_weight = rules.settings.get("class_weight") if class_weight is _AS_RECORDED else class_weight
+        with self._weighted(data, target, weights, class_weight, no_progress) as (rows, weighting):
             made = refresh(rules, rows)
-        return RuleSet(made.rules, made.history)
+        return RuleSet(with_settings(made.rules, {**rules.settings, **weighting}, {}), made.history)
+
+    @contextmanager
+    def _weighted(
+        self, data: Any, target: Any, weights: Any, class_weight: ClassWeights, progress: Progress
+    ) -> Iterator[tuple[Tally, dict[str, Any]]]:
+        usual = self._model.settings.get("weights")
+        with tally_of(self._model, data, target, weights, progress=progress, usual_weights=usual) as (rows, _):
+            column = (
+                usual if weights is None and rows.has_row_weights else weights if isinstance(weights, str) else None
+            )
+            yield weighted_by_class(rows, class_weight), {"weights": column, "class_weight": class_weight}
 
     def check(
         self, data: Any = None, *, protected: Collection[str] = (), overlaps: bool = False, min_rows: float = FEW_ROWS

@@ -1,6 +1,7 @@
 """What is particular to one engine. Those of ON_REQUEST run if named, as in RULEC_ENGINES=trino,zetasql,mysql8."""
 
 import os
+from datetime import date
 
 import pytest
 import sqlglot
@@ -22,7 +23,11 @@ TESTS = {
     "one test": "a = {0}",
     "categories": "s IN (a{0}, b{0}, c{0}, d{0})",
     "missing": "(a > {0} OR MISSING) AND (s != a{0} OR MISSING)",
+    "other kinds": "e = true AND f > 2020-01-01 AND g IS MISSING AND a IN ({0}, {0}.1, {0}.2)",
+    "own columns": "a{0} > 1 AND b{0} > 1 AND c{0} > 1 AND d{0} > 1 AND s{0} = b7",
 }
+STORED = {"a": ("decimal", 7.0), "b": ("decimal", 7.0), "c": ("integer", 7.0), "d": ("float", 7.0), "s": ("text", "b7"),
+          "e": ("boolean", True), "f": ("timestamp", date(2021, 1, 1)), "g": ("text", None)}  # fmt: skip
 
 
 @pytest.fixture
@@ -71,16 +76,24 @@ def test_more_than_trino_compiles_is_refused(make, options):
 def test_trino_runs_the_most_that_is_not_refused(started, make, form, test):
     engine, most = started("trino"), 0
     options = {"form": form, "table": "t", "keep": ["n"] * (form == "select")}
-    for step in (512, 256, 128, 64, 32, 16, 8, 4, 2, 1):
+    for step in (256, 128, 64, 32, 16, 8, 4, 2, 1):
         try:
             sql = make(test, most + step).to_sql("trino", **options)
             most += step
         except rulec.RulecError:
             continue
-    row = dict.fromkeys("abcd", 7.0) | {"s": "b7"}
-    store(engine, "t", {"a": "decimal", "b": "decimal", "c": "integer", "d": "float", "s": "text"}, [row])
-    (found,) = engine.fetch(sql if form == "select" else f"SELECT n, {sql} FROM t")
-    assert found[1] == make(test, most).predict([row])[0]
+    rules = make(test, most)
+    names = [each.name for each in rules._model.used_features]
+    storages, row = ({name: STORED[name[0]][part] for name in names} for part in (0, 1))
+    store(engine, "t", storages, [row])
+    query = f"SELECT prediction FROM ({sql})" if form == "select" else f"SELECT {sql} FROM t"
+    assert engine.fetch(query) == [tuple(rules.predict([row]))]
+
+
+def test_trino_counts_the_guard_of_a_column_that_is_used_once():
+    long_list(TESTS["own columns"].replace("{0}", ""), 100).to_sql("trino", form="select", table="t")
+    with pytest.raises(rulec.RulecError, match="compiled code"):
+        long_list(TESTS["own columns"], 100).to_sql("trino", form="select", table="t")
 
 
 @pytest.mark.parametrize(

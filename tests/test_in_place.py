@@ -14,8 +14,8 @@ from rulec.core.options import TreeOptions, no_progress
 from rulec.data.training import ColumnChoices, read_training
 from rulec.engines.avc import EngineCounts, attributes_of
 from rulec.engines.stored import StoredTable
-from rulec.learn.grow import grow
-from rulec.learn.memory import MemoryCounts
+from rulec.trees.grow import grow
+from rulec.trees.memory import MemoryCounts
 from rulec.workflow.in_place import training_rows
 from tests.conftest import PENGUINS
 from tests.stored import execute, store

@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pytest
@@ -79,7 +80,7 @@ def test_ids_reasons_and_comments_are_kept():
         ("IF age > 3 THEN z = good", "z", "same target"),
         ("RULE default IF age > 3 THEN y = good", "default", "id of its own"),
         ("INPUT size NUMBR", "NUMBR", "Did you mean 'NUMBER'?"),
-        ("FORMAT 2 FUTURE things", "2", "Upgrade"),
+        ("FORMAT 3 FUTURE things", "3", "Upgrade"),
     ],
 )
 def test_errors_show_the_place_and_a_way_out(tmp_path, line, underlined, advice):
@@ -123,7 +124,7 @@ class TestStaleFigures:
             (0.95848, 64),
             (0.922753, 34),
         ]
-        assert rules.to_dsl() == self.text
+        assert rules.to_dsl() == self.text.replace("FORMAT 1", "FORMAT 2")
         assert not recwarn
         assert rules.evaluate(PENGUINS).measured_on.startswith("training data")
 
@@ -146,3 +147,14 @@ class TestStaleFigures:
     def test_pruning_makes_them_current(self):
         pruned = rulec.parse(self.text.replace("43.35", "44")).prune(PENGUINS)
         assert all(rule.estimate for rule in rulec.parse(pruned.to_dsl()).rules)
+
+
+@pytest.mark.parametrize("word", ["grade#1", "C#", "4#b"])
+def test_a_comment_that_starts_within_a_word_is_pointed_out(word):
+    quoted = re.escape(f'"{word}"')
+    with pytest.warns(rulec.RulecWarning, match=f"(?s)a comment starts here.*{quoted}"):
+        rules = rulec.parse(f"IF x > 5 THEN y = {word}\nOTHERWISE y = {word[0]}")
+    assert ("comment_in_word", "r1") in [(each.code, each.rule) for each in rules.check().findings]
+    with pytest.raises(rulec.RulecError, match=f"(?s)a comment starts here.*{quoted}"):
+        rulec.parse(f"IF x = {word} THEN y = a\nOTHERWISE y = b")
+    assert not rulec.parse(f'IF x = "{word}" THEN y = a # note\nOTHERWISE y = "b"# note').check().findings

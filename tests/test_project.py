@@ -17,7 +17,7 @@ LAYERS = [
     {"core"},
     {"data", "analysis"},
     {"evaluate"},
-    {"dsl", "learn", "importers"},
+    {"dsl", "trees", "importers"},
     {"passes", "review"},
     {"emit"},
     {"engines", "report"},

@@ -9,9 +9,9 @@ import pytest
 import rulec
 from rulec.core.options import TreeOptions
 from rulec.data.training import ColumnChoices, read_training
-from rulec.learn.criteria import entropy, gini
-from rulec.learn.grow import grow
-from rulec.learn.memory import MemoryCounts
+from rulec.trees.criteria import entropy, gini
+from rulec.trees.grow import grow
+from rulec.trees.memory import MemoryCounts
 from tests.backends import answers
 from tests.conftest import BUYS_COMPUTER, DATA
 

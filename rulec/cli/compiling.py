@@ -11,7 +11,8 @@ from typer import Exit, Option
 
 from rulec import api
 from rulec.cli import options as shared
-from rulec.cli.console import refuse_overwriting, write_report, write_result
+from rulec.cli.console import write_report, write_result
+from rulec.cli.guard import database_files, guard_outputs
 from rulec.core import limits
 from rulec.core.errors import RulecError, note, require_choice
 from rulec.core.scorecard import Model
@@ -58,7 +59,7 @@ def emit(
     """Compile rules to the rule language, Python, SQL or a Markdown table."""
     to = to.lower()
     require_choice("--to", to, ["dsl", "python", "sql", "markdown"])
-    refuse_overwriting(output, rules)
+    guard_outputs([output], [rules, *database_files(sql.db, sql.table)])
     loaded = api.load(rules)
     if to == "sql":
         write_result(_sql(loaded._model, sql, nested), output)
@@ -110,7 +111,7 @@ def verify(
     reading: shared.Reading,
 ) -> None:
     """Run the emitted Python and SQL on probe rows, and compare them with the evaluator."""
-    refuse_overwriting(output, rules, data, sql, python)
+    guard_outputs([output], [rules, data, sql, python, *database_files(db, table)])
     if (script or sql) and not (dialect or (db and not script)):
         raise RulecError(f"Say which engine the SQL is for: give --dialect, one of {', '.join(DIALECTS)}.")
     if (table and not db) or (rename and not table) or (script and db):

@@ -5,23 +5,31 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol
+from typing import Any, BinaryIO, Protocol, TextIO
 
-import typer
-
-from rulec.core.errors import RulecError, RulecNote
+from rulec.core.errors import RulecNote
 from rulec.core.options import Progress
-from rulec.data.datafile import STANDARD_INPUT
 from rulec.data.files import file_errors, replacing
 
 _QUIET_SECONDS = 1.0
 
 
+@contextmanager
+def _until_closed(stream: TextIO) -> Iterator[None]:
+    """A reader that leaves has what it wanted. The command goes on, and its exit code still tells its result."""
+    try:
+        yield
+    except BrokenPipeError:
+        # Python would complain again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def tell(text: str) -> None:
-    print(text, file=sys.stderr)
+    with _until_closed(sys.stderr):
+        print(text, file=sys.stderr, flush=True)
 
 
 _tell_once = cache(tell)
@@ -31,32 +39,15 @@ def show_warning(message: Warning | str, category: type[Warning], *_: object, **
     _tell_once(f"{'note' if issubclass(category, RulecNote) else 'warning'}: {message}")
 
 
-def refuse_overwriting(output: Path | None, *inputs: Path | str | None) -> None:
-    if output is None:
-        return
-    for given in filter(None, inputs):
-        is_same = isinstance(given, Path) and given == output and str(given) != "-"
-        with suppress(OSError):
-            status = os.fstat(0) if given == STANDARD_INPUT else Path(given).stat()
-            is_same = output.is_file() and os.path.samestat(output.stat(), status)
-        if is_same:
-            raise RulecError(f"The output {output} is also an input, or another output. Write to another file.")
-
-
 @contextmanager
 def result_stream(output: Path | None) -> Iterator[BinaryIO]:
     if output is not None and str(output) != "-":
         with replacing(output) as stream:
             yield stream
         return
-    try:
-        with file_errors("standard output", "write to"):
-            yield sys.stdout.buffer
-            sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has what it wanted. Python would complain again as it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise typer.Exit from None
+    with _until_closed(sys.stdout), file_errors("standard output", "write to"):
+        yield sys.stdout.buffer
+        sys.stdout.flush()
 
 
 def write_result(text: str, output: Path | None) -> None:

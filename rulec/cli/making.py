@@ -3,13 +3,14 @@
 import re
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from rulec import api
 from rulec.cli import options as shared
-from rulec.cli.console import progress_bar, refuse_overwriting, tell, write_result
+from rulec.cli.console import progress_bar, tell, write_result
+from rulec.cli.guard import guard_outputs
 from rulec.core.errors import RulecError
 from rulec.data.datafile import DataFile
 from rulec.ruleset import RuleSet
@@ -42,9 +43,7 @@ def learn(
     ] = None,
     effort: Annotated[str, Option(metavar="NAME", help="fast, or thorough for more accurate rules.")] = "fast",
     sizes: Annotated[bool, Option("--sizes", help="Show cross-validated accuracy for each --brevity.")] = False,
-    class_weight: Annotated[
-        list[str] | None, Option(metavar="CLASS=X|balanced", help="Count a class's rows X times. Repeat for more.")
-    ] = None,
+    class_weight: shared.ClassWeight = None,
     refine: Annotated[bool, Option(help="Refit each rule's tests in the context of the whole list.")] = True,
     missing_method: Annotated[str, Option(metavar="NAME", help="separate, fractional or common.")] = "separate",
     attribute_cost: Annotated[
@@ -65,8 +64,7 @@ def learn(
     report: Report = None,
 ) -> None:
     """Learn rules from a table."""
-    refuse_overwriting(output, data, validation, place.file)
-    refuse_overwriting(report, data, validation, output)
+    guard_outputs([output, report], [data, validation, *place.files])
     table = place.data(data, reading)
     held_aside: float | DataFile | None = None
     if validation is not None:
@@ -81,9 +79,7 @@ def learn(
             priors="equal" if prior == ["equal"] else shared.number_pairs("--prior", prior) or "data",
             effort=effort,
             sizes=sizes,
-            class_weight="balanced"
-            if class_weight == ["balanced"]
-            else shared.number_pairs("--class-weight", class_weight) or None,
+            class_weight=shared.class_weights(class_weight),
             refine=refine,
             prune=prune,
             weights=weights,
@@ -142,7 +138,7 @@ def import_model(
     trace: shared.Trace = False,
 ) -> None:
     """Turn a trained model into rules: exact, or short on --data."""
-    refuse_overwriting(output, model, data)
+    guard_outputs([output], [model, data])
     categories: dict[str, list[str]] = {}
     for name, _, value in (each.partition("=") for each in category or ()):
         categories.setdefault(name, []).append(value)
@@ -177,6 +173,7 @@ def prune(
     output: shared.Output = None,
     target: shared.OwnTarget = None,
     weights: shared.Weights = None,
+    class_weight: shared.ClassWeight = None,
     reading: shared.Reading,
     place: shared.Place,
     pruning: shared.Pruning,
@@ -187,18 +184,20 @@ def prune(
     report: Report = None,
 ) -> None:
     """Post-prune, sort and measure an existing rules file."""
-    refuse_overwriting(output, None if refresh else rules, data, place.file)
-    refuse_overwriting(report, rules, data, output)
+    guard_outputs([output, report], [None if refresh else rules, data, *place.files])
+    if report:
+        guard_outputs([report], [rules])
     if refresh and pruning != shared.Pruning():
         raise RulecError("--refresh changes no rule, so the options of pruning cannot apply. Leave them out.")
     table = place.data(data, reading)
     with progress_bar() as progress, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*are stale after an edit")
         loaded = api.load(rules)
+        weighting: dict[str, Any] = {"class_weight": shared.class_weights(class_weight)} if class_weight else {}
         if refresh:
-            pruned = loaded.refresh(table, target, weights=weights)
+            pruned = loaded.refresh(table, target, weights=weights, **weighting)
         else:
-            pruned = loaded.prune(table, target, weights=weights, progress=progress, **pruning.keywords())
+            pruned = loaded.prune(table, target, weights=weights, progress=progress, **weighting, **pruning.keywords())
     _deliver(pruned, output, False, trace)
     if report:
         write_result(pruned.report(table, target, weights=weights), report)

@@ -7,7 +7,8 @@ from typer import Argument, Exit, Option
 
 from rulec import api
 from rulec.cli import options as shared
-from rulec.cli.console import refuse_overwriting, tell, write_report, write_result
+from rulec.cli.console import tell, write_report, write_result
+from rulec.cli.guard import guard_outputs
 from rulec.core.errors import RulecError, shown
 from rulec.core.options import FEW_ROWS
 from rulec.data.files import write_text
@@ -31,7 +32,7 @@ def check(
     reading: shared.Reading,
 ) -> None:
     """Find dead, shadowed and needless rules, typos and stale figures."""
-    refuse_overwriting(output, rules, data)
+    guard_outputs([output], [rules, data])
     review = check_rules(parse_file(rules), data and reading.file(data), protected or (), overlaps, min_rows)
     write_report(review, as_json, output)
     raise Exit(1 if review.warnings or (strict and review.notes) else 0)
@@ -73,7 +74,7 @@ def diff(
     reading: shared.Reading,
 ) -> None:
     """Compare what two files mean. Exits with 0 only if they agree on every possible row."""
-    refuse_overwriting(output, old, new, data)
+    guard_outputs([output], [old, new, data])
     difference = api.load(old).diff(api.load(new), data and reading.file(data), target, limit=limit)
     write_report(difference, as_json, output)
     raise Exit(0 if difference.same else 1)
@@ -106,7 +107,7 @@ def explain(
     if len(files) > 1 or (row is not None and not files):
         stray = f", not {shown(files[1])}" if files else ""
         raise RulecError(f"Give one table with --row, and values as NAME=VALUE{stray}.")
-    refuse_overwriting(output, rules, *files)
+    guard_outputs([output], [rules, *files])
     data = reading.file(files[0]) if files else None
     write_report(explain_row(loaded, given, data, row, fixed or (), outcome), as_json, output)
 
@@ -124,6 +125,6 @@ def report(
     reading: shared.Reading,
 ) -> None:
     """Write one self-contained HTML page on the rules and how they do on DATA."""
-    refuse_overwriting(output, rules, data, place.file)
+    guard_outputs([output], [rules, data, *place.files])
     page = report_on(parse_file(rules), None, place.data(data, reading), target, weights, by or (), protected or ())
     write_result(page, output)

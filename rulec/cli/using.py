@@ -6,7 +6,8 @@ from typer import Option
 
 from rulec import api
 from rulec.cli import options as shared
-from rulec.cli.console import refuse_overwriting, result_stream, write_report
+from rulec.cli.console import result_stream, write_report
+from rulec.cli.guard import guard_outputs
 from rulec.core.errors import RulecError, require_choice
 from rulec.data.writing import write_csv, write_parquet
 from rulec.workflow.predicting import answer_tables
@@ -27,7 +28,7 @@ def predict(
     reading: shared.Reading,
 ) -> None:
     """Write each row's answer, and the rule that decided it, as CSV or Parquet."""
-    refuse_overwriting(output, rules, data)
+    guard_outputs([output], [rules, data])
     suffix = output.suffix.lower() if output else ""
     if form is None and suffix in (".xlsx", ".xls", ".json", ".jsonl", ".gz", ".tsv"):
         raise RulecError(f"predict writes CSV or Parquet, not {suffix}. End the name in .csv or .parquet.")
@@ -56,6 +57,6 @@ def evaluate(
     reading: shared.Reading,
 ) -> None:
     """Measure rules on a table: overall, per class, per rule and per group."""
-    refuse_overwriting(output, rules, data, place.file)
+    guard_outputs([output], [rules, data, *place.files])
     evaluation = api.load(rules).evaluate(place.data(data, reading), target, weights=weights, by=by or ())
     write_report(evaluation, as_json, output)

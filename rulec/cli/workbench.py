@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from rulec.cli import options as shared
-from rulec.cli.console import refuse_overwriting, tell
+from rulec.cli.console import tell
+from rulec.cli.guard import guard_outputs
 from rulec.core.errors import RulecError
 from rulec.core.extras import extra_module
 from rulec.data.datafile import STANDARD_INPUT
@@ -34,7 +35,7 @@ def workbench(
     if state is None and data == STANDARD_INPUT:
         raise RulecError("Work on standard input has no place beside it. Give --state.")
     state = state or Path(f"{data}.workbench.json")
-    refuse_overwriting(state, data)
+    guard_outputs([state], [data])
     rows, _ = read_training(reading.file(data), target, None, ColumnChoices(**columns.keywords()))
     bench = Bench(rows, state, holdout, seed)
 

@@ -11,6 +11,7 @@ class Code(StrEnum):
     SHADOWED = "shadowed"
     UNKNOWN_CATEGORY = "unknown_category"
     STALE_FIGURES = "stale_figures"
+    COMMENT_IN_WORD = "comment_in_word"
     PROTECTED_COLUMN = "protected_column"
     NEVER_FIRES = "never_fires"
     UNKNOWN = "unknown"

@@ -1,10 +1,10 @@
 """The rule AST. Spans, comments and statistics take no part in equality."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from rulec.core.clauses import Clause, clauses
 from rulec.core.errors import Span, counted
@@ -123,9 +123,10 @@ class Provenance:
 
 @dataclass(frozen=True)
 class Logic:
-    """What a rule list and a scorecard have in common."""
+    """What a rule list and a scorecard have in common. `settings` are those that shaped it, where not the default."""
 
     schema: Schema
+    settings: Mapping[str, Any] = field(default_factory=dict, compare=False, kw_only=True)
 
     def _tested(self) -> Iterable[Rule]:
         raise NotImplementedError

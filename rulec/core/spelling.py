@@ -1,14 +1,16 @@
 """How names, values and conditions are spelled in the rule language."""
 
 import re
+from collections.abc import Mapping
 
 from rulec.core.clauses import Clause, Comparison
+from rulec.core.layout import wrapped
 from rulec.core.numbers import format_number
 from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Feature, Kind, Label, Row, Schema, Value, date_of
 from rulec.core.scorecard import Points
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ESCAPES = {"\\": "\\", '"': '"', "`": "`", "n": "\n", "r": "\r", "t": "\t"}
 _ESCAPED = {char: "\\" + letter for letter, char in ESCAPES.items()}
 # Words that would mislead a reader, or the parser, if a name or value were written bare.
@@ -86,6 +88,21 @@ def spell_points(points: Points, classes: tuple[Label, ...]) -> str:
 def spell_award(rule: Rule, points: Points, schema: Schema) -> str:
     tests = " AND ".join(spell_clauses(rule.conditions, schema))
     return f"{f'IF {tests} THEN' if tests else 'OTHERWISE'} ADD {spell_points(points, schema.classes)}"
+
+
+def spell_setting(value: object) -> list[str] | str:
+    """One value, or the items of a list. A pair of classes reads "bad AS good": a bad row answered as good."""
+    if isinstance(value, Mapping):
+        keys = (" AS ".join(map(spell_value, key if isinstance(key, tuple) else (key,))) for key in value)
+        return [f"{key}: {format_number(number)}" for key, number in zip(keys, value.values(), strict=True)]
+    if isinstance(value, tuple):
+        return list(map(spell_value, value))
+    assert isinstance(value, str | int | float)
+    return spell_value(value)
+
+
+def setting_line(name: str, spelled: list[str] | str) -> str:
+    return f"  {name} = {spelled}" if isinstance(spelled, str) else wrapped(spelled, f"  {name} = (") + ")"
 
 
 def spell_cell(value: Value | None, kind: Kind) -> str:

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 
 from lark import Token
 
-from rulec.core.errors import RulecError, SourceText
+from rulec.core.errors import RulecError, SourceText, warn
+from rulec.core.findings import Code
 from rulec.core.layout import LINE_WIDTH, wrapped
 from rulec.core.schema import Kind
-from rulec.core.spelling import quoted, spell_name, spell_value
+from rulec.core.spelling import quoted, setting_line, spell_name, spell_value
 from rulec.dsl.header import TESTS, operands
 from rulec.dsl.literals import kind_of, text_of
 from rulec.dsl.lower import Parsed, parse_rules
+from rulec.dsl.settings import item_parts
 from rulec.dsl.syntax import Comment, SyntaxNode, span_of, subtree, subtrees, tokens
 
 _TESTS = {
@@ -40,6 +42,9 @@ class _Line:
 def formatted(parsed: Parsed) -> str:
     """Refuses a result that reads back otherwise."""
     syntax = parsed.syntax
+    for finding in parsed.findings:
+        if finding.code is Code.COMMENT_IN_WORD:  # The layout would hide it from now on.
+            warn(str(finding.diagnostic))
     lines = [line for node in subtrees(syntax.root) for line in _statement(node)]
     lines.append(_Line("", len(syntax.source.text) + 1, after_gap=True))
     ends = [line.end for line in lines]
@@ -61,7 +66,7 @@ def formatted(parsed: Parsed) -> str:
 def _essence(parsed: Parsed) -> object:
     rules = parsed.rules
     figures = [rule.statistics for rule in rules.with_default]
-    return rules, figures, rules.provenance, [comment.text for comment in parsed.syntax.comments]
+    return rules, figures, rules.settings, rules.provenance, [comment.text for comment in parsed.syntax.comments]
 
 
 def _joined(lines: Sequence[_Line]) -> Iterator[_Line]:
@@ -108,6 +113,9 @@ def _statement(node: SyntaxNode) -> Iterator[_Line]:
         for entry in subtrees(node):
             key, value = tokens(entry)
             yield _Line(f"  {key.lower()} = {value}", span_of(entry).end)
+    elif node.data == "settings":
+        yield _Line("SETTINGS", span_of(node).start + len("SETTINGS"), after_gap=True)
+        yield from (_Line(_setting(each), span_of(each).end) for each in subtrees(node))
     elif node.data == "scorecard":
         ties = "".join(f" TIES TO ({', '.join(map(_value, tokens(each)))})" for each in subtrees(node))
         yield _Line(f"SCORECARD {words[0].upper()}{ties}", end)
@@ -158,6 +166,13 @@ def _clause(node: SyntaxNode) -> str:
     values = list(map(_value, operands(node)))
     sign = "".join(token for each in subtrees(node, "operator") for token in tokens(each))
     return _TESTS[node.data].format(_name(tokens(node)[0]), *values, listed=", ".join(values), sign=sign)
+
+
+def _setting(node: SyntaxNode) -> str:
+    name, *value = tokens(node)
+    items = [item_parts(item) for listed in subtrees(node) for item in subtrees(listed)]
+    spelled = [" AS ".join(map(_value, key)) + (f": {number}" if number else "") for key, number in items]
+    return setting_line(name.lower(), spelled or _value(value[0]))
 
 
 def _figure(node: SyntaxNode) -> str:

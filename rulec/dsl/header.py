@@ -20,7 +20,7 @@ def operands(test: SyntaxNode) -> list[Token]:
 
 def lower_schema(root: SyntaxNode) -> Schema:
     for (version,) in map(tokens, subtrees(root, "format")):
-        if version != str(FORMAT_VERSION):
+        if version not in map(str, range(1, FORMAT_VERSION + 1)):
             raise Mistake(version, f"unknown format {version[:20]}", newer_format_help(version[:20]))
     target, classes = _target(root)
     features: dict[str, Feature] = {}

@@ -1,7 +1,7 @@
 """Lowers a syntax tree to a rule list or a scorecard."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rulec.core.errors import Diagnostic, RulesFileError, SourceText, Span, counted, shown
@@ -12,9 +12,11 @@ from rulec.core.scorecard import Model
 from rulec.dsl.figures import lower_figures, lower_provenance
 from rulec.dsl.header import lower_schema
 from rulec.dsl.literals import Mistake, text_of
+from rulec.dsl.mistakes import cut_by_comment
 from rulec.dsl.scorecard import lower_scorecard
-from rulec.dsl.statements import Statements
-from rulec.dsl.syntax import Syntax, SyntaxNode, parse_syntax, subtree, subtrees, tokens
+from rulec.dsl.settings import lower_settings
+from rulec.dsl.statements import MOST_DIAGNOSTICS, Statements
+from rulec.dsl.syntax import Syntax, SyntaxNode, parse_syntax, span_of, subtree, subtrees, tokens
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,14 @@ def parse_rules(source: SourceText) -> Parsed:
     try:
         statements = Statements(syntax, lower_schema(syntax.root))
         lowered = lower_scorecard(statements) if subtree(syntax.root, "scorecard") else _rule_list(statements)
+        lowered = replace(lowered, settings=lower_settings(syntax.root))
         footer = subtree(syntax.root, "provenance")
         provenance, recorded = (
             lower_provenance(footer, has_figures=isinstance(lowered, RuleList)) if footer else (None, [])
         )
     except Mistake as mistake:
         raise RulesFileError([mistake.diagnostic(source)]) from None
+    statements.findings += _cut_words(lowered, syntax)
     if isinstance(lowered, RuleList):
         lowered = flag_stale(lowered, recorded)
         statements.findings += _staleness(lowered, source)
@@ -62,6 +66,15 @@ def _rule_list(statements: Statements) -> RuleList:
 
     *rules, default = statements.each(len(nodes), rule)
     return RuleList(schema, tuple(rules), default, comments=file_comments)
+
+
+def _cut_words(rules: Model, syntax: Syntax) -> Iterator[Finding]:
+    for word in syntax.cut_words[:MOST_DIAGNOSTICS]:
+        start = span_of(word).start
+        owners = (rule for rule in rules.with_default if rule.span and rule.span.start <= start < rule.span.end)
+        rule = next(owners, None)
+        if not (rule and Code.COMMENT_IN_WORD in rule.allowed):
+            yield Finding(Code.COMMENT_IN_WORD, rule.id if rule else "", cut_by_comment(word, syntax.source))
 
 
 def _staleness(rules: RuleList, source: SourceText) -> list[Finding]:

@@ -10,6 +10,7 @@ from rulec.core.spelling import FORMAT_VERSION, quoted
 
 _GAP = re.compile(r"(?:\s|#[^\n]*)*+")
 _CULPRIT = re.compile(r'"[^"\n]*"?|`[^`\n]*`?|[<>=!&|]+|[^\s(),<>=!\[\]]+|.')
+_REST_OF_WORD = re.compile(r"[^\s(),]+")
 _VERSION = re.compile(r"^\s*format\s+([0-9]{1,9})\b", re.IGNORECASE | re.MULTILINE)
 _COMPARISONS = {"EQUAL", "LESSTHAN", "MORETHAN"}
 _TOKEN_NAMES = {"LPAR": "'('", "RPAR": "')'", "LSQB": "'['", "RSQB": "']'", "COMMA": "','", "COLON": "':'"}
@@ -20,7 +21,20 @@ _REPLACEMENTS = {
 
 
 def newer_format_help(version: str) -> str:
-    return f"This rulec reads format {FORMAT_VERSION}. Upgrade rulec to open format {version}."
+    return f"This rulec reads formats up to {FORMAT_VERSION}. Upgrade rulec to open format {version}."
+
+
+def is_cut_by_comment(token: Token, text: str) -> bool:
+    return token.type in ("WORD", "NUMBER") and text.startswith("#", token.end_pos)
+
+
+def cut_by_comment(token: Token, source: SourceText) -> Diagnostic:
+    start, end = token.start_pos or 0, token.end_pos or 0
+    whole = token + _REST_OF_WORD.findall(source.text[end : end + 60])[0]
+    advice = f"If it is one value, write {quoted(whole)}, or a name in backticks. Otherwise put a space before #."
+    return Diagnostic(
+        source, Span(end, start + len(whole)), f"a comment starts here, so {shown(str(token))} ends", advice
+    )
 
 
 def diagnose(source: SourceText, accepted: Sequence[Token], expected: set[str]) -> Diagnostic:
@@ -32,6 +46,8 @@ def diagnose(source: SourceText, accepted: Sequence[Token], expected: set[str]) 
         )
     last = accepted[-1] if accepted else None
     last_start, last_end = (last.start_pos or 0, last.end_pos or 0) if last else (0, 0)
+    if last is not None and is_cut_by_comment(last, text):
+        return cut_by_comment(last, source)
     gap = _GAP.match(text, last_end)
     culprit = _CULPRIT.match(text, gap.end() if gap else last_end)
     if culprit is None:

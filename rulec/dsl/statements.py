@@ -19,7 +19,7 @@ from rulec.dsl.literals import Mistake, label_of, text_of, value_of
 from rulec.dsl.syntax import Syntax, SyntaxNode, span_of, subtree, subtrees, tokens
 
 # Each costs a search for the nearest spelling, and nobody reads more.
-_MOST_DIAGNOSTICS = 50
+MOST_DIAGNOSTICS = 50
 Lowered = TypeVar("Lowered")
 
 
@@ -39,7 +39,7 @@ class Statements:
                 lowered.append(lower(position))
             except Mistake as mistake:
                 errors.append(mistake.diagnostic(self.syntax.source))
-                if len(errors) == _MOST_DIAGNOSTICS:
+                if len(errors) == MOST_DIAGNOSTICS:
                     break
         if errors:
             raise RulesFileError(errors)
@@ -135,7 +135,7 @@ class Statements:
         return excluding(accepted) if node.data in ("not_in", "is_present") or sign == "!=" else accepted
 
     def _may_warn(self, code: Code) -> bool:
-        return len(self.findings) < _MOST_DIAGNOSTICS and code not in self.allowed
+        return len(self.findings) < MOST_DIAGNOSTICS and code not in self.allowed
 
     def _warn(self, code: Code, mistake: Mistake) -> None:
         self.findings.append(Finding(code, self.rule_id, mistake.diagnostic(self.syntax.source)))

@@ -10,7 +10,7 @@ from pathlib import Path
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from rulec.core.errors import RulesFileError, SourceText, Span
-from rulec.dsl.mistakes import diagnose
+from rulec.dsl.mistakes import diagnose, is_cut_by_comment
 
 SyntaxNode = Tree[Token]
 _COMMENT = re.compile(r"#([^\n]*)")
@@ -30,6 +30,7 @@ class Syntax:
     source: SourceText
     root: SyntaxNode
     comments: tuple[Comment, ...]
+    cut_words: tuple[Token, ...]  # Those that a comment follows with no space, as in grade#1.
 
 
 def grammar_text() -> str:
@@ -47,6 +48,7 @@ def parse_syntax(source: SourceText) -> Syntax:
     parser = _parser().parse_interactive(source.text)
     comments: list[Comment] = []
     accepted: list[Token] = []
+    cut_words: list[Token] = []
     position = 0
     try:
         for token in parser.lexer_thread.lex(parser.parser_state):
@@ -54,12 +56,14 @@ def parse_syntax(source: SourceText) -> Syntax:
             span = span_of(token)
             comments.extend(_comments(source.text, position, span.start))
             position = span.end
+            if is_cut_by_comment(token, source.text):
+                cut_words.append(token)
             accepted = [*accepted[-2:], token]
         root = parser.feed_eof()
     except UnexpectedInput:
         raise RulesFileError([diagnose(source, accepted, parser.accepts())]) from None
     comments.extend(_comments(source.text, position, len(source.text)))
-    return Syntax(source, root, tuple(comments))
+    return Syntax(source, root, tuple(comments), tuple(cut_words))
 
 
 def _comments(text: str, start: int, end: int) -> Iterator[Comment]:

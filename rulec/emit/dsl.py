@@ -12,12 +12,14 @@ from rulec.core.scorecard import Model, PointList, Scorecard, Term
 from rulec.core.spelling import (
     FORMAT_VERSION,
     quoted,
+    setting_line,
     spell_award,
     spell_clauses,
     spell_counts,
     spell_name,
     spell_points,
     spell_rule,
+    spell_setting,
     spell_value,
 )
 from rulec.emit.render import render
@@ -53,6 +55,7 @@ def to_dsl(rules: Model) -> str:
         rules=[_decision(rule, schema) for rule in rules.with_default] if isinstance(rules, RuleList) else [],
         scorecard=isinstance(rules, Scorecard) and scorecard_heading(rules),
         terms=[_term(term, schema) for term in rules.terms] if isinstance(rules, Scorecard) else [],
+        settings=[setting_line(name, spell_setting(value)) for name, value in rules.settings.items()],
         provenance=_provenance(rules),
     )
     limits.RULES_FILE.require(len(text), "The text of these rules")

@@ -10,6 +10,7 @@ from rulec.core.errors import RulecError, require_choice, shown, suggest
 from rulec.core.naming import free_name
 from rulec.core.rules import RuleList
 from rulec.core.scorecard import Model, Scorecard, only_list
+from rulec.emit.engine_limits import planned_expressions
 from rulec.emit.render import render
 from rulec.emit.sql_case import CaseWriter, answer_of
 from rulec.emit.sql_dialect import Dialect
@@ -177,8 +178,9 @@ class SqlWriter:
             stages=[("rulec_inputs", inputs or ["1 AS one"], f"{source} AS {quote(alias)}", ""), *later],
             answers=[*map(" AS ".join, kept.items()), *map(" AS ".join, zip(values, map(quote, answers), strict=True))],
         )
-        for column in (*values, *(column for _, columns, _, _ in later for column in columns)):
-            dialect.require_size(column, _FEWER, dialect.expression_sizes)
+        if dialect.expression_sizes:
+            for sql in planned_expressions([inputs, *(columns for _, columns, _, _ in later)], values):
+                dialect.require_size(sql, _FEWER, dialect.expression_sizes)
         return dialect.require_size(query.rstrip(), _FEWER)
 
     def _deciding(

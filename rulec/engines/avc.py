@@ -14,9 +14,9 @@ from rulec.core.values import NumberSet, ValueSet, excluding
 from rulec.data.table import Dataset
 from rulec.engines.binning import counting_query
 from rulec.engines.tally import EngineTally, numbers
-from rulec.learn.attributes import QUANTILE_BINS, Attribute, NominalAttribute, encode
-from rulec.learn.counts import Cells, Route
-from rulec.learn.memory import MemoryCounts
+from rulec.trees.attributes import QUANTILE_BINS, Attribute, NominalAttribute, encode
+from rulec.trees.counts import Cells, Route
+from rulec.trees.memory import MemoryCounts
 
 # For a count: in the engine's table, on its way, and while the splits are scored.
 _COUNT_BYTES = 250

@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import Any
 
 from rulec.engines.tally import EngineTally
-from rulec.learn.attributes import Attribute, OrderedAttribute
+from rulec.trees.attributes import Attribute, OrderedAttribute
 
 
 def counting_query(rows: EngineTally, attributes: Sequence[Attribute], place: str, source: str) -> str:

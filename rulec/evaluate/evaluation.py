@@ -153,6 +153,13 @@ def evaluate(rules: Model, data: Tally, rows_are: RowsAre) -> Evaluation:
     )
 
 
+def is_weighted_alike(rules: Model, data: Tally) -> bool:
+    """Whether the file's figures can be held against those of these rows."""
+    if "class_weight" in rules.settings:
+        return bool(np.ptp(data.factors))
+    return data.is_weighted or not (rules.provenance and "weighted" in rules.provenance.origin)
+
+
 def _share(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
@@ -167,8 +174,10 @@ def _stated_shares(rules: Sequence[Rule]) -> Sequence[float | None]:
 def _rule_figures(rules: RuleList, data: Tally) -> Iterator[RuleFigures]:
     total, all_rules = data.class_counts().sum().item(), rules.with_default
     whole = float if data.is_weighted else int
-    for rule, counts, stated in zip(all_rules, data.rule_counts(rules), _stated_shares(all_rules), strict=True):
-        own, estimate = data.schema.class_index[rule.outcome], rule.estimate or 0.0
+    alike = is_weighted_alike(rules, data)
+    shares = _stated_shares(all_rules) if alike else [None] * len(all_rules)
+    for rule, counts, stated in zip(all_rules, data.rule_counts(rules), shares, strict=True):
+        own, estimate = data.schema.class_index[rule.outcome], (rule.estimate or 0.0) * alike
         (hits, matches), (right, decides) = ((whole(each[own]), whole(each.sum())) for each in counts)
         _, at_best = exact_interval(hits, matches) or (0, 1)
         yield RuleFigures(

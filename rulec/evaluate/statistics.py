@@ -27,10 +27,3 @@ def measure(rules: RuleList, data: Tally, estimator: Estimator) -> RuleList:
         for rule, (matched, decided) in zip(rules.with_default, data.rule_counts(rules), strict=True)
     )
     return replace(rules, rules=tuple(measured), default=default)
-
-
-def measured_accuracy(rules: RuleList) -> float:
-    """On the rows that it was just measured on."""
-    decided = [(rule, rule.statistics.decided) for rule in rules.with_default if rule.statistics]
-    right = sum(counts[rules.schema.class_index[rule.outcome]] for rule, counts in decided)
-    return right / sum(sum(counts) for _, counts in decided)

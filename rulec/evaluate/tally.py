@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -14,19 +14,28 @@ from rulec.core.schema import Schema
 from rulec.core.scorecard import Model
 from rulec.data.sampling import search_sample
 from rulec.data.table import CategoryColumn, Column, Dataset
+from rulec.data.weighting import ClassWeights, class_factors, reweighted
 from rulec.evaluate.covers import Covers
 from rulec.evaluate.scoring import predicted_labels
 
 
 class Tally(Protocol):
-    """Counts are weighted, and by the classes of `schema`. `groups` names the columns that rows can be grouped by."""
+    """Counts are weighted, and by the classes of `schema`. `groups` names the columns that rows can be grouped by.
+
+    `factors` are the class weights, which count beside any row weights.
+    """
 
     schema: Schema
     rows: int
     is_weighted: bool
+    has_row_weights: bool
+    factors: Floats
     groups: Sequence[str]
 
     def class_counts(self) -> Floats: ...
+
+    def weigh_classes(self, factors: Floats) -> None:
+        """The total weight stays."""
 
     def fingerprint(self) -> str: ...
 
@@ -40,11 +49,19 @@ class Tally(Protocol):
         """For each group, a row per true class and a column per predicted one. Ungrouped, the only key is None."""
 
 
+AnyTally = TypeVar("AnyTally", bound=Tally)
+
+
 class MemoryTally:
     def __init__(self, data: Dataset, groups: Mapping[str, Column] | None = None) -> None:
         self.data, self._groups = data, groups or {}
         self.schema, self.rows, self.is_weighted = data.schema, data.rows, data.weights is not None
         self.groups: Sequence[str] = list(self._groups)
+        self.has_row_weights, self.factors, self._given = self.is_weighted, np.ones(len(data.schema.classes)), data
+
+    def weigh_classes(self, factors: Floats) -> None:
+        self.data = reweighted(self.data, factors[self.data.labels])
+        self.rows, self.is_weighted, self.factors = self.data.rows, True, self.factors * factors
 
     @cached_property
     def _covers(self) -> Covers:
@@ -54,7 +71,7 @@ class MemoryTally:
         return self.data.class_counts()
 
     def fingerprint(self) -> str:
-        return self.data.fingerprint()
+        return self._given.fingerprint()
 
     def sample(self, seed: int) -> Dataset:
         return search_sample(self.data, seed)
@@ -70,6 +87,12 @@ class MemoryTally:
         cells = (column.codes.astype(np.int64) % len(levels) * width + self.data.labels) * width
         counts: Any = np.bincount(cells + predicted_labels(model, self.data), self.data.weights, len(levels) * width**2)
         return dict(zip(levels, counts.reshape(-1, width, width), strict=True))
+
+
+def weighted_by_class(rows: AnyTally, class_weight: ClassWeights) -> AnyTally:
+    if class_weight is not None:
+        rows.weigh_classes(class_factors(rows.schema, rows.class_counts(), class_weight))
+    return rows
 
 
 def require_few_groups(count: int, by: str | None) -> None:

@@ -12,9 +12,9 @@ from rulec.core.rules import Condition, merge
 from rulec.core.values import ValueSet, excluding
 from rulec.evaluate.covers import pack, places
 from rulec.evaluate.match import matches
-from rulec.learn.attributes import MANY_CATEGORIES, QUANTILE_BINS, NominalAttribute, OrderedAttribute, encode
 from rulec.passes.practice import Practice
 from rulec.passes.standing import Candidate, Standing
+from rulec.trees.attributes import MANY_CATEGORIES, QUANTILE_BINS, NominalAttribute, OrderedAttribute, encode
 
 _NEW_COLUMNS_TRIED = 2
 # A category moves in or out of a set only for this share of a condition's price, or sets would fit the noise.

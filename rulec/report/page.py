@@ -8,7 +8,7 @@ from rulec.core.errors import counted
 from rulec.core.estimate import exact_interval
 from rulec.core.layout import cell_text, percent, percent_range
 from rulec.core.scorecard import Model, Scorecard
-from rulec.core.spelling import spell_value
+from rulec.core.spelling import setting_line, spell_setting, spell_value
 from rulec.emit.dsl import plain_text
 from rulec.emit.render import environment
 from rulec.evaluate.evaluation import Evaluation, RuleFigures
@@ -42,6 +42,7 @@ def report_page(audit: Audit) -> str:
     return page.render(
         vars(audit),
         scorecard=plain_text(rules).splitlines() if isinstance(rules, Scorecard) else None,
+        settings=[setting_line(name, spell_setting(value)).strip() for name, value in rules.settings.items()],
         majority=majority,
         baseline=majority.rows / total,
         rows_are={"unknown": "possibly training"}.get(evaluation.rows_are, evaluation.rows_are),

@@ -16,9 +16,9 @@ from rulec.data.table import Dataset
 from rulec.evaluate.match import matches
 from rulec.evaluate.scoring import accuracy
 from rulec.evaluate.tally import MemoryTally
-from rulec.learn.grow import grow
-from rulec.learn.memory import MemoryCounts
-from rulec.learn.trim import prune_cost_complexity
+from rulec.trees.grow import grow
+from rulec.trees.memory import MemoryCounts
+from rulec.trees.trim import prune_cost_complexity
 from rulec.workbench.work import Choice, Place, Step, Work, restore, save, unreadable
 from rulec.workflow.learning import Plan, learn_rules, require_classes
 from rulec.workflow.pruning import practice_for, prune_tree

@@ -18,7 +18,7 @@ from rulec.core.tree import Split
 from rulec.core.values import NumberSet, ValueSet, excluding
 from rulec.data.table import Dataset
 from rulec.evaluate.match import matches
-from rulec.learn.criteria import entropy
+from rulec.trees.criteria import entropy
 from rulec.workbench.bars import is_cut, value_counts
 from rulec.workbench.work import Choice
 

@@ -11,8 +11,8 @@ from rulec.core.spelling import spell_clauses
 from rulec.core.tree import Node, Split
 from rulec.core.values import ValueSet, excluding
 from rulec.data.table import Dataset
-from rulec.learn.grow import best_splits
-from rulec.learn.memory import MemoryCounts
+from rulec.trees.grow import best_splits
+from rulec.trees.memory import MemoryCounts
 from rulec.workbench.bars import Bar, bar_of, is_cut
 from rulec.workbench.bench import Draft
 from rulec.workbench.splitting import Proposal, SplitForm

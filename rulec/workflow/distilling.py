@@ -11,9 +11,9 @@ from rulec.core.rules import Provenance
 from rulec.data.sampling import rows_aside, search_rows
 from rulec.evaluate.scoring import predicted_labels
 from rulec.evaluate.tally import MemoryTally
-from rulec.learn.made_up import make_up
-from rulec.learn.memory import MemoryCounts
 from rulec.passes.practice import Practice
+from rulec.trees.made_up import make_up
+from rulec.trees.memory import MemoryCounts
 from rulec.workflow.learning import Plan, grown_tree
 from rulec.workflow.pruning import Made, prune_rules, renumbered
 from rulec.workflow.rehearsing import rehearsed
@@ -59,7 +59,8 @@ def distilled(subject: Subject, options: PruneOptions, holdout: float | None, se
     findings = [f"The rules agree with the model on {percent(agreement)} of {rows}."]
     if subject.has_truth:
         table = text_table(
-            ["", "accuracy"], list(zip(("  the model", "  the rules"), map(percent, accuracies), strict=True))
+            ["", "accuracy" if test.weights is None else "weighted accuracy"],
+            list(zip(("  the model", "  the rules"), map(percent, accuracies), strict=True)),
         )
         findings += ["On those rows, which flatter the model if it was fitted to them:", table]
     unseen = accuracies[1] if holdout and subject.has_truth else None

@@ -25,6 +25,7 @@ class SizePoint(NamedTuple):
 @dataclass(frozen=True)
 class History:
     """`accuracy` is on the rows that shaped the rules; `unseen_accuracy` on a holdout, or by cross-validation.
+    Both count any row weights and class weights.
 
     `agreement` is the share of rows on which imported rules answer as their model does. `scans` and `rows_fetched`
     are the work of the engine, where the table stayed in one.
@@ -42,6 +43,7 @@ class History:
     sizes: tuple[SizePoint, ...] = ()
     scans: int | None = None
     rows_fetched: int | None = None
+    _sized_by: str = field(default="accuracy", repr=False)
 
     def __str__(self) -> str:
         return self.summary()
@@ -51,7 +53,7 @@ class History:
         sizes = [[f"  {step.name}", step.rules, step.conditions] for step in self._steps]
         table = [text_table(["", "rules", "conditions"], sizes)] if len(sizes) > 1 else []
         points = [[*point[:3], percent(point.accuracy)] for point in self.sizes]
-        choices = ["", text_table(["brevity", "rules", "conditions", "cross-validated accuracy"], points, 0)]
+        choices = ["", text_table(["brevity", "rules", "conditions", f"cross-validated {self._sized_by}"], points, 0)]
         return "\n".join([self._opening, *table, *self._findings, *(choices if points else ())])
 
     def trace(self) -> str:
@@ -89,7 +91,3 @@ class History:
                 ending = f"-> {spell_value(tree.label(node))} (leaf{leaves})"
             lines.append(f"{'|  ' * depth}{test} [{counts}] {ending}")
         return "\n".join(lines)
-
-
-def accuracy_line(accuracy: float, rows: str) -> str:
-    return f"Accuracy {percent(accuracy)} on {rows}."

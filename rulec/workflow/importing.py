@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +18,14 @@ from rulec.data.reader import column_reader
 from rulec.data.source import Source
 from rulec.data.table import Dataset, OrderedColumn
 from rulec.data.weighting import reweighted, with_class_weights
+from rulec.evaluate.accuracy import Accuracy
 from rulec.evaluate.match import deciding_rules
 from rulec.evaluate.scoring import predicted_labels
 from rulec.evaluate.statistics import with_statistics
 from rulec.evaluate.tally import MemoryTally
 from rulec.importers.imported import Imported, scope_of
 from rulec.passes.thresholds import shorten_thresholds
-from rulec.workflow.history import History, accuracy_line
+from rulec.workflow.history import History
 from rulec.workflow.pruning import Made, numbered, prune_rules, renumbered
 
 _SHARE_OF_CHANCE = 0.8
@@ -39,7 +41,7 @@ def exact_rules(model: Imported, options: PruneOptions, whole_numbers: Collectio
         rules.sort(key=lambda rule: -(rule.estimate or 0))
     origin = f"{model.source}{', weighted' * bool(model.weighting)}, exact{scope_of(whole_numbers)}"
     provenance = Provenance(origin, "training", model.training_rows, options.estimator)
-    exact = replace(model.rules, rules=tuple(rules), default=default, provenance=provenance)
+    exact = replace(model.rules, rules=tuple(rules), default=default, provenance=provenance, settings=_settings(model))
     opening = (
         f"Exact: {counted(len(rules), 'rule')} of {counted(exact.condition_count, 'condition')}, equal to the "
         f"{model.source} on every row that it accepts{scope_of(whole_numbers)}. Give data for shorter ones."
@@ -47,13 +49,18 @@ def exact_rules(model: Imported, options: PruneOptions, whole_numbers: Collectio
     return Made(numbered(exact), History(_opening=opening, _tree=model.tree))
 
 
+def _settings(model: Imported) -> dict[str, Any]:
+    return {"class_weight": model.weighting.class_weights} if model.weighting else {}
+
+
 def exact_scorecard(card: Scorecard) -> Made:
     return Made(card, History(_opening=f"{_opening(card)} Give data for a short list that stands in for it."))
 
 
 def measured_scorecard(card: Scorecard, data: Dataset, answers: Integers) -> Made:
-    fit, rows = _accuracy(answers, data), f"the {counted(data.rows, 'row')} given; expect less if they shaped the model"
-    return Made(card, History(fit, _opening=_opening(card), _findings=(accuracy_line(fit, rows),)))
+    fit = Accuracy.of_answers(answers, data)
+    rows = f"the {counted(data.rows, 'row')} given; expect less if they shaped the model"
+    return Made(card, History(fit.value, _opening=_opening(card), _findings=(fit.line(rows),)))
 
 
 def _opening(card: Scorecard) -> str:
@@ -63,7 +70,7 @@ def _opening(card: Scorecard) -> str:
 
 
 def _accuracy(answers: Integers, data: Dataset) -> float:
-    return float(np.average(answers == data.labels, weights=data.weights))
+    return Accuracy.of_answers(answers, data).value
 
 
 def names_with_spaces(rules: Model, source: Source) -> list[str]:
@@ -96,7 +103,7 @@ def fitted_rules(
     progress: Progress,
 ) -> Made:
     """`answers` are the model's own on the `data`."""
-    exact = replace(model.rules, schema=data.schema)
+    exact = replace(model.rules, schema=data.schema, settings=_settings(model))
     weighted = _as_in_training(model, data)
     done = "post-pruned" if options.prune else f"exact{scope_of(whole_numbers)}"
     origin = f"{model.source}{', weighted' * (weighted is not data)}, {done}"

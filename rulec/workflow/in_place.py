@@ -17,11 +17,10 @@ from rulec.data.sampling import search_size
 from rulec.data.source import Source
 from rulec.data.table import Dataset
 from rulec.data.training import ColumnChoices, as_names, read_training
-from rulec.data.weighting import ClassWeights, class_factors
 from rulec.engines.avc import EngineCounts, attributes_of
 from rulec.engines.stored import StoredTable
 from rulec.engines.tally import EngineTally, sample_size
-from rulec.evaluate.tally import MemoryTally, Tally
+from rulec.evaluate.tally import MemoryTally, Tally, weighted_by_class
 from rulec.passes.practice import Practice
 from rulec.workflow.learning import Plan, grown_tree, require_classes, rules_from, tree_name
 from rulec.workflow.locating import stored_table
@@ -74,7 +73,7 @@ def _screened(table: StoredTable, columns: int) -> int:
     return sample_size(table, columns, _ROWS_TO_SCREEN // 2)
 
 
-def learn_in_place(rows: EngineTally, plan: Plan, class_weight: ClassWeights, progress: Progress) -> Made:
+def learn_in_place(rows: EngineTally, plan: Plan, progress: Progress) -> Made:
     """The tree is grown from all rows, the search takes a sample, and the figures count all rows."""
     needs_memory = {
         "holdout": plan.holdout, "cv": plan.cv, "validation": plan.validation, "sizes": plan.sizes,
@@ -82,9 +81,7 @@ def learn_in_place(rows: EngineTally, plan: Plan, class_weight: ClassWeights, pr
     }  # fmt: skip
     for name in (name for name, is_set in needs_memory.items() if is_set):
         raise RulecError(f"{name} needs all of {rows.table.name} in memory. Raise --memory, or do without it.")
-    if class_weight is not None:
-        rows.weigh_classes(class_factors(rows.schema, rows.class_counts(), class_weight))
-    require_classes(rows)
+    require_classes(weighted_by_class(rows, plan.class_weight))
     sample = rows.sample(plan.seed)
     attributes = attributes_of(rows, sample)
     rows.schema = replace(rows.schema, features=tuple(each.feature for each in attributes))
@@ -109,21 +106,34 @@ def learn_in_place(rows: EngineTally, plan: Plan, class_weight: ClassWeights, pr
 
 @contextmanager
 def tally_of(
-    rules: Model, data: Any, target: Any, weights: Any, by: Sequence[str] = (), progress: Progress = no_progress
+    rules: Model,
+    data: Any,
+    target: Any,
+    weights: Any,
+    by: Sequence[str] = (),
+    progress: Progress = no_progress,
+    usual_weights: str | None = None,
 ) -> Iterator[tuple[Tally, Source]]:
-    """The data's rows as the rules read them, and a source that has its name and its columns."""
+    """The data's rows as the rules read them, and a source that has its name and its columns.
+
+    Without `weights`, the column `usual_weights` serves, if the data has it.
+    """
+
+    def weights_in(source: Source) -> Any:
+        return usual_weights if weights is None and usual_weights and source.named(usual_weights) else weights
+
     target = rules.schema.target if target is None else target
     kinds = dict.fromkeys(by, Kind.TEXT) | {each.name: each.kind for each in rules.schema.features}
     with stored_table(data, kinds, target, progress) as table:
         if table is None:
             inputs = Inputs.of(rules, data, target)
-            yield MemoryTally(*inputs.grouped(target, weights, by)), inputs.source
+            yield MemoryTally(*inputs.grouped(target, weights_in(inputs.source), by)), inputs.source
             return
         header, schema = table.header, rules.schema
         # Inputs that no rule tests only help to recognise the training data.
         columns = {each.name: each.name for each in schema.features if table.kinds.get(each.name) is each.kind}
         columns |= Inputs.of(rules, header).columns
-        roles = [header.require(target, "the target"), _role(table, weights, "the weights")]
+        roles = [header.require(target, "the target"), _role(table, weights_in(header), "the weights")]
         by = [header.require(name, "to group by") for name in by]
         fetched = {name: table.kind_of(name) for name in (*roles, *by) if name}
         fetched |= {column: schema.by_name[name].kind for name, column in columns.items()}

@@ -13,16 +13,17 @@ from rulec.core.scorecard import Scorecard, only_list
 from rulec.core.tree import Tree
 from rulec.data.sampling import folds, set_aside
 from rulec.data.table import Dataset
-from rulec.evaluate.scoring import accuracy
-from rulec.evaluate.tally import MemoryTally, Tally
-from rulec.learn.bayes import naive_bayes
-from rulec.learn.counts import CountSource
-from rulec.learn.grow import grow
-from rulec.learn.memory import MemoryCounts
-from rulec.learn.trim import prune_cost_complexity, prune_reduced_error, prune_to_size
+from rulec.data.weighting import ClassWeights
+from rulec.evaluate.accuracy import Accuracy
+from rulec.evaluate.tally import MemoryTally, Tally, weighted_by_class
 from rulec.passes.practice import Practice
+from rulec.trees.bayes import naive_bayes
+from rulec.trees.counts import CountSource
+from rulec.trees.grow import grow
+from rulec.trees.memory import MemoryCounts
+from rulec.trees.trim import prune_cost_complexity, prune_reduced_error, prune_to_size
 from rulec.workflow.boosting import boosted
-from rulec.workflow.history import History, SizePoint, accuracy_line
+from rulec.workflow.history import History, SizePoint
 from rulec.workflow.pruning import Made, practice_for, prune_tree
 from rulec.workflow.rehearsing import with_taught_rows
 
@@ -44,6 +45,10 @@ class Plan:
     seed: int = 0
     sizes: bool = False
     card: CardOptions | None = None
+    class_weight: ClassWeights = None
+
+    def weighted(self, data: Dataset) -> MemoryTally:
+        return weighted_by_class(MemoryTally(data), self.class_weight)
 
     def __post_init__(self) -> None:
         if not isinstance(self.validation, Dataset):
@@ -75,21 +80,26 @@ def require_classes(data: Tally) -> None:
 
 
 def learn_rules(data: Dataset, plan: Plan, progress: Progress) -> Made:
-    require_classes(MemoryTally(data))
+    require_classes(plan.weighted(data))
     tables: tuple[str, ...] = (data.fingerprint(),)
     if isinstance(plan.validation, Dataset):
         tables += (plan.validation.fingerprint(),)
         data = data.with_classes(plan.validation.schema.classes)
 
     made = _measured(data, plan, tables, progress)
-    return Made(made.rules, replace(made.history, sizes=_size_table(data, plan, progress))) if plan.sizes else made
+    measure = "weighted accuracy" if plan.class_weight or data.weights is not None else "accuracy"
+    return (
+        Made(made.rules, replace(made.history, sizes=_size_table(data, plan, progress), _sized_by=measure))
+        if plan.sizes
+        else made
+    )
 
 
 def _measured(data: Dataset, plan: Plan, tables: tuple[str, ...], progress: Progress) -> Made:
     if plan.holdout:
         training, test = set_aside(data, plan.holdout, plan.seed, "holdout")
         made = _fit(training, plan, tables, progress)
-        return _with_unseen(made, accuracy(made.rules, test), counted(test.rows, "held-out row"))
+        return _with_unseen(made, Accuracy.of(made.rules, plan.weighted(test)), counted(test.rows, "held-out row"))
     made = _fit(data, plan, tables, progress)
     if plan.cv:
         rows = f"unseen rows, by {plan.cv}-fold cross-validation of these settings"
@@ -98,16 +108,18 @@ def _measured(data: Dataset, plan: Plan, tables: tuple[str, ...], progress: Prog
 
 
 def _scorecard(data: Dataset, plan: Plan, options: CardOptions, tables: tuple[str, ...], progress: Progress) -> Made:
+    weighted = plan.weighted(data)
+    data = weighted.data
     if options.algorithm == "bayes":
         card, source = naive_bayes(data, options.smoothing, options.priors), "naive Bayes"
     else:
         card = _boosted(data, plan, options.trials, progress)
         source = counted(len(card.terms), "boosted list")
     origin = Provenance(f"{source} of {counted(data.rows, 'row')}", data=tables)
-    fit, rows = accuracy(card, data), f"the {counted(data.rows, 'training row')}; expect less on new ones"
+    fit, rows = Accuracy.of(card, weighted), f"the {counted(data.rows, 'training row')}; expect less on new ones"
     size = f"{counted(len(card.rules), 'rule')} and {counted(card.condition_count, 'condition')}"
     opening = f"A scorecard of {counted(len(card.terms), 'term')}, with {size}: {origin.origin}."
-    return Made(replace(card, provenance=origin), History(fit, _opening=opening, _findings=(accuracy_line(fit, rows),)))
+    return Made(replace(card, provenance=origin), History(fit.value, _opening=opening, _findings=(fit.line(rows),)))
 
 
 def _boosted(data: Dataset, plan: Plan, trials: int, progress: Progress) -> Scorecard:
@@ -119,7 +131,9 @@ def _boosted(data: Dataset, plan: Plan, trials: int, progress: Progress) -> Scor
 
     def member(rows: Dataset, noise: float) -> RuleList:
         settings = replace(pruning, brevity=pruning.brevity * noise)
-        return only_list(_fit(rows, replace(plan, card=None, pruning=settings), (), no_progress).rules, "")
+        return only_list(
+            _fit(rows, replace(plan, card=None, class_weight=None, pruning=settings), (), no_progress).rules, ""
+        )
 
     return boosted(practice.guide, member, trials, progress)
 
@@ -130,12 +144,14 @@ def _fit(data: Dataset, plan: Plan, tables: tuple[str, ...], progress: Progress)
     validation = plan.validation
     if not (validation is None or isinstance(validation, Dataset)):
         data, validation = set_aside(data, validation, plan.seed, "validation")
-    rows = MemoryTally(data)
+    rows = plan.weighted(data)
+    validating = plan.weighted(validation) if validation else None
+    validation = validating.data if validating else None
     practice = practice_for(rows, plan.pruning, plan.seed)
     tree = grown_tree(MemoryCounts(practice.guide), data.schema, practice.real.rows, validation, plan, progress)
     source = tree_name(plan, practice.real.rows, rows.is_weighted)
-    if validation:
-        rows = MemoryTally(validation)
+    if validating:
+        rows = validating
         practice = practice_for(rows, plan.pruning, plan.seed)
     return rules_from(tree, rows, practice, plan, source, tables, progress)
 
@@ -181,19 +197,20 @@ def _size_table(data: Dataset, plan: Plan, progress: Progress) -> tuple[SizePoin
         trial = replace(plan, pruning=replace(plan.pruning, brevity=brevity))
         rules = _fit(data, trial, (), no_progress).rules
         unseen = _cross_validate(data, trial, plan.cv or _SIZE_FOLDS, no_progress)
-        points.append(SizePoint(brevity, len(rules.rules), rules.condition_count, unseen))
+        points.append(SizePoint(brevity, len(rules.rules), rules.condition_count, unseen.value))
     return tuple(points)
 
 
-def _cross_validate(data: Dataset, plan: Plan, count: int, progress: Progress) -> float:
-    right = 0.0
+def _cross_validate(data: Dataset, plan: Plan, count: int, progress: Progress) -> Accuracy:
+    """The folds are pooled before the classes are weighted, as a small fold may lack a class."""
+    right = np.zeros(len(data.schema.classes))
     for fold, (training, test) in enumerate(folds(data, count, plan.seed)):
         progress("Cross-validating", fold, count)
-        rules = _fit(training, plan, (), no_progress).rules
-        right += accuracy(rules, test) * test.class_counts().sum()
-    return float(right / data.class_counts().sum())
+        right += Accuracy.of(_fit(training, plan, (), no_progress).rules, MemoryTally(test)).right
+    factors = plan.weighted(data).factors
+    return Accuracy(right * factors, data.class_counts() * factors, factors, data.weights is not None)
 
 
-def _with_unseen(made: Made, unseen: float, rows: str) -> Made:
-    findings = (*made.history._findings, accuracy_line(unseen, rows))
-    return Made(made.rules, replace(made.history, unseen_accuracy=unseen, _findings=findings))
+def _with_unseen(made: Made, unseen: Accuracy, rows: str) -> Made:
+    findings = (*made.history._findings, unseen.line(rows))
+    return Made(made.rules, replace(made.history, unseen_accuracy=unseen.value, _findings=findings))

@@ -5,7 +5,7 @@ import numpy as np
 from rulec.core.errors import listing, warn
 from rulec.core.scorecard import Model
 from rulec.data.table import UNREAD
-from rulec.evaluate.evaluation import Evaluation, RowsAre, evaluate
+from rulec.evaluate.evaluation import Evaluation, RowsAre, evaluate, is_weighted_alike
 from rulec.evaluate.tally import Tally
 
 
@@ -27,8 +27,8 @@ def warn_of_mismatch(rules: Model, data: Tally) -> None:
         warn(
             f"The rules give {listing(rules.schema.classes)}, and the data has only {listing(found)}. Label them alike."
         )
-    if not data.is_weighted and rules.provenance and "weighted" in rules.provenance.origin:
-        warn("The rules were made on weighted rows, and these rows have no weights, so their figures do not compare.")
+    if not is_weighted_alike(rules, data):
+        warn("The rules were made on weighted rows, and these are not weighted so: their figures do not compare.")
 
 
 def evaluate_rules(rules: Model, data: Tally) -> Evaluation:

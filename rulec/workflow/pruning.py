@@ -7,12 +7,13 @@ from rulec.core.options import Progress, PruneOptions
 from rulec.core.rules import Freshness, Provenance, RowRole, RuleList
 from rulec.core.scorecard import Model
 from rulec.core.tree import Tree
-from rulec.evaluate.statistics import measure, measured_accuracy
+from rulec.evaluate.accuracy import Accuracy
+from rulec.evaluate.statistics import measure
 from rulec.evaluate.tally import MemoryTally, Tally
 from rulec.passes.pipeline import run_passes
 from rulec.passes.practice import Practice
 from rulec.passes.sort import sorted_by
-from rulec.workflow.history import History, accuracy_line
+from rulec.workflow.history import History
 from rulec.workflow.measuring import rows_are, warn_of_mismatch
 
 HEADING = (
@@ -54,10 +55,10 @@ def prune_rules(
         final = sorted_by(final, lambda rule: rule.estimate or 0) if options.sort else final
         final = measure(final, data, options.estimator)
     pruned = replace(pruned, rules=final)
-    fit = measured_accuracy(final)
+    fit = Accuracy.from_figures(final, data)
     rows = f"the {counted(data.rows, f'{provenance.role} row')}; expect less on new ones"
     kept = {rule.id: rule.id for rule in pruned.rules.rules}
-    history = History(fit, None, None, opening, (accuracy_line(fit, rows),), pruned.steps, pruned.changes, kept)
+    history = History(fit.value, None, None, opening, (fit.line(rows),), pruned.steps, pruned.changes, kept)
     return Made(replace(pruned.rules, provenance=provenance), history)
 
 
@@ -93,8 +94,9 @@ def refresh(rules: RuleList, data: Tally) -> Made:
     role: RowRole = "training" if rows_are(rules, data.fingerprint()) == "training" else "reference"
     provenance = replace(provenance, role=role, rows=data.rows)
     measured = measure(replace(rules, schema=data.schema, provenance=provenance), data, provenance.estimator)
-    fit, opening = measured_accuracy(measured), f"Measured {counted(len(rules.rules), 'rule')} anew, and changed none."
-    return Made(measured, History(fit, None, None, opening, (accuracy_line(fit, f"the {provenance.counted_rows}"),)))
+    fit = Accuracy.from_figures(measured, data)
+    opening = f"Measured {counted(len(rules.rules), 'rule')} anew, and changed none."
+    return Made(measured, History(fit.value, None, None, opening, (fit.line(f"the {provenance.counted_rows}"),)))
 
 
 def prune_tree(

@@ -7,13 +7,13 @@ import numpy as np
 from rulec.core.arrays import Floats
 from rulec.core.options import Progress, PruneOptions, TreeOptions, no_progress
 from rulec.data.table import Dataset
-from rulec.learn.grow import grow
-from rulec.learn.made_up import MadeUp, make_up
-from rulec.learn.memory import MemoryCounts
-from rulec.learn.teacher import taught_shares
-from rulec.learn.trim import prune_to_size
 from rulec.passes.pipeline import run_passes
 from rulec.passes.practice import Practice
+from rulec.trees.grow import grow
+from rulec.trees.made_up import MadeUp, make_up
+from rulec.trees.memory import MemoryCounts
+from rulec.trees.teacher import taught_shares
+from rulec.trees.trim import prune_to_size
 
 # The made-up rows' part of the loss. It falls to half of this by the time the real rows are this many.
 _MOST_SAY, _ROWS_FOR_HALF_SAY = 0.85, 20_000

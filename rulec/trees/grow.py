@@ -10,11 +10,11 @@ from rulec.core.options import Progress, TreeOptions, no_progress
 from rulec.core.schema import Schema
 from rulec.core.tree import Node, Split, Tree
 from rulec.core.values import NumberSet, ValueSet, excluding
-from rulec.learn.attributes import MANY_CATEGORIES, Attribute, OrderedAttribute
-from rulec.learn.counts import CountSource, Route
-from rulec.learn.criteria import Impurity, entropy, gini, independence_p_value
-from rulec.learn.proposals import Partition, Proposals, Splitter, propose
-from rulec.learn.splitters import best_cut, best_subset, per_category
+from rulec.trees.attributes import MANY_CATEGORIES, Attribute, OrderedAttribute
+from rulec.trees.counts import CountSource, Route
+from rulec.trees.criteria import Impurity, entropy, gini, independence_p_value
+from rulec.trees.proposals import Partition, Proposals, Splitter, propose
+from rulec.trees.splitters import best_cut, best_subset, per_category
 
 _TOLERANCE = 1e-9
 

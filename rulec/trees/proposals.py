@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulec.core.arrays import Floats, Integers
-from rulec.learn.counts import Cells
-from rulec.learn.criteria import Impurity, x_log_x
+from rulec.trees.counts import Cells
+from rulec.trees.criteria import Impurity, x_log_x
 
 Splitter = Callable[[Cells, Impurity, float], Integers]
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.core.arrays import Floats, Integers
-from rulec.learn.attributes import Attribute, OrderedAttribute
+from rulec.trees.attributes import Attribute, OrderedAttribute
 
 Matrix = NDArray[np.float32]
 _HIDDEN, _BATCH, _RATE, _DECAY = 64, 128, 0.02, 1.0

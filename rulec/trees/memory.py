@@ -6,8 +6,8 @@ import numpy as np
 
 from rulec.core.arrays import Floats, Integers
 from rulec.data.table import Dataset
-from rulec.learn.attributes import Attribute, OrderedAttribute, bins_of, encode
-from rulec.learn.counts import Cells, Route
+from rulec.trees.attributes import Attribute, OrderedAttribute, bins_of, encode
+from rulec.trees.counts import Cells, Route
 
 # Attributes are counted together up to this many values, which saves calls on small levels.
 _BLOCK_VALUES = 1 << 17

@@ -7,9 +7,9 @@ import numpy as np
 
 from rulec.core.arrays import Floats
 from rulec.data.table import Dataset
-from rulec.learn.forest import Forest
-from rulec.learn.made_up import MadeUp
-from rulec.learn.network import network_inputs, network_shares
+from rulec.trees.forest import Forest
+from rulec.trees.made_up import MadeUp
+from rulec.trees.network import network_inputs, network_shares
 
 _TREES, _NETWORKS = 100, 4
 _ENTRIES_AT_ONCE = 300_000

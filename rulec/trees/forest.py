@@ -4,7 +4,7 @@ import numpy as np
 
 from rulec.core.arrays import Floats, Integers, Mask
 from rulec.data.table import Dataset
-from rulec.learn.criteria import gini
+from rulec.trees.criteria import gini
 
 _IN_BAG = 0.7
 _LEAF_ROWS = 2

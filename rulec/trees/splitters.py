@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from rulec.core.arrays import Floats, Integers
-from rulec.learn.counts import Cells
-from rulec.learn.criteria import Impurity
+from rulec.trees.counts import Cells
+from rulec.trees.criteria import Impurity
 
 # With more classes than two, every subset is tried up to this many categories.
 _EXHAUSTIVE_CATEGORIES = 8

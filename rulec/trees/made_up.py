@@ -6,7 +6,7 @@ import numpy as np
 
 from rulec.core.arrays import Integers, Mask
 from rulec.data.table import Dataset, Table
-from rulec.learn.attributes import QUANTILE_BINS, Attribute, OrderedAttribute, encode
+from rulec.trees.attributes import QUANTILE_BINS, Attribute, OrderedAttribute, encode
 
 _MADE_PER_REAL, _FEWEST, _MOST = 12, 8000, 60_000
 _MOST_CELLS = 6_000_000

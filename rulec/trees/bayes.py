@@ -15,7 +15,7 @@ from rulec.core.scorecard import FAR, Normal, PointList, Points, Scorecard, Term
 from rulec.core.values import ValueSet, excluding
 from rulec.data.table import Dataset, OrderedColumn
 from rulec.data.weighting import class_position
-from rulec.learn.attributes import NominalAttribute, OrderedAttribute, encode
+from rulec.trees.attributes import NominalAttribute, OrderedAttribute, encode
 
 # Every variance is raised by this share of the largest column's, as scikit-learn does, so that none is 0.
 _LEAST_SPREAD = 1e-9

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from rulec.core.arrays import Floats, Integers, Mask
-from rulec.learn.attributes import Attribute
+from rulec.trees.attributes import Attribute
 
 
 @dataclass(frozen=True)

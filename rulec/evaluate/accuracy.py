@@ -1,0 +1,64 @@
+"""An accuracy that knows how its rows were weighted, so that it can say so."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers
+from rulec.core.layout import percent
+from rulec.core.rules import RuleList
+from rulec.core.scorecard import Model
+from rulec.data.table import Dataset
+from rulec.evaluate.tally import Tally
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """`right` and `rows` are weighted counts by true class. `factors` are the class weights within them."""
+
+    right: Floats
+    rows: Floats
+    factors: Floats
+    has_row_weights: bool
+
+    @classmethod
+    def of(cls, model: Model, data: Tally) -> "Accuracy":
+        confusion = data.confusions(model)[None]
+        return cls(confusion.diagonal(), confusion.sum(axis=1), data.factors, data.has_row_weights)
+
+    @classmethod
+    def of_answers(cls, answers: Integers, data: Dataset) -> "Accuracy":
+        rows = data.class_counts()
+        return cls(data.class_counts(answers == data.labels), rows, np.ones(len(rows)), data.weights is not None)
+
+    @classmethod
+    def from_figures(cls, rules: RuleList, data: Tally) -> "Accuracy":
+        """Of rules that were just measured on `data`, which spares a pass over it."""
+        right = np.zeros(len(data.schema.classes))
+        for rule in rules.with_default:
+            assert rule.statistics
+            own = data.schema.class_index[rule.outcome]
+            right[own] += rule.statistics.decided[own]
+        return cls(right, data.class_counts(), data.factors, data.has_row_weights)
+
+    @property
+    def value(self) -> float:
+        """With every weight."""
+        return min(float(self.right.sum() / self.rows.sum()), 1.0)
+
+    @property
+    def has_class_weights(self) -> bool:
+        return bool(np.ptp(self.factors) > 0)
+
+    @property
+    def name(self) -> str:
+        """Of `value`."""
+        return "class-weighted accuracy" if self.has_class_weights else "weighted " * self.has_row_weights + "accuracy"
+
+    def line(self, rows: str) -> str:
+        if not self.has_class_weights:
+            return f"{self.name.capitalize()} {percent(self.value)} on {rows}."
+        counted = self.factors > 0
+        right, total = (each[counted] / self.factors[counted] for each in (self.right, self.rows))
+        plain = Accuracy(right, total, np.ones(len(right)), self.has_row_weights)
+        return f"{plain.line(rows)} With the class weights, the weighted accuracy is {percent(self.value)}."
