@@ -11,7 +11,9 @@ import pyarrow.parquet as pq
 
 from rulec.analysis.probes import probe_rows
 from rulec.core.schema import plain_row
+from rulec.emit.sql import SqlOptions
 from rulec.emit.sql_rows import can_hold
+from rulec.workflow.table_types import fitted_options
 
 STORAGES = ["double", "float", "integer", "decimal"]
 _ARROW = {"double": pa.float64(), "float": pa.float32(), "integer": pa.int64(), "decimal": pa.decimal128(18, 6),
@@ -120,7 +122,7 @@ def differences(engine, rules, storage):
     """How many probe rows there were, and those on which some form differs from the evaluator."""
     rows = store_probes(engine, rules, storage)
     dialect = engine.dialect.name
-    types = {name: stored for name, stored in engine.column_types("t").items() if name != "n"}
+    types = fitted_options(rules._model, engine, SqlOptions(table="t")).column_types
     forms = [rules.to_sql(dialect), rules.to_sql(dialect, nested=True, alias="t", column_types=types)]
     bare = sorted(engine.fetch(f"SELECT n, {', '.join(forms)} FROM t"))
     selected = sorted(engine.fetch(rules.to_sql(dialect, form="select", table="t", keep=["n"])))

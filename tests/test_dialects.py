@@ -24,6 +24,7 @@ TESTS = {
     "categories": "s IN (a{0}, b{0}, c{0}, d{0})",
     "missing": "(a > {0} OR MISSING) AND (s != a{0} OR MISSING)",
     "other kinds": "e = true AND f > 2020-01-01 AND g IS MISSING AND a IN ({0}, {0}.1, {0}.2)",
+    "leading spaces": 's IN (" a{0}", " b{0}", " c{0}", " d{0}", " e{0}", " f{0}", " g{0}")',
     "own columns": "a{0} > 1 AND b{0} > 1 AND c{0} > 1 AND d{0} > 1 AND s{0} = b7",
 }
 STORED = {"a": ("decimal", 7.0), "b": ("decimal", 7.0), "c": ("integer", 7.0), "d": ("float", 7.0), "s": ("text", "b7"),
@@ -64,10 +65,15 @@ def test_verify_and_its_script_pass_on_further_engines(started, name):
 
 
 @pytest.mark.parametrize("make", [long_list, long_card])
-@pytest.mark.parametrize("options", [{}, {"form": "select", "table": "t"}])
-def test_more_than_trino_compiles_is_refused(make, options):
+@pytest.mark.parametrize(("form", "count"), [("expression", 200), ("select", 400)])
+def test_more_than_trino_compiles_is_refused(make, form, count):
     with pytest.raises(rulec.RulecError, match=r"trino.*compiled code"):
-        make(TESTS["numbers"], 260 if options else 200).to_sql("trino", **options)
+        make(TESTS["numbers"], count).to_sql("trino", form=form, table="t")
+
+
+def test_more_branches_than_trino_compiles_are_refused():
+    with pytest.raises(rulec.RulecError, match=r"trino.*WHENs"):
+        long_list(TESTS["one test"], 210).to_sql("trino", form="select", table="t")
 
 
 @pytest.mark.parametrize("make", [long_list, long_card])
@@ -91,9 +97,9 @@ def test_trino_runs_the_most_that_is_not_refused(started, make, form, test):
 
 
 def test_trino_counts_the_guard_of_a_column_that_is_used_once():
-    long_list(TESTS["own columns"].replace("{0}", ""), 100).to_sql("trino", form="select", table="t")
+    long_list(TESTS["own columns"].replace("{0}", ""), 70).to_sql("trino", form="select", table="t")
     with pytest.raises(rulec.RulecError, match="compiled code"):
-        long_list(TESTS["own columns"], 100).to_sql("trino", form="select", table="t")
+        long_list(TESTS["own columns"], 70).to_sql("trino", form="select", table="t")
 
 
 @pytest.mark.parametrize(

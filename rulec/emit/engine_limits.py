@@ -1,7 +1,8 @@
 """What an engine cannot take, with its default settings."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 _TOKEN = re.compile(
@@ -12,22 +13,25 @@ _TRINO_VALUE = r"(?:DATE )?'(?:[^']|'')*'|-?\b\d[\d.]*(?:e[+-]?\d+)?"
 _TRINO_TOKEN = re.compile(
     r"""/\*.*?\*/|"(?:[^"]|"")*"\.|(?P<column>"(?:[^"]|"")*")"""
     rf"|(?P<set>\bIN \((?:(?:{_TRINO_VALUE}), ){{7,}}(?:{_TRINO_VALUE})\))"
-    rf"|(?P<member>\bIN \(|, (?=[-\d(]|'[^ ]|DATE |chr|TRUE|FALSE))|(?P<text>'(?:[^']|'')*')|(?P<value>{_TRINO_VALUE})"
+    rf"|(?P<member>\bIN \(|, (?=[-\d(]|'(?! '\))|DATE |chr|TRUE|FALSE))|(?P<text>'(?:[^']|'')*')|(?P<value>{_TRINO_VALUE})"
     r"|(?P<case>\bCASE\b)|(?P<branch>\bWHEN\b)|(?P<call>\w[(\[])"
     r"|(?P<operator>[<>=]+|[+*/]| - |\b(?:AND|OR|NOT|IS|LIKE)\b)"
 )
+_NAMED = re.compile(r'(?P<sql>.*) AS (?P<name>"(?:[^"]|"")*")', re.DOTALL)
 # Fitted to the longest lists and scorecards of several shapes that Trino 434 compiles. An IN of 8 or more is a set.
 _TRINO_BYTES = {
-    "column": 26,
+    "column": 28,
     "value": 3,
     "text": 8,
-    "operator": 22,
-    "call": 16,
-    "case": 70,
+    "operator": 23,
+    "call": 17,
+    "case": 30,
     "branch": 20,
     "member": 90,
     "set": 80,
 }
+# The fit alone falls short for some shapes, such as those with many ORs.
+_TRINO_MARGIN = 1.5
 
 
 @dataclass(frozen=True)
@@ -52,12 +56,31 @@ def _trino_tokens(sql: str) -> Iterator[str]:
 
 def trino_bytecode(sql: str) -> int:
     """Trino compiles an expression into one Java method. This estimates its size from above."""
-    return sum(_TRINO_BYTES[token] for token in _trino_tokens(sql))
+    return round(_TRINO_MARGIN * sum(_TRINO_BYTES[token] for token in _trino_tokens(sql)))
 
 
 def trino_branches(sql: str) -> int:
     """Its compiler recurses for each WHEN, and the stack gives out at about 550."""
     return sum(token == "branch" for token in _trino_tokens(sql))
+
+
+def _inlined(columns: Sequence[str], earlier: Mapping[str, str]) -> list[str]:
+    uses = Counter(token["column"] for sql in columns for token in _TRINO_TOKEN.finditer(sql))
+    once = {name: sql for name, sql in earlier.items() if uses[name] == 1}
+    return [_TRINO_TOKEN.sub(lambda token: once.get(token["column"], token[0]), sql) for sql in columns]
+
+
+def planned_expressions(stages: Sequence[Sequence[str]], answers: Sequence[str]) -> Iterator[str]:
+    """A query's expressions as Trino compiles them: it inlines a column that is used once. Each of a stage's columns
+    is `SQL AS name`, or is only passed on. An answer may be the only one that is selected."""
+    earlier: dict[str, str] = {}
+    for columns in stages:
+        named = [match for column in columns if (match := _NAMED.fullmatch(column))]
+        planned = _inlined([match["sql"] for match in named], earlier)
+        earlier.update(zip((match["name"] for match in named), planned, strict=True))
+        yield from planned
+    for answer in answers:
+        yield from _inlined([answer], earlier)
 
 
 NameCheck = Callable[[str], str | None]
