@@ -13,7 +13,8 @@ _TRINO_VALUE = r"(?:DATE )?'(?:[^']|'')*'|-?\b\d[\d.]*(?:e[+-]?\d+)?"
 _TRINO_TOKEN = re.compile(
     r"""/\*.*?\*/|"(?:[^"]|"")*"\.|(?P<column>"(?:[^"]|"")*")"""
     rf"|(?P<set>\bIN \((?:(?:{_TRINO_VALUE}), ){{7,}}(?:{_TRINO_VALUE})\))"
-    rf"|(?P<member>\bIN \(|, (?=[-\d(]|'(?! '\))|DATE |chr|TRUE|FALSE))|(?P<text>'(?:[^']|'')*')|(?P<value>{_TRINO_VALUE})"
+    r"|(?P<member>\bIN \(|, (?=[-\d(]|'(?! '\))|DATE |chr|TRUE|FALSE))"
+    rf"|(?P<text>'(?:[^']|'')*')|(?P<value>{_TRINO_VALUE})"
     r"|(?P<case>\bCASE\b)|(?P<branch>\bWHEN\b)|(?P<call>\w[(\[])"
     r"|(?P<operator>[<>=]+|[+*/]| - |\b(?:AND|OR|NOT|IS|LIKE)\b)"
 )
