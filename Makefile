@@ -15,7 +15,7 @@ demo: .venv/installed
 test: .venv/installed-test
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-# Here a missing engine fails. It needs PostgreSQL, MariaDB, Java and Chromium, which .ci/run installs.
+# Here a missing engine fails. It needs PostgreSQL, MariaDB, Java, Chromium and pdftotext, which .ci/run installs.
 test-all: .venv/installed-test-all .venv/dbt/installed
 	RULEC_TEST_ALL=1 $(MAKE) test
 

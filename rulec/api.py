@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Unpack
 
-from rulec.core.errors import warn
+from rulec.core.errors import collected_remarks, warn
 from rulec.core.options import ALGORITHMS, CardOptions, Progress, PruneOptions, TreeOptions, no_progress
 from rulec.core.schema import Label
 from rulec.data.files import PathLike
@@ -98,7 +99,7 @@ def learn(
     shaping |= {"validation": validation} if isinstance(validation, Real) else {}
     defaults = vars(PruneOptions()) | (learn.__kwdefaults__ or {})
     data = located(data, table, query, memory)
-    with stored_table(data, known_kinds(choices), target, progress) as stored:
+    with collected_remarks() as remarks, stored_table(data, known_kinds(choices), target, progress) as stored:
         rows = (
             training_rows(stored, target, weights, choices)
             if stored
@@ -106,13 +107,13 @@ def learn(
         )
         if not isinstance(rows, Dataset):
             made = learn_in_place(rows, plan(validation), progress)
-            return RuleSet(with_settings(made.rules, shaping, defaults), made.history)
+            return RuleSet(with_settings(made.rules, shaping, defaults), replace(made.history, _remarks=tuple(remarks)))
     if validation is not None and not isinstance(validation, Real):
         others, labels = validation if isinstance(validation, tuple) else (validation, rows.schema.target)
         named = weights if isinstance(weights, str) else None
         validation = Inputs(others, rows.schema, rows.schema.features, {}, labels).labelled(labels, named)
     made = learn_rules(rows, plan(validation), progress)
-    return RuleSet(with_settings(made.rules, shaping, defaults), made.history)
+    return RuleSet(with_settings(made.rules, shaping, defaults), replace(made.history, _remarks=tuple(remarks)))
 
 
 def from_model(

@@ -29,6 +29,7 @@ _NEEDS = {
     "spark": ("pyspark", "java"),
     "dbt": (None, "dbt"),
     "browser": ("playwright", "chromium"),
+    "pdftotext": (None, "pdftotext"),
 }
 _IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 

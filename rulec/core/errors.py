@@ -2,7 +2,9 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 _EXCERPT_WIDTH = 100
@@ -25,12 +27,30 @@ class RulecNote(RulecWarning):
     """A choice that rulec made on the user's behalf."""
 
 
+_remarks: ContextVar[list[RulecWarning]] = ContextVar("remarks")
+
+
+@contextmanager
+def collected_remarks() -> Iterator[list[RulecWarning]]:
+    """Keeps each warning and note for a report, besides issuing it."""
+    token = _remarks.set([])
+    try:
+        yield _remarks.get()
+    finally:
+        _remarks.reset(token)
+
+
+def _issue(remark: RulecWarning) -> None:
+    _remarks.get([]).append(remark)
+    warnings.warn(remark, stacklevel=3)
+
+
 def warn(message: str) -> None:
-    warnings.warn(message, RulecWarning, stacklevel=2)
+    _issue(RulecWarning(message))
 
 
 def note(message: str) -> None:
-    warnings.warn(message, RulecNote, stacklevel=2)
+    _issue(RulecNote(message))
 
 
 def nearest(word: str, options: Iterable[str]) -> str | None:

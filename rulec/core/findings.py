@@ -34,6 +34,7 @@ class Finding:
     code: Code
     rule: str
     diagnostic: Diagnostic
+    others: tuple[str, ...] = ()  # The further rules that it names.
 
     def to_dict(self) -> dict[str, object]:
         place = self.diagnostic

@@ -58,13 +58,14 @@ class Roles:
         if not usable.any():
             weighted = " and a weight above 0" * (weights is not None)
             raise RulecError(f"No row of {self._source.name} has a {shown(self.target_name)}{weighted}.")
-        if len(unlabelled := np.flatnonzero(labels < 0)):
+        if len(unlabelled := np.flatnonzero(labels < 0)) and not self._source.is_sample:
             places = self._source.locate(batch.places_of(unlabelled[:8]), len(unlabelled))
             note(f"Left out {counted(len(unlabelled), 'row')} with no {shown(self.target_name)}: {places}.")
         kept = slice(None) if usable.all() else np.flatnonzero(usable)
         if weights is not None and (mean := weights[kept].mean()) < 1:
-            note("The weights average under 1, so they cannot be counts of rows. Scaled them to average 1.")
             weights = weights / mean
+            if not self._source.is_sample:
+                note("The weights average under 1, so they cannot be counts of rows. Scaled them to average 1.")
         return Labelled(classes, labels[kept], None if weights is None else weights[kept], kept)
 
 

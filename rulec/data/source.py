@@ -45,6 +45,7 @@ class Source(ABC):
     columns: tuple[str, ...]
     place = "row"
     is_file = True
+    is_sample = False  # If so, its counts are not the table's, and are not told.
     advice_on_names = ""  # Ends the error for a column that is not there.
 
     @abstractmethod

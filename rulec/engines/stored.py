@@ -70,7 +70,9 @@ class StoredTable:
             query = f"SELECT {columns} FROM ({drawn}) AS drawn WHERE chance < {most / self.rows:.17e}"
         rows = self.scan(query, "Fetching the rows" if most is None else "Looking at the columns")
         self.rows_fetched += rows.num_rows
-        return self._named(rows.rename_columns(list(kinds)))
+        source = self._named(rows.rename_columns(list(kinds)))
+        source.is_sample = most is not None
+        return source
 
     def _named(self, rows: pa.Table) -> MemorySource:
         source = memory_source(rows)

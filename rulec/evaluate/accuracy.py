@@ -1,6 +1,7 @@
 """An accuracy that knows how its rows were weighted, so that it can say so."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -55,10 +56,22 @@ class Accuracy:
         """Of `value`."""
         return "class-weighted accuracy" if self.has_class_weights else "weighted " * self.has_row_weights + "accuracy"
 
+    @property
+    def plain(self) -> "Accuracy":
+        """Without the class weights."""
+        factors = np.where(self.factors > 0, self.factors, 1) if self.has_class_weights else 1
+        return Accuracy(self.right / factors, self.rows / factors, np.ones(len(self.rows)), self.has_row_weights)
+
     def line(self, rows: str) -> str:
         if not self.has_class_weights:
             return f"{self.name.capitalize()} {percent(self.value)} on {rows}."
-        counted = self.factors > 0
-        right, total = (each[counted] / self.factors[counted] for each in (self.right, self.rows))
-        plain = Accuracy(right, total, np.ones(len(right)), self.has_row_weights)
-        return f"{plain.line(rows)} With the class weights, the weighted accuracy is {percent(self.value)}."
+        return f"{self.plain.line(rows)} With the class weights, the weighted accuracy is {percent(self.value)}."
+
+
+@dataclass(frozen=True)
+class UnseenAccuracy:
+    """`rows` says which they were."""
+
+    method: Literal["held-out", "cross-validated"]
+    accuracy: Accuracy
+    rows: str

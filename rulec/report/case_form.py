@@ -31,6 +31,8 @@ def logic(rules: Model) -> dict[str, Any]:
         for index, field in enumerate(fields(rules))
     }
 
+    numbers = {rule.id: number for number, rule in enumerate(rules.with_default, 1)}
+
     def test(condition: Condition) -> dict[str, Any]:
         (field, positions), values = places[condition.feature], condition.values
         if isinstance(values, NumberSet):
@@ -42,7 +44,7 @@ def logic(rules: Model) -> dict[str, Any]:
         return {"field": field, "missing": values.missing, "listed": listed, "negated": values.negated}
 
     def tested(rule: Rule) -> dict[str, Any]:
-        return {"tests": list(map(test, rule.conditions))}
+        return {"id": rule.id, "number": numbers[rule.id], "tests": list(map(test, rule.conditions))}
 
     def term(each: Term) -> dict[str, Any]:
         if isinstance(each, Normal):
@@ -56,7 +58,6 @@ def logic(rules: Model) -> dict[str, Any]:
         classes, groups = map(spell_value, rules.schema.classes), grouped(list(map(term, rules.terms)))
         return shared | {"classes": list(classes), "precedence": rules.precedence, "groups": groups, "far": FAR}
     answers = [
-        tested(each) | {"id": each.id, "outcome": spell_value(each.outcome), "reason": each.reason}
-        for each in rules.with_default
+        tested(each) | {"outcome": spell_value(each.outcome), "reason": each.reason} for each in rules.with_default
     ]
     return shared | {"rules": answers}

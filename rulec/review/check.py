@@ -98,13 +98,16 @@ class _Checker:
                 place = Diagnostic(parsed.syntax.source, term.span, message, _UNPROTECT)
                 self.findings.append(Finding(Code.PROTECTED_COLUMN, term.feature, place))
 
-    def add(self, code: Code, rule: Rule, claim: str, advice: str, span: Span | None = None) -> None:
+    def add(
+        self, code: Code, rule: Rule, claim: str, advice: str, span: Span | None = None, others: Sequence[str] = ()
+    ) -> None:
         """Without a span, the rule's tests are underlined."""
         if code not in rule.allowed:
             tests = [each for _, each in self.parsed.written[rule.id]]
             span = span or (Span(tests[0].start, tests[-1].end) if tests else rule.span) or Span(0, 0)
             message = f"rule {spell_name(rule.id)} {claim}"
-            self.findings.append(Finding(code, rule.id, Diagnostic(self.parsed.syntax.source, span, message, advice)))
+            place = Diagnostic(self.parsed.syntax.source, span, message, advice)
+            self.findings.append(Finding(code, rule.id, place, tuple(others)))
 
 
 class _Logic:
@@ -142,12 +145,13 @@ class _Logic:
     def _dead(self, position: int, rule: Rule) -> None:
         if self.space.has_rows(self.regions.boxes[position]):
             try:
-                names = [spell_name(self.regions.rules[each].id) for each in self.regions.shadowing(position)]
+                takers = [self.regions.rules[each].id for each in self.regions.shadowing(position)]
             except OutOfBudget:
-                names = ["earlier rules"]
+                takers = []
+            names = list(map(spell_name, takers)) or ["earlier rules"]
             by = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]} together"
             advice = "Move it further up if it should decide these rows, or delete it."
-            self.add(Code.SHADOWED, rule, f"never decides: all its rows are taken by {by}", advice)
+            self.add(Code.SHADOWED, rule, f"never decides: all its rows are taken by {by}", advice, others=takers)
         elif rule.id not in self.dead:
             self.add(Code.NEVER_HOLDS, rule, "can never hold: no row passes its tests", "Check the bounds.")
         self.dead.add(rule.id)
@@ -174,7 +178,8 @@ class _Logic:
                 f"gives {spell_value(rule.outcome)} only by standing above {spell_name(other.id)}, "
                 f"which gives {spell_value(other.outcome)}"
             )
-            self.add(Code.OVERLAP, rule, claim, f"Check that this order is meant, for a row such as: {row}")
+            advice = f"Check that this order is meant, for a row such as: {row}"
+            self.add(Code.OVERLAP, rule, claim, advice, others=[other.id])
 
     def _contested(self, position: int) -> Iterator[tuple[Rule, str]]:
         rules, boxes = self.regions.rules, self.regions.boxes

@@ -9,6 +9,7 @@ from rulec.core.layout import percent, text_table
 from rulec.core.options import COUNT, SHARE, Progress, PruneOptions, TreeOptions
 from rulec.core.rules import Provenance
 from rulec.data.sampling import rows_aside, search_rows
+from rulec.evaluate.accuracy import Accuracy, UnseenAccuracy
 from rulec.evaluate.scoring import predicted_labels
 from rulec.evaluate.tally import MemoryTally
 from rulec.passes.practice import Practice
@@ -63,7 +64,9 @@ def distilled(subject: Subject, options: PruneOptions, holdout: float | None, se
             list(zip(("  the model", "  the rules"), map(percent, accuracies), strict=True)),
         )
         findings += ["On those rows, which flatter the model if it was fitted to them:", table]
-    unseen = accuracies[1] if holdout and subject.has_truth else None
-    history = replace(result.history, agreement=agreement, unseen_accuracy=unseen, _findings=tuple(findings))
+    history = replace(result.history, agreement=agreement, _findings=tuple(findings))
+    if holdout and subject.has_truth:
+        unseen = UnseenAccuracy("held-out", Accuracy.of_answers(ours, test), rows)
+        history = replace(history, unseen_accuracy=accuracies[1], _unseen=unseen)
     comments = (f" An {origin}.", f" It agrees with that model on {percent(agreement)} of {rows}, as first written.")
     return Made(replace(result.rules, schema=subject.declared, comments=comments + result.rules.comments), history)

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from rulec.core.errors import RulecWarning
 from rulec.core.layout import percent, text_table
 from rulec.core.rules import Condition
 from rulec.core.spelling import spell_clauses, spell_name, spell_value
 from rulec.core.tree import Node, Tree
+from rulec.evaluate.accuracy import UnseenAccuracy
 from rulec.passes.context import Change
 from rulec.passes.pipeline import Step
 
@@ -44,6 +46,8 @@ class History:
     scans: int | None = None
     rows_fetched: int | None = None
     _sized_by: str = field(default="accuracy", repr=False)
+    _unseen: UnseenAccuracy | None = field(default=None, repr=False, compare=False)
+    _remarks: tuple[RulecWarning, ...] = field(default=(), repr=False, compare=False)
 
     def __str__(self) -> str:
         return self.summary()

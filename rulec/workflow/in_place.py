@@ -1,6 +1,5 @@
 """Learning and measuring on any data: in memory if it fits, and else inside its engine."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -55,15 +54,8 @@ def training_rows(table: StoredTable, target: str, weights: Any, choices: Column
     }
     kinds |= {name: table.kind_of(name) for name in roles if name}
     fits = table.fits(len(kinds))
-    with warnings.catch_warnings():
-        if not fits:  # These two would count the sample's rows. All rows are counted next.
-            warnings.filterwarnings("ignore", "Left out .* rows? with no|The weights average")
-        data, _ = read_training(
-            table.fetch(kinds, None if fits else _screened(table, len(kinds))),
-            roles[0],
-            roles[1],
-            replace(choices, ignore=()),
-        )
+    source = table.fetch(kinds, None if fits else _screened(table, len(kinds)))
+    data, _ = read_training(source, roles[0], roles[1], replace(choices, ignore=()))
     if fits:
         return data
     return EngineTally(table, data.schema, {name: name for name in data.schema.by_name}, data.schema.target, roles[1])

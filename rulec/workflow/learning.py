@@ -14,7 +14,7 @@ from rulec.core.tree import Tree
 from rulec.data.sampling import folds, set_aside
 from rulec.data.table import Dataset
 from rulec.data.weighting import ClassWeights
-from rulec.evaluate.accuracy import Accuracy
+from rulec.evaluate.accuracy import Accuracy, UnseenAccuracy
 from rulec.evaluate.tally import MemoryTally, Tally, weighted_by_class
 from rulec.passes.practice import Practice
 from rulec.trees.bayes import naive_bayes
@@ -99,11 +99,14 @@ def _measured(data: Dataset, plan: Plan, tables: tuple[str, ...], progress: Prog
     if plan.holdout:
         training, test = set_aside(data, plan.holdout, plan.seed, "holdout")
         made = _fit(training, plan, tables, progress)
-        return _with_unseen(made, Accuracy.of(made.rules, plan.weighted(test)), counted(test.rows, "held-out row"))
+        accuracy = Accuracy.of(made.rules, plan.weighted(test))
+        return _with_unseen(made, UnseenAccuracy("held-out", accuracy, counted(test.rows, "held-out row")))
     made = _fit(data, plan, tables, progress)
     if plan.cv:
         rows = f"unseen rows, by {plan.cv}-fold cross-validation of these settings"
-        return _with_unseen(made, _cross_validate(data, plan, plan.cv, progress), rows)
+        return _with_unseen(
+            made, UnseenAccuracy("cross-validated", _cross_validate(data, plan, plan.cv, progress), rows)
+        )
     return made
 
 
@@ -211,6 +214,7 @@ def _cross_validate(data: Dataset, plan: Plan, count: int, progress: Progress) -
     return Accuracy(right * factors, data.class_counts() * factors, factors, data.weights is not None)
 
 
-def _with_unseen(made: Made, unseen: Accuracy, rows: str) -> Made:
-    findings = (*made.history._findings, unseen.line(rows))
-    return Made(made.rules, replace(made.history, unseen_accuracy=unseen.value, _findings=findings))
+def _with_unseen(made: Made, unseen: UnseenAccuracy) -> Made:
+    findings = (*made.history._findings, unseen.accuracy.line(unseen.rows))
+    history = replace(made.history, unseen_accuracy=unseen.accuracy.value, _unseen=unseen, _findings=findings)
+    return Made(made.rules, history)

@@ -4,6 +4,7 @@ import numpy as np
 
 from rulec.core.errors import listing, warn
 from rulec.core.scorecard import Model
+from rulec.data.screening import warn_of_look_alikes
 from rulec.data.table import UNREAD
 from rulec.evaluate.evaluation import Evaluation, RowsAre, evaluate, is_weighted_alike
 from rulec.evaluate.tally import Tally
@@ -27,6 +28,7 @@ def warn_of_mismatch(rules: Model, data: Tally) -> None:
         warn(
             f"The rules give {listing(rules.schema.classes)}, and the data has only {listing(found)}. Label them alike."
         )
+    warn_of_look_alikes(rules.schema.target, data.schema.classes)
     if not is_weighted_alike(rules, data):
         warn("The rules were made on weighted rows, and these are not weighted so: their figures do not compare.")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rulec.core.errors import RulecError, counted, listing, note, shown, suggest, warn
+from rulec.core.errors import RulecError, collected_remarks, counted, listing, note, shown, suggest, warn
 from rulec.core.options import AT_LEAST_ONE, FEW_ROWS, NOT_NEGATIVE
 from rulec.core.rules import RuleList
 from rulec.core.schema import Label, Row
@@ -134,7 +134,7 @@ def report_on(
 ) -> str:
     rules, text, data = parsed.rules, parsed.syntax.source, located(data)
     hashes = {f"Rules ({text.name}), SHA-256": text.sha256 or hashlib.sha256(text.text.encode()).hexdigest()}
-    with tally_of(rules, data, target, weights, by) as (rows, source):
+    with collected_remarks() as remarks, tally_of(rules, data, target, weights, by) as (rows, source):
         _require_known(protected, rules, source)
         evaluation = evaluate_rules(rules, rows)
     for file in files_for_engine(data) or [data] if isinstance(data, DataFile) else ():
@@ -145,5 +145,6 @@ def report_on(
     )
     usage = Usage(evaluation.rows, [(each.matches, each.decides) for each in evaluation.rules])
     review = check(parsed, usage, protected=protected, overlaps=False, min_rows=FEW_ROWS)
-    pruning = (history.summary(), history.trace()) if history else None
-    return report_page(Audit(rules, evaluation, review, source.name, hashes, pruning))
+    pruning, unseen = ((history.summary(), history.trace()), history._unseen) if history else (None, None)
+    remarks = [*(history._remarks if history else ()), *remarks]
+    return report_page(Audit(rules, evaluation, review, source.name, hashes, protected, remarks, pruning, unseen))

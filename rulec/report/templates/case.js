@@ -29,6 +29,20 @@ function pointsOf(term, values) {
   });
 }
 
+function isolated(text) {
+  return Object.assign(document.createElement("bdi"), { textContent: text });
+}
+
+function link(rule) {
+  const anchor = Object.assign(document.createElement("a"), { href: `#rule-${rule.number}` });
+  anchor.append(isolated(rule.id));
+  return anchor;
+}
+
+function listed(items) {
+  return items.flatMap((parts, at) => (at ? [", ", ...parts] : parts));
+}
+
 function score(values) {
   const totals = logic.classes.map(() => 0);
   for (const group of logic.groups) {
@@ -37,23 +51,26 @@ function score(values) {
     subtotals.forEach((subtotal, index) => { totals[index] += subtotal; });
   }
   const best = logic.precedence.find((index) => totals[index] === Math.max(...totals));
-  const listed = logic.classes.map((label, index) => `${label} ${Number(totals[index].toPrecision(6))}`);
-  return `${logic.target} = ${logic.classes[best]}, by the totals: ${listed.join(", ")}.`;
+  const scores = logic.classes.map((label, index) => [isolated(label), ` ${Number(totals[index].toPrecision(6))}`]);
+  const awards = logic.groups.flat().filter((term) => term.rules).map((term) => [link(deciding(term.rules, values))]);
+  const sources = awards.length ? [" The points are those of ", ...listed(awards), "."] : [];
+  return [isolated(logic.classes[best]), ", by the totals: ", ...listed(scores), ".", ...sources];
 }
 
 function describe(values) {
   if (logic.groups) return score(values);
   const rule = deciding(logic.rules, values);
-  return `${logic.target} = ${rule.outcome}, by rule ${rule.id}. ${rule.reason ?? ""}`.trim();
+  return [isolated(rule.outcome), ", by rule ", link(rule), ".", ...(rule.reason ? [" ", isolated(rule.reason)] : [])];
 }
 
 function decide() {
   const fields = [...form.querySelectorAll("input, select")];
   const values = fields.map(valueOf);
   const bad = fields[values.findIndex(Number.isNaN)];
-  document.getElementById("answer").textContent = bad
-    ? `Cannot read ${bad.name}. Give ${bad.type === "date" ? "a whole date" : "a number such as 1234.5"}.`
-    : describe(values);
+  const parts = bad
+    ? ["Cannot read ", isolated(bad.name), `. Give ${bad.type === "date" ? "a whole date" : "a number such as 1234.5"}.`]
+    : [isolated(logic.target), " = ", ...describe(values)];
+  document.getElementById("answer").replaceChildren(...parts);
 }
 
 form.addEventListener("input", decide);

@@ -1,0 +1,44 @@
+"""The figure at the top of the report, and how much it can be trusted."""
+
+from dataclasses import dataclass
+
+from rulec.core.errors import counted
+from rulec.core.estimate import exact_interval
+from rulec.core.schema import Label, Schema
+from rulec.evaluate.accuracy import UnseenAccuracy
+from rulec.evaluate.evaluation import Evaluation, Interval
+
+ROWS_ARE = {"training": "training", "held-out": "held-out", "unknown": "possibly training"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`baseline` is the accuracy of always giving the `majority` class, on the same rows."""
+
+    method: str
+    rows: str
+    accuracy: float
+    interval: Interval
+    majority: Label
+    baseline: float
+    is_unseen: bool
+
+    @property
+    def beats_baseline(self) -> bool:
+        return self.interval is not None and self.interval[0] > self.baseline
+
+
+def verdict_on(evaluation: Evaluation, schema: Schema, unseen: UnseenAccuracy | None) -> Verdict:
+    """On rows that may have shaped the rules, any figure from unseen rows goes first."""
+    is_held_out = evaluation.rows_are == "held-out"
+    if unseen and not is_held_out:
+        plain, method, rows, classes = unseen.accuracy.plain, str(unseen.method), unseen.rows, schema.classes
+        counts, accuracy = plain.rows.tolist(), plain.value
+    else:
+        method, rows, classes = ROWS_ARE[evaluation.rows_are], counted(evaluation.rows, "row"), evaluation.classes
+        counts, accuracy = [each.rows for each in evaluation.per_class], evaluation.accuracy
+    total, most = sum(counts), max(counts)
+    interval = exact_interval(accuracy * total, total)
+    return Verdict(
+        method, rows, accuracy, interval, classes[counts.index(most)], most / total, is_held_out or bool(unseen)
+    )
