@@ -20,12 +20,24 @@ from rulec.emit.render import environment
 from rulec.emit.sql import SqlOptions, to_sql
 from rulec.workbench import bars
 from rulec.workbench.bench import Bench
+from rulec.workbench.steps import MOVES, erased, stepped
 from rulec.workbench.views import RANKINGS, View, place_text
-from rulec.workbench.work import Choice, Work
 
 # Okabe and Ito's, which colour-blind readers can tell apart. Further classes get them again, paler.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#333333")
 _OPACITIES = ("ff", "88", "44")
+_HELPERS = {
+    "rankings": RANKINGS,
+    "dialects": DIALECTS,
+    "width": bars.WIDTH,
+    "height": bars.HEIGHT,
+    "place_text": place_text,
+    "plain_text": plain_text,
+    "spell": spell_value,
+    "number": cell_text,
+    "counted": counted,
+    "percent": percent,
+}
 
 
 def create_app(bench: Bench, token: str, port: int) -> Flask:
@@ -74,25 +86,35 @@ class _Pages:
         settings = {"node": place_text(view.place), "rank": view.rank, "rules": "pruned" if view.prune else "exact"}
         return f"{path}?{urlencode({'token': self.token} | settings | changed)}"
 
-    def show(self, template: str, problem: str | None = None) -> str:
+    def show(self, template: str, problem: str | None = None, erasing: str = "") -> str:
         view, count = self._view(), len(_COLOURS)
         positions = range(len(view.schema.classes))
         page = environment("rulec.workbench").get_template(f"{template}.html.j2")
         return page.render(
-            view=view, bench=self.bench, problem=problem, link=partial(self._link, view), nonce=self.nonce,
-            look=self._look, classes=list(map(spell_value, view.schema.classes)), rankings=RANKINGS, dialects=DIALECTS,
+            _HELPERS,
+            view=view,
+            bench=self.bench,
+            problem=problem,
+            erasing=erasing,
+            link=partial(self._link, view),
+            nonce=self.nonce,
+            look=self._look,
+            classes=list(map(spell_value, view.schema.classes)),
             colours=[_COLOURS[each % count] + _OPACITIES[each // count % len(_OPACITIES)] for each in positions],
-            width=bars.WIDTH, height=bars.HEIGHT, place_text=place_text, plain_text=plain_text, spell=spell_value,
-            number=cell_text, counted=counted, percent=percent,
-        )  # fmt: skip
+        )
 
-    def step(self) -> Response:
+    def step(self) -> Response | str:
+        """A form that sends `ask` gets a question back, if its step would erase any work."""
         with self._stepping:
-            view = self._view()
+            view, action = self._view(), request.form.get("action", "")
             if request.form.get("version") != str(view.draft.work.version):
                 raise RulecError("The tree has changed since that page was shown. This is how it stands now.")
-            self.bench.take(_stepped(view, request.form.get("action", "")))
-        return redirect(self._link(view) + "#node", 303)
+            if "ask" in request.form and (erasing := erased(view, action)):
+                return self.show("page", erasing=erasing)
+            self.bench.take(stepped(view, action))
+            is_unsplit = action == "finish" and not self.bench.draft.nodes[view.place].split
+        address = self._link(view, unsplit=1) if is_unsplit else self._link(view)
+        return redirect(f"{address}#{action if action in MOVES else 'node'}", 303)
 
     def download(self) -> Response:
         view, form = self._view(), request.args.get("form", "")
@@ -105,19 +127,3 @@ class _Pages:
         require_choice("form", form, writers)
         headers = {"Content-Disposition": f"attachment; filename=policy.{form}"}
         return Response(writers[form](), headers=headers, content_type="text/plain; charset=utf-8")
-
-
-def _stepped(view: View, action: str) -> Work:
-    work, place = view.draft.work, view.place
-    require_choice("action", action, ["split", "label", "collapse", "finish", "undo", "redo"])
-    if action in ("undo", "redo"):
-        return work.moved(1 if action == "redo" else -1)
-    if action == "finish":
-        return work.after(view.draft.finished(place, view.rank))
-    if action == "split":
-        if isinstance(view.preview, str):
-            raise RulecError(view.preview)
-        return work.after({place: view.preview.choice})
-    if action == "label":
-        require_choice("class", view.fields.get("label"), map(str, range(len(view.schema.classes))))
-    return work.after({place: Choice(label=int(view.fields["label"]) if action == "label" else None)})

@@ -14,15 +14,18 @@ from rulec.trees.attributes import lower_side
 
 WIDTH, HEIGHT = 1000, 40
 _SLICES, _GAP, _LEAST_FOR_MISSING = 200, 12, 8
-_TICKS, _LABEL_WIDTH = 6, 95
+_TICKS, _MISSING_LABEL, _LEAST_LABELLED = 6, 140, 20
 
 
 @dataclass(frozen=True)
 class Bar:
-    """`shapes` has an SVG path per class. `cuts` are the places that a click can cut at, and `best` the best one."""
+    """`shapes` has an SVG path per class. `cuts` are the places that a click can cut at, and `best` the best one.
+
+    Each of the `labels` has its left edge and its width.
+    """
 
     shapes: list[str]
-    labels: list[tuple[float, str]]
+    labels: list[tuple[float, float, str]]
     dividers: list[float]
     cuts: list[tuple[float, str]]
     best: float | None
@@ -47,27 +50,46 @@ def value_counts(rows: Dataset, feature: Feature) -> tuple[list[Value], Floats, 
 
 def bar_of(rows: Dataset, feature: Feature, split: Split | None) -> Bar:
     values, counts, missing = value_counts(rows, feature)
-    apart = max(WIDTH * missing.sum() / rows.rows, _LEAST_FOR_MISSING) + _GAP if missing.any() else 0
-    scale = max(WIDTH - apart, _GAP * bool(values)) / max(counts.sum(), 1)
+    block = min(max(WIDTH * missing.sum() / rows.rows, _LEAST_FOR_MISSING), WIDTH - 2 * _GAP)
+    apart = max(block, _MISSING_LABEL) if missing.any() else 0
+    scale = (WIDTH - apart - _GAP * bool(apart)) / max(counts.sum(), 1)
     lefts = np.concatenate([[0], np.cumsum(counts.sum(axis=1))]) * scale
     # Values too rare to see are drawn together with their neighbours.
-    starts: Integers = np.flatnonzero(np.diff(np.floor(lefts[:-1] * _SLICES / WIDTH), prepend=-1))
+    is_start = np.diff(np.floor(lefts[:-1] * _SLICES / WIDTH), prepend=-1) > 0
+    starts: Integers = np.flatnonzero(is_start | (np.diff(lefts) >= _LEAST_LABELLED))
     edges = [*lefts[starts].tolist(), float(lefts[-1])]
     slices = list(zip(edges, edges[1:], np.add.reduceat(counts, starts) if values else (), strict=False))
-    slices += [(min(edges[-1] + _GAP, WIDTH - 1), WIDTH, missing)] * bool(apart)
+    names = [spell_value(values[start], feature.kind) for start in starts.tolist()]
+    labels = _ticks(edges, names) if is_cut(feature) else _block_labels(edges, names)
+    if apart:
+        slices.append((WIDTH - apart, WIDTH - apart + block, missing))
+        labels.append((WIDTH - apart, apart, "missing"))
+    shapes = _shapes(slices, len(missing))
+    if not is_cut(feature):
+        return Bar(shapes, labels, edges[1:-1], [], None)
 
-    labels: list[tuple[float, str]] = []
-    cuts, best, room = [], None, WIDTH / _TICKS if is_cut(feature) else _LABEL_WIDTH
-    for left, start in zip(edges, starts.tolist(), strict=False):
-        if left < edges[-1] - room and (not labels or left - labels[-1][0] > room):
-            labels.append((left, spell_value(values[start], feature.kind)))
-        if is_cut(feature) and start:
-            (cut,) = cuts_of(lower_side(feature, float(values[start - 1]), float(values[start])))
-            cuts.append((round(left, 1), spell_value(cut.bound, feature.kind)))
-    for cut in cuts_of(split.branches[0]) if split and is_cut(feature) else ():
+    cuts, best = [], None
+    for left, start in zip(edges[1:], starts[1:].tolist(), strict=False):
+        (cut,) = cuts_of(lower_side(feature, float(values[start - 1]), float(values[start])))
+        cuts.append((round(left, 1), spell_value(cut.bound, feature.kind)))
+    for cut in cuts_of(split.branches[0]) if split else ():
         best = float(lefts[np.searchsorted(np.array(values), cut.last_below, side="right")])
-    labels += [(min(edges[-1] + _GAP, WIDTH - _LABEL_WIDTH), "missing")] * bool(apart)
-    return Bar(_shapes(slices, len(missing)), labels, [] if is_cut(feature) else edges[1:-1], cuts, best)
+    return Bar(shapes, labels, [], cuts, best)
+
+
+def _ticks(edges: list[float], names: list[str]) -> list[tuple[float, float, str]]:
+    ticks: list[tuple[float, float, str]] = []
+    room = WIDTH / _TICKS
+    for left, name in zip(edges, names, strict=False):
+        if left < edges[-1] - room and (not ticks or left - ticks[-1][0] > room):
+            ticks.append((left, room, name))
+    return ticks
+
+
+def _block_labels(edges: list[float], names: list[str]) -> list[tuple[float, float, str]]:
+    """A category's label is as wide as its block, so it never runs under another."""
+    blocks = zip(edges, edges[1:], names, strict=False)
+    return [(left, right - left, name) for left, right, name in blocks if right - left >= _LEAST_LABELLED]
 
 
 def _shapes(slices: list[tuple[float, float, Floats]], classes: int) -> list[str]:

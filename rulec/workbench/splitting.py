@@ -1,113 +1,183 @@
 """The split that a person is setting up, from the fields of its form."""
 
 import math
-import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 
 from rulec.core import limits
 from rulec.core.arrays import Floats
 from rulec.core.cuts import cuts_of
-from rulec.core.errors import RulecError, shown
-from rulec.core.schema import Feature, Kind, Value, day_number
+from rulec.core.errors import RulecError
+from rulec.core.schema import Feature, Value
 from rulec.core.spelling import spell_value
-from rulec.core.tree import Split
 from rulec.core.values import NumberSet, ValueSet, excluding
 from rulec.data.table import Dataset
 from rulec.evaluate.match import matches
 from rulec.trees.criteria import entropy
 from rulec.workbench.bars import is_cut, value_counts
+from rulec.workbench.cut_points import ranges_between, read_cuts
 from rulec.workbench.work import Choice
 
 OWN_BRANCH = "own"
+# A route names its branch by a value in it, or by its group, since a position shifts as the split is edited.
+_WITH = "with "
+
+
+@dataclass(frozen=True)
+class Route:
+    """The `branch` that missing or unseen values take, and the `key` that the form sends for it."""
+
+    branch: int
+    key: str
+    is_displaced: bool = False  # The chosen group has no category left.
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """`missing` and `unseen` are the branches that those values take."""
+    """`keys` name the branches that a route can take, apart from one of its own."""
 
     choice: Choice
     counts: list[Floats]
-    missing: int
-    unseen: int | None
-    has_own_missing: bool
+    keys: list[str]
+    missing: Route
+    unseen: Route | None
+
+
+def takes_unseen(feature: Feature, values: ValueSet) -> bool:
+    return not (values & excluding(feature.set_of(feature.categories))).is_empty
 
 
 class SplitForm:
-    """Cuts and groups that the fields leave open are as in the `best` split."""
+    """What the fields leave open is as in the node's `current` split on this column, or else the `best` one."""
 
-    def __init__(self, rows: Dataset, feature: Feature, best: Split | None, fields: Mapping[str, str]) -> None:
-        self.rows, self.feature, self.fields = rows, feature, fields
-        self.is_cut, self.keeps_equal = is_cut(feature), fields.get("equal") == "below"
-        self._best = best.branches if best else ()
-        self.cuts = ""
-        self.groups: list[tuple[Value, Floats, str]] = []
-        if self.is_cut:
-            bounds = [cut.bound for values in self._best[:1] for cut in cuts_of(values)]
-            self.cuts = fields.get("cuts", " ".join(spell_value(each, feature.kind) for each in bounds))
-            return
-        values, counts, _ = value_counts(rows, feature)
-        common = sorted(range(len(values)), key=lambda at: -counts[at].sum())[: limits.GROUPS.most]
-        for number, at in enumerate(sorted(common)):
-            usual = next((branch for branch, each in enumerate(self._best, 1) if values[at] in each), 1)
-            self.groups.append((values[at], counts[at], fields.get(f"group{number}", str(usual)).strip()))
+    def __init__(
+        self, rows: Dataset, feature: Feature, best: tuple[ValueSet, ...], current: Choice, fields: Mapping[str, str]
+    ) -> None:
+        self.rows, self.feature, self.is_cut = rows, feature, is_cut(feature)
+        self.is_adjusting = current.column == feature.name
+        self._column = rows.table.columns[feature.name]
+        self._values, self._counts, _ = value_counts(rows, feature)
+        self._start = current.branches if self.is_adjusting else best
+        self.fields = {**(self._fields_of(current) if self.is_adjusting else {}), **fields}
+        # A form that was filled in says nothing of a box that is not ticked.
+        is_fresh = self.is_adjusting and "adjust" not in fields
+        self.is_pinned = "pin" in fields or (is_fresh and current.pinned)
+        self.allows_empty = "empty" in fields or (is_fresh and 0 in self._sizes(self._present(current.branches)))
+        self.keeps_equal = self.fields.get("equal") == "below"
+        self.cuts = self.fields.get("cuts", self._starting_cuts()) if self.is_cut else ""
+        self.groups = [] if self.is_cut else self._groups()
+
+    def _fields_of(self, current: Choice) -> dict[str, str]:
+        fields = {}
+        for at, values in enumerate(current.branches):
+            key = str(at) if self.is_cut else f"{_WITH}{at + 1}"
+            if values.missing:
+                fields["missing"] = OWN_BRANCH if values.with_missing(False).is_empty else key
+            if self.is_cut and any(cut.is_above for cut in cuts_of(values)):
+                fields["equal"] = "below"
+            if not self.is_cut and takes_unseen(self.feature, values):
+                fields["unseen"] = key
+        return fields
+
+    def _starting_cuts(self) -> str:
+        bounds = sorted({cut.bound for values in self._start for cut in cuts_of(values)})
+        return " ".join(spell_value(each, self.feature.kind) for each in bounds)
+
+    def _groups(self) -> list[tuple[Value, Floats, str]]:
+        """The commonest categories, and any other that the current split names."""
+        counts = dict(zip(self._values, self._counts, strict=True))
+        common = set(sorted(counts, key=lambda value: -counts[value].sum())[: limits.GROUPS.most])
+        listed = [value for value in counts if value in common]
+        named = [each for each in self._start if self.is_adjusting and not takes_unseen(self.feature, each)]
+        listed += [
+            value for value in self.feature.categories if value not in common and any(value in each for each in named)
+        ]
+        groups, none = [], np.zeros(len(self.rows.schema.classes))
+        for number, value in enumerate(listed):
+            usual = next((branch for branch, each in enumerate(self._start, 1) if value in each), 1)
+            groups.append((value, counts.get(value, none), self.fields.get(f"group{number}", str(usual)).strip()))
+        return groups
 
     def proposal(self) -> Proposal:
-        branches = self._ranges() if self.is_cut else self._sets()
-        column = self.rows.table.columns[self.feature.name]
-        sizes = [int(matches(each, column).sum()) for each in branches]
-        heaviest, unseen = sizes.index(max(sizes)), None
-        if not self.is_cut:
-            unseen, listed = self._branch("unseen", len(branches), heaviest), [each[0] for each in self.groups]
-            branches[unseen] |= excluding(self.feature.set_of(listed))
-        is_own = len(branches) == 1 or self.fields.get("missing") == OWN_BRANCH
-        if len(branches) == 1 and not column.missing.any():
+        keyed = self._ranges() if self.is_cut else self._sets()
+        keys, branches = [key for key, _ in keyed], [values for _, values in keyed]
+        if len(branches) == 1 and not self._column.missing.any():
             raise RulecError("Give a cut point." if self.is_cut else "Put the categories in at least two groups.")
-        missing = len(branches) if is_own else self._branch("missing", len(branches), self._likest(branches, heaviest))
-        branches += [self.feature.set_of(())] * is_own
-        branches[missing] = branches[missing].with_missing(True)
-        counts = [self.rows.class_counts(matches(each, column)) for each in branches]
-        return Proposal(Choice(self.feature.name, tuple(branches)), counts, missing, unseen, is_own)
+        heaviest, unseen = int(np.argmax(self._sizes(branches))), None
+        if not self.is_cut:
+            unseen = self._route("unseen", keyed, heaviest)
+            branches[unseen.branch] |= excluding(self.feature.set_of([each[0] for each in self.groups]))
+        if len(branches) == 1 or self.fields.get("missing") == OWN_BRANCH:
+            missing = Route(len(branches), self.fields.get("missing", OWN_BRANCH))
+            branches.append(self.feature.set_of(()))
+        else:
+            missing = self._route("missing", keyed, self._likest(branches, heaviest))
+        branches[missing.branch] = branches[missing.branch].with_missing(True)
+        counts = [self.rows.class_counts(matches(each, self._column)) for each in branches]
+        return Proposal(Choice(self.feature.name, tuple(branches)), counts, keys, missing, unseen)
+
+    @staticmethod
+    def _present(branches: tuple[ValueSet, ...]) -> list[ValueSet]:
+        return [present for each in branches if not (present := each.with_missing(False)).is_empty]
+
+    def _sizes(self, branches: list[ValueSet]) -> list[int]:
+        return [int(matches(each, self._column).sum()) for each in branches]
 
     def _likest(self, branches: list[ValueSet], heaviest: int) -> int:
         """The branch whose classes are most like those of the missing rows, if there are any."""
-        column = self.rows.table.columns[self.feature.name]
-        if not column.missing.any():
+        if not self._column.missing.any():
             return heaviest
-        counts = np.array([self.rows.class_counts(matches(each, column)) for each in branches]).T
-        return int((entropy(counts + self.rows.class_counts(column.missing)[:, None]) - entropy(counts)).argmin())
+        counts = np.array([self.rows.class_counts(matches(each, self._column)) for each in branches]).T
+        return int((entropy(counts + self.rows.class_counts(self._column.missing)[:, None]) - entropy(counts)).argmin())
 
-    def _branch(self, field: str, count: int, usual: int) -> int:
-        return {str(branch): branch for branch in range(count)}.get(self.fields.get(field, ""), usual)
+    def _route(self, field: str, keyed: list[tuple[str, ValueSet]], usual: int) -> Route:
+        """The field holds a key or a position. A key is sent back as it came, so that it outlasts every edit."""
+        sent, keys = self.fields.get(field, ""), [key for key, _ in keyed]
+        if not sent.startswith(_WITH):
+            branch = {str(at): at for at in range(len(keys))}.get(sent, usual)
+            return Route(branch, keys[branch])
+        if self.is_cut:
+            with suppress(ValueError, StopIteration):
+                value = float(sent.removeprefix(_WITH))
+                return Route(next(at for at, (_, values) in enumerate(keyed) if value in values), sent)
+        return Route(keys.index(sent), sent) if sent in keys else Route(usual, sent, is_displaced=True)
 
-    def _ranges(self) -> list[ValueSet]:
-        bounds = sorted({self._bound(each) for each in re.split(r",?[\s;]+", self.cuts.strip().rstrip(",")) if each})
-        limits.GROUPS.require(len(bounds) + 1, "The split")
-        left: ValueSet = excluding(NumberSet())
-        ranges: list[ValueSet] = []
-        for bound in bounds:
-            below = NumberSet.below(bound, closed=self.keeps_equal)
-            ranges.append(left & below)
-            left &= ~below
-        return [*ranges, left]
+    def _ranges(self) -> list[tuple[str, ValueSet]]:
+        bounds = read_cuts(self.cuts, self.feature.kind)
+        ranges = ranges_between(bounds, keeps_equal=self.keeps_equal)
+        sizes = self._sizes(ranges)
+        if 0 in sizes and not self.allows_empty:
+            raise RulecError(f"{self._why_empty(bounds, sizes.index(0))} Change the cuts, or allow empty branches.")
+        return [(f"{_WITH}{self._value_in(each)!r}", each) for each in ranges]
 
-    def _bound(self, text: str) -> float:
-        is_date = self.feature.kind is Kind.DATE
-        try:
-            bound = day_number(date.fromisoformat(text)) if is_date else float(text)
-        except ValueError:
-            bound = math.nan
-        if not math.isfinite(bound):
-            example = "dates such as 2024-03-01" if is_date else "numbers with a decimal point, such as 18 30.5"
-            raise RulecError(f"Cannot cut at {shown(text)}. Give {example}, with spaces between them.")
-        return bound
+    def _why_empty(self, bounds: list[float], branch: int) -> str:
+        if not self._values:
+            return "No row here has a value in this column."
+        cuts = [spell_value(each, self.feature.kind) for each in bounds]
+        if 0 < branch < len(cuts) and bounds[branch] <= float(self._values[-1]):
+            return f"No row lies between the cuts {cuts[branch - 1]} and {cuts[branch]}."
+        low, high = (spell_value(self._values[at], self.feature.kind) for at in (0, -1))
+        return f"No row lies beyond the cut {cuts[-1 if branch else 0]}: the values here run from {low} to {high}."
 
-    def _sets(self) -> list[ValueSet]:
+    def _value_in(self, values: ValueSet) -> float:
+        """The lowest and the highest range are known by their open ends, and another by its median value."""
+        assert isinstance(values, NumberSet)
+        (span,) = values.intervals
+        if math.isinf(span.low) or math.isinf(span.high):
+            return span.low if math.isinf(span.low) else span.high
+        first, last = np.searchsorted(np.array(self._values), [span.first, math.nextafter(span.last, math.inf)])
+        return float(self._values[(first + last) // 2]) if first < last else span.first
+
+    def _sets(self) -> list[tuple[str, ValueSet]]:
         members: dict[str, list[Value]] = {}
         for value, _, group in self.groups:
+            if not group:
+                raise RulecError(f"Give {spell_value(value, self.feature.kind)} the number of a group.")
             members.setdefault(group, []).append(value)
+        if not members:
+            raise RulecError("No row here has a value in this column. Choose another.")
         ordered = sorted(members, key=lambda group: (len(group), group))
-        return [self.feature.set_of(members[group]) for group in ordered] or [self.feature.set_of(())]
+        return [(_WITH + group, self.feature.set_of(members[group])) for group in ordered]

@@ -1,6 +1,6 @@
 """What each pane shows, for the node and the settings that a request names."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,14 +9,14 @@ from rulec.core.rules import Condition
 from rulec.core.schema import Feature, Kind
 from rulec.core.spelling import spell_clauses
 from rulec.core.tree import Node, Split
-from rulec.core.values import ValueSet, excluding
+from rulec.core.values import ValueSet
 from rulec.data.table import Dataset
 from rulec.trees.grow import best_splits
 from rulec.trees.memory import MemoryCounts
 from rulec.workbench.bars import Bar, bar_of, is_cut
-from rulec.workbench.bench import Draft
-from rulec.workbench.splitting import Proposal, SplitForm
-from rulec.workbench.work import Place
+from rulec.workbench.draft import Draft
+from rulec.workbench.splitting import Proposal, SplitForm, takes_unseen
+from rulec.workbench.work import Choice, Place
 
 RANKINGS = {"id3": "gain", "c45": "gain ratio", "cart": "Gini"}
 COLUMNS_PER_PAGE = 30
@@ -33,9 +33,21 @@ class Line:
 
     place: Place
     node: Node
+    choice: Choice
     test: str
     routes: str
     is_folded: bool
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column in the data pane. It has no `score` if it cannot part the rows."""
+
+    name: str
+    number: str
+    score: float | None
+    best_cut: str
+    bar: Bar
 
 
 class View:
@@ -48,7 +60,7 @@ class View:
         )
         while self.place not in draft.nodes:
             self.place = self.place[:-1]
-        self.node = draft.nodes[self.place]
+        self.node, self.choice = draft.nodes[self.place], draft.choice(self.place)
         self.rank = fields["rank"] if fields.get("rank") in RANKINGS else "id3"
         self.prune = fields.get("rules") == "pruned"
         self.pages = range(1, (len(self.schema.features) - 1) // COLUMNS_PER_PAGE + 2)
@@ -70,19 +82,29 @@ class View:
         names = dict.fromkeys([*best, *self.schema.by_name])
         return [(self.schema.by_name[name], *best.get(name, (None, None))) for name in names]
 
-    def bars(self) -> Iterator[tuple[Feature, float | None, str, Bar]]:
-        """The column that is being split comes first, next to its form."""
+    def _column(self, feature: Feature, score: float | None, split: Split | None) -> Column:
+        best = self.spelled(feature.name, split.branches[0]) if split and is_cut(feature) else ""
+        return Column(feature.name, self.numbers[feature.name], score, best, bar_of(self.rows, feature, split))
+
+    def columns(self) -> list[Column]:
+        """Those of this page, but for the one in the form."""
         shown = self.ranked[(self.page - 1) * COLUMNS_PER_PAGE :][:COLUMNS_PER_PAGE]
-        for feature, score, split in sorted(shown, key=lambda each: not self.form or each[0] != self.form.feature):
-            best = self.spelled(feature.name, split.branches[0]) if split and is_cut(feature) else ""
-            yield feature, score, best, bar_of(self.rows, feature, split)
+        return [self._column(*each) for each in shown if each is not self._open]
+
+    @cached_property
+    def _open(self) -> tuple[Feature, float | None, Split | None] | None:
+        return next((each for each in self.ranked if self.numbers[each[0].name] == self.fields.get("column")), None)
+
+    @property
+    def open_column(self) -> Column | None:
+        return self._column(*self._open) if self._open else None
 
     @cached_property
     def form(self) -> SplitForm | None:
-        for feature, _, split in self.ranked if "column" in self.fields else ():
-            if self.numbers[feature.name] == self.fields["column"]:
-                return SplitForm(self.rows, feature, split, self.fields)
-        return None
+        if not self._open:
+            return None
+        feature, _, best = self._open
+        return SplitForm(self.rows, feature, best.branches if best else (), self.choice, self.fields)
 
     @cached_property
     def preview(self) -> Proposal | str:
@@ -98,17 +120,19 @@ class View:
         return " AND ".join(spell_clauses((Condition(column, values if present.is_empty else present),), self.schema))
 
     def line(self, place: Place, *, is_folded: bool = False) -> Line:
-        node = self.draft.nodes[place]
+        node, choice = self.draft.nodes[place], self.draft.choice(place)
         if not place or not (split := self.draft.nodes[place[:-1]].split):
-            return Line(place, node, "all rows", "", is_folded)
+            return Line(place, node, choice, "all rows", "", is_folded)
         values, feature = split.branches[place[-1]], self.schema.by_name[split.feature]
         is_open = not is_cut(feature) and feature.kind is not Kind.BOOLEAN
-        takes_unseen = is_open and not (values & excluding(feature.set_of(feature.categories))).is_empty
-        routes = " and ".join(["missing"] * values.missing + ["unseen"] * takes_unseen)
+        routes = " and ".join(["missing"] * values.missing + ["unseen"] * (is_open and takes_unseen(feature, values)))
         if is_open:
             own = [each for each in feature.categories if each in values]
             values = feature.set_of(own) if 0 < len(own) <= _CATEGORIES_NAMED else values
-        return Line(place, node, self.spelled(split.feature, values), routes, is_folded)
+        return Line(place, node, choice, self.spelled(split.feature, values), routes, is_folded)
+
+    def title(self, place: Place) -> str:
+        return ", ".join(self.line(place[:depth]).test for depth in range(bool(place), len(place) + 1))
 
     def lines(self) -> list[Line]:
         """The way to the chosen node is open, and then as much as there is room for, nearest to it first."""

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ from rulec.core.errors import RulecError
 from rulec.core.values import CategorySet, Interval, NumberSet, ValueSet
 from rulec.data.files import read_text, write_text
 
-_FORMAT = 1
+_FORMAT = 2
 Place = tuple[int, ...]  # The branch taken at each split from the root.
 
 
@@ -24,6 +24,12 @@ class Choice:
     column: str | None = None
     branches: tuple[ValueSet, ...] = ()
     label: int | None = None
+    pinned: bool = False
+    by_learner: bool = False
+
+    @property
+    def is_blank(self) -> bool:
+        return self.column is None and self.label is None
 
 
 Step = Mapping[Place, Choice]  # It replaces all that is below its first place.
@@ -47,6 +53,10 @@ class Work:
             found = {place: each for place, each in found.items() if place[: len(top)] != top} | dict(step)
         return found
 
+    def below(self, top: Place) -> Step:
+        """The choices there and further down, as a step that would make them again."""
+        return dict(sorted((place, each) for place, each in self.choices.items() if place[: len(top)] == top))
+
     def after(self, step: Step) -> "Work":
         return Work(self.data, (*self.steps[: self.done], step), self.done + 1, self.version + 1)
 
@@ -59,12 +69,10 @@ def save(work: Work, path: Path) -> None:
         [[place, each.column, list(map(_plain, each.branches)), each.label] for place, each in step.items()]
         for step in work.steps
     ]
-    write_text(
-        path,
-        json.dumps(
-            {"rulec_workbench": _FORMAT, "data": work.data, "done": work.done, "version": work.version, "steps": steps}
-        ),
-    )
+    # The marks stand apart, so that the reader of format 1 gets far enough to ask for an upgrade.
+    marks = [[[each.pinned, each.by_learner] for each in step.values()] for step in work.steps]
+    head = {"rulec_workbench": _FORMAT, "data": work.data, "done": work.done, "version": work.version}
+    write_text(path, json.dumps(head | {"steps": steps, "marks": marks}))
 
 
 def _plain(values: ValueSet) -> dict[str, Any]:
@@ -79,6 +87,16 @@ def _values(plain: dict[str, Any]) -> ValueSet:
     return CategorySet(frozenset(plain["listed"]), plain["negated"], plain["missing"])
 
 
+def _steps(saved: dict[str, Any]) -> Iterator[Step]:
+    for number, step in enumerate(saved["steps"]):
+        # Format 1 has no pins, and only the learner made several choices in one step.
+        marks = [(False, len(step) > 1)] * len(step) if saved["rulec_workbench"] == 1 else saved["marks"][number]
+        yield {
+            tuple(place): Choice(column, tuple(map(_values, sets)), label, *mark)
+            for (place, column, sets, label), mark in zip(step, marks, strict=True)
+        }
+
+
 def restore(path: Path, data: Mapping[str, Any]) -> Work:
     if not os.access(path.parent, os.W_OK):
         raise RulecError(f"Cannot save the work to {path}: its folder is absent or read-only. Give another --state.")
@@ -86,18 +104,13 @@ def restore(path: Path, data: Mapping[str, Any]) -> Work:
         return Work(data)
     try:
         saved = json.loads(read_text(path, limits.RULES_FILE.most))
-        steps = tuple(
-            {tuple(place): Choice(column, tuple(map(_values, sets)), label) for place, column, sets, label in step}
-            for step in saved["steps"]
-        )
-        work, version = (
-            Work(dict(saved["data"]), steps, int(saved["done"]), int(saved["version"])),
-            saved["rulec_workbench"],
-        )
+        if saved["rulec_workbench"] > _FORMAT:
+            raise RulecError(f"{path} comes from a later rulec. Upgrade rulec, or give another --state.")
+        work = Work(dict(saved["data"]), tuple(_steps(saved)), int(saved["done"]), int(saved["version"]))
+    except RulecError:
+        raise
     except (ValueError, LookupError, TypeError, RecursionError):
         raise unreadable(path) from None
-    if version != _FORMAT:
-        raise RulecError(f"{path} comes from a later rulec. Upgrade rulec, or give another --state.")
     if other := [name for name in data if work.data.get(name) != data[name]]:
         raise RulecError(
             f"{path} holds work on other data: the {other[0]} differs. Give another --state, or move that file."

@@ -1,0 +1,80 @@
+"""From a draft to rules, with its pins kept. All the workbench's calls to the learner and the pruner are here."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rulec.core.options import PruneOptions, TreeOptions, no_progress
+from rulec.core.rules import Provenance, Rule, RuleList, merge
+from rulec.core.scorecard import only_list
+from rulec.core.tree import Tree
+from rulec.data.table import Dataset
+from rulec.evaluate.statistics import measure
+from rulec.evaluate.tally import MemoryTally
+from rulec.workbench.draft import Draft
+from rulec.workbench.work import Place
+from rulec.workflow.learning import Plan, learn_rules, require_classes
+from rulec.workflow.pruning import numbered, practice_for, prune_tree
+
+_SOURCE = "workbench tree"
+
+
+def require_learnable(rows: Dataset) -> None:
+    require_classes(MemoryTally(rows))
+
+
+def learned(rows: Dataset) -> RuleList:
+    """What `rulec learn` makes of the rows."""
+    return only_list(learn_rules(rows, Plan(TreeOptions(), PruneOptions(refine=True)), no_progress).rules, "")
+
+
+def compiled(draft: Draft, table: str, *, prune: bool) -> RuleList:
+    """`table` is the fingerprint of the data. Pruning refits nothing, so the cuts stay where they were put."""
+    pins = {place for place in draft.places if draft.choice(place).pinned}
+    if not (prune and pins):
+        return _rules_of(draft.tree, draft.rows, table, prune=prune)
+    estimator = PruneOptions().estimator
+    provenance = Provenance(f"{_SOURCE}, post-pruned around its pins", "training", draft.rows.rows, estimator, (table,))
+    rules = replace(_pruned_around(pins, draft, table), provenance=provenance)
+    return measure(numbered(rules), MemoryTally(draft.rows), estimator)
+
+
+def _rules_of(tree: Tree, rows: Dataset, table: str, *, prune: bool) -> RuleList:
+    tally, options = MemoryTally(rows), PruneOptions(prune=prune)
+    made = prune_tree(tree, tally, options, _SOURCE, "training", (table,), no_progress, practice_for(tally, options))
+    return only_list(made.rules, "")
+
+
+def _pruned_around(pins: set[Place], draft: Draft, table: str) -> RuleList:
+    """The pins part the tree: a pinned leaf, each branch of a pinned split, and the rest are each pruned alone.
+
+    A part's rules keep the whole path to it and end with one that takes all its other rows. Inner parts come first,
+    so no other rule can answer for their rows.
+    """
+    tops = [place for place in draft.places if place and (place[:-1] in pins or _is_pinned_leaf(place, draft))]
+    rules: list[Rule] = []
+    for top in sorted(tops, key=lambda place: (*place, math.inf)):
+        if top in pins and draft.nodes[top].split:
+            continue
+        for rule in _pruned_part(top, pins, draft, table).with_default:
+            conditions = merge((*draft.path(top), *rule.conditions))
+            if not any(each.values.is_empty for each in conditions):
+                rules.append(Rule(rule.id, conditions, rule.outcome, locked=True))
+    rest = _pruned_part((), pins, draft, table)
+    default = replace(rest.default, locked=_is_pinned_leaf((), draft))
+    return replace(rest, rules=(*rules, *rest.rules), default=default)
+
+
+def _is_pinned_leaf(place: Place, draft: Draft) -> bool:
+    return draft.choice(place).pinned and not draft.nodes[place].split
+
+
+def _pruned_part(top: Place, pins: set[Place], draft: Draft, table: str) -> RuleList:
+    tree, own = draft.subtree(top, pins), draft.reaching[top]
+    for pin in pins:
+        if pin[: len(top)] == top:
+            own = np.setdiff1d(own, draft.reaching[pin], assume_unique=True)
+    if not (len(own) and tree.nodes[0].split):
+        return tree.to_rules()
+    return _rules_of(tree, draft.rows.take(own), table, prune=True)

@@ -1,0 +1,69 @@
+"""Finishes a subtree: rules are learned as by `rulec learn`, and a tree is grown to give their answers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rulec.core.cuts import cuts_of
+from rulec.core.errors import RulecError
+from rulec.core.rules import Condition, RuleList
+from rulec.core.tree import Node, Split, Tree
+from rulec.core.values import NumberSet
+from rulec.data.table import Dataset
+from rulec.evaluate.match import matches
+from rulec.evaluate.scoring import predicted_labels
+from rulec.trees.criteria import entropy
+from rulec.trees.trim import prune_cost_complexity
+from rulec.workbench.bars import is_cut
+from rulec.workbench.compiling import learned
+from rulec.workbench.work import Choice, Place, Step
+
+# A leaf has to mend half an error, and this share of the subtree's rows.
+_LEAF_PRICE = 0.0005
+
+
+def finished(rows: Dataset, top: Place) -> Step:
+    if not rows.rows:
+        raise RulecError("No row reaches this node, so there is nothing to learn from. Give it a class.")
+    step, places = {top: Choice()}, {0: top}
+    if np.count_nonzero(rows.class_counts()) < 2:
+        return step
+    tree = prune_cost_complexity(_tree_of(learned(rows), rows), max(0.5 / rows.rows, _LEAF_PRICE))
+    for index, node in enumerate(tree.nodes):
+        if split := node.split:
+            step[places[index]] = Choice(split.feature, split.branches, by_learner=True)
+            places |= {child: (*places[index], branch) for branch, child in enumerate(split.children)}
+    return step
+
+
+def _tree_of(rules: RuleList, rows: Dataset) -> Tree:
+    """Each node takes that test of the rules which has the highest information gain about their answers."""
+    tests = list(dict.fromkeys(_two_way_tests(rules, rows)))
+    passing = np.array([matches(each.values, rows.table.columns[each.feature]) for each in tests], np.float64)
+    answers = np.eye(len(rows.schema.classes))[predicted_labels(rules, rows)].T
+    waiting, nodes = [np.arange(rows.rows)], []
+    for reaching in waiting:
+        split, total = None, answers[:, reaching].sum(axis=1, keepdims=True)
+        if np.count_nonzero(total) > 1:
+            inside = answers[:, reaching] @ passing[:, reaching].T
+            parting = np.flatnonzero(inside.any(axis=0) & (total - inside).any(axis=0))
+            best = parting[(entropy(inside) + entropy(total - inside))[parting].round(9).argmin()]
+            test, passes = tests[best], passing[best, reaching] > 0
+            split = Split(test.feature, (test.values, ~test.values), (len(waiting), len(waiting) + 1))
+            waiting += [reaching[passes], reaching[~passes]]
+        nodes.append(Node(tuple(rows.class_counts(reaching).tolist()), split))
+    return Tree(rows.schema, tuple(nodes))
+
+
+def _two_way_tests(rules: RuleList, rows: Dataset) -> Iterator[Condition]:
+    """A range is taken apart into its cuts, so that the form can reopen every split."""
+    for condition in rules.conditions:
+        name, values = condition.feature, condition.values
+        if not is_cut(rules.schema.by_name[name]):
+            yield Condition(name, ~values) if values.with_missing(False).is_empty else condition
+            continue
+        for cut in cuts_of(values):
+            below = NumberSet.below(cut.bound, closed=cut.is_above)
+            yield Condition(name, below.with_missing(values.missing == (cut.last_below in values)))
+        if rows.table.columns[name].missing.any():
+            yield Condition(name, ~NumberSet(missing=True))
