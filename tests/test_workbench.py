@@ -156,6 +156,21 @@ def test_every_split_reopens_as_it_is(client):
             assert form.proposal().choice.branches == choice.branches
 
 
+@pytest.mark.parametrize("column", range(4))
+def test_each_kind_of_column_is_split_reopened_and_pruned(tmp_path, column):
+    at = np.arange(120)
+    table = pd.DataFrame({"flag": pd.array(at < 50, "boolean"), "day": pd.date_range("2024-01-01", periods=120).date})
+    table = table.assign(size=at // 10, word=np.where(at < 70, "a", "b")).mask(np.tile(at[:, None] % 9 == 0, 4))
+    client = Client(tmp_path, table.assign(y=np.where(at < 55, "p", "q")), "y")
+    client.step("split", column=column, missing="own")
+    before = client.choices
+    assert "Adjust this split" in client.get("/", column=column)
+    client.step("split", column=column, adjust=1, pin="on", ask=1)
+    assert client.choices[()].branches == before[()].branches
+    client.step("finish", node="0")
+    assert f"{table.columns[column]} IS MISSING" in client.get("/rules", rules="pruned")
+
+
 def test_a_second_workbench_overwrites_nothing(client, tmp_path):
     second = Client(tmp_path)
     client.step("split", column=ISLAND)

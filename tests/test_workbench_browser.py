@@ -239,3 +239,25 @@ def test_a_deep_tree_on_a_phone_and_on_paper(page, tmp_path):
         page.emulate_media(media="print")
         for pane in ("#tree ul", "#policy"):
             assert page.locator(pane).evaluate("pane => pane.scrollHeight <= pane.clientHeight + 1")
+
+
+def test_refused_steps_lose_nothing(browser, tmp_path):
+    """The `page` fixture would take a refusal's status for an error in the console."""
+    with (
+        workbench(tmp_path, PENGUINS, "species") as first,
+        workbench(tmp_path, PENGUINS, "species") as second,
+        browser.new_page() as page,
+    ):
+        page.goto(first)
+        click(page, "#data", "body_mass_g")
+        page.select_option("#missing", "own")
+        edit(page, "cuts", "40000")
+        click(page, "#split", "Make this split")
+        assert "beyond the cut 40000" in page.inner_text("[role=alert]") and page.input_value("[name=cuts]") == "40000"
+        edit(page, "cuts", "4000")
+        click(page, "#split", "Make this split")
+        made = tree(page)
+        assert made[-1] == "body_mass_g IS MISSING"
+        page.goto(second)
+        click(page, "#data", "Give this class")
+        assert "Another workbench" in page.inner_text("[role=alert]") and tree(page) == made

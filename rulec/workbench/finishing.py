@@ -39,16 +39,17 @@ def finished(rows: Dataset, top: Place) -> Step:
 def _tree_of(rules: RuleList, rows: Dataset) -> Tree:
     """Each node takes that test of the rules which has the highest information gain about their answers."""
     tests = list(dict.fromkeys(_two_way_tests(rules, rows)))
-    passing = np.array([matches(each.values, rows.table.columns[each.feature]) for each in tests], np.float64)
-    answers = np.eye(len(rows.schema.classes))[predicted_labels(rules, rows)].T
+    passing = np.array([matches(each.values, rows.table.columns[each.feature]) for each in tests])
+    answers = predicted_labels(rules, rows)
     waiting, nodes = [np.arange(rows.rows)], []
     for reaching in waiting:
-        split, total = None, answers[:, reaching].sum(axis=1, keepdims=True)
-        if np.count_nonzero(total) > 1:
-            inside = answers[:, reaching] @ passing[:, reaching].T
+        split, by_answer = None, [reaching[answers[reaching] == each] for each in np.unique(answers[reaching])]
+        if len(by_answer) > 1:
+            total = np.array([[len(each)] for each in by_answer], np.float64)
+            inside = np.array([passing[:, each].sum(axis=1) for each in by_answer], np.float64)
             parting = np.flatnonzero(inside.any(axis=0) & (total - inside).any(axis=0))
             best = parting[(entropy(inside) + entropy(total - inside))[parting].round(9).argmin()]
-            test, passes = tests[best], passing[best, reaching] > 0
+            test, passes = tests[best], passing[best, reaching]
             split = Split(test.feature, (test.values, ~test.values), (len(waiting), len(waiting) + 1))
             waiting += [reaching[passes], reaching[~passes]]
         nodes.append(Node(tuple(rows.class_counts(reaching).tolist()), split))

@@ -119,6 +119,11 @@ class SplitForm:
         counts = [self.rows.class_counts(matches(each, self._column)) for each in branches]
         return Proposal(Choice(self.feature.name, tuple(branches)), counts, keys, missing, unseen)
 
+    def group_name(self, key: str) -> str:
+        group = key.removeprefix(_WITH)
+        members = (spell_value(value, self.feature.kind) for value, _, each in self.groups if each == group)
+        return f"{group}: {', '.join(members)}"
+
     @staticmethod
     def _present(branches: tuple[ValueSet, ...]) -> list[ValueSet]:
         return [present for each in branches if not (present := each.with_missing(False)).is_empty]

@@ -119,6 +119,14 @@ class View:
         present = values.with_missing(False)
         return " AND ".join(spell_clauses((Condition(column, values if present.is_empty else present),), self.schema))
 
+    def branch_names(self) -> list[str]:
+        """Of the split in the form. A group goes by its number and its members."""
+        if not self.form or isinstance(self.preview, str):
+            return []
+        groups = [] if self.form.is_cut else list(map(self.form.group_name, self.preview.keys))
+        others = self.preview.choice.branches[len(groups) :]
+        return groups + [self.spelled(self.form.feature.name, each) for each in others]
+
     def line(self, place: Place, *, is_folded: bool = False) -> Line:
         node, choice = self.draft.nodes[place], self.draft.choice(place)
         if not place or not (split := self.draft.nodes[place[:-1]].split):
