@@ -13,18 +13,8 @@ from rulec.review.check import check
 from rulec.workflow.loading import parse_text
 from tests.conftest import DATA, LOAN_POLICY, PENGUINS
 from tests.generate import SMALL_DOMAIN, RandomPolicy, small_policy
-from tests.test_pruning import noisy_table
-
-HEADER = "INPUT x NUMBER INPUT c TEXT INPUT b BOOLEAN INPUT d DATE\n"
-COLUMNS = {name: [row[name] for row in SMALL_DOMAIN] for name in "xcbd"}
-
-
-def answers_of(lines):
-    return rulec.parse(HEADER + "\n".join(lines)).predict(COLUMNS).tolist()
-
-
-def holds(line):
-    return np.array(answers_of([line, "OTHERWISE y = none"])) != "none"
+from tests.small_policies import JOINT, answers_of, holds
+from tests.tables import noisy_table
 
 
 def codes(text, *arguments, **options):
@@ -55,9 +45,6 @@ def test_findings_equal_brute_force(seed):
         expected += [("overlap", name) for other, its in later if other[-1] != line[-1] and (decided & its).any()]
     expected += [("unused_class", "default")] * len({line[-1] for line in lines} - set(answers))
     assert sorted(codes("\n".join(lines), overlaps=True)) == sorted(expected)
-
-
-JOINT = "IF x < 5 THEN y = a\nIF z = 1 THEN y = a\nIF x >= 5 THEN y = b\nIF x > 2 AND x < 9 THEN y = a\nOTHERWISE y = b"
 
 
 def test_the_command(cli, tmp_path):

@@ -10,7 +10,7 @@ import rulec
 from rulec.review.diff import diff
 from tests.conftest import DATA, PENGUINS
 from tests.generate import SMALL_DOMAIN, RandomPolicy, small_policy
-from tests.test_check import COLUMNS, HEADER, JOINT, holds
+from tests.small_policies import COLUMNS, HEADER, JOINT, holds
 
 
 def rows_where(condition):

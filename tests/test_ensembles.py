@@ -20,7 +20,7 @@ from rulec.analysis.probes import probe_rows
 from tests.backends import scores
 from tests.conftest import PENGUINS
 from tests.pipelines import accepted_probes, random_pipeline, random_table, records, seeds
-from tests.test_pruning import noisy_table
+from tests.tables import noisy_table
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 SMALL = {"n_estimators": 3, "max_depth": 3, "random_state": 0}

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 
 import rulec
 from tests.conftest import DATA, PENGUINS
-from tests.test_pruning import noisy_table
+from tests.tables import noisy_table
 
 
 def test_held_out_intervals_cover_the_truth():

@@ -19,7 +19,7 @@ from rulec.trees.memory import MemoryCounts
 from rulec.workflow.in_place import training_rows
 from tests.conftest import PENGUINS
 from tests.stored import execute, store
-from tests.test_pruning import noisy_table
+from tests.tables import noisy_table
 
 STORAGES = {
     "a-b": "double",

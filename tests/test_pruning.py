@@ -7,14 +7,7 @@ from scipy.stats import beta
 
 import rulec
 from tests.conftest import BUYS_COMPUTER, PENGUINS
-
-
-def noisy_table(seed, rows=400):
-    rng = np.random.default_rng(seed)
-    table = pd.DataFrame({"x": rng.integers(20, size=rows), "z": rng.normal(size=rows).round(1),
-                          "c": rng.choice(list("abcd"), rows)})  # fmt: skip
-    truth = (table["x"].between(5, 12) & (table["c"] != "a")) | (table["z"] > 1)
-    return table.assign(y=np.where(truth ^ (rng.random(rows) < 0.1), "yes", "no"))
+from tests.tables import noisy_table
 
 
 def rule_lines(rules):

@@ -1,7 +1,6 @@
 """The report, in Chromium, and the Markdown table."""
 
 import hashlib
-import math
 import re
 import subprocess
 
@@ -13,34 +12,10 @@ from markdown_it import MarkdownIt
 import rulec
 from rulec.analysis.probes import probe_rows
 from rulec.core.schema import plain_row
-from rulec.report.case_form import fields
 from rulec.review.drift import drifted
 from tests.conftest import DATA, PENGUINS, require
 from tests.generate import RandomPolicy, quoted
-
-ENTER = """rows => rows.map(row => {
-  const form = document.getElementById("case");
-  row.forEach((text, at) => { form.querySelectorAll("input, select")[at].value = text; });
-  form.dispatchEvent(new Event("input"));
-  return document.getElementById("answer").textContent;
-})"""
-
-
-def show(page, folder, html):
-    (folder / "report.html").write_text(html, encoding="utf-8")
-    page.goto((folder / "report.html").as_uri())
-
-
-def typed(field, value):
-    if value is None or value != value:
-        return ""
-    if field["kind"] in ("number", "date"):
-        return str(value).replace("inf", "Infinity") if value in (math.inf, -math.inf) else str(value)
-    return str(field["levels"].index(value) if value in field["levels"] else -1)
-
-
-def form_answers(page, rules, rows):
-    return page.evaluate(ENTER, [[typed(each, row[each["name"]]) for each in fields(rules._model)] for row in rows])
+from tests.report_page import form_answers, show
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -20,9 +20,9 @@ from tests.backends import python_module, scores
 from tests.conftest import BUYS_COMPUTER, DATA, PENGUINS
 from tests.generate import RandomPolicy
 from tests.random_cards import random_card
+from tests.report_page import form_answers, show
 from tests.stored import store
-from tests.test_pruning import noisy_table
-from tests.test_report import form_answers, show
+from tests.tables import noisy_table
 
 SAVED = DATA / "format-1-scorecard.rules"
 TEXT = SAVED.read_text()

@@ -9,7 +9,7 @@ from rulec.core.rules import Rule
 from rulec.evaluate.covers import pack
 from rulec.passes.standing import Candidate, Standing
 from tests.conftest import PENGUINS
-from tests.test_pruning import noisy_table
+from tests.tables import noisy_table
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -79,3 +79,21 @@ def test_after_a_search_on_a_sample_the_figures_count_all_rows(monkeypatch):
     rules = rulec.learn(noisy_table(0, 3000), "y")
     assert "sample of 500 rows" in str(rules.history)
     assert sum(sum(rule.statistics.decided) for rule in rules._model.with_default) == 3000
+
+
+@pytest.mark.parametrize(
+    "start",
+    ["IF x > 8 THEN y = yes", "IF x > 11 AND z > 0.2 THEN y = yes IF x > 11 AND z <= 0.2 AND c = a THEN y = yes"],
+)
+def test_editing_moves_adds_and_drops_tests(start):
+    table = noisy_table(0, 2000).eval("y = x > 11 and c != 'd'").replace({"y": {True: "yes", False: "no"}})
+    rules = rulec.parse(f"INPUT x NUMBER INPUT z NUMBER INPUT c TEXT IN (a, b, c, d) {start} OTHERWISE y = no")
+    edited, kept = (rules.prune(table, refine=refine, drop_conditions=False) for refine in (True, False))
+    assert kept.history.accuracy < 0.95 and edited.history.accuracy == 1 and edited.condition_count == 2
+
+
+def test_selection_drops_the_rules_that_fit_noise():
+    table, test = noisy_table(0, 1000), noisy_table(9, 5000)
+    chosen, every = (rulec.learn(table, "y", effort="fast", refine=False, select=each) for each in (True, False))
+    assert len(chosen.rules) < len(every.rules) / 2
+    assert chosen.evaluate(test).accuracy > every.evaluate(test).accuracy
