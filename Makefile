@@ -19,7 +19,7 @@ test: .venv/installed-test
 test-all: .venv/installed-test-all .venv/dbt/installed
 	RULEC_TEST_ALL=1 $(MAKE) test
 
-IMPORTER_TESTS := $(addprefix tests/test_,sklearn_trees.py pipelines.py ensembles.py pmml.py self_check.py)
+IMPORTER_TESTS := $(addprefix tests/importers/test_,sklearn_trees.py pipelines.py ensembles.py pmml.py self_check.py)
 QUICK_TESTS := -m pytest -q -p no:cacheprovider tests/test_dependencies.py $(IMPORTER_TESTS) -k "not ten_thousand"
 
 # The importers on the newest Python and libraries. It needs micromamba.

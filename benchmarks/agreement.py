@@ -9,7 +9,7 @@ from pathlib import Path
 
 import rulec
 from benchmarks.suite import read_table, table_names
-from tests.backends import answers
+from tests.support.running import answers
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", rulec.RulecWarning)

@@ -9,10 +9,10 @@ import sys
 import warnings
 
 import rulec
-from tests.generate import RandomPolicy
-from tests.random_cards import random_card
-from tests.servers import ENGINES, database, lacking
-from tests.stored import STORAGES, differences, score_differences
+from tests.support.generate import RandomPolicy
+from tests.support.random_cards import random_card
+from tests.support.servers import ENGINES, database, lacking
+from tests.support.stored import STORAGES, differences, score_differences
 
 
 def compare(engine, count):

@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.timing import best_of, synthetic
 
 RULEC = (
-    "import chardet, rulec.data.delimited, rulec.data.training as t",
+    "import chardet, rulec.data.sources.delimited, rulec.data.training as t",
     "t.read_training({path!r}, 'class', None, t.ColumnChoices())",
 )
 DUCKDB = ("import duckdb, numpy", "duckdb.read_csv({path!r}).fetchnumpy()")

@@ -9,8 +9,8 @@ __all__ = ["DataFile", "Database", "RuleSet", "RulecError", "RulecWarning", "fro
 if TYPE_CHECKING:
     from rulec.api import from_model, learn, load, parse
     from rulec.core.errors import RulecError, RulecWarning
-    from rulec.data.database import Database
-    from rulec.data.datafile import DataFile
+    from rulec.data.sources.database import Database
+    from rulec.data.sources.datafile import DataFile
     from rulec.estimator import RuleClassifier as RuleClassifier
     from rulec.ruleset import RuleSet
 else:

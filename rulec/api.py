@@ -15,11 +15,11 @@ from rulec.data.reader import Inputs
 from rulec.data.table import Dataset
 from rulec.data.training import ColumnChoices, as_names, read_training
 from rulec.data.weighting import ClassWeights
+from rulec.engines.locating import located, stored_table
+from rulec.fit.in_place import known_kinds, learn_in_place, training_rows
+from rulec.fit.learning import Plan, learn_rules
+from rulec.fit.recording import with_settings
 from rulec.ruleset import PruneArguments, RuleSet
-from rulec.workflow.in_place import known_kinds, learn_in_place, training_rows
-from rulec.workflow.learning import Plan, learn_rules
-from rulec.workflow.locating import located, stored_table
-from rulec.workflow.recording import with_settings
 
 if TYPE_CHECKING:
     from rulec.dsl.lower import Parsed
@@ -139,9 +139,9 @@ def from_model(
     **settings: Unpack[PruneArguments],
 ) -> RuleSet:
     """Turn a fitted model, or its file, into rules: exact without `data`, and short with it. See docs/import.md."""
+    from rulec.fit.converting import Given, converted
     from rulec.importers.derived import Declared
     from rulec.importers.models import opened
-    from rulec.workflow.converting import Given, converted
 
     options = PruneOptions(prune=prune, max_rules=max_rules, **settings)
     columns = (as_names(whole_numbers), as_names(booleans), as_names(dummies))
@@ -163,14 +163,14 @@ def from_model(
 
 def parse(text: str) -> RuleSet:
     """Read rules from text in the rule language."""
-    from rulec.workflow.loading import parse_text
+    from rulec.dsl.loading import parse_text
 
     return _warning_of(parse_text(text))
 
 
 def load(path: PathLike) -> RuleSet:
     """Read rules from a .rules file."""
-    from rulec.workflow.loading import parse_file
+    from rulec.dsl.loading import parse_file
 
     return _warning_of(parse_file(path))
 

@@ -21,7 +21,7 @@ from sklearn.utils.validation import (
 from rulec import api
 from rulec.core.arrays import Floats
 from rulec.core.errors import RulecError, RulecNote
-from rulec.data.memory import positional_names
+from rulec.data.sources.memory import positional_names
 from rulec.data.weighting import ClassWeights
 from rulec.ruleset import RuleSet
 

@@ -9,6 +9,11 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.backends.dsl import plain_text, to_dsl
+from rulec.backends.python import to_python
+from rulec.backends.sql.dialects import dialect_named
+from rulec.backends.sql.writer import SqlOptions, to_sql
+from rulec.backends.tables import to_html_table, to_markdown
 from rulec.core.arrays import Floats
 from rulec.core.errors import RulecError, SourceText
 from rulec.core.options import FEW_ROWS, Progress, PruneOptions, no_progress
@@ -20,28 +25,23 @@ from rulec.data.reader import Inputs
 from rulec.data.table import Table
 from rulec.data.training import as_names
 from rulec.data.weighting import ClassWeights
-from rulec.emit.dialects import dialect_named
-from rulec.emit.dsl import plain_text, to_dsl
-from rulec.emit.python import to_python
-from rulec.emit.sql import SqlOptions, to_sql
-from rulec.emit.tables import to_html_table, to_markdown
 from rulec.evaluate.evaluation import Evaluation
 from rulec.evaluate.match import deciding_rules, label_array
+from rulec.evaluate.measuring import evaluate_rules
 from rulec.evaluate.scoring import class_probabilities, predicted_classes, totals
 from rulec.evaluate.tally import Tally, weighted_by_class
-from rulec.workflow.history import History
-from rulec.workflow.in_place import tally_of
-from rulec.workflow.measuring import evaluate_rules
-from rulec.workflow.pruning import prune_existing, refresh
-from rulec.workflow.recording import inherited, with_settings
+from rulec.fit.history import History
+from rulec.fit.in_place import tally_of
+from rulec.fit.pruning import prune_existing, refresh
+from rulec.fit.recording import inherited, with_settings
 
 # Learning and predicting do without these, so they load on first use.
 if TYPE_CHECKING:
+    from rulec.audit.check import Review
+    from rulec.audit.contributions import Contributions
+    from rulec.audit.diff import Difference
+    from rulec.audit.explain import Explanation
     from rulec.dsl.lower import Parsed
-    from rulec.review.check import Review
-    from rulec.review.contributions import Contributions
-    from rulec.review.diff import Difference
-    from rulec.review.explain import Explanation
 
 
 _AS_RECORDED: Any = object()
@@ -200,13 +200,13 @@ class RuleSet:
         self, data: Any = None, *, protected: Collection[str] = (), overlaps: bool = False, min_rows: float = FEW_ROWS
     ) -> "Review":
         """What is wrong with the rules, or could go from them. See docs/audit.md."""
-        from rulec.workflow.reviewing import check_rules
+        from rulec.audit.running import check_rules
 
         return check_rules(self._parsed(), data, as_names(protected), overlaps, min_rows)
 
     def diff(self, new: "RuleSet", data: Any = None, target: Any = None, *, limit: int = 50) -> "Difference":
         """Where `new` answers otherwise, in at most `limit` regions."""
-        from rulec.workflow.reviewing import diff_rules
+        from rulec.audit.running import diff_rules
 
         if not isinstance(new, RuleSet):
             raise RulecError("diff compares two rule sets. Open a file with rulec.load first.")
@@ -216,7 +216,7 @@ class RuleSet:
         self, row: Mapping[str, Any], *, fixed: Collection[str] = (), outcome: Label | None = None
     ) -> "Explanation | Contributions":
         """Why the row gets its class, and the smallest change that gives another, or gives `outcome`."""
-        from rulec.workflow.reviewing import explain_row
+        from rulec.audit.running import explain_row
 
         if not hasattr(row, "items") or getattr(row, "ndim", 1) != 1:
             raise RulecError("explain takes one row, as a mapping from column name to value, such as frame.iloc[3].")
@@ -233,7 +233,7 @@ class RuleSet:
         protected: Collection[str] = (),
     ) -> str:
         """A self-contained HTML page for an auditor."""
-        from rulec.workflow.reviewing import report_on
+        from rulec.audit.running import report_on
 
         return report_on(self._parsed(), self.history, data, target, weights, as_names(by), as_names(protected))
 
@@ -265,7 +265,7 @@ class RuleSet:
         return to_html_table(self._model) if isinstance(self._model, RuleList) else None
 
     def _parsed(self) -> "Parsed":
-        from rulec.workflow.loading import parse_source
+        from rulec.dsl.loading import parse_source
 
         return parse_source(self._source or SourceText("as saved", self.to_dsl()))
 

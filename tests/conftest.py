@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.servers import ENGINES, database, lacking, program
+from tests.support.servers import ENGINES, database, lacking, program
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"

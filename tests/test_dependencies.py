@@ -13,10 +13,10 @@ import rulec
 from rulec.data.training import ColumnChoices, read_training
 from rulec.workbench.app import create_app
 from rulec.workbench.bench import Bench
-from tests.backends import run_duckdb
 from tests.conftest import LOAN_POLICY, PENGUINS
-from tests.pipelines import records
-from tests.stored import differences
+from tests.support.pipelines import records
+from tests.support.running import run_duckdb
+from tests.support.stored import differences
 
 
 def test_each_reader(tmp_path):

@@ -10,6 +10,9 @@ from typing import Annotated
 from typer import Exit, Option
 
 from rulec import api
+from rulec.audit import verify as verifying
+from rulec.backends.sql.dialects import DIALECTS, dialect_named
+from rulec.backends.sql.writer import ANSWERS, FORMS, SqlOptions, to_sql
 from rulec.cli import options as shared
 from rulec.cli.console import write_report, write_result
 from rulec.cli.guard import database_files, guard_outputs
@@ -17,12 +20,9 @@ from rulec.core import limits
 from rulec.core.errors import RulecError, note, require_choice
 from rulec.core.scorecard import Model
 from rulec.data.files import read_text
-from rulec.emit.dialects import DIALECTS, dialect_named
-from rulec.emit.sql import ANSWERS, FORMS, SqlOptions, to_sql
 from rulec.engines.base import Engine
 from rulec.engines.opening import embedded_engine, open_engine
-from rulec.workflow import verifying
-from rulec.workflow.table_types import fitted_options
+from rulec.engines.table_types import fitted_options
 
 DialectName = Annotated[str | None, Option("--dialect", metavar="NAME", help=f"One of {', '.join(DIALECTS)}.")]
 Rename = Annotated[

@@ -9,7 +9,7 @@ from pathlib import Path
 from stat import S_ISREG
 
 from rulec.core.errors import RulecError
-from rulec.data.datafile import STANDARD_INPUT
+from rulec.data.sources.datafile import STANDARD_INPUT
 
 # A file that exists is known by its device and inode, which links share. One that does not is known by its real path.
 Identity = tuple[int, int] | str

@@ -12,7 +12,7 @@ from rulec.cli import options as shared
 from rulec.cli.console import progress_bar, tell, write_result
 from rulec.cli.guard import guard_outputs
 from rulec.core.errors import RulecError
-from rulec.data.datafile import DataFile
+from rulec.data.sources.datafile import DataFile
 from rulec.ruleset import RuleSet
 
 Report = Annotated[

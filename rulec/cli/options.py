@@ -9,8 +9,8 @@ from typer import Argument, Option
 
 from rulec.cli.guard import database_files
 from rulec.core.errors import RulecError, shown
-from rulec.data.database import DEFAULT_MEMORY, Database
-from rulec.data.datafile import DataFile
+from rulec.data.sources.database import DEFAULT_MEMORY, Database
+from rulec.data.sources.datafile import DataFile
 
 Data = Annotated[
     str, Argument(metavar="DATA", help="A CSV, TSV, xlsx, Parquet or JSON Lines file; - for standard input.")

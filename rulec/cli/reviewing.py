@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from rulec import api
+from rulec.audit.running import check_rules, explain_row, report_on
 from rulec.cli import options as shared
 from rulec.cli.console import tell, write_report, write_result
 from rulec.cli.guard import guard_outputs
@@ -13,8 +14,7 @@ from rulec.core.errors import RulecError, shown
 from rulec.core.options import FEW_ROWS
 from rulec.data.files import write_text
 from rulec.dsl.formatter import formatted
-from rulec.workflow.loading import parse_file
-from rulec.workflow.reviewing import check_rules, explain_row, report_on
+from rulec.dsl.loading import parse_file
 
 Protected = Annotated[list[str] | None, shared.columns_option("A column that no rule may test.")]
 

@@ -10,7 +10,7 @@ from rulec.cli.console import tell
 from rulec.cli.guard import guard_outputs
 from rulec.core.errors import RulecError
 from rulec.core.extras import extra_module
-from rulec.data.datafile import STANDARD_INPUT
+from rulec.data.sources.datafile import STANDARD_INPUT
 from rulec.data.training import ColumnChoices, read_training
 from rulec.workbench.bench import Bench
 

@@ -12,13 +12,13 @@ from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, counted, listing, note, shown
 from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.scorecard import Model
-from rulec.data.cells import CellReader
-from rulec.data.convert import ColumnReader
-from rulec.data.grid import GridSource
-from rulec.data.labels import read_labels
-from rulec.data.memory import MemorySource, as_arrow
-from rulec.data.opening import open_source
-from rulec.data.source import Batch, Source
+from rulec.data.cleaning.cells import CellReader
+from rulec.data.cleaning.convert import ColumnReader
+from rulec.data.cleaning.labels import read_labels
+from rulec.data.sources.grid import GridSource
+from rulec.data.sources.memory import MemorySource, as_arrow
+from rulec.data.sources.opening import open_source
+from rulec.data.sources.source import Batch, Source
 from rulec.data.table import CategoryColumn, Column, Dataset, OrderedColumn, Rows, Table
 
 

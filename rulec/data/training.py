@@ -8,12 +8,12 @@ import numpy as np
 
 from rulec.core.errors import RulecError, note, shown
 from rulec.core.schema import Feature, Kind, Schema, Value
-from rulec.data import screening
-from rulec.data.cells import CellReader
-from rulec.data.convert import ColumnReader
-from rulec.data.opening import open_source
+from rulec.data.cleaning import screening
+from rulec.data.cleaning.cells import CellReader
+from rulec.data.cleaning.convert import ColumnReader
 from rulec.data.reader import Roles, column_reader
-from rulec.data.source import Batch
+from rulec.data.sources.opening import open_source
+from rulec.data.sources.source import Batch
 from rulec.data.table import CategoryColumn, Column, Dataset, Rows, Table
 
 

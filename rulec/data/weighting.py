@@ -10,7 +10,7 @@ from rulec.core.arrays import Floats
 from rulec.core.errors import RulecError, shown, suggest
 from rulec.core.options import NOT_NEGATIVE
 from rulec.core.schema import Schema
-from rulec.data.memory import text_of
+from rulec.data.sources.memory import text_of
 from rulec.data.table import Dataset
 
 ClassWeights = Mapping[Any, float] | str | None

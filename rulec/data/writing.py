@@ -8,7 +8,7 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from rulec.core.errors import counted, note
-from rulec.data.notation import is_number
+from rulec.data.cleaning.notation import is_number
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')

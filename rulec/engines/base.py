@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import pyarrow as pa
 
+from rulec.backends.sql.dialect import Dialect
+from rulec.backends.sql.rows import rows_query
 from rulec.core.errors import RulecError
 from rulec.core.schema import Feature, Kind, Row
-from rulec.data.convert import natural_kind
-from rulec.emit.sql_dialect import Dialect
-from rulec.emit.sql_rows import rows_query
+from rulec.data.cleaning.convert import natural_kind
 
 _CELLS_PER_QUERY = 3000
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from rulec.backends.sql.dialects import DIALECTS
+from rulec.backends.sql.rows import typed_query
 from rulec.core.extras import extra_module
 from rulec.core.schema import Feature, Kind, Row, date_of
-from rulec.emit.dialects import DIALECTS
-from rulec.emit.sql_rows import typed_query
 from rulec.engines.base import Engine, ScanEngine
 
 

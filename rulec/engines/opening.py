@@ -1,7 +1,7 @@
 """A database's URL to its engine."""
 
+from rulec.backends.sql.dialect import Dialect
 from rulec.core.errors import RulecError
-from rulec.emit.sql_dialect import Dialect
 from rulec.engines.base import Engine
 from rulec.engines.embedded import ClickHouse, DuckDB, SQLite
 from rulec.engines.servers import MySQL, Postgres, Spark

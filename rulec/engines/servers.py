@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from rulec.backends.sql.dialects import DIALECTS
 from rulec.core.extras import extra_module
-from rulec.emit.dialects import DIALECTS
 from rulec.engines.base import Engine, ScanEngine
 from rulec.engines.mysql_url import connection_settings
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 from rulec.core.errors import RulecError, shown
 from rulec.core.options import Progress
 from rulec.core.schema import Kind
-from rulec.data.database import CELL_BYTES
-from rulec.data.memory import MemorySource, memory_source
+from rulec.data.sources.database import CELL_BYTES
+from rulec.data.sources.memory import MemorySource, memory_source
 from rulec.engines.base import ScanEngine
 
 

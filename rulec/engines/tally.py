@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from rulec.backends.sql.case import CaseWriter
+from rulec.backends.sql.scores import ScoreWriter
 from rulec.core import limits
 from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, counted, note, shown
 from rulec.core.rules import Condition, RuleList
 from rulec.core.schema import Kind, Schema
 from rulec.core.scorecard import Model
-from rulec.data.convert import ColumnReader
-from rulec.data.database import CELL_BYTES
-from rulec.data.labels import read_labels
-from rulec.data.memory import text_of
+from rulec.data.cleaning.convert import ColumnReader
+from rulec.data.cleaning.labels import read_labels
 from rulec.data.reader import Inputs
 from rulec.data.sampling import search_size
-from rulec.data.source import Batch
+from rulec.data.sources.database import CELL_BYTES
+from rulec.data.sources.memory import text_of
+from rulec.data.sources.source import Batch
 from rulec.data.table import UNREAD, Dataset, Table, outline
-from rulec.emit.sql_case import CaseWriter
-from rulec.emit.sql_scores import ScoreWriter
 from rulec.engines.stored import StoredTable
 from rulec.evaluate.tally import require_few_groups
 

@@ -11,7 +11,7 @@ import numpy as np
 from rulec.core.errors import NotExact, RulecError, RulecWarning, counted, listing
 from rulec.core.rules import Provenance
 from rulec.core.schema import Label, Schema
-from rulec.data.memory import positional_names
+from rulec.data.sources.memory import positional_names
 from rulec.importers import sklearn_ensembles
 from rulec.importers.derived import Declared, Derived, Sources, folding_dummies
 from rulec.importers.ensemble import Ensemble

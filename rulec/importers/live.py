@@ -13,7 +13,7 @@ from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import NotExact
 from rulec.core.extras import extra_module
 from rulec.core.schema import Kind, Value
-from rulec.data.memory import positional_names
+from rulec.data.sources.memory import positional_names
 from rulec.importers.derived import Coding, Derived
 
 _MOST_CALLS, _PARTS = 80, 4

@@ -17,7 +17,7 @@ from rulec.core.errors import RulecError, listing, note, shown, warn
 from rulec.core.rules import DEFAULT_ID, Condition, Rule, RuleList
 from rulec.core.schema import Label, Schema
 from rulec.core.spelling import spell_row
-from rulec.data.memory import text_of
+from rulec.data.sources.memory import text_of
 from rulec.importers.derived import Declared, Sources
 from rulec.importers.imported import Imported, warn_if_newer
 from rulec.importers.pmml_fields import Fields, boolean_number, unsupported

@@ -12,7 +12,7 @@ import numpy as np
 
 from rulec.core.errors import NotExact, RulecError, note, shown
 from rulec.core.values import NumberSet, excluding
-from rulec.data.memory import positional_names
+from rulec.data.sources.memory import positional_names
 from rulec.importers.derived import Declared, Derived
 from rulec.importers.ensemble import BareBooster, Ensemble, Fork, Leaf, RawTree, labelled_codes, truncating_to
 from rulec.importers.imported import warn_if_newer

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rulec.core.options import Progress, PruneOptions
 from rulec.core.rules import Rule
 from rulec.evaluate.covers import Covers
-from rulec.passes.practice import Practice
+from rulec.passes.search_data import Practice
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from urllib.parse import urlencode
 from flask import Flask, abort, redirect, request
 from werkzeug import Response
 
+from rulec.backends.dsl import plain_text, to_dsl
+from rulec.backends.python import to_python
+from rulec.backends.render import environment
+from rulec.backends.sql.dialects import DIALECTS, dialect_named
+from rulec.backends.sql.writer import SqlOptions, to_sql
 from rulec.core.errors import RulecError, counted, require_choice
 from rulec.core.layout import cell_text, percent
 from rulec.core.spelling import spell_value
-from rulec.emit.dialects import DIALECTS, dialect_named
-from rulec.emit.dsl import plain_text, to_dsl
-from rulec.emit.python import to_python
-from rulec.emit.render import environment
-from rulec.emit.sql import SqlOptions, to_sql
 from rulec.workbench import bars
 from rulec.workbench.bench import Bench
 from rulec.workbench.steps import MOVES, erased, stepped
@@ -77,7 +77,7 @@ class _Pages:
     def __init__(self, bench: Bench, token: str) -> None:
         self.bench, self.token, self.nonce = bench, token, secrets.token_urlsafe()
         self._stepping = threading.Lock()
-        self._look = environment("rulec.report").get_template("look.css").render()
+        self._look = environment("rulec.audit.report").get_template("look.css").render()
 
     def _view(self) -> View:
         return View(self.bench.draft, request.values.to_dict())

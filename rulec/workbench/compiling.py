@@ -12,10 +12,10 @@ from rulec.core.tree import Tree
 from rulec.data.table import Dataset
 from rulec.evaluate.statistics import measure
 from rulec.evaluate.tally import MemoryTally
+from rulec.fit.learning import Plan, learn_rules, require_classes
+from rulec.fit.pruning import numbered, practice_for, prune_tree
 from rulec.workbench.draft import Draft
 from rulec.workbench.work import Place
-from rulec.workflow.learning import Plan, learn_rules, require_classes
-from rulec.workflow.pruning import numbered, practice_for, prune_tree
 
 _SOURCE = "workbench tree"
 

@@ -1,0 +1,1 @@
+"""The auditor's tools: check, diff, explain, verify and the report."""

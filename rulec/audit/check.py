@@ -1,0 +1,202 @@
+"""Finds what is wrong with a rule list, or could go from it."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rulec.analysis.regions import Regions
+from rulec.analysis.search import BUDGET, OutOfBudget
+from rulec.analysis.space import Space
+from rulec.core.errors import Diagnostic, Span, counted, shown
+from rulec.core.findings import Code, Finding
+from rulec.core.rules import Rule, RuleList
+from rulec.core.scorecard import Normal, Scorecard
+from rulec.core.spelling import spell_clauses, spell_name, spell_row, spell_value
+from rulec.data.sources.source import folded
+from rulec.data.table import Table
+from rulec.dsl.lower import Parsed
+from rulec.evaluate.match import deciding_rules, holding
+
+_UNPROTECT = "Remove it, or learn again with --ignore."
+
+
+@dataclass(frozen=True)
+class Review:
+    findings: tuple[Finding, ...]
+    silenced: Mapping[str, tuple[str, ...]]
+
+    @property
+    def warnings(self) -> int:
+        return sum(each.code.severity == "warning" for each in self.findings)
+
+    @property
+    def notes(self) -> int:
+        return len(self.findings) - self.warnings
+
+    @property
+    def tally(self) -> str:
+        return f"{counted(self.warnings, 'warning')}, {counted(self.notes, 'note')}"
+
+    def to_dict(self) -> dict[str, Any]:
+        findings = [each.to_dict() for each in self.findings]
+        return {"warnings": self.warnings, "notes": self.notes, "findings": findings, "silenced": dict(self.silenced)}
+
+    def __str__(self) -> str:
+        silenced = [f"Rule {spell_name(rule)} silences {', '.join(codes)}." for rule, codes in self.silenced.items()]
+        return "\n\n".join([*map(str, self.findings), "\n".join([*silenced, f"{self.tally}."])])
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Of some rows, how many each rule matches and decides."""
+
+    rows: int
+    counts: Sequence[tuple[float, float]]
+
+    @classmethod
+    def of(cls, rules: RuleList, table: Table) -> "Usage":
+        decided = np.bincount(deciding_rules(rules, table), minlength=len(rules.rules)).tolist()
+        matched = (int(holding(rule.conditions, table).sum()) for rule in rules.rules)
+        return cls(table.rows, list(zip(matched, decided, strict=False)))
+
+
+def check(
+    parsed: Parsed,
+    usage: Usage | None,
+    *,
+    protected: Collection[str],
+    overlaps: bool,
+    min_rows: float,
+    budget: int = BUDGET,
+) -> Review:
+    checker = _Checker(parsed, protected)
+    if isinstance(parsed.rules, RuleList):
+        _Logic(checker, parsed.rules, budget).run(overlaps)
+        if usage:
+            _check_on_data(checker, parsed.rules, usage, min_rows)
+    findings = sorted(checker.findings, key=lambda each: each.diagnostic.span.start)
+    return Review(tuple(findings), {rule.id: rule.allowed for rule in parsed.rules.with_default if rule.allowed})
+
+
+class _Checker:
+    """Starts with what lowering found, and with the protected columns."""
+
+    def __init__(self, parsed: Parsed, protected: Collection[str]) -> None:
+        self.parsed, self.findings = parsed, list(parsed.findings)
+        self.dead = {each.rule for each in self.findings if each.code is Code.NEVER_HOLDS}
+        barred = set(map(folded, protected))
+        for rule in parsed.rules.with_default:
+            for name, span in {test.feature: span for test, span in parsed.written[rule.id][::-1]}.items():
+                if folded(name) in barred:
+                    self.add(Code.PROTECTED_COLUMN, rule, f"tests the protected column {shown(name)}", _UNPROTECT, span)
+        for term in parsed.rules.terms if isinstance(parsed.rules, Scorecard) else ():
+            if isinstance(term, Normal) and term.span and folded(term.feature) in barred:
+                message = f"a term scores the protected column {shown(term.feature)}"
+                place = Diagnostic(parsed.syntax.source, term.span, message, _UNPROTECT)
+                self.findings.append(Finding(Code.PROTECTED_COLUMN, term.feature, place))
+
+    def add(
+        self, code: Code, rule: Rule, claim: str, advice: str, span: Span | None = None, others: Sequence[str] = ()
+    ) -> None:
+        """Without a span, the rule's tests are underlined."""
+        if code not in rule.allowed:
+            tests = [each for _, each in self.parsed.written[rule.id]]
+            span = span or (Span(tests[0].start, tests[-1].end) if tests else rule.span) or Span(0, 0)
+            message = f"rule {spell_name(rule.id)} {claim}"
+            place = Diagnostic(self.parsed.syntax.source, span, message, advice)
+            self.findings.append(Finding(code, rule.id, place, tuple(others)))
+
+
+class _Logic:
+    def __init__(self, checker: _Checker, rules: RuleList, budget: int) -> None:
+        self.rules, self.dead, self.add, self.written = rules, checker.dead, checker.add, checker.parsed.written
+        self.space = Space(rules.used_features, (test for tests in self.written.values() for test, _ in tests))
+        self.regions = Regions(rules, self.space, budget)
+
+    def run(self, overlaps: bool) -> None:
+        given = set()
+        for position, rule in enumerate(self.regions.rules):
+            ask = partial(self._answer, rule)
+            decides = ask("decides any row", partial(self.regions.decided, position))
+            if decides is not False:
+                given.add(rule.outcome)
+            if decides is False and rule.conditions:
+                self._dead(position, rule)
+            elif decides and rule.conditions:
+                ask("can go, in whole or in part", partial(self._redundancy, position, rule))
+                if overlaps:
+                    ask("overlaps a later rule", partial(self._overlaps, position, rule))
+        for label in self.rules.schema.classes:
+            if label not in given:
+                claim = f"ends a list that never gives the class {spell_value(label)}"
+                self.add(Code.UNUSED_CLASS, self.rules.default, claim, "Add a rule for it, if it should be given.")
+
+    def _answer(self, rule: Rule, question: str, search: Callable[[], object]) -> bool | None:
+        try:
+            return bool(search())
+        except OutOfBudget:
+            claim = f"is not fully checked: it is unknown whether it {question}"
+            self.add(Code.UNKNOWN, rule, claim, "The search ran out of budget. Judge it by hand, or on data.")
+            return None
+
+    def _dead(self, position: int, rule: Rule) -> None:
+        if self.space.has_rows(self.regions.boxes[position]):
+            try:
+                takers = [self.regions.rules[each].id for each in self.regions.shadowing(position)]
+            except OutOfBudget:
+                takers = []
+            names = list(map(spell_name, takers)) or ["earlier rules"]
+            by = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]} together"
+            advice = "Move it further up if it should decide these rows, or delete it."
+            self.add(Code.SHADOWED, rule, f"never decides: all its rows are taken by {by}", advice, others=takers)
+        elif rule.id not in self.dead:
+            self.add(Code.NEVER_HOLDS, rule, "can never hold: no row passes its tests", "Check the bounds.")
+        self.dead.add(rule.id)
+
+    def _matters(self, position: int, region: int) -> bool:
+        return self.space.has_rows(region) and any(self.regions.depending_on(position, region))
+
+    def _redundancy(self, position: int, rule: Rule) -> None:
+        advice = "It can go. Check again after each removal, since one may make another matter."
+        if not self._matters(position, self.regions.boxes[position]):
+            self.add(Code.REDUNDANT_RULE, rule, "changes no answer: later rules give its rows the same class", advice)
+            return
+        written = self.written[rule.id]
+        for place, (test, span) in enumerate(written if len(written) > 1 else ()):
+            others = self.space.box(each for at, (each, _) in enumerate(written) if at != place)
+            gained = others & ~(self.space.of_condition(test) & self.space.fields[test.feature])
+            if not self._matters(position, gained):
+                spelled = " AND ".join(spell_clauses((test,), self.rules.schema))
+                self.add(Code.REDUNDANT_CONDITION, rule, f"gives the same answers without {spelled}", advice, span)
+
+    def _overlaps(self, position: int, rule: Rule) -> None:
+        for other, row in self._contested(position):
+            claim = (
+                f"gives {spell_value(rule.outcome)} only by standing above {spell_name(other.id)}, "
+                f"which gives {spell_value(other.outcome)}"
+            )
+            advice = f"Check that this order is meant, for a row such as: {row}"
+            self.add(Code.OVERLAP, rule, claim, advice, others=[other.id])
+
+    def _contested(self, position: int) -> Iterator[tuple[Rule, str]]:
+        rules, boxes = self.regions.rules, self.regions.boxes
+        for later in self.regions.overlapping(boxes[position]):
+            if position < later < len(rules) - 1 and rules[later].outcome != rules[position].outcome:
+                found = self.regions.reaching(position, boxes[position] & boxes[later])
+                if found:
+                    yield rules[later], spell_row(self.space.example(found), self.rules.schema)
+
+
+def _check_on_data(checker: _Checker, rules: RuleList, usage: Usage, min_rows: float) -> None:
+    rows = f"the {counted(usage.rows, 'row')} given"
+    for rule, (matched, decides) in zip(rules.rules, usage.counts, strict=False):
+        if rule.id in checker.dead:
+            continue
+        if not matched:
+            checker.add(Code.NEVER_FIRES, rule, f"holds on none of {rows}", "Check its values and units, or delete it.")
+        elif decides < min_rows:
+            claim = f"decides {decides:,.6g} of {rows}, and holds on {matched:,.6g}"
+            checker.add(Code.FEW_ROWS, rule, claim, "So few rows say little about it. Test it on more, or delete it.")

@@ -1,0 +1,56 @@
+"""All that the report has to say against the rules and the data, in one list, so that its top can count them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from rulec.audit.check import Review
+from rulec.audit.drift import drifted
+from rulec.core.errors import RulecNote, RulecWarning, counted
+from rulec.core.rules import Rule
+from rulec.evaluate.evaluation import Evaluation
+
+
+@dataclass(frozen=True)
+class Entry:
+    severity: str
+    topic: str
+    message: str
+    advice: str = ""
+    rules: Sequence[str] = ()
+
+
+def drift_of(rules: Sequence[Rule], evaluation: Evaluation) -> dict[str, bool]:
+    """Whether each rule's share of the rows has moved. Empty if the earlier shares are not known."""
+    if not evaluation.rules or evaluation.rules[0].stated_share is None:
+        return {}
+    earlier = [sum(rule.statistics.decided) for rule in rules if rule.statistics]
+    flags = drifted(earlier, [each.decides for each in evaluation.rules])
+    return {rule.id: flag for rule, flag in zip(rules, flags, strict=True)}
+
+
+def entries(
+    review: Review, evaluation: Evaluation, drift: Mapping[str, bool], remarks: Iterable[RulecWarning]
+) -> list[Entry]:
+    """Warnings first."""
+    found = [*_of_figures(evaluation, drift), *_of_logic(review), *_of_data(remarks)]
+    return sorted(found, key=lambda each: each.severity != "warning")
+
+
+def _of_figures(evaluation: Evaluation, drift: Mapping[str, bool]) -> Iterator[Entry]:
+    if moved := [name for name, has_moved in drift.items() if has_moved]:
+        message = f"The share of rows has moved for {len(moved):,} of {counted(len(drift), 'rule')}."
+        yield Entry("warning", "drift", message, "These rows differ from those behind the stated figures.", moved)
+    if below := [each.id for each in evaluation.rules if each.clearly_below]:
+        message = f"{counted(len(below), 'rule is', 'rules are')} clearly below the stated estimate."
+        yield Entry("warning", "accuracy", message, "The whole 95% interval on these rows lies under it.", below)
+
+
+def _of_logic(review: Review) -> Iterator[Entry]:
+    for each in review.findings:
+        message = f"Line {each.diagnostic.line}: {each.diagnostic.message}."
+        yield Entry(each.code.severity, each.code, message, each.diagnostic.help, (each.rule, *each.others))
+
+
+def _of_data(remarks: Iterable[RulecWarning]) -> Iterator[Entry]:
+    for message, remark in {str(each): each for each in remarks}.items():
+        yield Entry("note" if isinstance(remark, RulecNote) else "warning", "data", message)

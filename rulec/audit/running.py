@@ -1,0 +1,150 @@
+"""Reads what check, diff, explain and the report need, and runs them."""
+
+import hashlib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rulec.audit.check import Review, Usage, check
+from rulec.audit.contributions import Contributions, contributions
+from rulec.audit.diff import Accuracies, Difference, diff, on_shared_inputs, tested_by_either
+from rulec.audit.explain import Explanation, explain
+from rulec.audit.report.page import Audit, report_page
+from rulec.core.errors import RulecError, collected_remarks, counted, listing, note, shown, suggest, warn
+from rulec.core.options import AT_LEAST_ONE, FEW_ROWS, NOT_NEGATIVE
+from rulec.core.rules import RuleList
+from rulec.core.schema import Label, Row
+from rulec.core.scorecard import Model, Scorecard, only_list
+from rulec.data.reader import Inputs
+from rulec.data.sources.datafile import DataFile
+from rulec.data.sources.large import files_for_engine
+from rulec.data.sources.memory import MemorySource, as_arrow
+from rulec.data.sources.source import Source, folded
+from rulec.data.table import UNREAD
+from rulec.data.weighting import class_position
+from rulec.dsl.lower import Parsed
+from rulec.engines.locating import located
+from rulec.evaluate.measuring import evaluate_rules, rows_are
+from rulec.evaluate.scoring import accuracy
+from rulec.fit.history import History
+from rulec.fit.in_place import tally_of
+
+_ROWS_ARE = {"training": "their training rows", "held-out": "held-out rows", "unknown": "possibly their training rows"}
+
+
+def check_rules(parsed: Parsed, data: Any, protected: Collection[str], overlaps: bool, min_rows: float) -> Review:
+    NOT_NEGATIVE.require("min_rows", min_rows)
+    if isinstance(parsed.rules, Scorecard):
+        note("A scorecard is checked for typos and protected columns only: no single rule of it decides.")
+    inputs = None if data is None else Inputs.of(parsed.rules, data)
+    _require_known(protected, parsed.rules, inputs.source if inputs else None)
+    table = inputs.table() if inputs else None
+    if inputs and table and not table.rows:
+        raise RulecError(f"{inputs.source.name} is empty: it has no rows.")
+    usage = Usage.of(parsed.rules, table) if table and isinstance(parsed.rules, RuleList) else None
+    return check(parsed, usage, protected=protected, overlaps=overlaps, min_rows=min_rows)
+
+
+def _require_known(protected: Collection[str], rules: Model, source: Source | None) -> None:
+    """A mistyped name would protect nothing. Only a table can tell it from a column that was rightly left out."""
+    names = list(rules.schema.by_name)
+    for name in (each for each in protected if folded(each) not in map(folded, names)):
+        if source:
+            source.require_any(name, "named as protected")
+        else:
+            warn(f"The protected column {shown(name)} is not an input. {suggest(name, names, 'inputs')}")
+
+
+def diff_rules(old: RuleList, new: RuleList, data: Any, target: Any, limit: int) -> Difference:
+    AT_LEAST_ONE.require("limit", limit)
+    if old.schema.target != new.schema.target:
+        note(f"The target is {shown(old.schema.target)} in the old rules and {shown(new.schema.target)} in the new.")
+    before, after = on_shared_inputs(old, new)
+    if data is None:
+        return diff(before, after, None, limit)
+    inputs = Inputs.of(tested_by_either(before, after), data, target)
+    found = diff(before, after, inputs.table(), limit)
+    if target is None and not inputs.source.named(new.schema.target):
+        return found
+    target = new.schema.target if target is None else target
+    sides = [(each, Inputs.of(each, inputs.source).labelled(target, None)) for each in (old, new)]
+    (one, other), roles = (
+        [accuracy(*each) for each in sides],
+        [_ROWS_ARE[rows_are(rules, rows.fingerprint())] for rules, rows in sides],
+    )
+    return replace(found, accuracy=Accuracies(sides[0][1].rows, one, other, *roles))
+
+
+def explain_row(
+    rules: Model, given: Mapping[str, Any], data: Any, number: int | None, fixed: Collection[str], outcome: object
+) -> Explanation | Contributions:
+    """The row is row `number` of `data`, if there is any, with the `given` values in place of its own."""
+    given = {_input_name(rules, name): value for name, value in given.items()}
+    features, row = rules.used_features, Row()
+    if data is not None:
+        row |= _numbered_row(Inputs(data, rules.schema, [f for f in features if f.name not in given], {}), number)
+    if absent := [each.name for each in features if each.name not in row and each.name not in given]:
+        raise RulecError(f"The rules test {listing(absent, 30)}. Give each a value, or an empty one for missing.")
+    for feature in (each for each in features if each.name not in row):
+        source = MemorySource([feature.name], 1, [as_arrow([given[feature.name]])].__getitem__)
+        source.name = "the values given"
+        row |= Inputs(source, rules.schema, [feature], {}).table().as_rows()[0]
+        known = {*feature.categories, *rules.mentioned_categories.get(feature.name, ()), None}
+        if feature.categories and row[feature.name] not in known:
+            advice = suggest(str(row[feature.name]), list(map(str, feature.categories)), "categories")
+            note(f"{shown(row[feature.name])} is an unseen category of {shown(feature.name)}. {advice}")
+    wanted: Label | None = None
+    if outcome is not None:
+        wanted = rules.schema.classes[class_position(rules.schema, outcome, "a way to reach it")]
+    if isinstance(rules, Scorecard) and not fixed:
+        return contributions(rules, row, wanted)
+    return explain(only_list(rules, "--fixed"), row, [_input_name(rules, name) for name in fixed], wanted)
+
+
+def _input_name(rules: Model, name: str) -> str:
+    names = list(rules.schema.by_name)
+    found = [each for each in names if each == name] or [each for each in names if folded(each) == folded(name)]
+    if len(found) != 1:
+        raise RulecError(f"The rules have no input {shown(name)}. {suggest(name, names, 'inputs')}")
+    return found[0]
+
+
+def _numbered_row(inputs: Inputs, number: int | None) -> Row:
+    AT_LEAST_ONE.require("row", number)
+    passed = 0
+    for _, table in inputs.tables():
+        if number and number <= passed + table.rows:
+            return table.take(np.array([number - passed - 1])).as_rows()[0]
+        passed += table.rows
+    if number is None and passed == 1:
+        return _numbered_row(inputs, 1)
+    raise RulecError(f"{inputs.source.name} has {counted(passed, 'row')}. Choose one with --row, counting from 1.")
+
+
+def report_on(
+    parsed: Parsed,
+    history: History | None,
+    data: Any,
+    target: Any,
+    weights: Any,
+    by: Sequence[str],
+    protected: Collection[str],
+) -> str:
+    rules, text, data = parsed.rules, parsed.syntax.source, located(data)
+    hashes = {f"Rules ({text.name}), SHA-256": text.sha256 or hashlib.sha256(text.text.encode()).hexdigest()}
+    with collected_remarks() as remarks, tally_of(rules, data, target, weights, by) as (rows, source):
+        _require_known(protected, rules, source)
+        evaluation = evaluate_rules(rules, rows)
+    for file in files_for_engine(data) or [data] if isinstance(data, DataFile) else ():
+        hashes[f"Data ({file.name}), SHA-256"] = file.sha256()
+    fingerprint = rows.fingerprint()
+    hashes[f"Data, fingerprint of its {'classes and columns only' if UNREAD in fingerprint else 'values'}"] = (
+        fingerprint
+    )
+    usage = Usage(evaluation.rows, [(each.matches, each.decides) for each in evaluation.rules])
+    review = check(parsed, usage, protected=protected, overlaps=False, min_rows=FEW_ROWS)
+    pruning, unseen = ((history.summary(), history.trace()), history._unseen) if history else (None, None)
+    remarks = [*(history._remarks if history else ()), *remarks]
+    return report_page(Audit(rules, evaluation, review, source.name, hashes, protected, remarks, pruning, unseen))

@@ -1,0 +1,141 @@
+"""The rule language."""
+
+from dataclasses import dataclass
+
+from rulec.backends.render import render
+from rulec.core import limits
+from rulec.core.fingerprint import fingerprints, scorecard_fingerprint
+from rulec.core.layout import LINE_WIDTH, wrapped
+from rulec.core.numbers import format_number
+from rulec.core.rules import Freshness, Rule, RuleList
+from rulec.core.schema import Feature, Schema
+from rulec.core.scorecard import Model, PointList, Scorecard, Term
+from rulec.core.spelling import (
+    FORMAT_VERSION,
+    quoted,
+    setting_line,
+    spell_award,
+    spell_clauses,
+    spell_counts,
+    spell_name,
+    spell_points,
+    spell_rule,
+    spell_setting,
+    spell_value,
+)
+
+_STALE_MARKS = {Freshness.CURRENT: [], Freshness.MOVED: ["MOVED"], Freshness.EDITED: ["STALE"]}
+
+
+@dataclass(frozen=True)
+class _RuleText:
+    comments: tuple[str, ...]
+    heading: str | None
+    tests: list[str]
+    outcome: str
+    reason: str | None
+    figures: str | None
+    locked: bool
+    allowed: tuple[str, ...]
+
+    @property
+    def fits_one_line(self) -> bool:
+        return len(f"IF {' AND '.join(self.tests)} THEN {self.outcome}") <= LINE_WIDTH
+
+
+def to_dsl(rules: Model) -> str:
+    schema = rules.schema
+    classes = [spell_value(label) for label in schema.classes]
+    text = render(
+        "rules.j2",
+        comments=rules.comments,
+        version=FORMAT_VERSION,
+        target=wrapped(classes, f"TARGET {spell_name(schema.target)} IN (") + ")",
+        inputs=[_input(feature) for feature in schema.features],
+        rules=[_decision(rule, schema) for rule in rules.with_default] if isinstance(rules, RuleList) else [],
+        scorecard=isinstance(rules, Scorecard) and scorecard_heading(rules),
+        terms=[_term(term, schema) for term in rules.terms] if isinstance(rules, Scorecard) else [],
+        settings=[setting_line(name, spell_setting(value)) for name, value in rules.settings.items()],
+        provenance=_provenance(rules),
+    )
+    limits.RULES_FILE.require(len(text), "The text of these rules")
+    return text
+
+
+def plain_text(rules: Model) -> str:
+    """A line per rule, with no figures."""
+    schema = rules.schema
+    if isinstance(rules, RuleList):
+        return "\n".join(spell_rule(rule, schema) for rule in rules.with_default)
+    lines = [scorecard_heading(rules)]
+    for term in rules.terms:
+        lines.append(_term_heading(term, schema))
+        if isinstance(term, PointList):
+            lines += [spell_award(*each, schema) for each in zip(term.rules, term.points, strict=True)]
+    return "\n".join(lines)
+
+
+def scorecard_heading(card: Scorecard) -> str:
+    return f"SCORECARD {card.link.upper()}" + f" TIES TO ({', '.join(map(spell_value, card.ties))})" * bool(card.ties)
+
+
+def _term_heading(term: Term, schema: Schema) -> str:
+    if isinstance(term, PointList):
+        return f"LIST {spell_name(term.id)}"
+    means, variances = (
+        ", ".join(
+            f"{spell_value(label)}: {format_number(value)}" for label, value in zip(schema.classes, each, strict=True)
+        )
+        for each in (term.means, term.variances)
+    )
+    return f"NORMAL {spell_name(term.feature)}\n  MEAN ({means})\n  VARIANCE ({variances})"
+
+
+def _term(term: Term, schema: Schema) -> tuple[tuple[str, ...], str, list[_RuleText]]:
+    awards = zip(term.rules, term.points, strict=True) if isinstance(term, PointList) else ()
+    rules = [_rule(rule, None, f"ADD {spell_points(points, schema.classes)}", schema) for rule, points in awards]
+    return term.comments, _term_heading(term, schema), rules
+
+
+def _decision(rule: Rule, schema: Schema) -> _RuleText:
+    heading = f"RULE {spell_name(rule.id)}" if rule.conditions else None
+    return _rule(rule, heading, f"{spell_name(schema.target)} = {spell_value(rule.outcome)}", schema)
+
+
+def _input(feature: Feature) -> str:
+    line = f"INPUT {spell_name(feature.name)} {feature.kind.upper()}"
+    categories = [spell_value(each, feature.kind) for each in feature.categories]
+    return wrapped(categories, f"{line} IN (") + ")" if categories else line
+
+
+def _rule(rule: Rule, heading: str | None, outcome: str, schema: Schema) -> _RuleText:
+    figures = None
+    if statistics := rule.statistics:
+        parts = [*_STALE_MARKS[statistics.freshness], f"estimate {format_number(statistics.estimate)}"]
+        for name, counts in (("support", statistics.matched), ("decides", statistics.decided)):
+            if name == "support" or counts != statistics.matched:
+                by_class = f" ({spell_counts(counts, schema.classes)})" if any(counts) else ""
+                parts.append(f"{name} {sum(counts):.12g}{by_class}")
+        figures = wrapped(parts, "  [", "   ") + "]"
+    return _RuleText(
+        rule.comments,
+        heading,
+        spell_clauses(rule.conditions, schema),
+        outcome,
+        None if rule.reason is None else quoted(rule.reason),
+        figures,
+        rule.locked,
+        rule.allowed,
+    )
+
+
+def _provenance(rules: Model) -> dict[str, str]:
+    origin = rules.provenance
+    if origin is None:
+        return {}
+    entries = {"origin": quoted(origin.origin)}
+    if isinstance(rules, RuleList):
+        entries |= {"figures_from": origin.role, "rows": str(origin.rows), "estimate": quoted(origin.estimator.method)}
+        entries["confidence"] = format_number(origin.estimator.confidence)
+    logic = " ".join(fingerprints(rules)) if isinstance(rules, RuleList) else scorecard_fingerprint(rules)
+    return entries | {"data": quoted(" ".join(origin.data)), "logic": quoted(logic)}

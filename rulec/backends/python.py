@@ -1,0 +1,141 @@
+"""A Python module that needs no installed package."""
+
+import keyword
+import re
+import unicodedata
+from functools import partial
+
+from rulec.analysis.nesting import flat, nested
+from rulec.backends.render import render
+from rulec.core.clauses import Clause, Comparison
+from rulec.core.layout import LINE_WIDTH
+from rulec.core.numbers import format_number
+from rulec.core.rules import Condition, Rule
+from rulec.core.schema import Feature, Kind, Label, Schema, Value, date_of
+from rulec.core.scorecard import FAR, GROUP, Model, Normal, Scorecard
+from rulec.core.spelling import quoted
+
+# The names that `decide` uses for itself.
+_TAKEN = frozenset({"row", "date", "isnan", "float", "decide", "DECISIONS", "TypeError"})
+_TYPES = {Kind.NUMBER: "float", Kind.TEXT: "str | None", Kind.BOOLEAN: "bool | None", Kind.DATE: "date | None",
+          Kind.ANY: "object"}  # fmt: skip
+_DEPTH = 40  # Python takes 100 levels of indentation.
+
+
+def literal(value: Value | Label | None, kind: Kind = Kind.ANY) -> str:
+    if isinstance(value, str):
+        return quoted(value)
+    if isinstance(value, float) and kind is Kind.DATE:
+        day = date_of(value)
+        return f"date({day.year}, {day.month}, {day.day})"
+    if isinstance(value, float):
+        # Python compares an integer literal exactly, and from 2**53 on the shortest digits are not exact.
+        return format_number(value) if abs(value) < 2**53 else repr(value)
+    return repr(value)
+
+
+def to_python(rules: Model, *, nest: bool = False) -> str:
+    features, classes = rules.used_features, rules.schema.classes
+    variables, kinds = _variables(features), {feature.kind.value for feature in features}
+    needs_exp = isinstance(rules, Scorecard) and rules.link == "softmax"
+    fill = partial(
+        render,
+        target=literal(rules.schema.target),
+        label_type=type(classes[0]).__name__,
+        classes=_tuple([literal(label) for label in classes]),
+        kinds=kinds,
+        from_math=["exp"] * needs_exp + ["isnan", "nan"] * ("number" in kinds),
+        inputs=[(variables[feature.name], feature.kind.value, literal(feature.name)) for feature in features],
+        test=partial(_test, rules.schema, variables),
+    )
+    if isinstance(rules, Scorecard):
+        return fill("scorecard.py.j2", **_terms(rules, variables, nest))
+    if nest:
+        # A row meets few tests, so converting at each costs less than converting every input first.
+        # A date is tested against None and then compared, which a type checker follows only on a variable.
+        values = variables | {
+            each.name: f"{'float' if each.kind is Kind.NUMBER else '_' + each.kind}({variables[each.name]})"
+            for each in features
+            if each.kind is not Kind.DATE
+        }
+        fill = partial(fill, test=partial(_test, rules.schema, values))
+    return fill(
+        "module.py.j2",
+        decisions=[_decision(rule, classes) for rule in rules.with_default],
+        results=[f"DECISIONS[{literal(rule.id)}]" for rule in rules.with_default],
+        nest=nest,
+        root=nested(rules, _DEPTH) if nest else flat(rules),
+    )
+
+
+def _terms(card: Scorecard, variables: dict[str, str], nest: bool) -> dict[str, object]:
+    calls, lists = [], []
+    for number, term in enumerate(card.terms, 1):
+        if isinstance(term, Normal):
+            calls.append(f"_normal({variables[term.feature]}, {', '.join(map(repr, term.curves))})")
+            continue
+        rules = term.as_list(card.schema)
+        used = [(variables[each.name], _TYPES[each.kind]) for each in rules.used_features]
+        calls.append(f"_list_{number}({', '.join(name for name, _ in used)})")
+        signature = f"_list_{number}({', '.join(map(': '.join, used))})"
+        root = nested(rules, _DEPTH) if nest else flat(rules)
+        lists.append((signature, literal(term.id), root, list(map(repr, term.points))))
+    precedence = tuple(card.precedence)
+    return {"calls": calls, "lists": lists, "precedence": precedence, "link": card.link, "group": GROUP, "far": FAR}
+
+
+def _tuple(items: list[str]) -> str:
+    return f"({', '.join(items)}{',' * (len(items) == 1)})"
+
+
+def _decision(rule: Rule, classes: tuple[Label, ...]) -> tuple[str, str]:
+    arguments = [literal(rule.outcome), literal(rule.id), _tuple([repr(each) for each in rule.probabilities(classes)])]
+    return literal(rule.id), ", ".join(arguments + [literal(rule.reason)] * (rule.reason is not None))
+
+
+def _variables(features: tuple[Feature, ...]) -> dict[str, str]:
+    taken, variables = set(_TAKEN), {}
+    for feature in features:
+        # Python normalises identifiers, so two spellings that differ only before that are one variable.
+        stem = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", feature.name)).strip("_")
+        stem = stem if stem.isidentifier() else f"column_{stem}" if f"_{stem}".isidentifier() else "column"
+        name, number = stem, 1
+        while name in taken or keyword.iskeyword(name):
+            number += 1
+            name = f"{stem}_{number}"
+        taken.add(name)
+        variables[feature.name] = name
+    return variables
+
+
+def _test(schema: Schema, values: dict[str, str], conditions: tuple[Condition, ...], pad: str) -> str:
+    tests = [
+        _clause(values[each.feature], schema.by_name[each.feature].kind, clause)
+        for each in conditions
+        for clause in each.clauses
+    ]
+    line = " and ".join(tests)
+    return line if len(pad + line) + 4 <= LINE_WIDTH else f"(\n{pad}    " + f"\n{pad}    and ".join(tests) + f"\n{pad})"
+
+
+def _clause(variable: str, kind: Kind, clause: Clause) -> str:
+    """A missing number is NaN, which fails every order test by itself. Other missing values are None."""
+    missing = f"isnan({variable})" if kind is Kind.NUMBER else f"{variable} is None"
+    present = f"not isnan({variable})" if kind is Kind.NUMBER else f"{variable} is not None"
+    operator = clause.comparisons[0].operator
+    if operator in ("missing", "present"):
+        return missing if operator == "missing" else "True" if clause.or_missing else present
+    options = [_comparison(variable, kind, comparison) for comparison in clause.comparisons]
+    if operator == "not in":
+        return options[0] if clause.or_missing else f"{present} and {options[0]}"
+    options = [missing] * clause.or_missing + options
+    text = options[0] if len(options) == 1 else f"({' or '.join(options)})"
+    return f"{present} and {text}" if kind is Kind.DATE and operator != "in" and not clause.or_missing else text
+
+
+def _comparison(variable: str, kind: Kind, comparison: Comparison) -> str:
+    operands = [literal(operand, kind) for operand in comparison.operands]
+    if len(operands) != 1:
+        return f"{variable} {comparison.operator} " + ("{" + ", ".join(operands) + "}" if operands else "()")
+    sign = {"in": "is" if kind is Kind.BOOLEAN else "==", "not in": "!="}.get(comparison.operator, comparison.operator)
+    return f"{variable} {sign} {operands[0]}"

@@ -1,0 +1,71 @@
+"""A rule list as one CASE expression."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from rulec.analysis.nesting import Block, flat, nested
+from rulec.backends.render import render
+from rulec.backends.sql.dialect import Dialect
+from rulec.core.clauses import Clause
+from rulec.core.rules import Condition, Rule, RuleList
+from rulec.core.schema import Kind, Schema
+
+
+@dataclass(frozen=True)
+class CaseWriter:
+    """`values` has, for each input, the SQL of its value once guarded."""
+
+    dialect: Dialect
+    schema: Schema
+    values: Mapping[str, str]
+
+    def case(
+        self,
+        rules: RuleList,
+        results: Sequence[str],
+        notes: Sequence[str],
+        *,
+        nest: bool,
+        pad: str = "",
+        spare_depth: int = 0,
+    ) -> str:
+        """`results` and `notes` have an entry per rule, the default last."""
+        block: Block = nested(rules, self.dialect.depth - spare_depth) if nest else flat(rules)
+        tests = cache(self._tests)
+        comments = [re.sub(r"[^\w .,:=-]", "_", note) for note in notes]
+        return render("case.sql.j2", root=block, tests=tests, results=results, comments=comments, start=pad).rstrip()
+
+    def all_of(self, conditions: Sequence[Condition]) -> str:
+        return " AND ".join(test for each in conditions for test in self._tests(each))
+
+    def _tests(self, condition: Condition) -> list[str]:
+        return [self._clause(condition.feature, clause) for clause in condition.clauses]
+
+    def _clause(self, name: str, clause: Clause) -> str:
+        value, kind = self.values[name], self.schema.by_name[name].kind
+        compared = self.dialect.text_input.format(value) if kind is Kind.TEXT else value
+        options = []
+        for comparison in clause.comparisons:
+            operator = comparison.operator
+            operands = [self.dialect.literal(operand, kind) for operand in comparison.operands]
+            operands = [self.dialect.text_operand.format(each) for each in operands] if kind is Kind.TEXT else operands
+            if operator in ("missing", "present"):
+                options.append(f"{value} IS {'NOT ' * (operator == 'present')}NULL")
+            elif len(operands) == 1:
+                options.append(f"{compared} { {'in': '=', 'not in': '<>'}.get(operator, operator) } {operands[0]}")
+            elif operands:
+                present = f"{value} IS NOT NULL AND " * (operator == "not in" and self.dialect.lists_pass_null)
+                options.append(f"{present}{compared} {operator.upper()} ({', '.join(operands)})")
+            else:
+                options.append("1 = 0")
+        options += [f"{value} IS NULL"] * clause.or_missing
+        return options[0] if len(options) == 1 else f"({' OR '.join(options)})"
+
+
+def answer_of(rule: Rule, what: str, schema: Schema, dialect: Dialect) -> str:
+    """One of the things that a rule answers, as a literal."""
+    probability = rule.confidence(schema)
+    answers = {"prediction": rule.outcome, "rule": rule.id, "probability": probability, "reason": rule.reason}
+    return dialect.literal(answers[what], Kind.NUMBER if what == "probability" else Kind.ANY)

@@ -1,0 +1,164 @@
+"""The table of what differs between SQL engines, a row for each. docs/sql.md gives the reason for each guard."""
+
+from rulec.backends import quoting
+from rulec.backends.sql import limits as limits
+from rulec.backends.sql.dialect import BARE, USUAL, Dialect, RowSyntax, ScoreSyntax
+from rulec.backends.sql.limits import SizeLimit
+from rulec.core.errors import require_choice
+from rulec.core.schema import Kind
+
+NUMBER, TEXT, DATE, BOOLEAN, ANY = Kind.NUMBER, Kind.TEXT, Kind.DATE, Kind.BOOLEAN, Kind.ANY
+_IN_ARRAY = {"item": "{sql}", "reference": "rulec_totals[{number}]"}
+# BigQuery has no cast between BOOL and FLOAT64, but both have one to and from text.
+_BIGQUERY_NUMBER = (
+    "CAST(CASE LOWER(CAST({0} AS STRING)) WHEN 'true' THEN '1' WHEN 'false' THEN '0' WHEN 'nan' THEN NULL "
+    "ELSE CAST({0} AS STRING) END AS FLOAT64)"
+)
+
+
+def _missing_if(is_nan: str) -> str:
+    return f"NULLIF({{0}} IS NULL OR {is_nan}, TRUE)"
+
+
+_TABLE = (
+    Dialect(
+        "sqlite", quoting.doubling("`"), quoting.spliced("char"),
+        {NUMBER: "CAST(NULLIF({0}, '') AS REAL)", TEXT: "CAST({0} AS TEXT) COLLATE BINARY",
+         DATE: "NULLIF(substr({0}, 1, 10), '')", ANY: BARE,
+         BOOLEAN: "(NULLIF(lower({0}), '') NOT IN ('0', '0.0', 'false', 'f', 'no'))"},
+        ((NUMBER, "real|double|float", BARE), (TEXT, "text", BARE), *USUAL[1:]),
+        number=quoting.sqlite_number, date_literal="'{}'", depth=12,
+        rows=RowSyntax("REAL", "TEXT", "CAST(X'{}' AS TEXT)", "TEXT", "INTEGER", None, " COLLATE NOCASE",
+                       "(WITH v({names}) AS (VALUES\n{rows}\n) SELECT * FROM v)"),
+        scores=ScoreSyntax(fence=" LIMIT -1 OFFSET 0", greatest="max({})"),
+    ),
+    Dialect(
+        "duckdb", quoting.doubling('"'), quoting.spliced("chr"),
+        {NUMBER: "NULLIF(CAST({0} AS DOUBLE), 'NaN')", TEXT: 'CAST({0} AS text) COLLATE "C"',
+         DATE: "CAST({0} AS DATE)", BOOLEAN: "CAST({0} AS BOOLEAN)",
+         ANY: _missing_if("typeof({0}) IN ('FLOAT', 'DOUBLE') AND CAST({0} AS text) LIKE '%nan'")},
+        (*USUAL, (NUMBER, "double", "NULLIF({0}, 'NaN')"), (NUMBER, "bigint", "CAST({0} AS DOUBLE)"),
+         (NUMBER, "(decimal|numeric).*", "CAST(CAST({0} AS text) AS DOUBLE)"), (TEXT, "varchar|text", BARE)),
+        rows=RowSyntax("DOUBLE", "VARCHAR", "decode(unhex('{}'))", case_blind=" COLLATE NOCASE"),
+        scores=ScoreSyntax("list_transform([[{items}]], lambda rulec_totals: {body})[1]", **_IN_ARRAY),
+    ),
+    Dialect(
+        "postgres", quoting.doubling('"'), quoting.postgres_text,
+        {NUMBER: "NULLIF(CAST({0} AS double precision), 'NaN')", TEXT: 'CAST({0} AS text) COLLATE "C"',
+         DATE: "CAST({0} AS date)", BOOLEAN: "CAST(CAST({0} AS text) AS boolean)",
+         ANY: _missing_if("CAST(pg_typeof({0}) AS text) IN ('real', 'double precision', 'numeric') "
+                          "AND CAST({0} AS text) = 'NaN'")},
+        (*USUAL, (NUMBER, "double precision|float8", "NULLIF({0}, 'NaN')"),
+         (NUMBER, "bigint", "CAST({0} AS double precision)"),
+         (TEXT, r"text|(varchar|character varying)(\(\d+\))?", BARE)),
+        names_ignore_case=False, name_problem=limits.postgres_name,
+        rows=RowSyntax("double precision", "text", "convert_from(decode('{}', 'hex'), 'UTF8')"),
+        scores=ScoreSyntax(fence=" OFFSET 0", double="CAST({} AS double precision)"),
+    ),
+    Dialect(
+        "mysql", quoting.doubling("`"), quoting.mysql_text,
+        {NUMBER: "CAST({0} AS DOUBLE)", TEXT: "CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
+         DATE: "CAST({0} AS DATE)", ANY: BARE,
+         # A word must not reach the comparison with 0: in a statement that writes, the warning is an error.
+         BOOLEAN: "(CASE WHEN LOWER({0}) IN ('true', 't', 'yes') THEN TRUE "
+                  "WHEN LOWER({0}) IN ('false', 'f', 'no') THEN FALSE ELSE {0} <> 0 END)"},
+        (*USUAL[:2], (NUMBER, "double", BARE), (BOOLEAN, r"bool(ean)?|tinyint\(1\)", "({0} <> 0)")),
+        name_problem=limits.mysql_name, sizes=(SizeLimit(16 << 20, "bytes (max_allowed_packet)", limits.byte_count),),
+        rows=RowSyntax("DOUBLE", "CHAR CHARACTER SET utf8mb4", "CONVERT(UNHEX('{}') USING utf8mb4)", boolean="SIGNED",
+                       special=None, table="(WITH v({names}) AS (\n{rows}\n) SELECT * FROM v) AS v", row="SELECT {}",
+                       joiner=" UNION ALL\n"),
+        # MariaDB has no lateral subquery, and its subquery cache gives stale answers for a JSON_TABLE.
+        scores=ScoreSyntax(None, fence=" LIMIT 18446744073709551615"),
+    ),
+    Dialect(
+        "clickhouse", quoting.backslashed("`", as_bytes=True), quoting.backslashed("'", as_bytes=True),
+        {NUMBER: "multiIf(toTypeName({0}) LIKE '%Decimal%', toFloat64(toString({0})), "
+                 "isNaN(toFloat64({0})), NULL, toFloat64({0}) + 0)",
+         TEXT: "toString({0})", DATE: "toDate32({0})", BOOLEAN: "toBool({0})", ANY: "if({0} = {0}, 1, NULL)"},
+        ((NUMBER, "u?int(8|16|32|64)", "toFloat64({0})"),
+         (NUMBER, "float(32|64)", "if(isNaN({0}), NULL, toFloat64({0}) + 0)"),
+         (NUMBER, "decimal.*", "toFloat64(toString({0}))"), (TEXT, "string", BARE), (DATE, "date32", BARE),
+         (BOOLEAN, "bool", BARE)),
+        date_literal="toDate32('{}')", dates=("1900-01-01", "2299-12-31"),
+        names_ignore_case=False, lists_pass_null=True,
+        sizes=(SizeLimit(262_144, "bytes (max_query_size)", limits.byte_count),
+               SizeLimit(50_000, "syntax nodes (max_ast_elements)", limits.syntax_nodes)),
+        rows=RowSyntax("Nullable(Float64)", "Nullable(String)", "unhex('{}')", "Nullable(Date32)", "Nullable(Bool)",
+                       table="values('{typed}',\n{rows})"),
+        scores=ScoreSyntax("arrayMap(rulec_totals -> {body}, [[{items}]])[1]", **_IN_ARRAY),
+    ),
+    Dialect(
+        "spark", quoting.doubling("`"), quoting.spark_text,
+        {NUMBER: "nanvl(CAST({0} AS DOUBLE), NULL)", TEXT: "CAST({0} AS STRING)", DATE: "CAST({0} AS DATE)",
+         BOOLEAN: "CAST({0} AS BOOLEAN)",
+         ANY: _missing_if("typeof({0}) IN ('float', 'double') AND CAST({0} AS STRING) = 'NaN'")},
+        (*USUAL, (NUMBER, "bigint|decimal.*", "CAST({0} AS DOUBLE)"), (TEXT, r"string|varchar\(\d+\)", BARE),
+         (TEXT, r"char\(\d+\)", "rtrim({0})")),
+        name_problem=limits.spark_name,
+        # Databricks keeps a collation through a cast to STRING, and Spark 3 has no COLLATE.
+        text_operand="CAST({} AS BINARY)", text_input="CAST({} AS BINARY)",
+        rows=RowSyntax("DOUBLE", "STRING", "CAST(X'{}' AS STRING)"),
+        scores=ScoreSyntax("transform(array(array({items})), rulec_totals -> {body})[0]", "{sql}",
+                           "rulec_totals[{index}]"),
+    ),
+    Dialect(
+        "bigquery", quoting.backslashed("`"), quoting.backslashed("'"),
+        # Each has a cast, which fails if the name means a table's whole row.
+        {NUMBER: _BIGQUERY_NUMBER, TEXT: "COLLATE(CAST({0} AS STRING), '')", DATE: "CAST({0} AS DATE)",
+         BOOLEAN: f"({_BIGQUERY_NUMBER} <> 0)", ANY: "IF({0} = {0}, IFNULL(SAFE_CAST({0} AS STRING), ''), NULL)"},
+        ((NUMBER, "int64|integer|(big)?numeric.*", "CAST({0} AS FLOAT64)"),
+         (NUMBER, "float(64)?", "IF(IS_NAN({0}), NULL, CAST({0} AS FLOAT64))"),
+         (TEXT, "string", "CAST({0} AS STRING)"), (BOOLEAN, "bool(ean)?|int64|integer", "CAST({0} AS BOOL)")),
+        sizes=(SizeLimit(1_024_000, "characters", len),),
+        table_hides_column=True, view_sizes=(SizeLimit(256_000, "characters in a view", len),),
+        rows=RowSyntax("FLOAT64", "STRING", "CAST(FROM_HEX('{}') AS STRING)", boolean="BOOL",
+                       table="UNNEST(ARRAY<STRUCT<{typed}>>[\n{rows}])"),
+    ),
+    Dialect(
+        "snowflake", quoting.doubling('"'), quoting.backslashed("'"),
+        {NUMBER: "NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))", TEXT: "COLLATE(CAST({0} AS VARCHAR), '')",
+         DATE: "CAST({0} AS DATE)", BOOLEAN: "CAST({0} AS BOOLEAN)",
+         ANY: _missing_if("SYSTEM$TYPEOF({0}) LIKE 'FLOAT%' AND CAST({0} AS VARCHAR) = 'NaN'")},
+        ((NUMBER, "(number|decimal|int|bigint).*", "CAST({0} AS DOUBLE)"),
+         (TEXT, r"text|string|varchar(\(\d+\))?", BARE), *USUAL[1:]),
+        names_ignore_case=False, sizes=(SizeLimit(1_000_000, "bytes", limits.byte_count),),
+        rows=RowSyntax("DOUBLE", "VARCHAR", "HEX_DECODE_STRING('{}')", table="(\n{rows}\n) AS v({names})",
+                       row="SELECT {}", joiner=" UNION ALL\n"),
+        scores=ScoreSyntax(None, double="CAST({} AS DOUBLE)"),
+    ),
+    Dialect(
+        "sqlserver", quoting.bracketed, quoting.spliced("NCHAR", " + ", "N"),
+        {NUMBER: "CAST({0} AS float)", TEXT: "CAST(CAST({0} AS nvarchar(max)) AS varbinary(max))",
+         DATE: "CAST({0} AS date)", BOOLEAN: "CAST({0} AS bit)", ANY: BARE},
+        (*USUAL[:2], (NUMBER, "float", BARE), (BOOLEAN, "bit", BARE),
+         (TEXT, r"n?char(acter)?(\(\d+\))?", "CAST(RTRIM(CAST({0} AS nvarchar(max))) AS varbinary(max))")),
+        least_number=2.23e-308, date_literal="CAST('{}' AS date)", booleans=("CAST(0 AS bit)", "CAST(1 AS bit)"),
+        text_operand="CAST({} AS varbinary(max))", name_problem=limits.sqlserver_name, depth=8,
+        types_nulls=True, view_name_parts=2,
+        rows=RowSyntax("float", "nvarchar(max)", "CAST(0x{} AS nvarchar(max))", boolean="bit", special=None,
+                       encoding="utf-16-le"),
+        # GREATEST came only with SQL Server 2022.
+        scores=ScoreSyntax(greatest="(SELECT MAX(v) FROM (VALUES {}) AS candidates(v))", greatest_item="({})"),
+    ),
+    Dialect(
+        "trino", quoting.doubling('"'), quoting.spliced("chr"),
+        {NUMBER: "IF(is_nan(CAST({0} AS double)), NULL, CAST({0} AS double))",
+         TEXT: "IF(typeof({0}) LIKE 'char(%', rtrim(CAST({0} AS varchar), ' '), CAST({0} AS varchar))",
+         DATE: "CAST({0} AS date)", BOOLEAN: "CAST({0} AS boolean)", ANY: "IF({0} = {0}, 1, NULL)"},
+        (*USUAL, (NUMBER, "bigint|decimal.*", "CAST({0} AS double)"), (TEXT, r"varchar(\(\d+\))?", BARE),
+         (TEXT, r"char(\(\d+\))?", "rtrim(CAST({0} AS varchar), ' ')")),
+        sizes=(SizeLimit(1_000_000, "characters (query.max-length)", len),),
+        expression_sizes=(SizeLimit(65_535, "bytes of compiled code in one expression", limits.trino_bytecode),
+                          SizeLimit(400, "WHENs in one expression", limits.trino_branches)),
+        rows=RowSyntax("double", "varchar", "from_utf8(from_hex('{}'))"),
+        scores=ScoreSyntax("transform(ARRAY[ARRAY[{items}]], rulec_totals -> {body})[1]", **_IN_ARRAY),
+    ),
+)  # fmt: skip
+DIALECTS = {dialect.name: dialect for dialect in _TABLE}
+_OTHER_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "sqlserver", "tsql": "sqlserver"}
+
+
+def dialect_named(name: str) -> Dialect:
+    name = _OTHER_NAMES.get(str(name).lower(), str(name).lower())
+    require_choice("dialect", name, DIALECTS)
+    return DIALECTS[name]

@@ -1,0 +1,215 @@
+"""The forms of SQL: a bare expression, a SELECT, a view, and a dbt model or macro."""
+
+import csv
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from rulec.backends.render import render
+from rulec.backends.sql.case import CaseWriter, answer_of
+from rulec.backends.sql.dialect import Dialect
+from rulec.backends.sql.limits import planned_expressions
+from rulec.backends.sql.scores import ScoreWriter
+from rulec.core.errors import RulecError, require_choice, shown, suggest
+from rulec.core.naming import free_name
+from rulec.core.rules import RuleList
+from rulec.core.scorecard import Model, Scorecard, only_list
+
+FORMS = ("expression", "select", "view", "dbt-model", "dbt-macro")
+ANSWERS: tuple[str, ...] = ("prediction", "rule", "probability", "reason")
+_SCORE_ANSWERS = ("prediction", "probability")
+_MOST_NUMBERED = 800  # Engines cap the columns of a query at 1,024 or more.
+_Stage = tuple[str, list[str], str, str]  # A common table's name, columns, source and ending.
+_SMALLER = "Use --form select, which writes each guard once, or declare the columns' types, or keep fewer rules."
+_FEWER = "Keep fewer rules, as with `rulec prune --max-rules`."
+_STAGES = ("rulec_inputs", "rulec_decided", "rulec_lists", "rulec_scores")
+# No name or literal holds NUL, so it can mark a place while the text around it is escaped.
+_MARK = "\0"
+
+
+@dataclass(frozen=True)
+class SqlOptions:
+    """`rename` and `column_types` go by input; `keep` names columns of the table."""
+
+    form: str = "expression"
+    table: str | None = None
+    name: str | None = None
+    alias: str | None = None
+    rename: Mapping[str, str] = field(default_factory=dict)
+    column_types: Mapping[str, str] = field(default_factory=dict)
+    keep: Sequence[str] = ()
+    returns: str = "prediction"
+    nested: bool = False
+
+    def __post_init__(self) -> None:
+        require_choice("form", self.form, FORMS)
+        require_choice("returns", self.returns, ANSWERS)
+        if self.is_query and not self.table:
+            raise RulecError(f"The form {self.form} reads a table. Name it with --table.")
+        if not self.is_query and self.keep:
+            raise RulecError("An expression has no other columns to keep. Give --form select.")
+        if self.is_query and self.returns != "prediction":
+            raise RulecError(f"The form {self.form} gives every answer. Leave out --returns.")
+
+    @property
+    def is_query(self) -> bool:
+        return self.form in ("select", "view", "dbt-model")
+
+
+def to_sql(rules: Model, dialect: Dialect, options: SqlOptions) -> str:
+    writer = SqlWriter(rules, dialect, options)
+    table = options.table or ""
+    if options.form == "expression":
+        return writer.expression()
+    if options.form == "dbt-macro":
+        name = options.name or re.sub(r"\W", "_", f"predict_{rules.schema.target}", flags=re.ASCII)
+        if not (name.isidentifier() and name.isascii()):
+            raise RulecError(f"A macro cannot be named {shown(name)}. Use letters, digits and _.")
+        return f"{{% macro {name}() %}}\n{_for_jinja(writer.expression())}\n{{% endmacro %}}"
+    if options.form == "dbt-model":
+        parts = _parts(table)
+        if len(parts) > 2 or not all(re.fullmatch(r"[\w -]+", part) for part in parts):
+            raise RulecError(f"For dbt, --table is a model's name or SOURCE.TABLE, not {shown(table)}.")
+        reference = f"{{{{ {'ref' if len(parts) == 1 else 'source'}({', '.join(map(repr, parts))}) }}}}"
+        return _for_jinja(writer.select(_MARK)).replace(_MARK, reference)
+    query = writer.select(table_name(dialect, table))
+    if options.form == "select":
+        return query
+    dialect.require_size(
+        query, f"Use --form select to fill a table, or declare the columns' types. {_FEWER}", dialect.view_sizes
+    )
+    return f"CREATE VIEW {_view_name(dialect, table, options.name)} AS\n{query}"
+
+
+def _view_name(dialect: Dialect, table: str, name: str | None) -> str:
+    *schema, last = _parts(table)
+    parts = _parts(name) if name else [*schema, f"{last}_scored"]
+    most = dialect.view_name_parts or len(parts)
+    if name and len(parts) > most:
+        why = f"a view's name has at most {most} parts"
+        raise dialect.refusal(
+            f"the view {shown(name)}", why, "Leave the database out of --name, and run the SQL in it."
+        )
+    return ".".join(map(dialect.identifier, parts[-most:]))
+
+
+def _parts(table: str) -> list[str]:
+    """Points part a name, except within double quotes."""
+    return next(csv.reader([table.replace("\n", " ").replace("\r", " ")], delimiter="."))
+
+
+def table_name(dialect: Dialect, table: str) -> str:
+    return ".".join(map(dialect.identifier, _parts(table)))
+
+
+def _for_jinja(sql: str) -> str:
+    """A raw block would not do: users' text could end it."""
+    return re.sub(r"\{(?=[{%#])", "{{ '{' }}", sql)
+
+
+class SqlWriter:
+    def __init__(self, rules: Model, dialect: Dialect, options: SqlOptions) -> None:
+        self.rules, self.dialect, self.options = rules, dialect, options
+        declared = list(rules.schema.by_name)
+        for name in (*options.rename, *options.column_types):
+            if name not in rules.schema.by_name:
+                raise RulecError(f"The rules have no input {shown(name)}. {suggest(name, declared, 'inputs')}")
+        self.columns = {each.name: options.rename.get(each.name, each.name) for each in rules.used_features}
+        spelled: dict[str, str] = {}
+        for column in self.columns.values():
+            if (twin := spelled.setdefault(dialect.folded(column), column)) != column:
+                both = f"both {shown(twin)} and {shown(column)}"
+                raise dialect.refusal(both, "it ignores the case of names", "Give --rename INPUT=COLUMN for one.")
+
+    def _guarded(self, alias: str | None) -> dict[str, str]:
+        prefix = f"{self.dialect.identifier(alias)}." if alias else ""
+        return {
+            name: self.dialect.guard(
+                prefix + self.dialect.identifier(column),
+                self.rules.schema.by_name[name].kind,
+                self.options.column_types.get(name),
+            )
+            for name, column in self.columns.items()
+        }
+
+    def _answers(self, rules: RuleList, what: str) -> list[str]:
+        return [answer_of(rule, what, rules.schema, self.dialect) for rule in rules.with_default]
+
+    def _expression_alias(self) -> str | None:
+        """The table's own name serves, where it would hide a column."""
+        dialect, options = self.dialect, self.options
+        if options.alias or not (options.table and dialect.table_hides_column):
+            return options.alias
+        table = _parts(options.table)[-1]
+        return table if dialect.folded(table) in map(dialect.folded, self.columns.values()) else None
+
+    def expression(self) -> str:
+        rules, what, nest = self.rules, self.options.returns, self.options.nested
+        writer = CaseWriter(self.dialect, rules.schema, self._guarded(self._expression_alias()))
+        if isinstance(rules, Scorecard) and what in _SCORE_ANSWERS:
+            sql = ScoreWriter(rules, writer, nest=nest).expression(what)
+        else:
+            rules = only_list(rules, f"--returns {what}")
+            sql = writer.case(rules, self._answers(rules, what), [rule.id for rule in rules.with_default], nest=nest)
+        return self.dialect.require_size(sql, _SMALLER, self.dialect.expression_sizes)
+
+    def select(self, source: str) -> str:
+        dialect, rules, alias = self.dialect, self.rules, self.options.alias or "source"
+        quote = dialect.identifier
+        taken: set[str] = set(_STAGES if dialect.table_hides_column else ())
+        guarded = {name: self._claim(column, taken) for name, column in self.columns.items()}
+        inputs = [f"{value} AS {guarded[name]}" for name, value in self._guarded(alias).items()]
+        answers = ANSWERS if any(rule.reason is not None for rule in rules.with_default) else ANSWERS[:-1]
+        answers = _SCORE_ANSWERS if isinstance(rules, Scorecard) else answers
+        keep = [self.options.keep] if isinstance(self.options.keep, str) else self.options.keep
+        written, kept = set(answers), {}
+        for number, column in enumerate(dict.fromkeys(keep or self.columns.values()), 1):
+            inner = self._claim(f"kept_{number}" if dialect.folded(column) in taken else column, taken)
+            inputs.append(f"{quote(alias)}.{quote(column)} AS {inner}")
+            kept[inner] = self._claim(column, written, "_input")
+        writer, claim = CaseWriter(dialect, rules.schema, guarded), partial(self._claim, taken=taken | written)
+        if isinstance(rules, Scorecard):
+            later, values = self._scoring(rules, writer, list(kept), claim)
+        else:
+            later, values = self._deciding(rules, writer, list(kept), claim("rule_number"), answers)
+        query = render(
+            "select.sql.j2",
+            stages=[("rulec_inputs", inputs or ["1 AS one"], f"{source} AS {quote(alias)}", ""), *later],
+            answers=[*map(" AS ".join, kept.items()), *map(" AS ".join, zip(values, map(quote, answers), strict=True))],
+        )
+        if dialect.expression_sizes:
+            for sql in planned_expressions([inputs, *(columns for _, columns, _, _ in later)], values):
+                dialect.require_size(sql, _FEWER, dialect.expression_sizes)
+        return dialect.require_size(query.rstrip(), _FEWER)
+
+    def _deciding(
+        self, rules: RuleList, writer: CaseWriter, kept: list[str], number: str, answers: Sequence[str]
+    ) -> tuple[list[_Stage], list[str]]:
+        """The CASE gives the deciding rule's number, so that it is written once however many answers there are."""
+        numbers = [str(each) for each in range(1, len(rules.with_default) + 1)]
+        notes = [f"{rule.id}: {rule.outcome}" for rule in rules.with_default]
+        case = writer.case(rules, numbers, notes, nest=self.options.nested, pad="    ")
+        whens = (map("\n    WHEN {} THEN {}".format, numbers, self._answers(rules, what)) for what in answers)
+        values = [f"CASE {number}{''.join(each)}\n  END" for each in whens]
+        return [("rulec_decided", [*kept, f"{case} AS {number}"], "rulec_inputs", "")], values
+
+    def _scoring(
+        self, card: Scorecard, writer: CaseWriter, kept: list[str], claim: Callable[[str], str]
+    ) -> tuple[list[_Stage], list[str]]:
+        """A list that awards points to several classes is gone through once, for its rule's number."""
+        scores = ScoreWriter(card, writer, nest=self.options.nested)
+        shared = [each for each in card.lists if len(each.by_class) > 1 and len(each.rules) > 1][:_MOST_NUMBERED]
+        numbered = {each.id: claim(f"rule_{at}") for at, each in enumerate(shared, 1)}
+        numbers = [f"{scores.rule_number(each)} AS {numbered[each.id]}" for each in shared]
+        names = [claim(f"total_{at}") for at in range(1, len(card.schema.classes) + 1)]
+        totals = list(map(" AS ".join, zip(scores.totals(numbered), names, strict=True)))
+        stages = [("rulec_lists", ["rulec_inputs.*", *numbers], "rulec_inputs", scores.syntax.fence)] * bool(shared)
+        stages.append(("rulec_scores", kept + totals, "rulec_lists" if shared else "rulec_inputs", scores.syntax.fence))
+        return stages, [scores.answer(what, names) for what in _SCORE_ANSWERS]
+
+    def _claim(self, name: str, taken: set[str], suffix: str = "_") -> str:
+        """The quoted name, lengthened until no other column has it."""
+        name = free_name(name, suffix, lambda each: self.dialect.folded(each) in taken)
+        taken.add(self.dialect.folded(name))
+        return self.dialect.identifier(name)

@@ -1,0 +1,1 @@
+"""From the spellings in a table to values."""

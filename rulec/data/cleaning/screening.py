@@ -1,0 +1,116 @@
+"""Finds the columns that a policy should not be learned from, and those that deserve a second look."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers
+from rulec.core.errors import listing, note, shown, warn
+from rulec.data.cleaning.notation import is_number
+from rulec.data.table import CategoryColumn, Column, Dataset
+
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(r?id|[gu]?uid|uuid|idx|key|no|nr|number|code)\.?|(row|case|record|serial|customer|user)_?(id|num)?"
+    r"|index|name|#|column1|unnamed: 0)|.*[a-z](Id|ID|No)"
+)
+_VARIABLE_NAME = re.compile(r"[A-Za-z]\d*")
+# With fewer rows, values that never repeat say little.
+_TELLING_ROWS, _TELLING_ROWS_IF_NAMED = 20, 5
+_SAMPLE_ROWS = 5000
+_MANY_VALUES = 50
+
+
+def reason_to_leave_out(name: str, column: Column, *, is_first_of_several: bool) -> str | None:
+    missing = column.missing
+    rows = len(missing) - int(missing.sum())
+    if not rows:
+        return "is empty"
+    is_named_id = _ID_NAME.fullmatch(name) is not None and rows >= _TELLING_ROWS_IF_NAMED
+    if isinstance(column, CategoryColumn):
+        levels = column.present_levels()
+        if len(levels) == 1 and rows == len(missing):
+            return "is constant"
+        is_prose = len(levels) > 50 and np.median([str(level).count(" ") for level in levels[:1000]]) >= 5
+        most_repeats = 2 if len(levels) > 100 else 1.25 if rows >= _TELLING_ROWS else 1 if is_named_id else 0
+        return "holds names, ids or free text" if is_prose or rows <= most_repeats * len(levels) else None
+    values = column.values if rows == len(missing) else column.values[~missing]
+    if rows == len(missing) and values.min() == values.max():
+        return "is constant"
+    counts_rows = is_first_of_several and rows >= _TELLING_ROWS and not _VARIABLE_NAME.fullmatch(name)
+    if counts_rows and values[0] in (0, 1) and (values == values[0] + np.arange(rows)).all():
+        return "numbers the rows"
+    if is_named_id and (np.floor(values) == values).all() and len(np.unique(values)) >= 0.9 * rows:
+        return "is a row id"
+    return None
+
+
+def warn_of_look_alikes(name: str, values: Iterable[object]) -> None:
+    spellings = defaultdict(list)
+    for value in values:
+        if isinstance(value, str):
+            spellings[value.casefold()].append(value)
+    if alike := [value for group in spellings.values() if len(group) > 1 for value in group]:
+        warn(
+            f"Column {shown(name)} has values that differ only in letter case, and they are kept apart: "
+            f"{listing(alike)}. If they mean the same, spell them the same."
+        )
+
+
+def are_numbers(values: tuple[object, ...]) -> bool:
+    """Whether texts such as 00202 may be amounts as well as codes."""
+    sample = _spread_sample(values)
+    return sum(map(is_number, sample)) > 0.9 * len(sample)
+
+
+def _spread_sample(values: tuple[object, ...]) -> list[str]:
+    return [str(value) for value in values[:: len(values) // 200 + 1]]
+
+
+def note_padded_numbers(name: str, values: tuple[object, ...]) -> None:
+    if len(values) > _MANY_VALUES and re.match(r"0\d", str(values[0])) and are_numbers(values):
+        note(
+            f"Column {shown(name)} has leading zeros, as in {shown(values[0])}, so each of its {len(values):,} values "
+            f"is a category. If they are amounts, give --numeric {shown(name)}."
+        )
+
+
+def warn_of_numbers_as_text(name: str, values: tuple[object, ...]) -> None:
+    sample = _spread_sample(values)
+    numbers = sum(is_number(text) and not re.match(r"0\d|\d{16}", text) for text in sample)
+    if len(values) > _MANY_VALUES and numbers > 0.9 * len(sample):
+        warn(
+            f"Column {shown(name)} holds numbers stored as text, so each of its {len(values):,} values is a category. "
+            f"Convert it, or name it under --numeric or --categorical."
+        )
+
+
+def warn_of_giveaways(data: Dataset) -> None:
+    sample = data
+    if data.rows > _SAMPLE_ROWS:
+        sample = data.take(np.random.default_rng(0).choice(data.rows, _SAMPLE_ROWS, replace=False))
+    blind_errors = sample.rows - np.bincount(sample.labels).max()
+    if sample.rows < _TELLING_ROWS or blind_errors < 5:
+        return
+    for name, column in sample.table.columns.items():
+        groups = column.codes + 1 if isinstance(column, CategoryColumn) else _ranges(column.values, sample.labels)
+        pairs, counts = np.unique(
+            groups.astype(np.int64) * len(data.schema.classes) + sample.labels, return_counts=True
+        )
+        starts = np.flatnonzero(np.diff(pairs // len(data.schema.classes), prepend=-1))
+        errors = sample.rows - np.maximum.reduceat(counts, starts).sum()
+        if len(starts) <= sample.rows / 4 and errors <= min(0.01 * sample.rows, 0.05 * blind_errors):
+            warn(
+                f"Column {shown(name)} alone gives the target {shown(data.schema.target)} away. If it is not known "
+                f"when the decision is made, leave it out with --ignore {shown(name)}."
+            )
+
+
+def _ranges(values: Floats, labels: Integers) -> Integers:
+    """Each row's range of values: one per class if the classes do not overlap, or else a hundredth of the rows."""
+    order = np.argsort(values)[: int((~np.isnan(values)).sum())]
+    cuts = values[order[1:][np.diff(labels[order]) != 0]]
+    if len(cuts) > labels.max():
+        cuts = values[order[:: max(5, len(order) // 100)]]
+    return np.where(np.isnan(values), 0, np.searchsorted(cuts, values, side="right") + 1)

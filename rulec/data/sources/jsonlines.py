@@ -1,0 +1,94 @@
+"""JSON Lines files: one object per line."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rulec.core import limits
+from rulec.core.errors import RulecError
+from rulec.data.cleaning.convert import LARGEST_EXACT_INTEGER
+from rulec.data.sources.datafile import DataFile
+from rulec.data.sources.decoding import encoding_of, text_blocks
+from rulec.data.sources.memory import text_of
+from rulec.data.sources.source import Batch, Source
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+class JsonLinesSource(Source):
+    """A first pass finds the keys and their types, so that every batch has the same columns."""
+
+    place = "line"
+
+    def __init__(self, file: DataFile) -> None:
+        self.name, self._file, self._encoding = file.name, file, encoding_of(file)
+        self._types: dict[str, set[type]] = defaultdict(set)
+        for block in self._blocks():
+            for record in block.values():
+                for key, value in record.items():
+                    self._types[key].add(_type_of(value))
+                limits.COLUMNS.require(len(self._types), self.name)
+        if not self._types:
+            raise RulecError(f"{self.name} is empty.")
+        self.columns = tuple(self._types)
+
+    def _blocks(self) -> Iterator[dict[int, dict[str, Any]]]:
+        """Objects by their line."""
+        line = 1
+        for text, _ in text_blocks(self._file, self._encoding):
+            lines = enumerate(text.split("\n"), line)
+            yield {place: self._parse(each, place) for place, each in lines if each.strip()}
+            line += text.count("\n")
+
+    def _parse(self, text: str, line: int) -> dict[str, Any]:
+        try:
+            record = json.loads(text)
+            problem = "an array or a single value"
+        except (ValueError, RecursionError) as error:
+            record, problem = None, f"not valid JSON ({getattr(error, 'msg', 'too large or too deep')})"
+        if not isinstance(record, dict):
+            raise RulecError(f"{self.name}, line {line}: {problem}. JSON Lines needs one whole object on each line.")
+        return record
+
+    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+        for block in self._blocks():
+            arrays = {name: self._array(name, [record.get(name) for record in block.values()]) for name in columns}
+            yield Batch(arrays, len(block), np.array(list(block), np.int64))
+
+    def _array(self, name: str, values: list[Any]) -> pa.ChunkedArray:
+        stored, store = _STORAGE.get(frozenset(self._types[name] - {type(None)}), (pa.string(), _as_text))
+        try:
+            return pa.chunked_array([pa.array([None if each is None else store(each) for each in values], stored)])
+        except UnicodeEncodeError:
+            raise RulecError(f"{self.name} has half a character, such as \\ud83d, in {name!r}. Mend it.") from None
+
+
+def _type_of(value: object) -> type:
+    """JSON has no dates of its own, and writes them as ISO text."""
+    if isinstance(value, str) and _ISO_DATE.fullmatch(value):
+        try:
+            return type(date.fromisoformat(value))
+        except ValueError:
+            return str
+    return str if isinstance(value, int) and abs(value) > LARGEST_EXACT_INTEGER else type(value)
+
+
+def _as_text(value: object) -> str | None:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return text_of(value) if value == value else None
+
+
+_STORAGE: dict[frozenset[type], tuple[pa.DataType, Callable[[Any], object]]] = {
+    frozenset({bool}): (pa.bool_(), bool),
+    frozenset({int}): (pa.int64(), int),
+    frozenset({float}): (pa.float64(), float),
+    frozenset({int, float}): (pa.float64(), float),
+    frozenset({date}): (pa.date32(), date.fromisoformat),
+}

@@ -1,0 +1,194 @@
+"""Excel workbooks."""
+
+import re
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, time
+from itertools import islice
+from typing import NamedTuple
+from xml.etree.ElementTree import ParseError
+
+from defusedxml import DefusedXmlException
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from rulec.core import limits
+from rulec.core.errors import RulecError, listing, note, shown, suggest
+from rulec.data.cleaning.notation import is_value
+from rulec.data.sources.datafile import DataFile
+from rulec.data.sources.grid import GridSource, is_total
+from rulec.data.sources.header import Record, column_of, find_header, head_of, names_found
+from rulec.data.sources.memory import text_of
+from rulec.data.sources.source import Batch, folded
+from rulec.data.sources.xlsx import Markup, column_letters, read_markup, require_modest
+
+_PIECE_ROWS = 10_000
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, KeyError, RuntimeError, ParseError, DefusedXmlException)
+
+
+class WorkbookSource(GridSource):
+    def __init__(self, file: DataFile, expected: Collection[str]) -> None:
+        with file.opened() as stream, _damage_errors(file.name):
+            archive = zipfile.ZipFile(stream) if stream.read(2) == b"PK" else None
+            if archive:
+                require_modest(archive, file.name)
+            stream.seek(0)
+            book = CalamineWorkbook.from_filelike(stream)
+            self._sheet = book.get_sheet_by_name(_choose_sheet(book, file, expected))
+            self._markup = read_markup(archive, self._sheet.name) if archive else Markup()
+        self.name = f"{file.name} (sheet {shown(self._sheet.name)})"
+        self._left = self._sheet.start[1] if self._sheet.start else 0
+        super().__init__(file, list(islice(_records(self._sheet), _PIECE_ROWS)), expected)
+
+    def stores_percentages(self, name: str) -> bool:
+        rows = self._markup.percentages.get(self._left + self._position_of[name], ())
+        # One alone may be a total.
+        return sum(row > self._top for row in rows) >= max(1, min(2, len(self.head)))
+
+    def _pieces(self, columns: Sequence[str]) -> Iterator[Batch]:
+        self._require_computed(columns)
+        records = self._unmerged(_records(self._sheet))
+        piece = list(islice(records, _PIECE_ROWS))
+        while len(following := list(islice(records, _PIECE_ROWS))) == _PIECE_ROWS:
+            yield self._batch(piece, columns, False)
+            piece = following
+        yield self._batch(piece + following, columns, True)
+
+    def _require_computed(self, columns: Sequence[str]) -> None:
+        """Formulas above the table, in its totals and in columns that are not read do no harm."""
+        wanted = {self._left + self._position_of[name] for name in columns}
+        cells = [
+            (row, column)
+            for column, rows in self._markup.uncomputed.items()
+            for row in rows
+            if row == self._header.place or (row > self._top and column in wanted)
+        ]
+        if not cells:
+            return
+        totals = {record.place for record in _records(self._sheet) if any(map(is_total, record.filled[:1]))}
+        if cells := [(row, column) for row, column in cells if row not in totals]:
+            row, column = min(cells)
+            raise RulecError(
+                f"{self.name}, cell {column_letters(column)}{row}: a formula has no stored value. "
+                "Open the workbook in a spreadsheet program and save it, so that its formulas are calculated."
+            )
+
+    def _unmerged(self, records: Iterator[Record]) -> Iterator[Record]:
+        """Every cell of a merged range in the table's rows gets the value, which only the first one stores."""
+        starting = defaultdict(list)
+        for (top, left), (bottom, right) in self._sheet.merged_cell_ranges or ():
+            if top >= self._top and left >= self._left:
+                starting[top + 1].append((bottom + 1, left - self._left, right - self._left + 1))
+        merges: list[_Merge] = []
+        for record in records:
+            merges = [merge for merge in merges if merge.last_row >= record.place]
+            for last_row, start, stop in starting.get(record.place, ()):
+                if start < len(record.cells) and not is_total(record.cells[start].strip()):
+                    merges.append(_Merge(last_row, start, min(stop, len(record.cells)), record.cells[start]))
+            yield _filled_in(record, merges) if merges else record
+
+
+class _Merge(NamedTuple):
+    last_row: int
+    start: int
+    stop: int
+    text: str
+
+
+def _filled_in(record: Record, merges: Sequence[_Merge]) -> Record:
+    """A row that holds nothing else is left alone: it is a remark, or the lower half of a tall row."""
+    is_remark = len(merges) == len(record.filled) == 1 and record.cells[merges[0].start].strip()
+    if len(record.cells) > 1 and (is_remark or not record.filled):
+        return record
+    cells = list(record.cells)
+    for merge in merges:
+        cells[merge.start : merge.stop] = [merge.text] * (merge.stop - merge.start)
+    return Record(record.place, cells)
+
+
+@contextmanager
+def _damage_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # Calamine panics on some damaged xls files, with a class that cannot be imported.
+        if isinstance(error, _DAMAGE) or type(error).__name__ == "PanicException":
+            raise RulecError(
+                f"{name} is damaged, has a password, or is no Excel workbook. Save it as a plain xlsx or CSV."
+            ) from None
+        raise
+
+
+class _Preview(NamedTuple):
+    name: str
+    header: Record
+    head: list[Record]
+
+    @property
+    def body(self) -> set[str]:
+        return {cell for record in self.head if record.place > self.header.place for cell in record.filled}
+
+    def describes(self, other: "_Preview") -> bool:
+        """Whether it lists the other's column names: down a column, or along a row with only words below."""
+        names = set(map(folded, other.header.filled))
+        for position in range(len(self.header.cells)):
+            cells = set(map(folded, column_of(self.head, position)))
+            if len(cells & names) > max(1, min(len(names), len(cells)) / 2):
+                return True
+        is_shorter = len(self.head) < len(other.head)
+        return (
+            is_shorter and bool(other.body) and self.body.isdisjoint(other.body) and not any(map(is_value, self.body))
+        )
+
+
+def _choose_sheet(book: CalamineWorkbook, file: DataFile, expected: Collection[str]) -> str:
+    names = book.sheet_names
+    if file.sheet is not None:
+        by_number = {str(number): name for number, name in enumerate(names, 1)}
+        name = (by_number | {folded(name): name for name in names}).get(folded(str(file.sheet)))
+        if name is None:
+            advice = suggest(str(file.sheet), names, "sheets")
+            raise RulecError(f"{file.name} has no sheet {shown(file.sheet)}. {advice}")
+        return name
+    if len(names) == 1:
+        return names[0]
+    visible = [
+        each.name
+        for each in book.sheets_metadata
+        if each.visible == SheetVisibleEnum.Visible and each.typ == SheetTypeEnum.WorkSheet
+    ]
+    previews = []
+    for name in visible or names:
+        head = head_of(list(islice(_records(book.get_sheet_by_name(name)), 1000)))
+        if header := find_header(head, expected):
+            previews.append(_Preview(name, header, head))
+    if not previews:
+        raise RulecError(f"{file.name} is empty.")
+    most = max(names_found(each.header, expected) for each in previews)
+    fitting = [each for each in previews if names_found(each.header, expected) == most]
+    tables = (each for each in fitting if not any(each.describes(other) for other in fitting if other is not each))
+    chosen = next(tables, fitting[0]).name
+    others = [each.name for each in fitting if each.name != chosen]
+    rivals = f", and not {listing(others)}, where the wanted names are too" * bool(most and others)
+    note(f"Read the sheet {shown(chosen)} of {file.name}{rivals}. For another, give --sheet.")
+    return chosen
+
+
+def _records(sheet: CalamineSheet) -> Iterator[Record]:
+    for place, row in enumerate(sheet.iter_rows() if sheet.start else (), 1):
+        cells = list(map(_cell_text, row))
+        limits.CELL.require(max(map(len, cells), default=0), f"Row {place} of the sheet {shown(sheet.name)}")
+        yield Record(place, cells)
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, datetime) and value.time() == time():
+        value = value.date()
+    text = text_of(value)
+    # A stored number is never in doubt, as the text 1.234 would be.
+    return text + "0" if _LIKE_THOUSANDS.fullmatch(text) else text

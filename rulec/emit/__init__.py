@@ -1,1 +1,0 @@
-"""Rule lists to text: the DSL, Python and SQL."""

@@ -1,0 +1,104 @@
+"""Finds whether data has to stay in an engine, and opens it there."""
+
+import glob
+import os
+import re
+import secrets
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rulec.backends.sql.writer import table_name
+from rulec.core.errors import RulecError
+from rulec.core.options import Progress
+from rulec.core.schema import Kind
+from rulec.data.files import file_errors
+from rulec.data.sources.database import Database, byte_count, is_relation, library_of
+from rulec.data.sources.datafile import DataFile
+from rulec.data.sources.large import as_parquet, files_for_engine
+from rulec.engines.base import ScanEngine
+from rulec.engines.embedded import DuckDB, DuckDBRelation
+from rulec.engines.opening import open_engine
+from rulec.engines.servers import Postgres, Spark
+from rulec.engines.stored import StoredTable
+
+_LEAST_FOR_DUCKDB = 400_000_000
+
+
+def located(data: Any, table: str | None = None, query: str | None = None, memory: str | int | None = None) -> Any:
+    """Paths as DataFile and connections as Database. Anything else is in memory."""
+    if table is not None or query is not None or library_of(data):
+        data = Database(data, table=table, query=query)
+    elif isinstance(data, str) and re.match(r"\w+(\+\w+)?://", data):
+        raise RulecError("The data is a URL. A database needs a table or a query too.")
+    elif isinstance(data, str | os.PathLike):
+        data = DataFile(data)
+    return replace(data, memory=memory) if memory is not None and isinstance(data, Database | DataFile) else data
+
+
+@contextmanager
+def stored_table(data: Any, kinds: Mapping[str, Kind], target: Any, progress: Progress) -> Iterator[StoredTable | None]:
+    """None for data that is read into memory. `kinds` are the known types of a text file's columns."""
+    data = located(data)
+    files = files_for_engine(data) if isinstance(data, DataFile) else []
+    if not (files or isinstance(data, Database)):
+        yield None
+        return
+    if not isinstance(target, str):
+        raise RulecError("For a database, or a file past the memory allowed, the target must be a column's name.")
+    with ExitStack() as cleanup:
+        memory, scratch = byte_count(data.memory), cleanup.enter_context(tempfile.TemporaryDirectory(prefix="rulec-"))
+        engine = cleanup.enter_context(DuckDB() if files else _engine(data.source))
+        if isinstance(engine, DuckDB):
+            engine.keep_within(max(memory // 3, _LEAST_FOR_DUCKDB), scratch)
+        if not files:
+            name = f"the table {data.table}" if data.table else "the query"
+            yield StoredTable(engine, _source(data, engine, cleanup), name, memory, progress)
+            return
+        progress("Scan 0: Reading the files", 0, 1)
+        paths = as_parquet(files, kinds, target, Path(scratch))
+        # DuckDB would take a path for a pattern once more.
+        listed = ", ".join(engine.dialect.literal(glob.escape(path)) for path in paths)
+        # Without union_by_name, every file would be cast to the first one's types, and fractions rounded.
+        source = f"read_parquet([{listed}], can_have_nan = true, hive_partitioning = false, union_by_name = true)"
+        yield StoredTable(engine, source, data.name, memory, progress, lambda: list(map(_version, paths)))
+
+
+def _version(path: str) -> tuple[int, int]:
+    with file_errors(path, "read"):
+        status = Path(path).stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def _engine(source: Any) -> ScanEngine:
+    library = library_of(source)
+    if library == "duckdb":
+        return (DuckDBRelation if is_relation(source) else DuckDB)(borrowed=source)
+    if library == "psycopg":
+        return Postgres(source)
+    if library == "pyspark":
+        return Spark(borrowed=source.sparkSession if is_relation(source) else source)
+    if isinstance(source, str) and source.lower().startswith(("duckdb", "postgres", "spark")):
+        engine = open_engine(source)
+        assert isinstance(engine, ScanEngine)
+        return engine
+    raise RulecError(
+        "rulec learns and measures inside DuckDB, PostgreSQL and Spark, given by a URL such as "
+        "duckdb:///bank.duckdb or postgresql://user@host/bank. From another database, export the table."
+    )
+
+
+def _source(data: Database, engine: ScanEngine, cleanup: ExitStack) -> str:
+    if data.table is not None:
+        return table_name(engine.dialect, data.table)
+    if data.query is not None:
+        return f"({data.query.strip().rstrip(';')}\n)"
+    if isinstance(engine, DuckDBRelation):
+        return engine.view
+    view = f"rulec_{secrets.token_hex(6)}"
+    data.source.createTempView(view)
+    cleanup.callback(data.source.sparkSession.catalog.dropTempView, view)
+    return view

@@ -1,0 +1,1 @@
+"""From rows or a model to measured rules."""

@@ -1,0 +1,70 @@
+"""The passes, in order. All are lossy, but for those that remove; `sort_by_estimate` is exact on a tree's own paths."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rulec.core.options import Progress, PruneOptions
+from rulec.core.rules import RuleList
+from rulec.optimize.search import select
+from rulec.passes.context import Change, Context
+from rulec.passes.deduplicate import deduplicate
+from rulec.passes.default import choose_default
+from rulec.passes.drop_conditions import drop_conditions
+from rulec.passes.search_data import Practice
+from rulec.passes.shadowed import remove_shadowed
+from rulec.passes.sort import sort_by_estimate
+from rulec.passes.tidy import tidy
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One without a name changes no size, and has no line in the summary."""
+
+    name: str
+    run: Callable[[RuleList, Context], RuleList]
+    enabled: Callable[[PruneOptions], bool]
+
+
+PASSES = (
+    Pass("drop conditions", drop_conditions, lambda options: options.prune and options.drop_conditions),
+    Pass("tidy", tidy, lambda options: options.prune and options.drop_conditions and options.tidy),
+    Pass("remove duplicates", deduplicate, lambda options: options.prune and options.deduplicate),
+    Pass("sort", sort_by_estimate, lambda options: options.sort),
+    Pass("select", select, lambda options: options.searches),
+    Pass("", tidy, lambda options: options.searches and options.refine),
+    Pass(
+        "remove shadowed", remove_shadowed, lambda options: options.prune and options.deduplicate and not options.select
+    ),
+    Pass("choose the default", choose_default, lambda options: options.prune and options.choose_default),
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    """The size of the list after a pass."""
+
+    name: str
+    rules: int
+    conditions: int
+
+    @classmethod
+    def after(cls, name: str, rules: RuleList) -> "Step":
+        return cls(name, len(rules.rules), rules.condition_count)
+
+
+@dataclass(frozen=True)
+class Pruned:
+    rules: RuleList
+    steps: tuple[Step, ...]
+    changes: tuple[Change, ...]
+
+
+def run_passes(rules: RuleList, practice: Practice, options: PruneOptions, progress: Progress) -> Pruned:
+    changes: list[Change] = []
+    context = Context(practice.real_covers, practice, options, changes.append, progress)
+    steps = [Step.after("start", rules)]
+    for each in PASSES:
+        if each.enabled(options):
+            rules = each.run(rules, context)
+            steps += [Step.after(each.name, rules)] * bool(each.name)
+    return Pruned(rules, tuple(steps), tuple(changes))

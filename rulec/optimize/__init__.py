@@ -1,0 +1,1 @@
+"""The search for a list, over an objective and within constraints."""

@@ -1,0 +1,155 @@
+"""Ways to change one rule, proposed from histograms of what each row would gain by it."""
+
+from collections.abc import Iterator
+from functools import reduce
+from itertools import chain
+from operator import or_
+
+import numpy as np
+
+from rulec.core.arrays import Bits, Floats, Integers
+from rulec.core.rules import Condition, merge
+from rulec.core.values import ValueSet, excluding
+from rulec.evaluate.covers import pack, places
+from rulec.evaluate.match import matches
+from rulec.optimize.state import Candidate, Standing
+from rulec.passes.search_data import Practice
+from rulec.trees.attributes import MANY_CATEGORIES, QUANTILE_BINS, NominalAttribute, OrderedAttribute, encode
+
+_NEW_COLUMNS_TRIED = 2
+# A category moves in or out of a set only for this share of a condition's price, or sets would fit the noise.
+# Among many categories it takes more.
+_CATEGORY_PRICE = 0.5
+# Where the list's answers do not care, a rule leans to the rows of its own class.
+LEANING = 2e-3
+_LEANING_ROWS = 10_000  # An even sample of about so many shows the leaning.
+_RANKING_CELLS = 200_000
+
+Variant = tuple[Condition, ...]
+# The conditions that stay, a place among them, any new one, and the rows that pass the first with what each would gain.
+_Proposal = tuple[tuple[Condition, ...], int, Condition | None, Integers, Floats]
+
+
+class Editor:
+    def __init__(self, practice: Practice, loss: Floats) -> None:
+        """Rows are numbered as the bits of a cover are, in `loss` too."""
+        self._practice = practice
+        self._attributes, bins = encode(practice.data, QUANTILE_BINS)
+        self._bins = practice.covers.laid_out(bins)
+        self._by_row = np.ascontiguousarray(self._bins.T)
+        self._index = {each.feature.name: index for index, each in enumerate(self._attributes)}
+        self._widths = np.array([each.bins for each in self._attributes], np.int64)
+        self._starts = np.cumsum(self._widths) - self._widths
+        self._is_ordered = np.array([isinstance(each, OrderedAttribute) for each in self._attributes], np.bool_)
+        choice = np.where(self._is_ordered, 0, np.log2(np.maximum(self._widths / MANY_CATEGORIES, 1)))
+        self._category_prices = _CATEGORY_PRICE * (1 + 2 * choice)
+        least = loss.min(axis=0)
+        middling = (least + (loss.sum(axis=0) - least) / max(len(loss) - 1, 1)) / 2
+        stride = max(1, practice.real.rows // _LEANING_ROWS)
+        is_sampled = np.arange(loss.shape[1]) % stride == 0
+        self._leaning = LEANING * stride * is_sampled * (middling - loss)
+        self._leaning_rows = pack(is_sampled)
+
+    def variants(self, candidate: Candidate, standing: Standing, price: float, *, may_add: bool) -> Iterator[Variant]:
+        """Each test dropped, each column's tests fitted anew, and tests on new columns. `standing` lacks the rule."""
+        counted, conditions = standing.at_stake(candidate) | self._leaning_rows, candidate.rule.conditions
+        covers = [self._practice.covers.of(_without(conditions, place)) & counted for place in range(len(conditions))]
+        own = places(candidate.cover & counted)
+        all_gains = self._gains(candidate, standing, reduce(or_, covers, candidate.cover & counted))
+        proposals = self._refits(conditions, covers, all_gains, price)
+        if may_add:
+            proposals = chain(proposals, self._additions(conditions, own, all_gains.take(own), price))
+        least = all_gains.take(own).sum()
+        for others, place, new, rows, gains in proposals:
+            if new and (new.values.is_empty or new.values.is_everything):
+                continue
+            variant = merge((*others[:place], new, *others[place:])) if new else others
+            added = sum(each.count for each in variant) - candidate.rule.condition_count
+            # Measuring a variant at its new rank is dear on many rows. There it must first gain at the present rank.
+            if not self._practice.is_large or self._gain_of(new, rows, gains) - price * added > least:
+                yield variant
+
+    def _gain_of(self, test: Condition | None, rows: Integers, gains: Floats) -> float:
+        if test:
+            gains = gains.compress(matches(test.values, self._practice.covers.column(test.feature).take(rows)))
+        return float(gains.sum())
+
+    def _refits(self, conditions: Variant, covers: list[Bits], all_gains: Floats, price: float) -> Iterator[_Proposal]:
+        """`covers` has, for each condition, the rows that pass the others."""
+        for place, condition in enumerate(conditions):
+            others, rows = _without(conditions, place), places(covers[place])
+            gains = all_gains.take(rows)
+            if others:
+                yield others, place, None, rows, gains
+            options = [clause.values for clause in condition.clauses] if len(condition.clauses) == 2 else []
+            options.append(self._fit(self._index[condition.feature], condition.values, rows, gains, price))
+            for values in options:
+                if values != condition.values:
+                    yield others, place, Condition(condition.feature, values), rows, gains
+
+    def _additions(self, conditions: Variant, rows: Integers, gains: Floats, price: float) -> Iterator[_Proposal]:
+        for index in self._promising(rows, gains, price, conditions):
+            feature = self._attributes[index].feature
+            values = self._fit(index, ~feature.set_of(()), rows, gains, price)
+            yield conditions, len(conditions), Condition(feature.name, values), rows, gains
+
+    def _gains(self, candidate: Candidate, standing: Standing, wanted: Bits) -> Floats:
+        """What each row would gain by matching the rule. Only the wanted ones are filled in."""
+        rows, gains = places(wanted), np.empty(len(standing.cost))
+        mended = standing.cost.take(rows) - standing.loss[candidate.label].take(rows)
+        gains[rows] = mended * (standing.rank.take(rows) < candidate.rank) + self._leaning[candidate.label].take(rows)
+        return gains
+
+    def _promising(self, rows: Integers, gains: Floats, price: float, used: tuple[Condition, ...]) -> list[int]:
+        """The unused columns on which one test would shed the most loss."""
+        if gains[gains < 0].sum() > -price:
+            return []
+        stride = len(rows) * len(self._widths) // _RANKING_CELLS + 1
+        cells = self._by_row.take(rows[::stride], axis=0) + self._starts
+        sums = np.bincount(cells.ravel(), np.repeat(gains[::stride] * stride, len(self._widths)), self._widths.sum())
+        by_category = np.add.reduceat(
+            np.maximum(-sums - np.repeat(self._category_prices * price, self._widths), 0), self._starts
+        )
+        missing = np.maximum(-sums[self._starts], 0)
+        sums[self._starts] = 0
+        running = np.cumsum(sums)
+        below = running[self._starts] - np.minimum.reduceat(running, self._starts)
+        above = np.maximum.reduceat(running, self._starts) - running[self._starts + self._widths - 1]
+        shed = np.where(self._is_ordered, np.maximum(below, above) + missing, by_category + _CATEGORY_PRICE * price)
+        shed[[self._index[each.feature] for each in used]] = 0
+        best = np.argsort(-shed, kind="stable")[:_NEW_COLUMNS_TRIED]
+        return [index for index in best.tolist() if shed[index] > price / 2]
+
+    def _fit(self, index: int, current: ValueSet, rows: Integers, gains: Floats, price: float) -> ValueSet:
+        attribute, bins = self._attributes[index], self._bins[index].take(rows)
+        sums = np.bincount(bins, gains, attribute.bins).astype(np.float64)
+        least = self._category_prices[index] * price
+        missing = bool(sums[0] > 0) if abs(sums[0]) > least else current.missing
+        if isinstance(attribute, NominalAttribute):
+            gained, lost = (
+                attribute.feature.set_of(attribute.levels[each] for each in np.flatnonzero(side * sums[1:] > least))
+                for side in (1, -1)
+            )
+            return ((current | gained) & ~lost).with_missing(missing)
+        return _best_range(attribute, sums, price).with_missing(missing)
+
+
+def _without(conditions: Variant, place: int) -> Variant:
+    return conditions[:place] + conditions[place + 1 :]
+
+
+def _best_range(attribute: OrderedAttribute, sums: Floats, price: float) -> ValueSet:
+    """The run of bins that gains most, less the price of each bound that it needs."""
+    occupied = np.flatnonzero(sums[1:]) + 1
+    running = np.concatenate([[0], np.cumsum(sums[occupied])])
+    opening, closing = running + price, running - price
+    opening[0], closing[-1] = 0, running[-1]
+    values: ValueSet = excluding(attribute.feature.set_of(()))
+    if len(occupied) > 1:
+        stop = 1 + int((closing[1:] - np.minimum.accumulate(opening[:-1])).argmax())
+        start = int(opening[:stop].argmin())
+        if start > 0:
+            values &= ~attribute.up_to(occupied[start - 1], occupied[start])
+        if stop < len(occupied):
+            values &= attribute.up_to(occupied[stop - 1], occupied[stop])
+    return values

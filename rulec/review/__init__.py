@@ -1,1 +1,0 @@
-"""What an auditor asks of rules: check, diff and explain."""

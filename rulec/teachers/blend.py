@@ -1,0 +1,41 @@
+"""Labels made-up rows with a forest and a network, blended as suits the real rows that each has not seen."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from rulec.core.arrays import Floats
+from rulec.data.table import Dataset
+from rulec.teachers.extra_trees import Forest
+from rulec.teachers.munge import MadeUp
+from rulec.teachers.network import network_inputs, network_shares
+
+_TREES, _NETWORKS = 100, 4
+_ENTRIES_AT_ONCE = 300_000
+
+
+def taught_shares(data: Dataset, made: MadeUp, rng: np.random.Generator) -> Floats:
+    """A row per class and a column per made-up row."""
+    real, origin, bins = data.rows, made.origin, made.bins
+    at_once = int(np.clip(_ENTRIES_AT_ONCE // len(origin), 1, _TREES // 4))
+    forest = Forest(data, bins, made.ordered, origin)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        votes = pool.map(lambda each: forest.votes(at_once, each), rng.spawn(-(-_TREES // at_once)))
+        by_forest = sum(votes, np.full(1, 1e-9))
+    by_forest /= by_forest.sum(axis=0)
+
+    points, weights = network_inputs(made.attributes, bins, real), data.row_weights
+    fold = rng.permutation(real)[origin] % _NETWORKS
+    by_network = np.empty_like(by_forest)
+    for each in range(min(_NETWORKS, real)):
+        seen = np.flatnonzero(fold[:real] != each)
+        asked = points[fold == each]
+        by_network[:, fold == each] = network_shares(
+            points[seen], data.labels[seen], weights[seen], len(by_forest), asked, rng
+        )
+
+    # The blend with the least squared error on the real rows.
+    apart, missed = (by_network - by_forest)[:, :real], np.eye(len(by_forest))[:, data.labels] - by_forest[:, :real]
+    trust = np.clip((apart * missed).sum(axis=0) @ weights / (np.square(apart).sum(axis=0) @ weights + 1e-12), 0, 1)
+    return np.asarray(trust * by_network + (1 - trust) * by_forest)[:, real:]

@@ -1,0 +1,124 @@
+"""A model to be distilled, with its rows: one that rulec can evaluate itself, or any object with `predict`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rulec.core.arrays import Integers
+from rulec.core.errors import RulecError, listing
+from rulec.core.extras import extra_module
+from rulec.core.schema import Kind, Schema
+from rulec.core.scorecard import Model
+from rulec.data.reader import Inputs, column_reader
+from rulec.data.sources.memory import text_of
+from rulec.data.sources.opening import open_source
+from rulec.data.sources.source import Source
+from rulec.data.table import Dataset, Table
+from rulec.data.training import ColumnChoices, read_training
+from rulec.evaluate.scoring import predicted_classes, predicted_labels
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`ask` gives the model's classes for rows that take each input from the row of `data` given for it, and all else
+    from the `origin` rows. Without `has_truth`, the labels of `data` are the model's own."""
+
+    name: str
+    data: Dataset
+    has_truth: bool
+    ask: Callable[[Mapping[str, Integers], Integers], Integers]
+    declared: Schema
+    fingerprint: str
+
+
+def evaluated(model: Model, name: str, source: Source, target: Any, weights: Any) -> Subject:
+    inputs = Inputs.of(model, source, target)
+    if target is None:
+        whole = inputs.labelled(
+            [model.schema.classes[each] for each in predicted_classes(model, inputs.table())], weights
+        )
+        answers = whole.labels
+    else:
+        whole = inputs.labelled(target, weights)
+        answers = predicted_labels(model, whole)
+
+    def ask(sources: Mapping[str, Integers], origin: Integers) -> Integers:
+        if not sources:
+            return answers[origin]
+        columns = {name: column.take(sources.get(name, origin)) for name, column in whole.table.columns.items()}
+        return predicted_labels(model, replace(whole, table=Table(columns, len(origin))))
+
+    usable = tuple(each for each in model.used_features if each.kind is not Kind.ANY)
+    data = replace(whole, schema=replace(whole.schema, features=usable))
+    return Subject(name, data, target is not None, ask, whole.schema, whole.fingerprint())
+
+
+def called(model: Any, data: Any, target: Any, weights: Any) -> Subject:
+    """The model gets a pandas frame with the data's own types, or an array if the data is one."""
+    is_array = isinstance(data, np.ndarray) or hasattr(data, "toarray")
+    frame = (
+        data
+        if is_array or hasattr(data, "iloc")
+        else _as_frame(open_source(data, [target] if isinstance(target, str) else ()))
+    )
+    frame = frame.toarray() if hasattr(frame, "toarray") else frame
+    roles = [each for each in (target, weights) if isinstance(each, str)]
+    inputs, ignored = frame, []
+    if not is_array:
+        fitted = list(getattr(model, "feature_names_in_", ()))
+        inputs = frame[fitted] if fitted and set(fitted) <= set(frame) else frame.drop(columns=roles, errors="ignore")
+        ignored = [str(each) for each in frame if each not in inputs and each not in roles]
+    own = _predictions(model, inputs)
+    rows, kept = read_training(frame, own if target is None else target, weights, ColumnChoices(ignored))
+    rows = rows.with_classes(_shared_classes(rows, [*np.unique(own).tolist(), *getattr(model, "classes_", ())]))
+    positions = {text_of(label): index for index, label in enumerate(rows.schema.classes)}
+    numbers, names = np.arange(len(inputs))[kept], open_source(inputs).columns
+
+    def ask(sources: Mapping[str, Integers], origin: Integers) -> Integers:
+        taken = [numbers[sources.get(name, origin)] for name in names]
+        if is_array:
+            asked = inputs[np.column_stack(taken), np.arange(len(names))]
+        else:
+            columns = (inputs.iloc[each, at].reset_index(drop=True) for at, each in enumerate(taken))
+            asked = extra_module("pandas", "sklearn").concat(columns, axis=1)
+        distinct, codes = np.unique(_predictions(model, asked), return_inverse=True)
+        if unknown := [each for each in distinct.tolist() if text_of(each) not in positions]:
+            raise RulecError(f"The model gives {listing(unknown, 3)}, which no row has. Give rows of every class.")
+        return np.array([positions[text_of(each)] for each in distinct.tolist()]).take(codes)
+
+    return Subject(type(model).__name__, rows, target is not None, ask, rows.schema, rows.fingerprint())
+
+
+def _as_frame(source: Source) -> Any:
+    batch, reader, columns = source.read(source.columns), column_reader(source), {}
+    pandas = extra_module("pandas", "sklearn")
+    for name in source.columns:
+        kind, column = reader.infer(batch, name) or (None, None)
+        columns[name] = pandas.Series(batch.columns[name].to_pylist() if column is None else column.as_list())
+        if kind is Kind.DATE:
+            columns[name] = pandas.to_datetime(columns[name], unit="D")
+    return pandas.DataFrame(columns)
+
+
+def _predictions(model: Any, inputs: Any) -> Any:
+    try:
+        found = np.asarray(model.predict(inputs))
+    except Exception as error:  # The user's own code can raise anything.
+        raise RulecError(f"The model's predict fails on this data: {type(error).__name__}: {error}") from error
+    if found.size != len(inputs) or (found.dtype.kind == "f" and (found != found.round()).any()):
+        raise RulecError("The model's predict does not give one class per row. Wrap it so that it does.")
+    return found.ravel()
+
+
+def _shared_classes(rows: Dataset, given: list[Any]) -> tuple[Any, ...]:
+    known = rows.schema.classes
+    plain = [each.item() if isinstance(each, np.generic) else each for each in given]
+    if not set(map(text_of, plain)) & set(map(text_of, known)):
+        raise RulecError(
+            f"The model gives {listing(dict.fromkeys(plain))}, and the data has {listing(known)}. Label them alike."
+        )
+    return tuple(
+        sorted({*known, *(text_of(each) if isinstance(known[0], str) else type(known[0])(each) for each in plain)})
+    )

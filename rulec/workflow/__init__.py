@@ -1,1 +1,0 @@
-"""Whole jobs, put together from the stages, and the record of what they did."""

@@ -1,0 +1,475 @@
+"""A file as people really save it gives the same rules and answers as the clean one, or a message with the cause."""
+
+import csv
+import gzip
+import io
+import json
+import random
+import sys
+import unicodedata
+import zipfile
+from datetime import date, timedelta
+
+import openpyxl
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import rulec
+from rulec import DataFile, RulecError, RulecWarning
+from rulec.data.sources import decoding, grid
+from rulec.data.sources.opening import open_source
+from tests.conftest import DATA
+
+HEADER = ["opened", "income", "rate", "city", "zip", "member", "risk"]
+
+
+def make_rows(cities=("Köln", "São Paulo", "Paris, TX", "Oslo"), count=240):
+    rng = random.Random(0)
+    rows = []
+    for _ in range(count):
+        opened, income = date(2024, 1, 1) + timedelta(rng.randrange(300)), round(rng.gauss(3000, 2500), 2)
+        rate, city, code, member = rng.randrange(40), rng.choice(cities), rng.choice(["01234", "20095"]), rng.random()
+        risky = (opened.month < 4 and rate > 15) or income > 5500 or (city == cities[0] and member < 0.6)
+        income = None if rng.random() < 0.05 else income
+        rows.append([opened, income, rate, city, code, member < 0.6, "yes" if risky else "no"])
+    return rows
+
+
+ROWS = make_rows()
+
+
+def as_csv(rows=ROWS, header=HEADER, spell=None, **dialect):
+    """`spell` maps a column to the way its present values are written."""
+    spellings = [(spell or {}).get(name, str) for name in HEADER]
+    text = io.StringIO()
+    cells = [["" if value is None else f(value) for f, value in zip(spellings, row, strict=True)] for row in rows]
+    csv.writer(text, **{"lineterminator": "\n"} | dialect).writerows([header, *cells])
+    return text.getvalue()
+
+
+CLEAN = as_csv()
+
+
+def frame_of(rows):
+    return pd.DataFrame(rows, columns=HEADER)
+
+
+def written(folder, content, name="t.csv"):
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder / name
+
+
+def assert_same(data, rows=ROWS):
+    expected = rulec.learn(frame_of(rows), "risk", prune=False)
+    assert {"opened", "income", "rate", "city"} <= set(expected.inputs)
+    assert rulec.learn(data, "risk", prune=False).to_dsl() == expected.to_dsl()
+    assert expected.predict_rule(data).tolist() == expected.predict_rule(frame_of(rows)).tolist()
+
+
+def german(number):
+    return f"{number:,.2f}".translate(str.maketrans(",.", ".,"))
+
+
+def with_line(text, number, line):
+    lines = text.splitlines(keepends=True)
+    return "".join([*lines[: number - 1], line, *lines[number - 1 :]])
+
+
+FORMS = {
+    "clean": CLEAN,
+    "bom": CLEAN.encode("utf-8-sig"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 without a bom": CLEAN.encode("utf-16-le"),
+    "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN[:-1],
+    "tabs": as_csv(delimiter="\t"),
+    "bars": as_csv(delimiter="|"),
+    "all quoted": as_csv(quoting=csv.QUOTE_ALL),
+    "quoted text and semicolons": as_csv(delimiter=";", quoting=csv.QUOTE_NONNUMERIC),
+    "single quotes": as_csv(quotechar="'"),
+    "sep line": "sep=;\n" + as_csv(delimiter=";"),
+    "decimal commas": as_csv(delimiter=";", spell={"income": lambda value: str(value).replace(".", ",")}),
+    "thousands points": as_csv(delimiter=";", spell={"income": lambda value: german(value) + " €"}),
+    "thousands spaces": as_csv(delimiter=";", spell={"income": lambda value: german(value).replace(".", "\u202f")}),
+    "dollars and percent": as_csv(spell={"income": "${:,.2f}".format, "rate": "{}%".format}),
+    "brackets": as_csv(spell={"income": lambda value: f"({-value:,})" if value < 0 else f"{value:,}"}),
+    "typographic minus": as_csv(spell={"income": lambda value: str(value).replace("-", "−")}),
+    "title": "Risk report\n\nTarget,risk\n" + CLEAN,
+    "padded title": "Risk report,,,,,,\n,,,,,,\n" + CLEAN,
+    "units": with_line(CLEAN, 2, ",EUR,%,,,,\n"),
+    "empty rows": with_line(CLEAN, 9, "\n,,,,,,\n   \n") + ",,,,,,\n\n",
+    "repeated header": with_line(CLEAN, 90, ",".join(HEADER) + "\n"),
+    "totals and a remark": CLEAN + "Total,712345.67,4321,,,,\n\nSource: the ledger\n",
+    "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "spaces": as_csv(header=[f" {name} " for name in HEADER], spell=dict.fromkeys(HEADER, " {} ".format)),
+    "space after the separator": CLEAN.replace(",", ", ").replace(",  TX", ", TX"),
+    "booleans in capitals": as_csv(spell={"member": lambda value: str(value).upper()}),
+    **{f"missing as {mark}": CLEAN.replace(",,", f",{mark},") for mark in ("?", "NA", "N/A", "#N/A", " ", "null")},
+    **{
+        f"dates as {form}": as_csv(spell={"opened": lambda day, form=form: day.strftime(form)})
+        for form in (
+            *("%d/%m/%Y", "%m/%d/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%d-%b-%y", "%B %d, %Y"),
+            *("%Y-%m-%d 09:30:00", "%Y-%m-%dT23:00:00Z", "%m/%d/%Y 1:05 PM", "%Y年%m月%d日"),
+        )
+    },
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_same_as_the_clean_file(tmp_path, form):
+    assert_same(written(tmp_path, FORMS[form], "data [1].CSV"))
+
+
+@pytest.mark.parametrize("form", [name for name in FORMS if not name.startswith(("dates", "missing"))])
+def test_same_when_read_in_many_pieces(tmp_path, monkeypatch, form):
+    monkeypatch.setattr(decoding, "_BLOCK", 700)
+    monkeypatch.setattr(grid, "_BATCH_BYTES", 1)
+    assert_same(written(tmp_path, FORMS[form]))
+
+
+def test_cells_that_span_lines_and_pieces(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "_BLOCK", 700)
+    rows = make_rows(("a\n\nb", 'say "hi"', '5" disk', "c,\nd"))
+    assert_same(written(tmp_path, as_csv(rows)), rows)
+
+
+def cells_of(data, expected=()):
+    source = open_source(data, expected)
+    columns = source.read(source.columns).columns
+    return [list(source.columns), *map(list, zip(*(each.to_pylist() for each in columns.values()), strict=True))]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ('"age";"job";"y"\n30;"cook";"no"\n', [["age", "job", "y"], ["30", "cook", "no"]]),
+        ("p,x\n\"['a', 'b', 'c']\",9\n", [["p", "x"], ["['a', 'b', 'c']", "9"]]),
+        (
+            'p,x,q\n"a ""b""",1,CORP\\bob\nC:\\data\\,9,C:\\data\\\nC:\\data\\,9,"a ""b"""\n',
+            [["p", "x", "q"], ['a "b"', "1", "CORP\\bob"], ["C:\\data\\", "9", "C:\\data\\"],
+             ["C:\\data\\", "9", 'a "b"']],
+        ),
+        ('p,x\n"C:\\",1\n"D:\\",2\n', [["p", "x"], ["C:\\", "1"], ["D:\\", "2"]]),
+        ('p,q\n"a \\"b\\", c",CORP\\bob\nC:\\,D:\\\n', [["p", "q"], ['a "b", c', "CORP\\bob"], ["C:\\", "D:\\"]]),
+        ("p,x\na\\,b,1\nc,2\n", [["p", "x"], ["a,b", "1"], ["c", "2"]]),
+        ("p,x\n'a, b',1\n'it''s',2\n", [["p", "x"], ["a, b", "1"], ["it's", "2"]]),
+        ("p,x\n'80s,1\nthe boys',2\n", [["p", "x"], ["'80s", "1"], ["the boys'", "2"]]),
+        ('p\tx\n{"k": "a\\"b"}\t1\n', [["p", "x"], ['{"k": "a\\"b"}', "1"]]),
+        ('p, q\n"a, ""b""", "c, d"\n', [["p", "q"], ['a, "b"', "c, d"]]),
+        ("x\n1,5\n2,5\n", [["x"], ["1,5"], ["2,5"]]),
+    ],
+)  # fmt: skip
+def test_the_standard_comes_before_any_guess(tmp_path, text, rows):
+    assert cells_of(written(tmp_path, text), rows[0][-1:]) == rows
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_whatever_the_standard_writes_is_read_back(tmp_path, monkeypatch, delimiter, quoting):
+    monkeypatch.setattr(decoding, "_BLOCK", 60)
+    rng, pieces = random.Random(0), [*"\"'\\,;\t|\n é", '\\"', "', '"]
+    for _ in range(25):
+        some = rng.sample(pieces, 3)
+        rows = [["p", "q", "n"]]
+        rows += [[*("".join(rng.choices(some, k=3)) for _ in "pq"), str(row)] for row in range(rng.choice([1, 3, 20]))]
+        text = io.StringIO()
+        csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(rows)
+        assert cells_of(written(tmp_path, text.getvalue()), ["n"]) == rows
+
+
+def test_escapes_that_start_late_in_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "_BLOCK", 100)
+    text = "p,x\n" + "a,1\n" * 99 + '"say \\"b, c\\"",2\n' + "a,1\n" * 99
+    assert cells_of(written(tmp_path, text))[100] == ['say "b, c"', "2"]
+
+
+def test_a_long_cell_changes_no_limit_of_the_process(tmp_path):
+    before = csv.field_size_limit()
+    assert cells_of(written(tmp_path, f"p,x\n{'w' * 900_000},1\n"))[1] == ["w" * 900_000, "1"]
+    assert csv.field_size_limit() == before < 900_000
+
+
+@pytest.mark.parametrize("cell", [*"✓€é½男😀\x1a", "\x1b[0m", "Ã©", "+AGE-", "<meta charset=cp1252>é"])
+@pytest.mark.parametrize("rows", [1, 2, 50])
+def test_valid_utf_8_is_utf_8(tmp_path, cell, rows):
+    assert cells_of(written(tmp_path, "x,c\n" + f"9,{cell}\n" * rows))[1:] == [["9", cell]] * rows
+
+
+def test_rules_from_standard_input_need_no_device(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("\ufeffOTHERWISE y = é\r\n".encode()), "cp1252"))
+    assert rulec.load("-").classes == ("é",)
+    assert not sys.stdin.closed
+
+
+HEADLESS = "6,148,1\n1,85,0\n8,183,1\n3,89,0\n"
+
+
+def test_a_file_with_no_header(tmp_path):
+    rows = [["x0", "x1", "x2"], *(line.split(",") for line in HEADLESS.split())]
+    assert cells_of(DataFile(written(tmp_path, HEADLESS), header=False)) == rows
+    assert cells_of(DataFile(save_workbook(tmp_path / "t.xlsx", {"S": rows[1:]}), header=False)) == rows
+    sparse = written(tmp_path, ";;a\n1,5;2,5;b\n3,5;4,5;a\n")
+    assert cells_of(DataFile(sparse, header=False))[1:3] == [[None, None, "a"], ["1,5", "2,5", "b"]]
+    rules = rulec.learn(DataFile(written(tmp_path, HEADLESS * 9), header=False), "x2")
+    assert rules.predict(DataFile(written(tmp_path, HEADLESS), header=False)).tolist() == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "target"),
+    [
+        (HEADLESS, "1"),
+        (HEADLESS, "x2"),
+        (HEADLESS, "outcome"),
+        ("7,99,0\n" * 60 + HEADLESS, "1"),
+        ("5.1,3.5,setosa\n7.0,3.2,other\n4.9,3.0,setosa\n", "setosa"),
+        ("y,n,left\nn,y,right\ny,n,right\nn,n,left\n", "left"),
+    ],
+    ids=range(6),
+)
+def test_a_row_is_not_taken_for_the_header(tmp_path, text, target):
+    with pytest.raises(RulecError, match="--no-header"):
+        rulec.learn(written(tmp_path, text), target)
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "2019,2020,2021", "400,450,y", "a,b,1"])
+def test_numbers_can_be_names(tmp_path, recwarn, header):
+    names = header.split(",")
+    assert cells_of(written(tmp_path, f"{header}\n{HEADLESS}0,1,2,\n"), names[-1:])[0] == names
+    assert not recwarn
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "message"),
+    [
+        ("d\n04/01/2024\n04/25/2024\n", {"date_order": "dmy"}, "line 3: '04/25/2024'.*--date-order dmy"),
+        ("d\n25/04/2024\n", {"date_order": "mdy"}, "line 2: '25/04/2024'.*--date-order mdy"),
+        ("x\n1.250\n1.5\n", {"decimal": ","}, "line 3: '1.5'.*--decimal ','"),
+    ],
+)
+def test_a_cell_that_contradicts_an_option(tmp_path, text, settings, message):
+    rules = rulec.parse(f"IF {'d > 2024-03-01' if text[0] == 'd' else 'x > 5'} THEN y = hi OTHERWISE y = lo")
+    with pytest.raises(RulecError, match=message):
+        rules.predict(DataFile(written(tmp_path, text), **settings))
+
+
+def test_a_guessed_encoding_is_named(tmp_path):
+    rows = make_rows(("北京", "上海", "广州", "深圳"))
+    with pytest.warns(RulecWarning, match="as gb18030"):
+        assert_same(written(tmp_path, as_csv(rows).encode("gb18030")), rows)
+
+
+def test_an_encoding_that_shows_only_late_in_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "_BLOCK", 700)
+    rows = sorted(ROWS, key=lambda row: not row[3].isascii())
+    assert_same(written(tmp_path, as_csv(rows).encode("cp1252")), rows)
+
+
+def test_options_override(tmp_path):
+    rows = make_rows(("Москва", "Омск", "Тула", "Уфа"))
+    text = as_csv(rows, delimiter="~").replace("~~", "~-99999.0~")
+    path = written(tmp_path, text.encode("koi8-r"))
+    assert_same(DataFile(path, encoding="koi8-r", delimiter="~", missing=["-99999"]), rows)
+
+
+def save_workbook(path, sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_workbooks(tmp_path):
+    other = make_rows(count=200)
+    sheets = {
+        "Notes": [["Read me"]],
+        "Loans": [["Report"], [], HEADER, *ROWS],
+        "Old": [[], *([None, *row] for row in [HEADER, *other])],
+    }
+    path = save_workbook(tmp_path / "t.xlsx", sheets)
+    assert_same(path)
+    assert_same(DataFile(path, sheet="old"), other)
+    assert_same(DataFile(path, sheet=3), other)
+    with pytest.raises(RulecError, match="Did you mean 'Loans'"):
+        rulec.learn(DataFile(path, sheet="Laons"), "risk")
+
+
+@pytest.mark.parametrize(
+    "legend",
+    [
+        [["name", "meaning"], *([name, f"what {name} means"] for name in HEADER)],
+        [["risk", "the class"], ["income", "a month"], ["rate", "a year"]],
+        [HEADER, [f"what {name} means" for name in HEADER]],
+    ],
+)
+def test_a_sheet_that_describes_the_table_is_passed_over(tmp_path, legend):
+    assert_same(save_workbook(tmp_path / "t.xlsx", {"Legend": legend, "Loans": [HEADER, *ROWS]}))
+
+
+def test_of_two_tables_the_first_is_read_and_both_are_named(tmp_path):
+    path = save_workbook(tmp_path / "t.xlsx", {"New": [HEADER, ROWS[0]], "Old": [HEADER, *ROWS]})
+    with pytest.warns(RulecWarning, match="'New'.*not 'Old'"):
+        assert len(cells_of(path, ["risk"])) == 2
+
+
+X_RULES = "IF x > 5 THEN y = hi OTHERWISE y = lo"
+
+
+@pytest.mark.parametrize("number_format", ["0%", "0.0%"])
+def test_percentages_differ_between_a_sheet_and_its_csv(tmp_path, number_format):
+    rows = [[None, "x", "y"], *[[None, 0.51, "hi"], [None, 0.02, "lo"]] * 9]
+    book = openpyxl.load_workbook(save_workbook(tmp_path / "t.xlsx", {"S": rows}))
+    for cell in book["S"]["B"]:
+        cell.number_format = number_format
+    book.save(tmp_path / "t.xlsx")
+    exported = written(tmp_path, "x,y\n" + "51%,hi\n2%,lo\n" * 9)
+    for path, first in ((tmp_path / "t.xlsx", "lo"), (exported, "hi")):
+        with pytest.warns(RulecWarning, match=r"percentages in 'x'.*0\.51"):
+            rulec.learn(path, "y")
+        with pytest.warns(RulecWarning, match=r"percentages in 'x'.*0\.51"):
+            assert rulec.parse(X_RULES).predict(path)[0] == first
+
+
+def test_a_formula_with_no_stored_value(tmp_path):
+    sheets = {"Other": [["=1+1"]], "S": [[None, "x", "z"], [None, 9, "=B2*2"], [None, 1, 2]]}
+    path = save_workbook(tmp_path / "t.xlsx", sheets)
+    assert rulec.parse(X_RULES).predict(path).tolist() == ["hi", "lo"]
+    with pytest.raises(RulecError, match="cell C2: a formula has no stored value"):
+        rulec.parse(X_RULES.replace("x", "z")).predict(path)
+
+
+@pytest.mark.parametrize(("stored", "cell"), [(b"><f>A2*2</f><v>18</v>", "18"), (b' t="str"><f>""</f><v></v>', None)])
+def test_a_formula_gives_its_stored_value(tmp_path, stored, cell):
+    plain = save_workbook(tmp_path / "plain.xlsx", {"S": [["x", "z"], [9, 77]]})
+    with zipfile.ZipFile(plain) as source, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as copy:
+        for member in source.namelist():
+            copy.writestr(member, source.read(member).replace(b' t="n"><v>77</v>', stored))
+    assert cells_of(tmp_path / "t.xlsx")[1] == ["9", cell]
+
+
+def test_merged_cells_share_their_value(tmp_path):
+    rows = [["Report"], [], ["g", "a", "b"], ["p", 1, 2], [None, 3], ["q", 5, 6], [], ["Source: the ledger"]]
+    book = openpyxl.load_workbook(save_workbook(tmp_path / "t.xlsx", {"S": [[None, *row] for row in rows]}))
+    for merged in ("B1:D1", "B4:B5", "C5:D5", "B8:D8"):
+        book["S"].merge_cells(merged)
+    book.save(tmp_path / "t.xlsx")
+    assert cells_of(tmp_path / "t.xlsx") == [["g", "a", "b"], ["p", "1", "2"], ["p", "3", "3"], ["q", "5", "6"]]
+
+
+def test_an_xls_workbook():
+    assert cells_of(DATA / "old-workbook.xls") == [
+        ["x", "day", "city"],
+        ["9", "2024-03-01", "Köln"],
+        ["1.5", "2024-12-31", "Köln"],
+    ]
+
+
+def test_a_stored_number_ignores_the_decimal_option(tmp_path):
+    path = save_workbook(tmp_path / "t.xlsx", {"S": [["x"], [1.234], ["1.234"]]})
+    rules = rulec.parse("IF x < 2 THEN y = small OTHERWISE y = large")
+    assert rules.predict(DataFile(path, decimal=",")).tolist() == ["small", "large"]
+
+
+def test_typed_files_and_frames(tmp_path):
+    frame = frame_of(ROWS)
+    records = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+    frame.set_axis(frame.index * 3 % 7).to_parquet(tmp_path / "t.parquet")
+    lines = (json.dumps({k: v for k, v in record.items() if v is not None}, default=str) + "\n" for record in records)
+    stamped = frame.assign(opened=pd.to_datetime(frame.opened))
+    for data in (
+        tmp_path / "t.parquet",
+        written(tmp_path, "".join(lines), "t.jsonl"),
+        stamped.convert_dtypes().set_axis([5] * len(frame)),
+        stamped.convert_dtypes(dtype_backend="pyarrow"),
+        stamped.astype({"city": "category", "risk": "category", "rate": "category"}),
+        pl.from_pandas(frame).with_columns(pl.col("city").cast(pl.Categorical)),
+        pa.Table.from_pandas(frame),
+        stamped.to_records(index=False),
+        frame.to_dict("list"),
+        records,
+    ):
+        assert_same(data)
+
+
+def test_names_in_another_letter_case(tmp_path):
+    rules = rulec.learn(frame_of(ROWS), "risk")
+    path = written(tmp_path, as_csv(header=[name.upper() for name in HEADER]))
+    assert rules.evaluate(path).accuracy == rules.evaluate(frame_of(ROWS)).accuracy
+    assert rulec.learn(path, "risk").target == "RISK"
+    both = rulec.parse("IF a > 1 AND A > 1 THEN y = 1 OTHERWISE y = 0")
+    with pytest.raises(RulecError, match="no column 'A'"):
+        both.predict(written(tmp_path, "a,b\n2,2\n"))
+
+
+def test_a_late_row_settles_an_early_doubt(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "_BLOCK", 100)
+    monkeypatch.setattr(grid, "_BATCH_BYTES", 1)
+    rules = rulec.parse("IF day < 2024-03-15 THEN y = early OTHERWISE y = late")
+    for last, answer in (("12/31/2024", "early"), ("31/12/2024", "late")):
+        path = written(tmp_path, "day\n" + "03/04/2024\n" * 300 + last)
+        assert rules.predict(path).tolist() == [answer] * 300 + ["late"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "settings", "rule"),
+    [
+        ("x,y\n03/04/2024,a\n03/06/2024,b\n", r"'03/04/2024' in column 'x'.*--date-order", {"date_order": "mdy"},
+         "2024-03-05"),
+        ('x,y\n"1,234",a\n"3,456",b\n', r"'1,234' in column 'x'.*--decimal", {"decimal": "."}, "2300"),
+        ("x;y\n1.234;a\n3.456;b\n", r"'1.234' in column 'x'.*--decimal", {"decimal": ","}, "2300"),
+    ],
+)  # fmt: skip
+def test_a_doubt_names_the_column_the_value_and_the_option(tmp_path, text, message, settings, rule):
+    path = written(tmp_path, text)
+    with pytest.raises(RulecError, match=message):
+        rulec.learn(path, "y")
+    assert rule in str(rulec.learn(DataFile(path, **settings), "y", prune=False, min_leaf=1))
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("x,x,y\n1,2,a\n3,4,b\n", "t.csv", "more than one column named 'x'.*--ignore"),
+        (with_line(CLEAN, 40, "2024-01-01,5\n"), "t.csv", "line 40: 2 cells, but the header has 7"),
+        (with_line(CLEAN, 40, "2024-01-01,1,234.5,3,Oslo,01234,True,no\n"), "t.csv", "line 40: 8 cells"),
+        ('x,y\n1,a\n2,"b\n3,c\n', "t.csv", "never closed"),
+        (bytes(range(256)) * 9, "t.csv", "--encoding"),
+        (gzip.compress(CLEAN.encode())[:-40], "t.csv.gz", "cut-off gzip"),
+        (b"PAR1 and no more", "t.parquet", "damaged"),
+        (b"PK\x03\x04 and no more", "t.xlsx", "damaged"),
+        ((DATA / "old-workbook.xls").read_bytes()[:2000], "t.xls", "damaged"),
+        ('{"y": 1}\n{"y": \n', "t.jsonl", "line 2: not valid JSON"),
+        ("[" * 100_000, "t.jsonl", "line 1"),
+        ("c," * 30_000 + "y\n", "t.csv", "limit of 20,000 columns"),
+        ("x,y\n1,a\n" + "w" * 1_100_000 + ",b\n", "t.csv", "line 3, is past the limit of 1,000,000 characters"),
+        (gzip.compress(b"x" * 20_000_000), "t.csv.gz", "characters in a line"),
+        ("x,y\n" + "".join(f"{row % 7},c{row}\n" for row in range(1100)), "t.csv", "limit of 1,000 classes"),
+    ],
+    ids=lambda value: value[-25:] if isinstance(value, str) else "bytes",
+)
+def test_what_cannot_be_read_is_named(tmp_path, content, name, message):
+    with pytest.raises(RulecError, match=message):
+        rulec.learn(written(tmp_path, content, name), "risk" if "cells" in message or "gzip" in message else "y")
+
+
+def test_workbooks_that_would_fill_the_memory(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "y", 1
+    book.save(tmp_path / "sparse.xlsx")
+    with pytest.raises(RulecError, match="25,000,000 cells"):
+        rulec.learn(tmp_path / "sparse.xlsx", "y")
+    with zipfile.ZipFile(tmp_path / "echo.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/workbook.xml", "")
+        archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'w' * 30_000}</t></si></sst>")
+        archive.writestr("xl/worksheets/sheet1.xml", '<c t="s"><v>0</v></c>' * 50_000)
+    with pytest.raises(RulecError, match="bytes unpacked"):
+        rulec.learn(tmp_path / "echo.xlsx", "y")

@@ -1,0 +1,99 @@
+"""The search for a list, and the controls on it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rulec
+from rulec.core.rules import Rule
+from rulec.evaluate.covers import pack
+from rulec.optimize.state import Candidate, Standing
+from tests.conftest import PENGUINS
+from tests.support.tables import noisy_table
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_standing_equals_a_list_worked_out_afresh(seed):
+    rng = np.random.default_rng(seed)
+    loss = rng.random((3, 64))
+    pool = [
+        Candidate(Rule("r", (), 0), rng.integers(3), pack(rng.random(64) < 0.2), rng.random(), 1, 0) for _ in range(30)
+    ]
+    standing = Standing(loss, 1)
+    for each in (pool[at] for at in rng.integers(30, size=150)):
+        if each in standing.slots:
+            standing.remove(each)
+        else:
+            expected = standing.cost.sum() - standing.mended(each)
+            standing.add(each)
+            assert standing.cost.sum() == pytest.approx(expected)
+        answers = [next((rule.label for rule in standing.chosen if row in rule.rows), 1) for row in range(64)]
+        assert standing.cost.tolist() == loss[answers, range(64)].tolist()
+
+
+@pytest.mark.parametrize("effort", ["fast", "thorough"])
+def test_limits_are_kept_and_figures_come_from_real_rows(effort):
+    table = noisy_table(0)
+    rules = rulec.learn(table, "y", effort=effort, max_rules=3, max_conditions=2, min_support=30)
+    assert 0 < len(rules.rules) <= 3
+    assert [rule.estimate for rule in rules.rules] == sorted((rule.estimate for rule in rules.rules), reverse=True)
+    for rule, line in zip(rules.rules, str(rules).splitlines(), strict=False):
+        matched = rulec.parse(f"{line} OTHERWISE y = other").predict(table) != "other"
+        assert rule.condition_count <= 2 and rule.support == matched.sum() >= 30
+
+
+def test_a_short_list_is_searched_for_and_not_cut_off():
+    table = noisy_table(0, 2000)
+    lines = str(rulec.learn(table, "y")).splitlines()
+    cut_off = rulec.parse("\n".join([lines[0], lines[-1]]))
+    assert rulec.learn(table, "y", max_rules=1).evaluate(table).accuracy > cut_off.evaluate(table).accuracy
+
+
+def test_thorough_follows_its_seed():
+    first, again = (rulec.learn(PENGUINS, "species", effort="thorough", seed=3).to_dsl() for _ in range(2))
+    assert first == again
+
+
+@pytest.mark.parametrize("stakes", [{"class_weight": "balanced"}, {"costs": {("fraud", "fine"): 50}}])
+def test_a_rare_class_gets_its_rules(stakes):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.random(5000), "z": rng.random(5000)})
+    table["y"] = np.where((table["x"] > 0.95) & (rng.random(5000) < 0.2), "fraud", "fine")
+    frauds = table[table["y"] == "fraud"]
+    assert (rulec.learn(table, "y").predict(frauds) == "fraud").mean() < 0.3
+    rules = rulec.learn(table, "y", **stakes)
+    assert (rules.predict(frauds) == "fraud").mean() > 0.9
+    assert (rules.predict(table) == "fraud").mean() < 0.06
+
+
+def test_the_size_table_gives_points_that_can_be_had():
+    table = noisy_table(0, 200)
+    points = rulec.learn(table, "y", sizes=True, cv=2).history.sizes
+    assert points[0].conditions > points[-1].conditions
+    again = rulec.learn(table, "y", brevity=points[3].brevity, cv=2)
+    assert (again.condition_count, again.history.unseen_accuracy) == (points[3].conditions, points[3].accuracy)
+
+
+def test_after_a_search_on_a_sample_the_figures_count_all_rows(monkeypatch):
+    monkeypatch.setattr("rulec.data.sampling._SEARCH_ROWS", 500)
+    rules = rulec.learn(noisy_table(0, 3000), "y")
+    assert "sample of 500 rows" in str(rules.history)
+    assert sum(sum(rule.statistics.decided) for rule in rules._model.with_default) == 3000
+
+
+@pytest.mark.parametrize(
+    "start",
+    ["IF x > 8 THEN y = yes", "IF x > 11 AND z > 0.2 THEN y = yes IF x > 11 AND z <= 0.2 AND c = a THEN y = yes"],
+)
+def test_editing_moves_adds_and_drops_tests(start):
+    table = noisy_table(0, 2000).eval("y = x > 11 and c != 'd'").replace({"y": {True: "yes", False: "no"}})
+    rules = rulec.parse(f"INPUT x NUMBER INPUT z NUMBER INPUT c TEXT IN (a, b, c, d) {start} OTHERWISE y = no")
+    edited, kept = (rules.prune(table, refine=refine, drop_conditions=False) for refine in (True, False))
+    assert kept.history.accuracy < 0.95 and edited.history.accuracy == 1 and edited.condition_count == 2
+
+
+def test_selection_drops_the_rules_that_fit_noise():
+    table, test = noisy_table(0, 1000), noisy_table(9, 5000)
+    chosen, every = (rulec.learn(table, "y", effort="fast", refine=False, select=each) for each in (True, False))
+    assert len(chosen.rules) < len(every.rules) / 2
+    assert chosen.evaluate(test).accuracy > every.evaluate(test).accuracy
