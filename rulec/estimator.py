@@ -1,7 +1,7 @@
 """rulec as a scikit-learn classifier."""
 
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
@@ -21,8 +21,8 @@ from sklearn.utils.validation import (
 from rulec import api
 from rulec.core.arrays import Floats
 from rulec.core.errors import RulecError, RulecNote
+from rulec.core.settings import DECLARED, Algorithm, ClassWeights, Costs, Effort, Settings, offered_by
 from rulec.data.sources.memory import positional_names
-from rulec.data.weighting import ClassWeights
 from rulec.ruleset import RuleSet
 
 
@@ -36,17 +36,17 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         estimator: Any = None,
         *,
-        algorithm: str = "c45",
-        effort: str = "fast",
-        prune: bool = True,
+        algorithm: Algorithm = Settings.algorithm,
+        effort: Effort = Settings.effort,
+        prune: bool = Settings.prune,
         max_rules: int | None = None,
         max_depth: int | None = None,
         min_leaf: float | None = None,
         confidence: float | None = None,
-        brevity: float = 1.0,
+        brevity: float = Settings.brevity,
         max_conditions: int | None = None,
-        min_support: float = 0.0,
-        costs: Mapping[tuple[Any, Any], float] | None = None,
+        min_support: float = Settings.min_support,
+        costs: Costs = None,
         class_weight: ClassWeights = None,
         categorical: Collection[str] = (),
         random_state: int | None = 0,
@@ -98,31 +98,27 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise RulecError("Every sample weight is zero. Give some row a weight above zero.")
         target = labels.view(_Named)
         target.name = name
-        pruning = {
-            each: getattr(self, each)
-            for each in ("prune", "max_rules", "confidence", "brevity", "max_conditions", "min_support", "costs")
-        }
+        own = {name: getattr(self, name) for name in self._get_param_names() if name in DECLARED}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RulecNote)  # A search would repeat them for every fit.
-            if self.estimator is None:
-                self.rules_ = self._learn(X, target, weights, pruning)
-            else:
-                self.estimator_ = self._fit_wrapped(X, labels, weights := self._with_class_weights(labels, weights))
-                self.rules_ = api.from_model(
-                    self.estimator_, X, target, weights=weights, holdout=None, seed=self.random_state or 0, **pruning
-                )
+            fit = self._learn if self.estimator is None else self._convert
+            self.rules_ = fit(X, target, own | {"weights": weights, "seed": self.random_state or 0})
         return self
 
-    def _learn(self, X: Any, target: Any, weights: Floats | None, pruning: dict[str, Any]) -> RuleSet:
-        growing = {
-            each: getattr(self, each) for each in ("algorithm", "effort", "max_depth", "min_leaf", "categorical")
-        }
+    def _learn(self, X: Any, target: Any, settings: dict[str, Any]) -> RuleSet:
         is_numbers = not hasattr(X, "columns") and X.dtype != object
         numeric = [each for each in positional_names(X.shape[1]) if is_numbers and each not in self.categorical]
-        return api.learn(
-            X, target, weights=weights, class_weight=self.class_weight, numeric=numeric, seed=self.random_state or 0,
-            **growing, **pruning,
-        )  # fmt: skip
+        return api.learn(X, target, numeric=numeric, **settings)
+
+    def _convert(self, X: Any, target: Any, settings: dict[str, Any]) -> RuleSet:
+        labels, offered = np.asarray(target), offered_by("import")
+        for name in (each for each in settings if each not in (*offered, "class_weight")):
+            if settings[name] != getattr(Settings, name):
+                raise RulecError(f"{name} is for rulec's own tree. With an estimator, set that up instead.")
+        settings["weights"] = self._with_class_weights(labels, settings["weights"])
+        self.estimator_ = self._fit_wrapped(X, labels, settings["weights"])
+        given = {name: value for name, value in settings.items() if name in offered}
+        return api.from_model(self.estimator_, X, target, holdout=None, **given)
 
     def _with_class_weights(self, labels: Any, weights: Floats | None) -> Any:
         if self.class_weight is None:
@@ -132,9 +128,6 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _fit_wrapped(self, X: Any, labels: Any, weights: Floats | None) -> Any:
         model = last = clone(self.estimator)
         route = ""
-        for name in ("algorithm", "effort", "max_depth", "min_leaf", "categorical"):
-            if getattr(self, name) != getattr(RuleClassifier(), name):
-                raise RulecError(f"{name} is for rulec's own tree. With an estimator, set that up instead.")
         unseeded = [
             name for name, value in model.get_params().items() if name.endswith("random_state") and value is None
         ]

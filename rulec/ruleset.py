@@ -1,7 +1,6 @@
 """The rule set that users hold."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -16,24 +15,25 @@ from rulec.backends.sql.writer import SqlOptions, to_sql
 from rulec.backends.tables import to_html_table, to_markdown
 from rulec.core.arrays import Floats
 from rulec.core.errors import RulecError, SourceText
-from rulec.core.options import FEW_ROWS, Progress, PruneOptions, no_progress
+from rulec.core.findings import FEW_ROWS
+from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Rule, RuleList
 from rulec.core.schema import Label
 from rulec.core.scorecard import Model, Scorecard, only_list
+from rulec.core.settings import ClassWeights, Settings, Stage
 from rulec.data.files import PathLike, write_text
 from rulec.data.reader import Inputs
 from rulec.data.table import Table
 from rulec.data.training import as_names
-from rulec.data.weighting import ClassWeights
+from rulec.engines.labelled import tally_of
 from rulec.evaluate.evaluation import Evaluation
 from rulec.evaluate.match import deciding_rules, label_array
 from rulec.evaluate.measuring import evaluate_rules
 from rulec.evaluate.scoring import class_probabilities, predicted_classes, totals
-from rulec.evaluate.tally import Tally, weighted_by_class
+from rulec.fit.configuring import ON_DATA, Request
 from rulec.fit.history import History
-from rulec.fit.in_place import tally_of
+from rulec.fit.keywords import PruneKeywords, listing_settings
 from rulec.fit.pruning import prune_existing, refresh
-from rulec.fit.recording import inherited, with_settings
 
 # Learning and predicting do without these, so they load on first use.
 if TYPE_CHECKING:
@@ -45,28 +45,6 @@ if TYPE_CHECKING:
 
 
 _AS_RECORDED: Any = object()
-
-
-class PruneArguments(TypedDict, total=False):
-    """The settings of post-pruning; docs/method.md explains each."""
-
-    estimate: str
-    confidence: float | None
-    drop_conditions: bool
-    deduplicate: bool
-    sort: bool
-    select: bool
-    choose_default: bool
-    size_penalty: float | None
-    brevity: float
-    max_conditions: int | None
-    min_support: float
-    costs: Mapping[tuple[Any, Any], float] | None
-
-
-class RepruneArguments(PruneArguments, total=False):
-    max_rules: int | None
-    class_weight: ClassWeights
 
 
 class SqlArguments(TypedDict, total=False):
@@ -156,24 +134,16 @@ class RuleSet:
         with tally_of(self._model, data, target, weights, as_names(by)) as (rows, _):
             return evaluate_rules(self._model, rows)
 
+    @listing_settings("prune")
     def prune(
-        self,
-        data: Any,
-        target: Any = None,
-        *,
-        weights: Any = None,
-        progress: Progress = no_progress,
-        **settings: Unpack[RepruneArguments],
+        self, data: Any, target: Any = None, *, progress: Progress = no_progress, **settings: Unpack[PruneKeywords]
     ) -> "RuleSet":
         """A new rule set: this one post-pruned, sorted and measured on `data`, by its own settings or those given."""
         rules = only_list(self._model, "pruning")
-        class_weight = settings.pop("class_weight", rules.settings.get("class_weight"))
-        options = PruneOptions(**inherited(rules, settings))
-        with self._weighted(data, target, weights, class_weight, progress) as (rows, weighting):
-            made = prune_existing(rules, rows, options, progress)
-        used = {name: value for name, value in vars(options).items() if name not in ("prune", "refine", "effort")}
-        shaping = {**rules.settings, "prune": True, **used, **weighting}
-        return RuleSet(with_settings(made.rules, shaping, vars(PruneOptions(refine=True))), made.history)
+        recorded = {name: value for name, value in rules.settings.items() if name != "weights"}
+        applied = Request.of("prune", settings, ["progress"], recorded).applied(ON_DATA | {Stage.CLASS_WEIGHTS})
+        result = prune_existing(rules, data, target, applied, progress)
+        return RuleSet(result.rules, result.history)
 
     def refresh(
         self, data: Any, target: Any = None, *, weights: Any = None, class_weight: ClassWeights = _AS_RECORDED
@@ -181,20 +151,8 @@ class RuleSet:
         """The same rules, with their figures measured anew on `data`, weighted as they were unless told otherwise."""
         rules = only_list(self._model, "a refresh")
         class_weight = rules.settings.get("class_weight") if class_weight is _AS_RECORDED else class_weight
-        with self._weighted(data, target, weights, class_weight, no_progress) as (rows, weighting):
-            made = refresh(rules, rows)
-        return RuleSet(with_settings(made.rules, {**rules.settings, **weighting}, {}), made.history)
-
-    @contextmanager
-    def _weighted(
-        self, data: Any, target: Any, weights: Any, class_weight: ClassWeights, progress: Progress
-    ) -> Iterator[tuple[Tally, dict[str, Any]]]:
-        usual = self._model.settings.get("weights")
-        with tally_of(self._model, data, target, weights, progress=progress, usual_weights=usual) as (rows, _):
-            column = (
-                usual if weights is None and rows.has_row_weights else weights if isinstance(weights, str) else None
-            )
-            yield weighted_by_class(rows, class_weight), {"weights": column, "class_weight": class_weight}
+        result = refresh(rules, data, target, Settings(weights=weights, class_weight=class_weight))
+        return RuleSet(result.rules, result.history)
 
     def check(
         self, data: Any = None, *, protected: Collection[str] = (), overlaps: bool = False, min_rows: float = FEW_ROWS

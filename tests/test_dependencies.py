@@ -10,7 +10,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import rulec
-from rulec.data.training import ColumnChoices, read_training
+from rulec.core.settings import Settings
+from rulec.data.training import read_training
 from rulec.workbench.app import create_app
 from rulec.workbench.bench import Bench
 from tests.conftest import LOAN_POLICY, PENGUINS
@@ -39,7 +40,7 @@ def test_the_command(cli):
 
 
 def test_the_workbench(tmp_path):
-    rows, _ = read_training(PENGUINS, "species", None, ColumnChoices())
+    rows, _ = read_training(PENGUINS, "species", Settings())
     client = create_app(Bench(rows, tmp_path / "state.json", None, 0), "secret", 8000).test_client()
     assert "Gentoo" in client.get("/?token=secret", base_url="http://127.0.0.1:8000", follow_redirects=True).text
 

@@ -18,10 +18,12 @@ LAYERS = [
     {"data", "analysis"},
     {"evaluate"},
     {"dsl", "trees", "importers"},
-    {"passes", "review"},
-    {"emit"},
-    {"engines", "report"},
-    {"workflow"},
+    {"passes"},
+    {"optimize", "teachers"},
+    {"backends"},
+    {"engines"},
+    {"fit"},
+    {"audit"},
     {"ruleset"},
     {"api"},
     {"estimator", "workbench"},
@@ -40,6 +42,11 @@ def test_a_layer_imports_only_from_those_before_it():
                 for name in node.names:
                     other = f"{node.module}.{name.name}".split(".")[1]
                     assert other == own or depth[other] < depth[own], f"{path} imports {other}"
+
+
+def test_no_test_module_imports_another():
+    for path in (ROOT / "tests").rglob("*.py"):
+        assert not re.search(r"^from tests\S*\.test_", path.read_text(encoding="utf-8"), re.MULTILINE), path
 
 
 def test_the_wheel_runs_the_main_job_outside_the_checkout(tmp_path):

@@ -13,7 +13,8 @@ from rulec.audit.diff import Accuracies, Difference, diff, on_shared_inputs, tes
 from rulec.audit.explain import Explanation, explain
 from rulec.audit.report.page import Audit, report_page
 from rulec.core.errors import RulecError, collected_remarks, counted, listing, note, shown, suggest, warn
-from rulec.core.options import AT_LEAST_ONE, FEW_ROWS, NOT_NEGATIVE
+from rulec.core.findings import FEW_ROWS
+from rulec.core.ranges import AT_LEAST_ONE, NOT_NEGATIVE
 from rulec.core.rules import RuleList
 from rulec.core.schema import Label, Row
 from rulec.core.scorecard import Model, Scorecard, only_list
@@ -25,11 +26,11 @@ from rulec.data.sources.source import Source, folded
 from rulec.data.table import UNREAD
 from rulec.data.weighting import class_position
 from rulec.dsl.lower import Parsed
+from rulec.engines.labelled import tally_of
 from rulec.engines.locating import located
 from rulec.evaluate.measuring import evaluate_rules, rows_are
 from rulec.evaluate.scoring import accuracy
 from rulec.fit.history import History
-from rulec.fit.in_place import tally_of
 
 _ROWS_ARE = {"training": "their training rows", "held-out": "held-out rows", "unknown": "possibly their training rows"}
 

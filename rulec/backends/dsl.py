@@ -134,6 +134,8 @@ def _provenance(rules: Model) -> dict[str, str]:
     if origin is None:
         return {}
     entries = {"origin": quoted(origin.origin)}
+    entries |= {"last_change": quoted(origin.last_change)} if origin.last_change else {}
+    entries |= {"weighted": "true"} if origin.is_weighted else {}
     if isinstance(rules, RuleList):
         entries |= {"figures_from": origin.role, "rows": str(origin.rows), "estimate": quoted(origin.estimator.method)}
         entries["confidence"] = format_number(origin.estimator.confidence)

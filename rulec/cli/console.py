@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Protocol, TextIO
 
 from rulec.core.errors import RulecNote
-from rulec.core.options import Progress
+from rulec.core.progress import Progress
 from rulec.data.files import file_errors, replacing
 
 _QUIET_SECONDS = 1.0

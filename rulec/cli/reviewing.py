@@ -11,7 +11,7 @@ from rulec.cli import options as shared
 from rulec.cli.console import tell, write_report, write_result
 from rulec.cli.guard import guard_outputs
 from rulec.core.errors import RulecError, shown
-from rulec.core.options import FEW_ROWS
+from rulec.core.findings import FEW_ROWS
 from rulec.data.files import write_text
 from rulec.dsl.formatter import formatted
 from rulec.dsl.loading import parse_file

@@ -8,10 +8,12 @@ from typer import Option
 from rulec.cli import options as shared
 from rulec.cli.console import tell
 from rulec.cli.guard import guard_outputs
+from rulec.cli.settings import ColumnOptions, keywords
 from rulec.core.errors import RulecError
 from rulec.core.extras import extra_module
+from rulec.core.settings import Settings
 from rulec.data.sources.datafile import STANDARD_INPUT
-from rulec.data.training import ColumnChoices, read_training
+from rulec.data.training import read_training
 from rulec.workbench.bench import Bench
 
 
@@ -25,7 +27,7 @@ def workbench(
         float | None, Option(metavar="SHARE", help="Rows kept out of sight. [default: 0.25; none under 50 rows]")
     ] = None,
     seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the choice of those rows.")] = 0,
-    columns: shared.Columns,
+    columns: ColumnOptions,
     reading: shared.Reading,
 ) -> None:
     """Build a tree by eye and by hand, on a local page."""
@@ -36,7 +38,7 @@ def workbench(
         raise RulecError("Work on standard input has no place beside it. Give --state.")
     state = state or Path(f"{data}.workbench.json")
     guard_outputs([state], [data])
-    rows, _ = read_training(reading.file(data), target, None, ColumnChoices(**columns.keywords()))
+    rows, _ = read_training(reading.file(data), target, Settings(**keywords(columns)))
     bench = Bench(rows, state, holdout, seed)
 
     def announce(address: str) -> None:

@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from rulec.core.errors import Diagnostic
 
+FEW_ROWS = 5  # By default, a rule that decides fewer gets a note.
+
 
 class Code(StrEnum):
     NEVER_HOLDS = "never_holds"

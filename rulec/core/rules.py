@@ -101,6 +101,7 @@ class Rule:
 
 
 RowRole = Literal["training", "validation", "pruning", "reference"]
+Change = Literal["edited", "pruned again"]
 
 
 @dataclass(frozen=True)
@@ -112,9 +113,14 @@ class Provenance:
     rows: int = 0
     estimator: Estimator = field(default_factory=Estimator)
     data: tuple[str, ...] = ()  # Fingerprints of every table that shaped the rules.
+    is_weighted: bool = False
+    last_change: Change | None = None
 
-    def edited(self) -> "Provenance":
-        return replace(self, origin=self.origin.removesuffix(", edited") + ", edited")
+    def after(self, change: Change) -> "Provenance":
+        """`origin` is only for people to read, so it is told as well."""
+        return (
+            self if change == self.last_change else replace(self, origin=f"{self.origin}, {change}", last_change=change)
+        )
 
     @property
     def counted_rows(self) -> str:

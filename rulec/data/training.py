@@ -1,13 +1,13 @@
 """A table to learn from: its types are inferred, and its columns screened."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from rulec.core.errors import RulecError, note, shown
 from rulec.core.schema import Feature, Kind, Schema, Value
+from rulec.core.settings import Settings
 from rulec.data.cleaning import screening
 from rulec.data.cleaning.cells import CellReader
 from rulec.data.cleaning.convert import ColumnReader
@@ -17,22 +17,13 @@ from rulec.data.sources.source import Batch
 from rulec.data.table import CategoryColumn, Column, Dataset, Rows, Table
 
 
-@dataclass(frozen=True)
-class ColumnChoices:
-    """What the user said about columns. Naming one as categorical or numeric also keeps it in."""
-
-    ignore: Collection[str] = ()
-    categorical: Collection[str] = ()
-    numeric: Collection[str] = ()
-
-
-def read_training(data: Any, target: Any, weights: Any, choices: ColumnChoices) -> tuple[Dataset, Rows]:
-    """Also says which of the table's rows were kept."""
+def read_training(data: Any, target: Any, settings: Settings) -> tuple[Dataset, Rows]:
+    """Also says which of the table's rows were kept. Naming a column as categorical or numeric keeps it in."""
     source = open_source(data, [target] if isinstance(target, str) else ())
-    roles = Roles(source, target, weights)
-    ignored = {found for name in as_names(choices.ignore) for found in source.require_any(name, "named to ignore")}
-    categorical = {source.require(name, "named as categorical") for name in as_names(choices.categorical)}
-    numeric = {source.require(name, "named as numeric") for name in as_names(choices.numeric)}
+    roles = Roles(source, target, settings.weights)
+    ignored = {found for name in as_names(settings.ignore) for found in source.require_any(name, "named to ignore")}
+    categorical = {source.require(name, "named as categorical") for name in as_names(settings.categorical)}
+    numeric = {source.require(name, "named as numeric") for name in as_names(settings.numeric)}
     if both := categorical & numeric:
         raise RulecError(f"Column {shown(min(both))} is named as both categorical and numeric. Choose one.")
     left_out = {*ignored, *roles.columns}

@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from rulec.core.arrays import Floats
 from rulec.core.errors import RulecError, shown, suggest
-from rulec.core.options import NOT_NEGATIVE
+from rulec.core.ranges import NOT_NEGATIVE
 from rulec.core.schema import Schema
+from rulec.core.settings import ClassWeights
 from rulec.data.sources.memory import text_of
 from rulec.data.table import Dataset
-
-ClassWeights = Mapping[Any, float] | str | None
 
 
 def class_position(schema: Schema, label: object, purpose: str) -> int:

@@ -7,13 +7,14 @@ from lark import Token
 
 from rulec.core.errors import shown, suggest
 from rulec.core.estimate import DEFAULT_CONFIDENCE, Estimator
-from rulec.core.rules import Freshness, Provenance, RowRole, Statistics
+from rulec.core.rules import Change, Freshness, Provenance, RowRole, Statistics
 from rulec.core.schema import Schema
 from rulec.dsl.literals import Mistake, label_of, number_of, text_of
 from rulec.dsl.syntax import SyntaxNode, subtrees, tokens
 
 _FIGURES = ("estimate", "support", "decides", "stale", "moved")
 _ENTRIES = ("origin", "figures_from", "rows", "estimate", "confidence", "data", "logic")
+_OPTIONAL = ("weighted", "last_change")
 _REWRITE = "Delete it; `rulec prune --refresh` measures the figures anew."
 
 
@@ -46,11 +47,11 @@ def _counts(figure: SyntaxNode, schema: Schema) -> tuple[float, ...]:
     return tuple(counts)
 
 
-def lower_provenance(node: SyntaxNode, *, has_figures: bool) -> tuple[Provenance, list[str]]:
+def lower_provenance(node: SyntaxNode, *, has_figures: bool, version: int) -> tuple[Provenance, list[str]]:
     """The provenance, and the fingerprints of the rules when they were saved."""
     entries: dict[str, Token] = {}
     for key, value in map(tokens, subtrees(node)):
-        if key.lower() not in _ENTRIES:
+        if key.lower() not in (*_ENTRIES, *_OPTIONAL):
             raise Mistake(key, f"unknown entry {shown(str(key))}", suggest(key, _ENTRIES, "entries"))
         entries[key.lower()] = value
     if absent := [name for name in (_ENTRIES if has_figures else ("origin", "data", "logic")) if name not in entries]:
@@ -62,6 +63,12 @@ def lower_provenance(node: SyntaxNode, *, has_figures: bool) -> tuple[Provenance
         return word
 
     provenance = Provenance(text_of(entries["origin"]), data=tuple(text_of(entries["data"]).split()))
+    if version == 1:
+        provenance = _with_facts_of_origin(provenance)
+    if "weighted" in entries:
+        provenance = replace(provenance, is_weighted=choice("weighted", ("true", "false")) == "true")
+    if "last_change" in entries:
+        provenance = replace(provenance, last_change=cast(Change, choice("last_change", get_args(Change))))
     if has_figures:
         provenance = replace(
             provenance,
@@ -70,3 +77,9 @@ def lower_provenance(node: SyntaxNode, *, has_figures: bool) -> tuple[Provenance
             estimator=Estimator(choice("estimate", tuple(DEFAULT_CONFIDENCE)), number_of(entries["confidence"])),
         )
     return provenance, text_of(entries["logic"]).split()
+
+
+def _with_facts_of_origin(provenance: Provenance) -> Provenance:
+    """Format 1 has them only in that sentence."""
+    last = next((each for each in get_args(Change) if provenance.origin.endswith(f", {each}")), None)
+    return replace(provenance, is_weighted="weighted" in provenance.origin, last_change=last)

@@ -36,8 +36,11 @@ def parse_rules(source: SourceText) -> Parsed:
         lowered = lower_scorecard(statements) if subtree(syntax.root, "scorecard") else _rule_list(statements)
         lowered = replace(lowered, settings=lower_settings(syntax.root))
         footer = subtree(syntax.root, "provenance")
+        version = max((int(tokens(each)[0]) for each in subtrees(syntax.root, "format")), default=1)
         provenance, recorded = (
-            lower_provenance(footer, has_figures=isinstance(lowered, RuleList)) if footer else (None, [])
+            lower_provenance(footer, has_figures=isinstance(lowered, RuleList), version=version)
+            if footer
+            else (None, [])
         )
     except Mistake as mistake:
         raise RulesFileError([mistake.diagnostic(source)]) from None
@@ -46,7 +49,7 @@ def parse_rules(source: SourceText) -> Parsed:
         lowered = flag_stale(lowered, recorded)
         statements.findings += _staleness(lowered, source)
     elif provenance and recorded != [scorecard_fingerprint(lowered)]:
-        provenance = provenance.edited()
+        provenance = provenance.after("edited")
     return Parsed(replace(lowered, provenance=provenance), tuple(statements.findings), syntax, statements.written)
 
 

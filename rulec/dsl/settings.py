@@ -4,8 +4,9 @@ from typing import Any
 
 from lark import Token
 
-from rulec.core.errors import shown
+from rulec.core.errors import shown, suggest
 from rulec.core.schema import Kind
+from rulec.core.settings import DECLARED
 from rulec.dsl.literals import Mistake, kind_of, label_of, number_of
 from rulec.dsl.syntax import SyntaxNode, subtrees, tokens
 
@@ -14,6 +15,8 @@ def lower_settings(root: SyntaxNode) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for node in (each for block in subtrees(root, "settings") for each in subtrees(block)):
         name, *value = tokens(node)
+        if name.lower() not in DECLARED:
+            raise Mistake(name, f"there is no setting {shown(str(name))}", suggest(name, list(DECLARED), "settings"))
         if name.lower() in settings:
             raise Mistake(name, f"{shown(str(name))} is set twice", "Keep one line for it.")
         settings[name.lower()] = _single(value[0]) if value else _listed(next(subtrees(node)))

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from rulec.backends.sql.writer import table_name
-from rulec.core.errors import RulecError
-from rulec.core.options import Progress
+from rulec.core.errors import RulecError, warn
+from rulec.core.progress import Progress
 from rulec.core.schema import Kind
 from rulec.data.files import file_errors
 from rulec.data.sources.database import Database, byte_count, is_relation, library_of
@@ -36,7 +36,11 @@ def located(data: Any, table: str | None = None, query: str | None = None, memor
         raise RulecError("The data is a URL. A database needs a table or a query too.")
     elif isinstance(data, str | os.PathLike):
         data = DataFile(data)
-    return replace(data, memory=memory) if memory is not None and isinstance(data, Database | DataFile) else data
+    if memory is not None and isinstance(data, Database | DataFile):
+        return replace(data, memory=memory)
+    if memory is not None:
+        warn("memory has no effect here: it is for a file or a database, and these rows are in memory already.")
+    return data
 
 
 @contextmanager

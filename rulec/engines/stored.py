@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import pyarrow as pa
 
 from rulec.core.errors import RulecError, shown
-from rulec.core.options import Progress
+from rulec.core.progress import Progress
 from rulec.core.schema import Kind
 from rulec.data.sources.database import CELL_BYTES
 from rulec.data.sources.memory import MemorySource, memory_source

@@ -157,7 +157,7 @@ def is_weighted_alike(rules: Model, data: Tally) -> bool:
     """Whether the file's figures can be held against those of these rows."""
     if "class_weight" in rules.settings:
         return bool(np.ptp(data.factors))
-    return data.is_weighted or not (rules.provenance and "weighted" in rules.provenance.origin)
+    return data.is_weighted or not (rules.provenance and rules.provenance.is_weighted)
 
 
 def _share(part: float, whole: float) -> float | None:

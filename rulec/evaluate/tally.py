@@ -12,9 +12,10 @@ from rulec.core.errors import shown
 from rulec.core.rules import RuleList
 from rulec.core.schema import Schema
 from rulec.core.scorecard import Model
+from rulec.core.settings import ClassWeights
 from rulec.data.sampling import search_sample
 from rulec.data.table import CategoryColumn, Column, Dataset
-from rulec.data.weighting import ClassWeights, class_factors, reweighted
+from rulec.data.weighting import class_factors, reweighted
 from rulec.evaluate.covers import Covers
 from rulec.evaluate.scoring import predicted_labels
 

@@ -8,7 +8,7 @@ import numpy as np
 from rulec.core.arrays import Floats
 from rulec.core.errors import RulecError, shown
 from rulec.core.naming import free_name
-from rulec.core.options import NOT_NEGATIVE
+from rulec.core.ranges import NOT_NEGATIVE
 from rulec.core.rules import Condition
 from rulec.core.schema import Feature, Kind
 from rulec.core.scorecard import FAR, Normal, PointList, Points, Scorecard, Term, log_points, points_of

@@ -1,26 +1,34 @@
 """Boosting: each list is learned with more weight on the rows that the one before it got wrong, and all vote."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
-from rulec.core.options import Progress
+from rulec.core.progress import Progress
 from rulec.core.rules import Rule, RuleList
 from rulec.core.scorecard import PointList, Points, Scorecard
+from rulec.core.settings import Settings
 from rulec.data.table import Dataset
 from rulec.data.weighting import reweighted
 from rulec.evaluate.scoring import predicted_classes
+from rulec.passes.search_data import SearchData
 
 # This share of the right rows' lead in weight goes to the wrong rows, to each alike, so that no outlier takes over.
 _SHIFT = 0.25
 
 
-def boosted(data: Dataset, fit: Callable[[Dataset, float], RuleList], trials: int, progress: Progress) -> Scorecard:
-    """`fit` gets the rows, and the factor by which their uneven weights raise the noise in a count of errors."""
+def boosted(
+    given: Dataset, settings: Settings, fit: Callable[[Dataset, Settings], RuleList], progress: Progress
+) -> Scorecard:
+    data, settings = _with_costs_as_weights(given, settings)
     factors, lists = np.ones(data.rows), []
-    for trial in range(trials):
-        progress("Boosting", trial, trials)
-        rules = fit(reweighted(data, factors) if trial else data, float(np.mean(factors**2) ** 0.5 / np.mean(factors)))
+    for trial in range(settings.trials):
+        progress("Boosting", trial, settings.trials)
+        # Uneven weights raise the noise in a count of errors by this factor, and the price of a condition with it.
+        noise = float(np.mean(factors**2) ** 0.5 / np.mean(factors))
+        rules = fit(reweighted(data, factors) if trial else data, replace(settings, brevity=settings.brevity * noise))
         awards = [(rule.conditions, _vote(rule, rules)) for rule in rules.with_default]
         lists.append(PointList.of(f"trial{trial + 1}", awards, data.schema))
         is_wrong = predicted_classes(rules, data.table) != data.labels
@@ -30,6 +38,15 @@ def boosted(data: Dataset, fit: Callable[[Dataset, float], RuleList], trials: in
         moved = _SHIFT * (right - wrong)
         factors = np.where(is_wrong, factors + moved / data.row_weights[is_wrong].sum(), factors * (1 - moved / right))
     return Scorecard(data.schema, tuple(lists), "share")
+
+
+def _with_costs_as_weights(given: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
+    """Boosting follows weighted errors, so of the costs only their differences within a class stay."""
+    data, classes = SearchData.of(given, settings.costs), given.schema.classes
+    if data.stakes is None:
+        return given, settings
+    left = (data.costs / data.stakes[:, None]).ravel().tolist()
+    return data.guide, replace(settings, costs=dict(zip(product(classes, classes), left, strict=True)))
 
 
 def _vote(rule: Rule, rules: RuleList) -> Points:

@@ -1,17 +1,19 @@
 """Chooses what becomes of a model: exact rules, a post-pruned tree, an exact scorecard, or a distilled list."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rulec.core.errors import NotExact, RulecError, note
-from rulec.core.options import Progress, PruneOptions
+from rulec.core.progress import Progress
 from rulec.core.rules import RuleList
 from rulec.core.scorecard import Scorecard
+from rulec.core.settings import Settings, Stage
 from rulec.data.reader import Inputs
 from rulec.data.sources.opening import open_source
 from rulec.evaluate.scoring import predicted_labels
+from rulec.fit.configuring import ON_DATA, Request
 from rulec.fit.distilling import distilled
 from rulec.fit.importing import (
     exact_rules,
@@ -22,44 +24,45 @@ from rulec.fit.importing import (
     require_fit,
     stored_booleans,
 )
-from rulec.fit.pruning import Made
+from rulec.fit.pipeline import FitResult
 from rulec.importers.derived import Declared
 from rulec.importers.imported import Imported, ImportedScorecard
 from rulec.importers.models import import_model
 from rulec.teachers.oracle import called, evaluated
 
-
-@dataclass(frozen=True)
-class Given:
-    data: Any
-    target: Any
-    weights: Any
-    holdout: float | None
-    seed: int
+_EXACT_SCORECARD = {Stage.ANY}
+_EXACT_LIST = {Stage.ANY, Stage.ESTIMATE}
+_MEASURED_SCORECARD = {Stage.ANY, Stage.ROW_WEIGHTS}
+_POST_PRUNING = ON_DATA | {Stage.RANDOM}
+_DISTILLING = _POST_PRUNING | {Stage.HOLD_OUT}
 
 
-def converted(model: Any, given: Given, declared: Declared, options: PruneOptions, progress: Progress) -> Made:
-    data, target = given.data, given.target
-    name = target if isinstance(target, str) else getattr(target, "name", None)
+def converted(
+    model: Any, data: Any, target: Any, declared: Declared, request: Request, progress: Progress
+) -> tuple[FitResult, Settings]:
+    """Also gives the settings that applied, which depend on what the model turns out to be."""
+    name, given = target if isinstance(target, str) else getattr(target, "name", None), request.as_given
     name = name if isinstance(name, str) else None
-    if data is None and (options.max_rules is not None or given.weights is not None):
+    if data is None and (given.max_rules is not None or given.weights is not None):
         raise RulecError("Without data the rules are exact, so max_rules and weights cannot apply. Give data.")
     if hasattr(data, "select_dtypes"):
         declared = replace(declared, category_columns=[str(each) for each in data.select_dtypes("category")])
     try:
         imported = _imported(model, name, declared)
     except NotExact as refusal:
-        if data is None or not options.prune or not hasattr(model, "predict"):
+        if data is None or not given.prune or not hasattr(model, "predict"):
             raise
         note(
             "The model cannot be imported exactly, so the rules are learned from the answers of its predict. "
             f"An exact import was refused with: {refusal}"
         )
-        return distilled(called(model, data, target, given.weights), options, given.holdout, given.seed, progress)
+        settings = request.applied(_DISTILLING)
+        return distilled(called(model, data, target, settings.weights), settings, progress), settings
     if data is None:
         if isinstance(imported, ImportedScorecard):
-            return exact_scorecard(imported.rules)
-        return exact_rules(imported, options, declared.whole_numbers)
+            return exact_scorecard(imported.rules), request.applied(_EXACT_SCORECARD)
+        settings = request.applied(_EXACT_LIST)
+        return exact_rules(imported, settings, declared.whole_numbers), settings
 
     schema = imported.rules.schema
     source = open_source(data, [*schema.by_name, schema.target], list(schema.by_name))
@@ -70,18 +73,20 @@ def converted(model: Any, given: Given, declared: Declared, options: PruneOption
     if stored := stored_booleans(imported.rules, source):
         imported = _imported(model, name, replace(declared, booleans=[*declared.booleans, *stored]))
     target = schema.target if target is None and source.named(schema.target) else target
-    if isinstance(imported, ImportedScorecard) and options.prune:
-        subject = evaluated(imported.rules, imported.source, source, target, given.weights)
-        require_fit(imported.rules, subject.data, subject.ask({}, np.arange(subject.data.rows)), declared.whole_numbers)
-        return distilled(subject, options, given.holdout, given.seed, progress)
+    if isinstance(imported, ImportedScorecard) and given.prune:
+        settings = request.applied(_DISTILLING)
+        oracle = evaluated(imported.rules, imported.source, source, target, settings.weights)
+        require_fit(imported.rules, oracle.data, oracle.ask({}, np.arange(oracle.data.rows)), declared.whole_numbers)
+        return distilled(oracle, settings, progress), settings
     if target is None:
         raise RulecError("This needs the true classes: give target, as a column's name or as the labels.")
     rows = Inputs.of(imported.rules, source, target).labelled(target, given.weights)
     answers = predicted_labels(imported.rules, rows)
     require_fit(imported.rules, rows, answers, declared.whole_numbers)
     if isinstance(imported, ImportedScorecard):
-        return measured_scorecard(imported.rules, rows, answers)
-    return fitted_rules(imported, rows, answers, options, declared.whole_numbers, progress)
+        return measured_scorecard(imported.rules, rows, answers), request.applied(_MEASURED_SCORECARD)
+    settings = request.applied(_POST_PRUNING)
+    return fitted_rules(imported, rows, answers, settings, declared.whole_numbers, progress), settings
 
 
 def _imported(model: Any, target: str | None, declared: Declared) -> Imported | ImportedScorecard:

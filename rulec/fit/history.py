@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rulec.core.errors import RulecWarning
+from rulec.core.errors import RulecWarning, counted
 from rulec.core.layout import percent, text_table
 from rulec.core.rules import Condition
 from rulec.core.spelling import spell_clauses, spell_name, spell_value
@@ -45,6 +45,7 @@ class History:
     sizes: tuple[SizePoint, ...] = ()
     scans: int | None = None
     rows_fetched: int | None = None
+    _sampled_rows: int = field(default=0, repr=False)
     _sized_by: str = field(default="accuracy", repr=False)
     _unseen: UnseenAccuracy | None = field(default=None, repr=False, compare=False)
     _remarks: tuple[RulecWarning, ...] = field(default=(), repr=False, compare=False)
@@ -58,7 +59,10 @@ class History:
         table = [text_table(["", "rules", "conditions"], sizes)] if len(sizes) > 1 else []
         points = [[*point[:3], percent(point.accuracy)] for point in self.sizes]
         choices = ["", text_table(["brevity", "rules", "conditions", f"cross-validated {self._sized_by}"], points, 0)]
-        return "\n".join([self._opening, *table, *self._findings, *(choices if points else ())])
+        sample = f" The search took a sample of {counted(self._sampled_rows, 'row')}; the figures count all."
+        return "\n".join(
+            [self._opening + sample * bool(self._sampled_rows), *table, *self._findings, *(choices if points else ())]
+        )
 
     def trace(self) -> str:
         """What became of each rule, with the estimate before and after each dropped condition."""

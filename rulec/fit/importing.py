@@ -10,10 +10,11 @@ import numpy as np
 from rulec.core.arrays import Integers
 from rulec.core.errors import RulecError, counted, listing, note, shown, warn
 from rulec.core.layout import percent, text_table
-from rulec.core.options import Progress, PruneOptions
+from rulec.core.progress import Progress
 from rulec.core.rules import Provenance
 from rulec.core.schema import Kind
 from rulec.core.scorecard import Model, Scorecard
+from rulec.core.settings import Settings
 from rulec.data.reader import column_reader
 from rulec.data.sources.source import Source
 from rulec.data.table import Dataset, OrderedColumn
@@ -24,43 +25,45 @@ from rulec.evaluate.scoring import predicted_labels
 from rulec.evaluate.statistics import with_statistics
 from rulec.evaluate.tally import MemoryTally
 from rulec.fit.history import History
-from rulec.fit.pruning import Made, numbered, prune_rules, renumbered
+from rulec.fit.pipeline import FitResult, fit_list, numbered, renumbered
 from rulec.importers.imported import Imported, scope_of
 from rulec.passes.thresholds import shorten_thresholds
 
 _SHARE_OF_CHANCE = 0.8
 
 
-def exact_rules(model: Imported, options: PruneOptions, whole_numbers: Collection[str]) -> Made:
+def exact_rules(model: Imported, settings: Settings, whole_numbers: Collection[str]) -> FitResult:
     """The figures are the model's own counts of its training rows."""
     *rules, default = (
-        rule if counts is None else with_statistics(rule, counts, counts, model.rules.schema, options.estimator)
+        rule if counts is None else with_statistics(rule, counts, counts, model.rules.schema, settings.estimator)
         for rule, counts in zip(model.rules.with_default, model.counts, strict=True)
     )
     if model.is_disjoint:
         rules.sort(key=lambda rule: -(rule.estimate or 0))
     origin = f"{model.source}{', weighted' * bool(model.weighting)}, exact{scope_of(whole_numbers)}"
-    provenance = Provenance(origin, "training", model.training_rows, options.estimator)
+    provenance = Provenance(
+        origin, "training", model.training_rows, settings.estimator, is_weighted=bool(model.weighting)
+    )
     exact = replace(model.rules, rules=tuple(rules), default=default, provenance=provenance, settings=_settings(model))
     opening = (
         f"Exact: {counted(len(rules), 'rule')} of {counted(exact.condition_count, 'condition')}, equal to the "
         f"{model.source} on every row that it accepts{scope_of(whole_numbers)}. Give data for shorter ones."
     )
-    return Made(numbered(exact), History(_opening=opening, _tree=model.tree))
+    return FitResult(numbered(exact), History(_opening=opening, _tree=model.tree))
 
 
 def _settings(model: Imported) -> dict[str, Any]:
     return {"class_weight": model.weighting.class_weights} if model.weighting else {}
 
 
-def exact_scorecard(card: Scorecard) -> Made:
-    return Made(card, History(_opening=f"{_opening(card)} Give data for a short list that stands in for it."))
+def exact_scorecard(card: Scorecard) -> FitResult:
+    return FitResult(card, History(_opening=f"{_opening(card)} Give data for a short list that stands in for it."))
 
 
-def measured_scorecard(card: Scorecard, data: Dataset, answers: Integers) -> Made:
+def measured_scorecard(card: Scorecard, data: Dataset, answers: Integers) -> FitResult:
     fit = Accuracy.of_answers(answers, data)
     rows = f"the {counted(data.rows, 'row')} given; expect less if they shaped the model"
-    return Made(card, History(fit.value, _opening=_opening(card), _findings=(fit.line(rows),)))
+    return FitResult(card, History(fit.value, _opening=_opening(card), _findings=(fit.line(rows),)))
 
 
 def _opening(card: Scorecard) -> str:
@@ -98,35 +101,35 @@ def fitted_rules(
     model: Imported,
     data: Dataset,
     answers: Integers,
-    options: PruneOptions,
+    settings: Settings,
     whole_numbers: Collection[str],
     progress: Progress,
-) -> Made:
+) -> FitResult:
     """`answers` are the model's own on the `data`."""
     exact = replace(model.rules, schema=data.schema, settings=_settings(model))
     weighted = _as_in_training(model, data)
-    done = "post-pruned" if options.prune else f"exact{scope_of(whole_numbers)}"
+    done = "post-pruned" if settings.prune else f"exact{scope_of(whole_numbers)}"
     origin = f"{model.source}{', weighted' * (weighted is not data)}, {done}"
-    provenance = Provenance(origin, "pruning", weighted.rows, options.estimator, (data.fingerprint(),))
-    if options.prune:
+    provenance = Provenance(origin, "pruning", data=(data.fingerprint(),))
+    if settings.prune:
         opening = f"Post-pruned: these rules stand in for the {model.source}, and can differ from it."
         start = shorten_thresholds(exact, data.table)
     else:
         opening = f"Exact: these rules equal the {model.source} on every row that it accepts{scope_of(whole_numbers)}."
-        start, options = exact, replace(options, sort=options.sort and model.is_disjoint)
-    made = renumbered(prune_rules(start, MemoryTally(weighted), options, provenance, opening, progress), model.tree)
-    ours = predicted_labels(made.rules, data)
+        start, settings = exact, replace(settings, sort=settings.sort and model.is_disjoint)
+    result = renumbered(fit_list(start, MemoryTally(weighted), settings, provenance, progress), model.tree)
+    ours = predicted_labels(result.rules, data)
     agreement = float(np.mean(ours == answers))
     rows = [
         [name, len(each.rules), each.condition_count, percent(_accuracy(given, weighted))]
-        for name, each, given in (("  the model", exact, answers), ("  the rules", made.rules, ours))
+        for name, each, given in (("  the model", exact, answers), ("  the rules", result.rules, ours))
     ]
     findings = (
         f"On the {counted(data.rows, 'row')} given; expect less on new ones if they shaped either:",
         text_table(["", "rules", "conditions", "accuracy" if weighted.weights is None else "weighted accuracy"], rows),
         f"The rules agree with the model on {percent(agreement)} of these rows.",
     )
-    return Made(made.rules, replace(made.history, agreement=agreement, _findings=findings))
+    return result.telling(agreement=agreement, _opening=opening, _findings=findings)
 
 
 def require_fit(rules: Model, data: Dataset, answers: Integers, whole_numbers: Collection[str]) -> None:

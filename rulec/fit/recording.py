@@ -1,24 +1,27 @@
-"""The settings that a file records: how they get there, and how pruning takes them up again."""
+"""Writes the settings that shaped a rule set into it."""
 
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from rulec.core.errors import RulecError
-from rulec.core.options import PruneOptions
 from rulec.core.scorecard import Model
+from rulec.core.settings import DECLARED, Job, Settings, defaults_of, offered_by
 
-_NOT_OF_PRUNING = ("prune", "refine", "effort", "tidy")
+
+def with_settings(model: Model, settings: Settings, job: Job) -> Model:
+    """Those of the job take the place of any that the model had."""
+    names = [name for name in (*offered_by(job), "prune") if DECLARED[name].is_recorded]
+    return with_recorded(model, {name: getattr(settings, name) for name in names}, job)
 
 
-def with_settings(model: Model, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> Model:
-    recorded = {name: value for name, each in given.items() if (value := _recordable(each)) is not None}
-    shaping = {name: value for name, value in sorted(recorded.items()) if value != defaults.get(name)}
-    return replace(model, settings=shaping)
+def with_recorded(model: Model, values: Mapping[str, Any], job: Job) -> Model:
+    defaults = defaults_of(job)
+    changed = {name: None if (value := _recordable(each)) == defaults[name] else value for name, each in values.items()}
+    merged = sorted({**model.settings, **changed}.items())
+    return replace(model, settings={name: value for name, value in merged if value is not None})
 
 
 def _recordable(value: Any) -> Any:
@@ -30,7 +33,7 @@ def _recordable(value: Any) -> Any:
         return float(value)
     if isinstance(value, Mapping):
         return {_key(key): float(number) for key, number in value.items()} or None
-    return tuple(value) or None if isinstance(value, tuple) else None
+    return value or None if isinstance(value, tuple) and all(isinstance(each, str) for each in value) else None
 
 
 def _key(key: Any) -> Any:
@@ -38,16 +41,3 @@ def _key(key: Any) -> Any:
         return tuple(map(_key, key))
     key = _recordable(key)
     return int(key) if isinstance(key, float) else key
-
-
-def inherited(model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The given settings of pruning, and those of the file that do not contradict them."""
-    chosen = dict(given)
-    PruneOptions(**chosen)
-    for each in fields(PruneOptions):
-        if each.name in model.settings and each.name not in (*given, *_NOT_OF_PRUNING):
-            PruneOptions(**{each.name: model.settings[each.name]})
-            with suppress(RulecError):
-                PruneOptions(**chosen, **{each.name: model.settings[each.name]})
-                chosen[each.name] = model.settings[each.name]
-    return chosen

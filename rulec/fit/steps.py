@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rulec.core.options import Progress, PruneOptions
+from rulec.core.progress import Progress
 from rulec.core.rules import RuleList
+from rulec.core.settings import Settings
 from rulec.optimize.search import select
 from rulec.passes.context import Change, Context
 from rulec.passes.deduplicate import deduplicate
 from rulec.passes.default import choose_default
 from rulec.passes.drop_conditions import drop_conditions
-from rulec.passes.search_data import Practice
+from rulec.passes.search_data import SearchData
 from rulec.passes.shadowed import remove_shadowed
 from rulec.passes.sort import sort_by_estimate
 from rulec.passes.tidy import tidy
@@ -22,20 +23,22 @@ class Pass:
 
     name: str
     run: Callable[[RuleList, Context], RuleList]
-    enabled: Callable[[PruneOptions], bool]
+    enabled: Callable[[Settings], bool]
 
 
 PASSES = (
-    Pass("drop conditions", drop_conditions, lambda options: options.prune and options.drop_conditions),
-    Pass("tidy", tidy, lambda options: options.prune and options.drop_conditions and options.tidy),
-    Pass("remove duplicates", deduplicate, lambda options: options.prune and options.deduplicate),
-    Pass("sort", sort_by_estimate, lambda options: options.sort),
-    Pass("select", select, lambda options: options.searches),
-    Pass("", tidy, lambda options: options.searches and options.refine),
+    Pass("drop conditions", drop_conditions, lambda settings: settings.prune and settings.drop_conditions),
+    Pass("tidy", tidy, lambda settings: settings.prune and settings.drop_conditions and settings.tidy),
+    Pass("remove duplicates", deduplicate, lambda settings: settings.prune and settings.deduplicate),
+    Pass("sort", sort_by_estimate, lambda settings: settings.sort),
+    Pass("select", select, lambda settings: settings.searches),
+    Pass("", tidy, lambda settings: settings.searches and settings.refine),
     Pass(
-        "remove shadowed", remove_shadowed, lambda options: options.prune and options.deduplicate and not options.select
+        "remove shadowed",
+        remove_shadowed,
+        lambda settings: settings.prune and settings.deduplicate and not settings.select,
     ),
-    Pass("choose the default", choose_default, lambda options: options.prune and options.choose_default),
+    Pass("choose the default", choose_default, lambda settings: settings.prune and settings.choose_default),
 )
 
 
@@ -59,12 +62,12 @@ class Pruned:
     changes: tuple[Change, ...]
 
 
-def run_passes(rules: RuleList, practice: Practice, options: PruneOptions, progress: Progress) -> Pruned:
+def run_passes(rules: RuleList, data: SearchData, settings: Settings, progress: Progress) -> Pruned:
     changes: list[Change] = []
-    context = Context(practice.real_covers, practice, options, changes.append, progress)
+    context = Context(data.real_covers, data, settings, changes.append, progress)
     steps = [Step.after("start", rules)]
     for each in PASSES:
-        if each.enabled(options):
+        if each.enabled(settings):
             rules = each.run(rules, context)
             steps += [Step.after(each.name, rules)] * bool(each.name)
     return Pruned(rules, tuple(steps), tuple(changes))

@@ -25,8 +25,8 @@ from rulec.importers.sklearn_tree import import_tree, tree_columns
 from rulec.importers.xgboost import XgBoost
 
 _ENSEMBLES: dict[str, type[Ensemble]] = {
-    "RandomForestClassifier": sklearn_ensembles.Forest,
-    "ExtraTreesClassifier": sklearn_ensembles.Forest,
+    "RandomForestClassifier": sklearn_ensembles.ExtraTrees,
+    "ExtraTreesClassifier": sklearn_ensembles.ExtraTrees,
     "GradientBoostingClassifier": sklearn_ensembles.GradientBoosting,
     "HistGradientBoostingClassifier": sklearn_ensembles.HistGradientBoosting,
     "AdaBoostClassifier": sklearn_ensembles.AdaBoost,

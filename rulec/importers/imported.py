@@ -1,12 +1,12 @@
 """What an importer hands on."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from rulec.core.errors import listing, warn
 from rulec.core.rules import RuleList
-from rulec.core.schema import Label
 from rulec.core.scorecard import Scorecard
+from rulec.core.settings import ClassWeights
 from rulec.core.tree import Tree
 
 
@@ -14,7 +14,7 @@ from rulec.core.tree import Tree
 class Weighting:
     """How a model's training rows were weighted. `rows` has the number of them behind each rule, the default last."""
 
-    class_weights: Mapping[Label, float] | str | None
+    class_weights: ClassWeights
     rows: tuple[int, ...]
 
 

@@ -23,7 +23,7 @@ def _raw_tree(member: Any, columns: Sequence[Derived], classes: Sequence[int], p
     }
 
 
-class Forest(Ensemble):
+class ExtraTrees(Ensemble):
     """The points are the leaves' class shares, so the totals are what the forest averages."""
 
     link = "share"

@@ -12,18 +12,19 @@ from rulec.core.rules import Condition, merge
 from rulec.core.values import ValueSet, excluding
 from rulec.evaluate.covers import pack, places
 from rulec.evaluate.match import matches
-from rulec.optimize.state import Candidate, Standing
-from rulec.passes.search_data import Practice
+from rulec.optimize.state import Candidate, ListState
+from rulec.passes.search_data import SearchData
 from rulec.trees.attributes import MANY_CATEGORIES, QUANTILE_BINS, NominalAttribute, OrderedAttribute, encode
 
+# The histograms rank the columns only roughly, so the best few are fitted in earnest.
 _NEW_COLUMNS_TRIED = 2
 # A category moves in or out of a set only for this share of a condition's price, or sets would fit the noise.
 # Among many categories it takes more.
 _CATEGORY_PRICE = 0.5
 # Where the list's answers do not care, a rule leans to the rows of its own class.
-LEANING = 2e-3
-_LEANING_ROWS = 10_000  # An even sample of about so many shows the leaning.
-_RANKING_CELLS = 200_000
+TIE_BREAK = 2e-3
+_TIE_BREAK_ROWS = 10_000  # An even sample of about so many shows which way.
+_RANKING_CELLS = 200_000  # A sample of about so many values is enough to rank the columns.
 
 Variant = tuple[Condition, ...]
 # The conditions that stay, a place among them, any new one, and the rows that pass the first with what each would gain.
@@ -31,11 +32,11 @@ _Proposal = tuple[tuple[Condition, ...], int, Condition | None, Integers, Floats
 
 
 class Editor:
-    def __init__(self, practice: Practice, loss: Floats) -> None:
+    def __init__(self, data: SearchData, loss: Floats) -> None:
         """Rows are numbered as the bits of a cover are, in `loss` too."""
-        self._practice = practice
-        self._attributes, bins = encode(practice.data, QUANTILE_BINS)
-        self._bins = practice.covers.laid_out(bins)
+        self._data = data
+        self._attributes, bins = encode(data.rows, QUANTILE_BINS)
+        self._bins = data.covers.laid_out(bins)
         self._by_row = np.ascontiguousarray(self._bins.T)
         self._index = {each.feature.name: index for index, each in enumerate(self._attributes)}
         self._widths = np.array([each.bins for each in self._attributes], np.int64)
@@ -45,17 +46,17 @@ class Editor:
         self._category_prices = _CATEGORY_PRICE * (1 + 2 * choice)
         least = loss.min(axis=0)
         middling = (least + (loss.sum(axis=0) - least) / max(len(loss) - 1, 1)) / 2
-        stride = max(1, practice.real.rows // _LEANING_ROWS)
+        stride = max(1, data.real.rows // _TIE_BREAK_ROWS)
         is_sampled = np.arange(loss.shape[1]) % stride == 0
-        self._leaning = LEANING * stride * is_sampled * (middling - loss)
-        self._leaning_rows = pack(is_sampled)
+        self._tie_breaks = TIE_BREAK * stride * is_sampled * (middling - loss)
+        self._tie_break_rows = pack(is_sampled)
 
-    def variants(self, candidate: Candidate, standing: Standing, price: float, *, may_add: bool) -> Iterator[Variant]:
-        """Each test dropped, each column's tests fitted anew, and tests on new columns. `standing` lacks the rule."""
-        counted, conditions = standing.at_stake(candidate) | self._leaning_rows, candidate.rule.conditions
-        covers = [self._practice.covers.of(_without(conditions, place)) & counted for place in range(len(conditions))]
+    def variants(self, candidate: Candidate, state: ListState, price: float, *, may_add: bool) -> Iterator[Variant]:
+        """Each test dropped, each column's tests fitted anew, and tests on new columns. `state` lacks the rule."""
+        counted, conditions = state.at_stake(candidate) | self._tie_break_rows, candidate.rule.conditions
+        covers = [self._data.covers.of(_without(conditions, place)) & counted for place in range(len(conditions))]
         own = places(candidate.cover & counted)
-        all_gains = self._gains(candidate, standing, reduce(or_, covers, candidate.cover & counted))
+        all_gains = self._gains(candidate, state, reduce(or_, covers, candidate.cover & counted))
         proposals = self._refits(conditions, covers, all_gains, price)
         if may_add:
             proposals = chain(proposals, self._additions(conditions, own, all_gains.take(own), price))
@@ -66,12 +67,12 @@ class Editor:
             variant = merge((*others[:place], new, *others[place:])) if new else others
             added = sum(each.count for each in variant) - candidate.rule.condition_count
             # Measuring a variant at its new rank is dear on many rows. There it must first gain at the present rank.
-            if not self._practice.is_large or self._gain_of(new, rows, gains) - price * added > least:
+            if not self._data.is_large or self._gain_of(new, rows, gains) - price * added > least:
                 yield variant
 
     def _gain_of(self, test: Condition | None, rows: Integers, gains: Floats) -> float:
         if test:
-            gains = gains.compress(matches(test.values, self._practice.covers.column(test.feature).take(rows)))
+            gains = gains.compress(matches(test.values, self._data.covers.column(test.feature).take(rows)))
         return float(gains.sum())
 
     def _refits(self, conditions: Variant, covers: list[Bits], all_gains: Floats, price: float) -> Iterator[_Proposal]:
@@ -93,11 +94,12 @@ class Editor:
             values = self._fit(index, ~feature.set_of(()), rows, gains, price)
             yield conditions, len(conditions), Condition(feature.name, values), rows, gains
 
-    def _gains(self, candidate: Candidate, standing: Standing, wanted: Bits) -> Floats:
+    def _gains(self, candidate: Candidate, state: ListState, wanted: Bits) -> Floats:
         """What each row would gain by matching the rule. Only the wanted ones are filled in."""
-        rows, gains = places(wanted), np.empty(len(standing.cost))
-        mended = standing.cost.take(rows) - standing.loss[candidate.label].take(rows)
-        gains[rows] = mended * (standing.rank.take(rows) < candidate.rank) + self._leaning[candidate.label].take(rows)
+        rows, gains = places(wanted), np.empty(len(state.cost))
+        gains[rows] = self._tie_breaks[candidate.label].take(rows)
+        rows = places(wanted & state.at_stake(candidate))
+        gains[rows] += state.cost.take(rows) - state.loss[candidate.label].take(rows)
         return gains
 
     def _promising(self, rows: Integers, gains: Floats, price: float, used: tuple[Condition, ...]) -> list[int]:

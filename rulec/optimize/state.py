@@ -1,55 +1,49 @@
 """A list under search: which rule decides each row, kept up to date as rules come and go."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from rulec.core.arrays import Bits, Floats, Integers
+from rulec.core.arrays import Bits, Floats
 from rulec.core.rules import Rule
 from rulec.evaluate.covers import pack, places
 
 
+class SortKey(NamedTuple):
+    """Rules stand in rising order of this: the best estimate first, then the shortest, then the oldest."""
+
+    pessimistic_error: float
+    conditions: int
+    serial: int
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A rule with the rows that it matches. The higher its rank, the earlier it stands."""
+    """A rule with the rows that it matches. `right` and `support` weigh the real ones."""
 
     rule: Rule
     label: int
     cover: Bits
-    rank: float
+    key: SortKey
     size: float
-    breadth: float  # Half of what its rows of its own class outweigh the others by.
-
-    @cached_property
-    def rows(self) -> Integers:
-        return places(self.cover)
+    right: float
+    support: float
 
 
-class Standing:
-    """Each chosen rule has a slot, and each row a bit for every slot whose rule matches it. Slot 0 is the default.
-
-    Rows are numbered as the bits of a cover are.
-    """
+class ListState:
+    """`chosen` is in deciding order. Rows are numbered as the bits of a cover are, and `cost` has each one's loss."""
 
     def __init__(self, loss: Floats, default: int) -> None:
         self.loss, self.default = loss, default
-        self.slots: dict[Candidate, int] = {}
-        self.rank = np.full(loss.shape[1], -np.inf)
+        self.chosen: list[Candidate] = []
         self.cost = loss[default].copy()
         self._answers = np.full(loss.shape[1], default, np.min_scalar_type(len(loss)))
-        self._matching = np.ones((loss.shape[1], 1), np.uint8)
-        self._ranks, self._labels = np.full(8, -np.inf), np.full(8, default)
-        self._free = list(range(7, 0, -1))
+        self._keys: list[SortKey] = []
+        self._covers: Bits = np.empty((0, loss.shape[1] // 64), np.uint64)
+        self._left_at: dict[int, Bits] = {}
         self._answered_otherwise: dict[int, Bits] = {}
-
-    @property
-    def size(self) -> float:
-        return sum(each.size for each in self.slots)
-
-    @property
-    def chosen(self) -> list[Candidate]:
-        return sorted(self.slots, key=lambda each: -each.rank)
 
     @property
     def unlocked(self) -> list[Candidate]:
@@ -57,44 +51,45 @@ class Standing:
 
     def mended(self, candidate: Candidate) -> float:
         """What adding it would save."""
-        rows = self._won(places(candidate.cover & self._other_than(candidate.label)), candidate)
+        rows = places(candidate.cover & self.at_stake(candidate))
         return float(self.cost.take(rows).sum() - self.loss[candidate.label].take(rows).sum())
 
     def at_stake(self, candidate: Candidate) -> Bits:
         """The rows whose answer would change if the rule matched them."""
-        return self._other_than(candidate.label) & pack(self.rank < candidate.rank)
+        if candidate.label not in self._answered_otherwise:
+            self._answered_otherwise[candidate.label] = pack(self._answers != candidate.label)
+        return self._answered_otherwise[candidate.label] & self.reaching(candidate)
 
-    def _other_than(self, label: int) -> Bits:
-        if label not in self._answered_otherwise:
-            self._answered_otherwise[label] = pack(self._answers != label)
-        return self._answered_otherwise[label]
-
-    def _won(self, rows: Integers, candidate: Candidate) -> Integers:
-        return rows.compress(self.rank.take(rows) < candidate.rank)
+    def reaching(self, candidate: Candidate) -> Bits:
+        """The rows that no rule above its place takes."""
+        position = bisect_left(self._keys, candidate.key)
+        if position not in self._left_at:
+            self._left_at[position] = ~np.bitwise_or.reduce(self._covers[:position])
+        return self._left_at[position]
 
     def add(self, candidate: Candidate) -> None:
-        if not self._free:
-            count = len(self._ranks)
-            self._free = list(range(2 * count - 1, count - 1, -1))
-            self._ranks, self._labels = np.tile(self._ranks, 2), np.tile(self._labels, 2)
-            self._matching = np.hstack([self._matching, np.zeros_like(self._matching)])
-        slot = self.slots[candidate] = self._free.pop()
-        self._ranks[slot], self._labels[slot] = candidate.rank, candidate.label
-        self._matching[candidate.rows, slot >> 3] |= 1 << (slot & 7)
-        rows = self._won(candidate.rows, candidate)
-        self._answers[rows] = candidate.label
-        self._answered_otherwise.clear()
-        self.rank[rows], self.cost[rows] = candidate.rank, self.loss[candidate.label].take(rows)
+        position, rows = bisect_left(self._keys, candidate.key), places(candidate.cover & self.at_stake(candidate))
+        self._answers[rows], self.cost[rows] = candidate.label, self.loss[candidate.label].take(rows)
+        self.chosen.insert(position, candidate)
+        self._keys.insert(position, candidate.key)
+        self._changed(np.vstack([self._covers[:position], candidate.cover, self._covers[position:]]), position)
 
     def remove(self, candidate: Candidate) -> None:
-        slot = self.slots.pop(candidate)
-        self._free.append(slot)
-        self._matching[candidate.rows, slot >> 3] &= 255 - (1 << (slot & 7))
-        rows = candidate.rows[self.rank.take(candidate.rows) == candidate.rank]
-        if len(rows):
-            order = np.argsort(np.argsort(self._ranks, kind="stable")).astype(np.min_scalar_type(len(self._ranks)))
-            bits = np.unpackbits(self._matching.take(rows, axis=0), axis=1, bitorder="little")
-            slots = (bits * order).argmax(axis=1)
-            self.rank[rows], self.cost[rows] = self._ranks[slots], self.loss[self._labels[slots], rows]
-            self._answers[rows] = self._labels[slots]
-            self._answered_otherwise.clear()
+        position, freed = bisect_left(self._keys, candidate.key), candidate.cover & self.reaching(candidate)
+        del self.chosen[position], self._keys[position]
+        self._changed(np.delete(self._covers, position, axis=0), position)
+        for later in np.flatnonzero((self._covers[position:] & freed).any(axis=1)).tolist():
+            heir = self.chosen[position + later]
+            self._answer(freed & heir.cover, heir.label)
+            freed &= ~heir.cover
+        self._answer(freed, self.default)
+
+    def _answer(self, cover: Bits, label: int) -> None:
+        if cover.any():
+            rows = places(cover)
+            self._answers[rows], self.cost[rows] = label, self.loss[label].take(rows)
+
+    def _changed(self, covers: Bits, position: int) -> None:
+        self._covers = covers
+        self._left_at = {at: rows for at, rows in self._left_at.items() if at <= position}
+        self._answered_otherwise.clear()

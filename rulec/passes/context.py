@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rulec.core.options import Progress, PruneOptions
+from rulec.core.progress import Progress
 from rulec.core.rules import Rule
+from rulec.core.settings import Settings
 from rulec.evaluate.covers import Covers
-from rulec.passes.search_data import Practice
+from rulec.passes.search_data import SearchData
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,11 @@ class Change:
 @dataclass(frozen=True)
 class Context:
     covers: Covers
-    practice: Practice
-    options: PruneOptions
+    data: SearchData
+    settings: Settings
     record: Callable[[Change], None]
     progress: Progress
 
     def estimate(self, rule: Rule) -> float:
         counts = self.covers.class_counts(self.covers.of(rule.conditions))
-        return self.options.estimator.of(counts[self.covers.data.schema.class_index[rule.outcome]], counts.sum())
+        return self.settings.estimator.of(counts[self.covers.data.schema.class_index[rule.outcome]], counts.sum())

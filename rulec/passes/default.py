@@ -7,11 +7,11 @@ from rulec.passes.context import Context
 
 
 def choose_default(rules: RuleList, context: Context) -> RuleList:
-    practice = context.practice
-    uncovered = practice.covers.everything
+    data = context.data
+    uncovered = data.covers.everything
     for rule in rules.rules:
-        uncovered = uncovered & ~practice.covers.of(rule.conditions)
-    left, overall = practice.loss[:, practice.covers.rows(uncovered)].sum(axis=1).round(9), practice.loss.sum(axis=1)
+        uncovered = uncovered & ~data.covers.of(rule.conditions)
+    left, overall = data.loss[:, data.covers.rows(uncovered)].sum(axis=1).round(9), data.loss.sum(axis=1)
     # Ties, which include there being no such rows, go to the class that does best overall.
     best = min(range(len(left)), key=lambda index: (left[index], overall[index]))
     outcome = rules.schema.classes[best]

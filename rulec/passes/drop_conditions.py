@@ -14,7 +14,7 @@ from rulec.passes.context import Change, Context
 
 def drop_conditions(rules: RuleList, context: Context) -> RuleList:
     shortened, locked = [], [rule for rule in rules.rules if rule.locked]
-    context = replace(context, covers=context.practice.guide_covers)
+    context = replace(context, covers=context.data.guide_covers)
     for done, rule in enumerate(rules.rules):
         context.progress("Pruning rules", done, len(rules.rules))
         guarded = [each for each in locked if each in rules.rules[done:]]
@@ -32,14 +32,14 @@ def _shorten(rule: Rule, guarded: Sequence[Rule], context: Context) -> Rule:
     estimate = context.estimate(rule)
     while tests:
         counts = covers.class_counts(_each_left_out(stack, covers.everything))
-        without = context.options.estimator(counts[:, schema.class_index[rule.outcome]], counts.sum(axis=1))
+        without = context.settings.estimator(counts[:, schema.class_index[rule.outcome]], counts.sum(axis=1))
         for place in range(len(tests)) if guarded else ():
             gained = (*tests[:place], *tests[place + 1 :], Condition(tests[place].feature, ~tests[place].values))
             if any(all(not each.values.is_empty for each in merge((*gained, *other.conditions))) for other in guarded):
                 without[place] = -1
         # Among equals the latest test goes, as it was chosen on the fewest rows.
         best = len(tests) - 1 - int(without[::-1].round(12).argmax())
-        too_long = sum(test.count for test in tests) > (context.options.max_conditions or math.inf)
+        too_long = sum(test.count for test in tests) > (context.settings.max_conditions or math.inf)
         if without[best] < 0 or (without[best] < estimate - 1e-12 and not too_long):
             break
         (dropped,) = spell_clauses((tests.pop(best),), schema)

@@ -1,7 +1,7 @@
 """The rows that the search for a list works on, and what each answer would cost on each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,38 +9,42 @@ import numpy as np
 
 from rulec.core.arrays import Bits, Floats, Integers
 from rulec.core.errors import RulecError, shown
-from rulec.core.options import NOT_NEGATIVE
+from rulec.core.ranges import NOT_NEGATIVE
 from rulec.core.rules import Rule
 from rulec.core.schema import Schema
 from rulec.data.table import Dataset
 from rulec.data.weighting import class_position, reweighted
 from rulec.evaluate.covers import Covers, pack, places
 
+# Past this, measuring every variant of a rule in full would take most of the time.
 _MANY_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class Practice:
-    """`data` has the `real` rows, then any made-up ones. `loss` has a row per class and a column per row."""
+class SearchData:
+    """`rows` has the `real` rows, then any synthetic ones. `loss` has a row per class and a column per row."""
 
     real: Dataset
     costs: Floats
-    data: Dataset
+    rows: Dataset
     loss: Floats
     more_candidates: tuple[Rule, ...] = ()
-    test_costs: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, data: Dataset, given_costs: Mapping[Any, Any] | None) -> "Practice":
+    def of(cls, data: Dataset, given_costs: Mapping[Any, Any] | None) -> "SearchData":
         costs = cost_matrix(data, given_costs)
         return cls(data, costs, data, costs.T[:, data.labels] * data.row_weights)
 
-    def judged_by(self, real: Dataset) -> "Practice":
+    def judged_by(self, real: Dataset) -> "SearchData":
         """The same search, with supports and estimates that count these labels of the real rows."""
-        if self.data is self.real:
-            return replace(self, real=real, data=real)
-        labels = np.concatenate([real.labels, self.data.labels[real.rows :]])
-        return replace(self, real=real, data=replace(self.data, labels=labels))
+        if not self.is_augmented:
+            return replace(self, real=real, rows=real)
+        labels = np.concatenate([real.labels, self.rows.labels[real.rows :]])
+        return replace(self, real=real, rows=replace(self.rows, labels=labels))
+
+    @property
+    def is_augmented(self) -> bool:
+        return self.rows is not self.real
 
     @property
     def is_large(self) -> bool:
@@ -49,12 +53,12 @@ class Practice:
 
     @cached_property
     def evidence(self) -> Floats:
-        """Each bit's weight in a rule's support and estimate, which is 0 for a made-up row."""
-        return self.covers.laid_out(np.concatenate([self.real.row_weights, np.zeros(self.data.rows - self.real.rows)]))
+        """Each bit's weight in a rule's support and estimate, which is 0 for a synthetic row."""
+        return self.covers.laid_out(np.concatenate([self.real.row_weights, np.zeros(self.rows.rows - self.real.rows)]))
 
     def weigh(self, cover: Bits, label: int) -> tuple[float, float]:
         """The evidence of the covered rows that have this class, and of them all."""
-        if self.data is self.real and self.real.weights is None:
+        if not self.is_augmented and self.real.weights is None:
             counts = self.covers.class_counts(cover)
             return float(counts[label]), float(counts.sum())
         rows = places(cover & self._real_rows)
@@ -68,7 +72,7 @@ class Practice:
     @cached_property
     def labels(self) -> Integers:
         """Each bit's class."""
-        return self.covers.laid_out(self.data.labels.astype(np.min_scalar_type(len(self.loss))))
+        return self.covers.laid_out(self.rows.labels.astype(np.min_scalar_type(len(self.loss))))
 
     @cached_property
     def guide(self) -> Dataset:
@@ -83,11 +87,11 @@ class Practice:
 
     @cached_property
     def covers(self) -> Covers:
-        return Covers(self.data)
+        return Covers(self.rows)
 
     @cached_property
     def real_covers(self) -> Covers:
-        return self.covers if self.data is self.real else Covers(self.real)
+        return self.covers if not self.is_augmented else Covers(self.real)
 
     @cached_property
     def guide_covers(self) -> Covers:

@@ -13,11 +13,11 @@ from rulec.passes.context import Change, Context
 
 
 def tidy(rules: RuleList, context: Context) -> RuleList:
-    return rules.with_rules(_tidied(rule, context) for rule in rules.rules)
+    return rules.with_rules(rule if rule.locked else _tidied(rule, context) for rule in rules.rules)
 
 
 def _tidied(rule: Rule, context: Context) -> Rule:
-    covers, schema = context.practice.covers, context.covers.data.schema
+    covers, schema = context.data.covers, context.covers.data.schema
     cover = covers.of(rule.conditions)
     conditions = []
     for condition in rule.conditions:

@@ -1,4 +1,4 @@
-"""Labels made-up rows with a forest and a network, blended as suits the real rows that each has not seen."""
+"""Labels synthetic rows with a forest and a network, blended as suits the real rows that each has not seen."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -7,25 +7,26 @@ import numpy as np
 
 from rulec.core.arrays import Floats
 from rulec.data.table import Dataset
-from rulec.teachers.extra_trees import Forest
-from rulec.teachers.munge import MadeUp
+from rulec.teachers.extra_trees import ExtraTrees
+from rulec.teachers.munge import SyntheticRows
 from rulec.teachers.network import network_inputs, network_shares
 
+# Each row then has about 30 trees, and one network, that have not seen it.
 _TREES, _NETWORKS = 100, 4
-_ENTRIES_AT_ONCE = 300_000
+_ENTRIES_AT_ONCE = 300_000  # Trees x rows: enough to spread numpy's cost per call, and few enough for the cache.
 
 
-def taught_shares(data: Dataset, made: MadeUp, rng: np.random.Generator) -> Floats:
-    """A row per class and a column per made-up row."""
-    real, origin, bins = data.rows, made.origin, made.bins
+def blended_shares(data: Dataset, synthetic: SyntheticRows, rng: np.random.Generator) -> Floats:
+    """A row per class and a column per synthetic row."""
+    real, origin, bins = data.rows, synthetic.origin, synthetic.bins
     at_once = int(np.clip(_ENTRIES_AT_ONCE // len(origin), 1, _TREES // 4))
-    forest = Forest(data, bins, made.ordered, origin)
+    forest = ExtraTrees(data, bins, synthetic.ordered, origin)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         votes = pool.map(lambda each: forest.votes(at_once, each), rng.spawn(-(-_TREES // at_once)))
         by_forest = sum(votes, np.full(1, 1e-9))
     by_forest /= by_forest.sum(axis=0)
 
-    points, weights = network_inputs(made.attributes, bins, real), data.row_weights
+    points, weights = network_inputs(synthetic.attributes, bins, real), data.row_weights
     fold = rng.permutation(real)[origin] % _NETWORKS
     by_network = np.empty_like(by_forest)
     for each in range(min(_NETWORKS, real)):

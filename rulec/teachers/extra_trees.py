@@ -1,4 +1,4 @@
-"""A forest of randomised trees, as a teacher. It keeps no trees: the rows to label ride along as they grow."""
+"""Extra-Trees (Geurts, Ernst and Wehenkel). It keeps no trees: the rows to label ride along as they grow."""
 
 import numpy as np
 
@@ -6,13 +6,13 @@ from rulec.core.arrays import Floats, Integers, Mask
 from rulec.data.table import Dataset
 from rulec.trees.criteria import gini
 
-_IN_BAG = 0.7
-_LEAF_ROWS = 2
-_RETRIES = 3
+_IN_BAG = 0.7  # Each tree leaves the other rows out, so that it can vote on them.
+_LEAF_ROWS = 2  # Splitting a pair would only add a level.
+_RETRIES = 3  # After so many draws with no test that parts them, a node's rows are taken as alike.
 
 
-class Forest:
-    """`bins` has the real rows, then the made-up ones. `origin` gives the real row behind each of either."""
+class ExtraTrees:
+    """`bins` has the real rows, then the synthetic ones. `origin` gives the real row behind each of either."""
 
     def __init__(self, data: Dataset, bins: Integers, ordered: Mask, origin: Integers) -> None:
         self._data, self._ordered, self._origin = data, ordered, origin

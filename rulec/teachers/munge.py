@@ -1,4 +1,4 @@
-"""Rows that could have been in the table: each a real row, with values swapped in from a near neighbour."""
+"""Synthetic rows by MUNGE (Bucila, Caruana and Niculescu-Mizil): a real row, with values from a near neighbour."""
 
 from dataclasses import dataclass
 
@@ -8,16 +8,19 @@ from rulec.core.arrays import Integers, Mask
 from rulec.data.table import Dataset, Table
 from rulec.trees.attributes import QUANTILE_BINS, Attribute, OrderedAttribute, encode
 
-_MADE_PER_REAL, _FEWEST, _MOST = 12, 8000, 60_000
-_MOST_CELLS = 6_000_000
-_NEIGHBOURS = 10
-_GROUP_ROWS = 4000
-_CATEGORIES_COMPARED = 16
+# More rows than these no longer change the list that the search finds.
+_PER_REAL_ROW, _FEWEST, _MOST = 12, 8000, 60_000
+_MOST_CELLS = 6_000_000  # Bounds the time and the memory on wide tables.
+_NEIGHBOURS = 10  # With one only, the rows would not fill the space between the real ones.
+_GROUP_ROWS = 4000  # The search for neighbours is quadratic in this.
+_CATEGORIES_COMPARED = 16  # The commonest; each is a dimension of the distance.
+# Two categories are then about as far apart as two numbers with half the rows between them.
+_CATEGORY_SCALE = 0.6
 
 
 @dataclass(frozen=True)
-class MadeUp:
-    """The real rows, then the made-up ones. `origin` has the real row that each started as, and `sources`, for each
+class SyntheticRows:
+    """The real rows, then the synthetic ones. `origin` has the real row that each started as, and `sources`, for each
     input, the real row whose value it has."""
 
     table: Table
@@ -28,23 +31,23 @@ class MadeUp:
     bins: Integers
 
 
-def make_up(data: Dataset, rng: np.random.Generator) -> MadeUp:
+def munge(data: Dataset, rng: np.random.Generator) -> SyntheticRows:
     attributes, bins = encode(data, QUANTILE_BINS)
     ordered, real = (
         np.array([isinstance(each, OrderedAttribute) for each in attributes], np.bool_),
         np.arange(data.rows),
     )
-    count = min(int(np.clip(_MADE_PER_REAL * data.rows, _FEWEST, _MOST)), _MOST_CELLS // len(bins))
+    count = min(int(np.clip(_PER_REAL_ROW * data.rows, _FEWEST, _MOST)), _MOST_CELLS // len(bins))
     origin = np.resize(rng.permutation(data.rows), count)
     donors = zip(attributes, _donors(bins, ordered, origin, rng), strict=True)
     sources = {each.feature.name: np.concatenate([real, rows]) for each, rows in donors}
     table = Table({name: data.table.columns[name].take(rows) for name, rows in sources.items()}, data.rows + count)
     bins = np.stack([column[rows] for column, rows in zip(bins, sources.values(), strict=True)])
-    return MadeUp(table, np.concatenate([real, origin]), sources, attributes, ordered, bins)
+    return SyntheticRows(table, np.concatenate([real, origin]), sources, attributes, ordered, bins)
 
 
 def _donors(bins: Integers, ordered: Mask, origin: Integers, rng: np.random.Generator) -> Integers:
-    """For each column and made-up row, the real row whose value it takes: its origin's, its neighbour's or, for a
+    """For each column and synthetic row, the real row whose value it takes: its origin's, its neighbour's or, for a
     number, one that lies between theirs."""
     near = _neighbours(bins, ordered, rng)
     partner = near[origin, rng.integers(near.shape[1], size=len(origin))]
@@ -69,7 +72,9 @@ def _neighbours(bins: Integers, ordered: Mask, rng: np.random.Generator) -> Inte
         if is_ordered:
             parts.append((2 * (np.cumsum(counts) - counts / 2) / rows)[column][:, None])
         else:
-            parts.append((column[:, None] == np.argsort(-counts, kind="stable")[:_CATEGORIES_COMPARED]) * 0.6)
+            parts.append(
+                (column[:, None] == np.argsort(-counts, kind="stable")[:_CATEGORIES_COMPARED]) * _CATEGORY_SCALE
+            )
     points = np.hstack(parts, dtype=np.float32)
     wanted = min(_NEIGHBOURS, rows - 1)
     near = np.empty((rows, wanted), np.int64)

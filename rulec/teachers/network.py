@@ -9,9 +9,10 @@ from rulec.core.arrays import Floats, Integers
 from rulec.trees.attributes import Attribute, OrderedAttribute
 
 Matrix = NDArray[np.float32]
+# Sized to fit in a fraction of a second; a high rate makes up for the few steps.
 _HIDDEN, _BATCH, _RATE, _DECAY = 64, 128, 0.02, 1.0
 _FEWEST_STEPS, _MOST_STEPS = 400, 4000
-_CATEGORIES_SEEN = 32
+_CATEGORIES_SEEN = 32  # The commonest. Rarer ones would widen the layer for few rows.
 
 
 def network_inputs(attributes: Sequence[Attribute], bins: Integers, real: int) -> Matrix:

@@ -1,4 +1,4 @@
-"""A model to be distilled, with its rows: one that rulec can evaluate itself, or any object with `predict`."""
+"""The oracle that distilling asks, as in TREPAN: a model that rulec can evaluate, or any object with `predict`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -11,17 +11,18 @@ from rulec.core.errors import RulecError, listing
 from rulec.core.extras import extra_module
 from rulec.core.schema import Kind, Schema
 from rulec.core.scorecard import Model
+from rulec.core.settings import Settings
 from rulec.data.reader import Inputs, column_reader
 from rulec.data.sources.memory import text_of
 from rulec.data.sources.opening import open_source
 from rulec.data.sources.source import Source
 from rulec.data.table import Dataset, Table
-from rulec.data.training import ColumnChoices, read_training
+from rulec.data.training import read_training
 from rulec.evaluate.scoring import predicted_classes, predicted_labels
 
 
 @dataclass(frozen=True)
-class Subject:
+class Oracle:
     """`ask` gives the model's classes for rows that take each input from the row of `data` given for it, and all else
     from the `origin` rows. Without `has_truth`, the labels of `data` are the model's own."""
 
@@ -33,7 +34,7 @@ class Subject:
     fingerprint: str
 
 
-def evaluated(model: Model, name: str, source: Source, target: Any, weights: Any) -> Subject:
+def evaluated(model: Model, name: str, source: Source, target: Any, weights: Any) -> Oracle:
     inputs = Inputs.of(model, source, target)
     if target is None:
         whole = inputs.labelled(
@@ -52,10 +53,10 @@ def evaluated(model: Model, name: str, source: Source, target: Any, weights: Any
 
     usable = tuple(each for each in model.used_features if each.kind is not Kind.ANY)
     data = replace(whole, schema=replace(whole.schema, features=usable))
-    return Subject(name, data, target is not None, ask, whole.schema, whole.fingerprint())
+    return Oracle(name, data, target is not None, ask, whole.schema, whole.fingerprint())
 
 
-def called(model: Any, data: Any, target: Any, weights: Any) -> Subject:
+def called(model: Any, data: Any, target: Any, weights: Any) -> Oracle:
     """The model gets a pandas frame with the data's own types, or an array if the data is one."""
     is_array = isinstance(data, np.ndarray) or hasattr(data, "toarray")
     frame = (
@@ -71,7 +72,7 @@ def called(model: Any, data: Any, target: Any, weights: Any) -> Subject:
         inputs = frame[fitted] if fitted and set(fitted) <= set(frame) else frame.drop(columns=roles, errors="ignore")
         ignored = [str(each) for each in frame if each not in inputs and each not in roles]
     own = _predictions(model, inputs)
-    rows, kept = read_training(frame, own if target is None else target, weights, ColumnChoices(ignored))
+    rows, kept = read_training(frame, own if target is None else target, Settings(weights=weights, ignore=ignored))
     rows = rows.with_classes(_shared_classes(rows, [*np.unique(own).tolist(), *getattr(model, "classes_", ())]))
     positions = {text_of(label): index for index, label in enumerate(rows.schema.classes)}
     numbers, names = np.arange(len(inputs))[kept], open_source(inputs).columns
@@ -88,7 +89,7 @@ def called(model: Any, data: Any, target: Any, weights: Any) -> Subject:
             raise RulecError(f"The model gives {listing(unknown, 3)}, which no row has. Give rows of every class.")
         return np.array([positions[text_of(each)] for each in distinct.tolist()]).take(codes)
 
-    return Subject(type(model).__name__, rows, target is not None, ask, rows.schema, rows.fingerprint())
+    return Oracle(type(model).__name__, rows, target is not None, ask, rows.schema, rows.fingerprint())
 
 
 def _as_frame(source: Source) -> Any:

@@ -6,8 +6,9 @@ import numpy as np
 
 from rulec.core.arrays import Floats
 from rulec.core.errors import RulecError, shown, suggest
-from rulec.core.options import Progress, TreeOptions, no_progress
+from rulec.core.progress import Progress, no_progress
 from rulec.core.schema import Schema
+from rulec.core.settings import Settings
 from rulec.core.tree import Node, Split, Tree
 from rulec.core.values import NumberSet, ValueSet, excluding
 from rulec.trees.attributes import MANY_CATEGORIES, Attribute, OrderedAttribute
@@ -34,8 +35,8 @@ _ALGORITHMS = {
 }
 
 
-def grow(source: CountSource, schema: Schema, options: TreeOptions, progress: Progress = no_progress) -> Tree:
-    return _Grower(source, schema, options).run(progress)
+def grow(source: CountSource, schema: Schema, settings: Settings, progress: Progress = no_progress) -> Tree:
+    return _Grower(source, schema, settings).run(progress)
 
 
 def best_splits(source: CountSource, algorithm: str) -> list[tuple[float, Split]]:
@@ -55,15 +56,16 @@ def best_splits(source: CountSource, algorithm: str) -> list[tuple[float, Split]
 
 
 class _Grower:
-    def __init__(self, source: CountSource, schema: Schema, options: TreeOptions) -> None:
-        self.source, self.schema, self.options = source, schema, options
-        self.algorithm = _ALGORITHMS[options.algorithm]
-        self.min_leaf = options.min_leaf or self.algorithm.min_leaf
-        for name in options.attribute_costs:
+    def __init__(self, source: CountSource, schema: Schema, settings: Settings) -> None:
+        self.source, self.schema, self.settings = source, schema, settings
+        self.algorithm = _ALGORITHMS[settings.algorithm]
+        self.min_leaf = settings.min_leaf or self.algorithm.min_leaf
+        costs = settings.attribute_costs or {}
+        for name in costs:
             if name not in schema.by_name:
                 advice = suggest(name, list(schema.by_name), "inputs")
                 raise RulecError(f"There is a cost for {shown(name)}, which is not an input. {advice}")
-        self.costs = np.array([options.attribute_costs.get(each.feature.name, 1.0) for each in source.attributes])
+        self.costs = np.array([costs.get(each.feature.name, 1.0) for each in source.attributes])
         self.ordered = np.array([isinstance(each, OrderedAttribute) for each in source.attributes], np.bool_)
         self.nodes = [Node(tuple(source.class_counts().tolist()))]
 
@@ -88,14 +90,14 @@ class _Grower:
     def _may_split(self, node: Node, depth: int) -> bool:
         rows = sum(node.counts)
         mixed = rows - max(node.counts) > _TOLERANCE * rows
-        return mixed and rows >= 2 * self.min_leaf * (1 - _TOLERANCE) and depth != self.options.max_depth
+        return mixed and rows >= 2 * self.min_leaf * (1 - _TOLERANCE) and depth != self.settings.max_depth
 
     def _choose(self, rows: Floats) -> list[tuple[Proposals, int] | None]:
         """For each node of the level, the group of its best split."""
         blocks = []
         for cells in self.source.cells():
             splitter = best_cut if self.ordered[cells.attribute[0]] else self.algorithm.category_splitter
-            if found := propose(cells, splitter, self.algorithm.impurity, self.min_leaf, self.options.missing_method):
+            if found := propose(cells, splitter, self.algorithm.impurity, self.min_leaf, self.settings.missing_method):
                 blocks.append(found)
         if not blocks:
             return [None] * len(rows)
@@ -103,7 +105,7 @@ class _Grower:
             np.concatenate([getattr(block, name) for block in blocks])
             for name in ("node", "attribute", "gain", "split_information", "distinct")
         )
-        allowed = gain >= self.options.min_gain - _TOLERANCE
+        allowed = gain >= self.settings.min_gain - _TOLERANCE
         merit = np.where(allowed, gain, 0.0)
         if self.algorithm.by_ratio:
             # C4.5 charges a numeric split for the choice among its cuts, which would otherwise favour noise.
@@ -133,7 +135,7 @@ class _Grower:
         """Gives a node its children, and adds those that may split further to `following`."""
         proposals, group = choice
         partition = proposals.partition(group)
-        if self.options.chi_square and independence_p_value(partition.counts) > self.options.chi_square:
+        if self.settings.chi_square and independence_p_value(partition.counts) > self.settings.chi_square:
             return None
         shares = partition.counts.sum(axis=0) / partition.counts.sum()
         first = len(self.nodes)

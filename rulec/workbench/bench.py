@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from rulec.core.errors import RulecError
-from rulec.core.options import SHARE
+from rulec.core.ranges import SHARE
 from rulec.core.rules import RuleList
 from rulec.data.sampling import set_aside
 from rulec.data.table import Dataset

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulec.core.options import PruneOptions, TreeOptions, no_progress
+from rulec.core.progress import no_progress
 from rulec.core.rules import Provenance, Rule, RuleList, merge
 from rulec.core.scorecard import only_list
+from rulec.core.settings import Settings
 from rulec.core.tree import Tree
 from rulec.data.table import Dataset
 from rulec.evaluate.statistics import measure
 from rulec.evaluate.tally import MemoryTally
-from rulec.fit.learning import Plan, learn_rules, require_classes
-from rulec.fit.pruning import numbered, practice_for, prune_tree
+from rulec.fit.learning import learn_rules
+from rulec.fit.pipeline import fit_tree, numbered, require_classes
 from rulec.workbench.draft import Draft
 from rulec.workbench.work import Place
 
@@ -26,7 +27,7 @@ def require_learnable(rows: Dataset) -> None:
 
 def learned(rows: Dataset) -> RuleList:
     """What `rulec learn` makes of the rows."""
-    return only_list(learn_rules(rows, Plan(TreeOptions(), PruneOptions(refine=True)), no_progress).rules, "")
+    return only_list(learn_rules(rows, Settings(), no_progress).rules, "")
 
 
 def compiled(draft: Draft, table: str, *, prune: bool) -> RuleList:
@@ -34,16 +35,15 @@ def compiled(draft: Draft, table: str, *, prune: bool) -> RuleList:
     pins = {place for place in draft.places if draft.choice(place).pinned}
     if not (prune and pins):
         return _rules_of(draft.tree, draft.rows, table, prune=prune)
-    estimator = PruneOptions().estimator
+    estimator = Settings().estimator
     provenance = Provenance(f"{_SOURCE}, post-pruned around its pins", "training", draft.rows.rows, estimator, (table,))
     rules = replace(_pruned_around(pins, draft, table), provenance=provenance)
     return measure(numbered(rules), MemoryTally(draft.rows), estimator)
 
 
 def _rules_of(tree: Tree, rows: Dataset, table: str, *, prune: bool) -> RuleList:
-    tally, options = MemoryTally(rows), PruneOptions(prune=prune)
-    made = prune_tree(tree, tally, options, _SOURCE, "training", (table,), no_progress, practice_for(tally, options))
-    return only_list(made.rules, "")
+    settings, source = Settings(prune=prune, refine=False), Provenance(_SOURCE, data=(table,))
+    return only_list(fit_tree(MemoryTally(rows), settings, source, no_progress, tree=tree).rules, "")
 
 
 def _pruned_around(pins: set[Place], draft: Draft, table: str) -> RuleList:

@@ -10,8 +10,9 @@ import pytest
 
 import rulec
 from rulec import DataFile, RulecError
+from rulec.core.settings import Settings
 from rulec.data.cleaning.notation import read_date, read_number
-from rulec.data.training import ColumnChoices, read_training
+from rulec.data.training import read_training
 from tests.support.running import answers
 
 NAN = math.nan
@@ -34,7 +35,7 @@ def told(action):
 
 
 def read(data, **choices):
-    return told(lambda: read_training(data, "y", None, ColumnChoices(**choices))[0])
+    return told(lambda: read_training(data, "y", Settings(**choices))[0])
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 import rulec
-from rulec.core.options import TreeOptions, no_progress
-from rulec.data.training import ColumnChoices, read_training
+from rulec.core.progress import no_progress
+from rulec.core.settings import Settings
+from rulec.data.training import read_training
 from rulec.engines.avc import EngineCounts, attributes_of
+from rulec.engines.labelled import training_rows
 from rulec.engines.stored import StoredTable
-from rulec.fit.in_place import training_rows
 from rulec.trees.grow import grow
 from rulec.trees.memory import MemoryCounts
 from tests.conftest import PENGUINS
@@ -59,13 +60,13 @@ def stored(request, engines):
 
 @pytest.mark.parametrize(
     ("options", "weights", "fetch_limit"),
-    [(TreeOptions(max_depth=4), None, 0), (TreeOptions("cart", "common", min_leaf=5), "node", 900)],
+    [(Settings(max_depth=4), None, 0), (Settings(algorithm="cart", missing_method="common", min_leaf=5), "node", 900)],
 )
 def test_each_engine_grows_the_tree_that_memory_does(stored, options, weights, fetch_limit):
     engine, _, rows = stored
-    choices = ColumnChoices(ignore=["n"], categorical=["order"] if weights else [])
+    choices = Settings(weights=weights, ignore=["n"], categorical=["order"] if weights else [])
     table = StoredTable(engine, "odd", "odd", 200_000, no_progress)
-    tally, (data, _) = training_rows(table, "y", weights, choices), read_training(rows, "y", weights, choices)
+    tally, (data, _) = training_rows(table, "y", choices), read_training(rows, "y", choices)
     counts = EngineCounts(tally, attributes_of(tally, data), np.ones(3), fetch_limit)
     fetched = table.rows_fetched
     tree = grow(counts, tally.schema, options)

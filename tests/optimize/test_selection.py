@@ -6,29 +6,31 @@ import pytest
 
 import rulec
 from rulec.core.rules import Rule
-from rulec.evaluate.covers import pack
-from rulec.optimize.state import Candidate, Standing
+from rulec.evaluate.covers import pack, places
+from rulec.optimize.state import Candidate, ListState, SortKey
 from tests.conftest import PENGUINS
 from tests.support.tables import noisy_table
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_standing_equals_a_list_worked_out_afresh(seed):
+def test_the_state_equals_a_list_worked_out_afresh(seed):
     rng = np.random.default_rng(seed)
     loss = rng.random((3, 64))
     pool = [
-        Candidate(Rule("r", (), 0), rng.integers(3), pack(rng.random(64) < 0.2), rng.random(), 1, 0) for _ in range(30)
+        Candidate(Rule("r", (), 0), rng.integers(3), pack(rng.random(64) < 0.2), SortKey(rng.random(), 0, at), 1, 0, 0)
+        for at in range(30)
     ]
-    standing = Standing(loss, 1)
+    state = ListState(loss, 1)
     for each in (pool[at] for at in rng.integers(30, size=150)):
-        if each in standing.slots:
-            standing.remove(each)
+        if each in state.chosen:
+            state.remove(each)
         else:
-            expected = standing.cost.sum() - standing.mended(each)
-            standing.add(each)
-            assert standing.cost.sum() == pytest.approx(expected)
-        answers = [next((rule.label for rule in standing.chosen if row in rule.rows), 1) for row in range(64)]
-        assert standing.cost.tolist() == loss[answers, range(64)].tolist()
+            expected = state.cost.sum() - state.mended(each)
+            state.add(each)
+            assert state.cost.sum() == pytest.approx(expected)
+        ordered = sorted(state.chosen, key=lambda rule: rule.key)
+        answers = [next((rule.label for rule in ordered if row in places(rule.cover)), 1) for row in range(64)]
+        assert state.cost.tolist() == loss[answers, range(64)].tolist()
 
 
 @pytest.mark.parametrize("effort", ["fast", "thorough"])
@@ -94,6 +96,8 @@ def test_editing_moves_adds_and_drops_tests(start):
 
 def test_selection_drops_the_rules_that_fit_noise():
     table, test = noisy_table(0, 1000), noisy_table(9, 5000)
-    chosen, every = (rulec.learn(table, "y", effort="fast", refine=False, select=each) for each in (True, False))
+    chosen, every = (
+        rulec.learn(table, "y", algorithm="cart", effort="fast", refine=False, select=each) for each in (True, False)
+    )
     assert len(chosen.rules) < len(every.rules) / 2
     assert chosen.evaluate(test).accuracy > every.evaluate(test).accuracy

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import rulec
-from rulec.core.options import TreeOptions
-from rulec.data.training import ColumnChoices, read_training
+from rulec.core.settings import Settings
+from rulec.data.training import read_training
 from rulec.trees.criteria import entropy, gini
 from rulec.trees.grow import grow
 from rulec.trees.memory import MemoryCounts
@@ -19,8 +19,8 @@ BUYS = pd.read_csv(BUYS_COMPUTER).drop(columns="RID")
 
 
 def tree_of(data, target, weights=None, **options):
-    rows, _ = read_training(data, target, weights, ColumnChoices())
-    return grow(MemoryCounts(rows), rows.schema, TreeOptions(**options))
+    rows, _ = read_training(data, target, Settings(weights=weights))
+    return grow(MemoryCounts(rows), rows.schema, Settings(**options))
 
 
 def root_split(column, algorithm):

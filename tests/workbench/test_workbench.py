@@ -11,7 +11,8 @@ import pytest
 
 import rulec
 from rulec.core.errors import RulecError
-from rulec.data.training import ColumnChoices, read_training
+from rulec.core.settings import Settings
+from rulec.data.training import read_training
 from rulec.evaluate.match import deciding_rules
 from rulec.evaluate.scoring import predicted_labels
 from rulec.workbench.app import create_app
@@ -26,7 +27,7 @@ ISLAND, BILL_LENGTH, FLIPPER, SEX, YEAR = 0, 1, 3, 5, 6
 
 class Client:
     def __init__(self, folder, data=PENGUINS, target="species"):
-        self.bench = Bench(read_training(data, target, None, ColumnChoices())[0], folder / "s.json", None, 0)
+        self.bench = Bench(read_training(data, target, Settings())[0], folder / "s.json", None, 0)
         self.web = create_app(self.bench, "secret", 8000).test_client()
 
     @property

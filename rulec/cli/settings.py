@@ -1,0 +1,69 @@
+"""The settings as options, made from their declarations."""
+
+import csv
+from collections.abc import Callable, Iterable
+from dataclasses import field, make_dataclass
+from typing import Annotated, Any, get_args
+
+from typer import Option
+
+from rulec.cli.options import number_pairs
+from rulec.core.errors import RulecError, shown
+from rulec.core.settings import DECLARED, TYPES, Job, Stage, defaults_of, offered_by
+
+
+def _costs(given: list[str]) -> dict[tuple[str, ...], float] | None:
+    if given == ["none"]:
+        return None
+    costs = {}
+    for pair, cost in number_pairs("--cost", given).items():
+        parts = next(csv.reader([pair], delimiter=":"), [])
+        if len(parts) != 2:
+            raise RulecError(f'--cost takes TRUE:ANSWER=X, not {shown(pair)}. Put a class with a colon in "quotes".')
+        costs[tuple(parts)] = cost
+    return costs
+
+
+def _class_weights(given: list[str]) -> str | dict[str, float] | None:
+    if given == ["none"]:
+        return None
+    return "balanced" if given == ["balanced"] else number_pairs("--class-weight", given)
+
+
+# The options that are given once for each item: the flag, and how the items make the value.
+_REPEATED: dict[str, tuple[str, Callable[[list[str]], Any]]] = {
+    "costs": ("--cost", _costs),
+    "class_weight": ("--class-weight", _class_weights),
+    "attribute_costs": ("--attribute-cost", lambda given: number_pairs("--attribute-cost", given)),
+    "priors": ("--prior", lambda given: "equal" if given == ["equal"] else number_pairs("--prior", given)),
+    **{name: (f"--{name}", tuple) for name, declared in DECLARED.items() if Stage.COLUMNS in declared.stages},
+}
+
+
+def _option(name: str, default: Any) -> Any:
+    declared, flag = DECLARED[name], f"--{name.replace('_', '-')}"
+    if name in _REPEATED:
+        option = Option(_REPEATED[name][0], metavar=declared.metavar, help=f"{declared.help} Repeat for more.")
+        return Annotated[list[str] | None, option]
+    kind = next((each for each in (bool, int, float) if each in (TYPES[name], *get_args(TYPES[name]))), str)
+    if kind is bool:
+        return Annotated[bool | None, Option(f"{flag}/--no-{flag[2:]}" if default else flag, help=declared.help)]
+    usual = "" if default is None else f"  [default: {default}]"
+    return Annotated[kind | None, Option(flag, metavar=declared.metavar or "NAME", help=declared.help + usual)]
+
+
+def _group(job: Job, names: Iterable[str]) -> Any:
+    """A dataclass of options. None is "not given", so that a file's own settings can apply."""
+    defaults = defaults_of(job)
+    return make_dataclass("Options", [(name, _option(name, defaults[name]), field(default=None)) for name in names])
+
+
+LearnOptions: Any = _group("learn", offered_by("learn"))
+ImportOptions: Any = _group("import", offered_by("import"))
+PruneOptions: Any = _group("prune", offered_by("prune"))
+ColumnOptions: Any = _group("learn", (name for name, each in DECLARED.items() if Stage.COLUMNS in each.stages))
+
+
+def keywords(options: Any) -> dict[str, Any]:
+    given = {name: value for name, value in vars(options).items() if value not in (None, [])}
+    return {name: _REPEATED[name][1](value) if name in _REPEATED else value for name, value in given.items()}

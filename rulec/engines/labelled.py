@@ -1,0 +1,98 @@
+"""Labelled rows from any data: in memory if they fit, and else as counts from their engine."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from rulec.core.errors import RulecError, note, shown
+from rulec.core.progress import Progress, no_progress
+from rulec.core.schema import Kind
+from rulec.core.scorecard import Model
+from rulec.core.settings import Settings
+from rulec.data.reader import Inputs
+from rulec.data.sources.source import Source
+from rulec.data.table import Dataset
+from rulec.data.training import as_names, read_training
+from rulec.engines.locating import stored_table
+from rulec.engines.stored import StoredTable
+from rulec.engines.tally import EngineTally, sample_size
+from rulec.evaluate.tally import MemoryTally, Tally
+
+_ROWS_TO_SCREEN = 50_000
+
+
+def _role(table: StoredTable, name: Any, purpose: str) -> str | None:
+    if not isinstance(name, str | None):
+        raise RulecError(f"For {table.name}, {purpose} must be a column's name.")
+    return None if name is None else table.header.require(name, purpose)
+
+
+def known_kinds(settings: Settings) -> dict[str, Kind]:
+    """An ignored column is only ever missing or not."""
+    named = ((settings.ignore, Kind.ANY), (settings.categorical, Kind.TEXT), (settings.numeric, Kind.NUMBER))
+    return {name: kind for names, kind in named for name in as_names(names)}
+
+
+def training_rows(table: StoredTable, target: str, settings: Settings) -> Dataset | EngineTally:
+    """All the rows, if they fit. Otherwise a sample settles the columns, and the rows stay."""
+    header, roles = table.header, [_role(table, target, "the target"), _role(table, settings.weights, "the weights")]
+    ignored = {found for name in as_names(settings.ignore) for found in header.require_any(name, "named to ignore")}
+    numeric = {header.require(name, "named as numeric") for name in as_names(settings.numeric)}
+    for name in (name for name, kind in table.kinds.items() if kind is None and name not in ignored):
+        note(f"Left out the column {shown(name)}: rules cannot test its type.")
+    kinds = {
+        name: Kind.NUMBER if name in numeric else kind
+        for name, kind in table.kinds.items()
+        if kind and name not in ignored
+    }
+    kinds |= {name: table.kind_of(name) for name in roles if name}
+    fits = table.fits(len(kinds))
+    source = table.fetch(kinds, None if fits else _screened(table, len(kinds)))
+    data, _ = read_training(source, roles[0], replace(settings, weights=roles[1], ignore=()))
+    if fits:
+        return data
+    return EngineTally(table, data.schema, {name: name for name in data.schema.by_name}, data.schema.target, roles[1])
+
+
+def _screened(table: StoredTable, columns: int) -> int:
+    return sample_size(table, columns, _ROWS_TO_SCREEN // 2)
+
+
+@contextmanager
+def tally_of(
+    rules: Model,
+    data: Any,
+    target: Any,
+    weights: Any,
+    by: Sequence[str] = (),
+    progress: Progress = no_progress,
+    usual_weights: str | None = None,
+) -> Iterator[tuple[Tally, Source]]:
+    """The data's rows as the rules read them, and a source that has its name and its columns.
+
+    Without `weights`, the column `usual_weights` serves, if the data has it.
+    """
+
+    def weights_in(source: Source) -> Any:
+        return usual_weights if weights is None and usual_weights and source.named(usual_weights) else weights
+
+    target = rules.schema.target if target is None else target
+    kinds = dict.fromkeys(by, Kind.TEXT) | {each.name: each.kind for each in rules.schema.features}
+    with stored_table(data, kinds, target, progress) as table:
+        if table is None:
+            inputs = Inputs.of(rules, data, target)
+            yield MemoryTally(*inputs.grouped(target, weights_in(inputs.source), by)), inputs.source
+            return
+        header, schema = table.header, rules.schema
+        # Inputs that no rule tests only help to recognise the training data.
+        columns = {each.name: each.name for each in schema.features if table.kinds.get(each.name) is each.kind}
+        columns |= Inputs.of(rules, header).columns
+        roles = [header.require(target, "the target"), _role(table, weights_in(header), "the weights")]
+        by = [header.require(name, "to group by") for name in by]
+        fetched = {name: table.kind_of(name) for name in (*roles, *by) if name}
+        fetched |= {column: schema.by_name[name].kind for name, column in columns.items()}
+        if table.fits(len(fetched)):
+            yield MemoryTally(*Inputs.of(rules, table.fetch(fetched), target).grouped(roles[0], roles[1], by)), header
+        else:
+            yield EngineTally(table, schema, columns, header.require(target, "the target"), roles[1], by), header

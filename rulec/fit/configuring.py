@@ -1,0 +1,120 @@
+"""From the keywords that a user gave to the settings that apply."""
+
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal, get_args, get_origin
+
+from rulec.core.errors import RulecError, nearest, require_choice, shown, warn
+from rulec.core.settings import DECLARED, TYPES, Job, Settings, Stage, defaults_of, offered_by
+from rulec.data.training import as_names
+
+LEARNING = frozenset(Stage)
+ON_DATA = frozenset(
+    {Stage.ANY, Stage.ROW_WEIGHTS, Stage.ESTIMATE, Stage.SORT, Stage.PRUNE, Stage.DROP, Stage.SEARCH, Stage.EDIT}
+)
+# Going on without these would give rules that look as if they had been obeyed.
+_INSISTING = ("max_rules", "max_conditions", "min_support", "brevity", "effort", "trials", "smoothing", "priors")
+_OF_LISTS = {
+    Stage.GROW,
+    Stage.ESTIMATE,
+    Stage.SORT,
+    Stage.PRUNE,
+    Stage.DROP,
+    Stage.SEARCH,
+    Stage.SIZES,
+    Stage.TEACH,
+    Stage.EDIT,
+    Stage.ANY,
+}
+
+
+class UnknownSetting(RulecError, TypeError):
+    """It is a TypeError too, as any unknown keyword is."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """The settings that differ from the job's defaults: those `told` by the user, and those `inherited` from a file."""
+
+    job: Job
+    told: Mapping[str, Any]
+    inherited: Mapping[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        job: Job,
+        given: Mapping[str, Any],
+        arguments: Iterable[str] = (),
+        recorded: Mapping[str, Any] | None = None,
+    ) -> "Request":
+        """`arguments` are the function's other keywords. `recorded` settings give way to any that they contradict."""
+        for name in (each for each in given if each not in DECLARED):
+            close = nearest(name, [*offered_by(job), *arguments])
+            advice = f"Did you mean {shown(close)}?" if close else "docs/method.md lists the settings."
+            raise UnknownSetting(f"There is no setting {shown(name)}. {advice}")
+        told, inherited = _differing(given, job), dict[str, Any]()
+        _refuse_contradictions(told)
+        for name, value in _differing(recorded or {}, job).items():
+            if name in offered_by(job) and name not in given:
+                with suppress(RulecError):
+                    _refuse_contradictions({**told, **inherited, name: value})
+                    inherited[name] = value
+        return cls(job, told, inherited)
+
+    @property
+    def as_given(self) -> Settings:
+        """Unchecked, and only for choosing the route."""
+        return Settings(**{**defaults_of(self.job), **self.inherited, **self.told})
+
+    def applied(self, route: Collection[Stage]) -> Settings:
+        """Checked, and without those that no stage on the route will read."""
+        given, kept = self.as_given, {}
+        running = {stage for stage in route if stage.is_on(given)}
+        for name, value in {**self.inherited, **self.told}.items():
+            stages = DECLARED[name].stages
+            if running.intersection(stages):
+                _require_range(name, None if name == "holdout" and value == 0 else value)
+                kept[name] = value
+            elif name in self.told and value is not None:
+                warn(f"{name} has no effect here: it is for {' or '.join(each.purpose for each in stages)}.")
+        return Settings(**{**defaults_of(self.job), **kept})
+
+
+def _differing(given: Mapping[str, Any], job: Job) -> dict[str, Any]:
+    defaults, found = defaults_of(job), {}
+    for name, value in given.items():
+        if get_origin(TYPES[name]) is Literal:
+            require_choice(name, value, get_args(TYPES[name]))
+        value = tuple(as_names(value)) if DECLARED[name].stages == (Stage.COLUMNS,) else value
+        is_plain = value is None or isinstance(value, str | Real) or defaults[name] == ()
+        if not (is_plain and value == defaults[name]) and not (isinstance(value, Mapping) and not value):
+            found[name] = value
+    return found
+
+
+def _require_range(name: str, value: Any) -> None:
+    within = DECLARED[name].within
+    if name == "validation" and isinstance(value, Real):
+        within = DECLARED["holdout"].within
+    if within and isinstance(value, Mapping):
+        for key, number in value.items():
+            within.require(f"{name} of {shown(key)}", number)
+    elif within:
+        within.require(name, value)
+
+
+def _refuse_contradictions(told: Mapping[str, Any]) -> None:
+    given = Settings(**told)
+    for name in (each for each in _INSISTING if each in told):
+        if not (stage := DECLARED[name].stages[0]).is_on(given):
+            raise RulecError(f"{name} is for {stage.purpose}, which the other settings leave out. Change one of them.")
+    if given.algorithm == "bayes":
+        for name in (each for each in told if each != "algorithm" and _OF_LISTS.intersection(DECLARED[each].stages)):
+            raise RulecError(f"Naive Bayes grows no tree and prunes nothing. Leave out {name}.")
+    if given.holdout and given.cv:
+        raise RulecError("Give holdout or cv, not both.")
+    if given.reduced_error and given.validation is None:
+        raise RulecError("Reduced-error pruning needs a validation set: give a table, or a share such as 0.3.")

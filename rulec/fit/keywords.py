@@ -1,0 +1,90 @@
+"""The settings as keywords of the public functions, for type checkers and for `help`.
+
+A test holds the dictionaries to core/settings.py.
+"""
+
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypedDict, TypeVar
+
+from rulec.core.settings import (
+    TYPES,
+    Algorithm,
+    ClassWeights,
+    Costs,
+    Effort,
+    Estimate,
+    Job,
+    MissingMethod,
+    Priors,
+    defaults_of,
+    offered_by,
+)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _OfEveryJob(TypedDict, total=False):
+    weights: Any
+    costs: Costs
+    max_rules: int | None
+    max_conditions: int | None
+    min_support: float
+    brevity: float
+    size_penalty: float | None
+    estimate: Estimate
+    confidence: float | None
+    drop_conditions: bool
+    deduplicate: bool
+    sort: bool
+    select: bool
+    choose_default: bool
+
+
+class PruneKeywords(_OfEveryJob, total=False):
+    class_weight: ClassWeights
+
+
+class ImportKeywords(_OfEveryJob, total=False):
+    prune: bool
+    holdout: float | None
+    seed: int
+
+
+class LearnKeywords(PruneKeywords, ImportKeywords, total=False):
+    ignore: Collection[str]
+    categorical: Collection[str]
+    numeric: Collection[str]
+    algorithm: Algorithm
+    effort: Effort
+    missing_method: MissingMethod
+    attribute_costs: Mapping[str, float] | None
+    max_depth: int | None
+    min_leaf: float | None
+    min_gain: float
+    chi_square: float | None
+    reduced_error: bool
+    cost_complexity: float | None
+    validation: Any
+    refine: bool
+    cv: int | None
+    sizes: bool
+    trials: int
+    smoothing: float
+    priors: Priors
+
+
+def listing_settings(job: Job) -> Callable[[Function], Function]:
+    """Puts each setting of the job, with its type and default, in the place of a function's `**settings`."""
+
+    def decorate(function: Function) -> Function:
+        signature, defaults = inspect.signature(function), defaults_of(job)
+        *own, _ = signature.parameters.values()
+        settings = (
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=defaults[name], annotation=TYPES[name])
+            for name in offered_by(job)
+        )
+        function.__signature__ = signature.replace(parameters=[*own, *settings])  # type: ignore[attr-defined]
+        return function
+
+    return decorate

@@ -1,0 +1,164 @@
+"""The one road from rows to measured rules: grow a tree, take its paths, prune them, and count.
+
+Tables, databases, models, existing rules and the workbench differ only in where they join it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rulec.core.errors import RulecError, counted, shown
+from rulec.core.progress import Progress
+from rulec.core.rules import Provenance, RuleList
+from rulec.core.schema import Schema
+from rulec.core.scorecard import Model
+from rulec.core.settings import Settings
+from rulec.core.tree import Tree
+from rulec.data.table import Dataset
+from rulec.evaluate.accuracy import Accuracy
+from rulec.evaluate.statistics import measure
+from rulec.evaluate.tally import MemoryTally, Tally
+from rulec.fit.history import History
+from rulec.fit.steps import run_passes
+from rulec.passes.search_data import SearchData
+from rulec.passes.sort import sorted_by
+from rulec.trees.counts import CountSource
+from rulec.trees.grow import grow
+from rulec.trees.memory import MemoryCounts
+from rulec.trees.trim import prune_cost_complexity, prune_reduced_error, prune_to_size
+
+HEADING = (
+    " The first rule that holds decides. `support` counts the rows that a rule matches, and",
+    " `estimate` is its pessimistic accuracy on them. PROVENANCE says which rows those were.",
+)
+# More paths than this cost time, and add only rules that the search would not keep.
+_MOST_LEAVES, _ROWS_PER_LEAST_LEAF = 2000, 15_000
+# On many rows, a split that is not significant is noise, and following it up would take most of the time.
+_MANY_ROWS, _NOISE_LEVEL = 100_000, 0.001
+
+Augment = Callable[[SearchData, Settings, Progress], SearchData]
+
+
+@dataclass(frozen=True)
+class FitResult:
+    rules: Model
+    history: History
+
+    def telling(self, *findings: str, **facts: Any) -> "FitResult":
+        """With more lines in the summary, and more facts in the history."""
+        history = replace(self.history, **facts)
+        return FitResult(self.rules, replace(history, _findings=(*history._findings, *findings)))
+
+
+def require_classes(rows: Tally) -> None:
+    present = rows.class_counts().nonzero()[0]
+    if len(present) < 2:
+        raise RulecError(
+            f"The target {shown(rows.schema.target)} has a single class, {shown(rows.schema.classes[present[0]])}. "
+            "Rules tell classes apart, so give rows of at least two."
+        )
+
+
+def tree_source(settings: Settings, rows: int, is_weighted: bool, tables: tuple[str, ...]) -> Provenance:
+    """`tables` are the fingerprints of the data behind the tree."""
+    return Provenance(f"{settings.algorithm} tree of {counted(rows, 'weighted ' * is_weighted + 'row')}", data=tables)
+
+
+def search_data(rows: Tally, settings: Settings) -> SearchData:
+    taken = rows.data if isinstance(rows, MemoryTally) and not settings.searches else rows.sample(settings.seed)
+    return SearchData.of(taken, settings.costs)
+
+
+def grown_tree(
+    counts: CountSource,
+    schema: Schema,
+    rows: int,
+    settings: Settings,
+    progress: Progress,
+    validation: Dataset | None = None,
+) -> Tree:
+    if settings.searches and settings.min_leaf is None and rows > _ROWS_PER_LEAST_LEAF * 2:
+        settings = replace(settings, min_leaf=rows / _ROWS_PER_LEAST_LEAF)
+    if settings.searches and settings.chi_square is None and rows > _MANY_ROWS:
+        settings = replace(settings, chi_square=_NOISE_LEVEL)
+    tree = grow(counts, schema, settings, progress)
+    if settings.cost_complexity is not None or settings.algorithm == "c45":
+        # C4.5 always undoes the splits that mend no training error.
+        tree = prune_cost_complexity(tree, settings.cost_complexity or 0.0)
+    if validation and settings.reduced_error:
+        tree = prune_reduced_error(tree, validation)
+    return prune_to_size(tree, _MOST_LEAVES) if settings.searches else tree
+
+
+def grown_on(data: SearchData, settings: Settings, progress: Progress, validation: Dataset | None = None) -> Tree:
+    return grown_tree(MemoryCounts(data.guide), data.real.schema, data.real.rows, settings, progress, validation)
+
+
+def fit_tree(
+    rows: Tally,
+    settings: Settings,
+    source: Provenance,
+    progress: Progress,
+    *,
+    tree: Tree | None = None,
+    data: SearchData | None = None,
+    augment: Augment | None = None,
+) -> FitResult:
+    """The origin of `source` names the tree. By default the search works on a sample of `rows`, and grows it there."""
+    data = data or search_data(rows, settings)
+    tree = tree or grown_on(data, settings, progress)
+    if settings.searches and settings.drop_conditions and (depth := settings.max_depth):
+        # Edits must not make a rule longer than a path may be.
+        settings = replace(settings, max_conditions=min(depth, settings.max_conditions or depth))
+    if augment and data.real.schema.features and data.real.rows > 1:
+        data = augment(data, settings, progress)
+    paths = tree.to_rules()
+    leaves = counted(max(len(paths.rules), 1), "leaf", "leaves")
+    done = "post-pruned" if settings.prune else "left unpruned, so that they equal the tree on every row"
+    provenance = replace(source, origin=f"{source.origin}, {'post-pruned' if settings.prune else 'exact'}")
+    opening = f"The {source.origin} has {leaves}. Its rules were {done}."
+    return renumbered(fit_list(paths, rows, settings, provenance, progress, data).telling(_opening=opening), tree)
+
+
+def fit_list(
+    rules: RuleList,
+    rows: Tally,
+    settings: Settings,
+    provenance: Provenance,
+    progress: Progress,
+    data: SearchData | None = None,
+) -> FitResult:
+    """The passes may work on a sample. The order and the figures come from all rows."""
+    data, estimator = data or search_data(rows, settings), settings.estimator
+    on_sample = replace(settings, min_support=settings.min_support * data.real.rows / rows.rows)
+    pruned = run_passes(replace(rules, schema=rows.schema), data, on_sample, progress)
+    final, is_sampled = measure(pruned.rules, rows, estimator), data.real.rows < rows.rows
+    if is_sampled:
+        final = final.with_rules(
+            each for each in final.rules if each.locked or (each.support or 0) >= settings.min_support
+        )
+        final = measure(sorted_by(final, lambda rule: rule.estimate or 0) if settings.sort else final, rows, estimator)
+    fit = Accuracy.from_figures(final, rows)
+    history = History(
+        fit.value,
+        _findings=(fit.line(f"the {counted(rows.rows, f'{provenance.role} row')}; expect less on new ones"),),
+        _steps=pruned.steps,
+        _changes=pruned.changes,
+        _final_ids={rule.id: rule.id for rule in final.rules},
+        _sampled_rows=data.real.rows * is_sampled,
+    )
+    provenance = replace(provenance, rows=rows.rows, estimator=estimator, is_weighted=rows.is_weighted)
+    return FitResult(replace(final, provenance=provenance), history)
+
+
+def renumbered(result: FitResult, tree: Tree | None) -> FitResult:
+    assert isinstance(result.rules, RuleList)
+    rules = numbered(result.rules)
+    ids = {old.id: new.id for old, new in zip(result.rules.rules, rules.rules, strict=True)}
+    return FitResult(rules, replace(result.history, _tree=tree, _final_ids=ids))
+
+
+def numbered(rules: RuleList) -> RuleList:
+    """A new list, with its ids and the comment that explains its figures."""
+    renamed = (replace(rule, id=f"r{number}") for number, rule in enumerate(rules.rules, 1))
+    return replace(rules, rules=tuple(renamed), comments=HEADING)
