@@ -4,23 +4,61 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 # RuleClassifier is left out, so that `import *` works without scikit-learn.
-__all__ = ["DataFile", "Database", "RuleSet", "RulecError", "RulecWarning", "from_model", "learn", "load", "parse"]
+__all__ = [
+    "Contributions",
+    "DataFile",
+    "Database",
+    "Difference",
+    "Evaluation",
+    "Explanation",
+    "Finding",
+    "History",
+    "Review",
+    "Rule",
+    "RuleSet",
+    "RulecError",
+    "RulecWarning",
+    "Verification",
+    "fmt",
+    "from_model",
+    "learn",
+    "load",
+    "parse",
+]
 
 if TYPE_CHECKING:
-    from rulec.api import from_model, learn, load, parse
+    from rulec.api import fmt, from_model, learn, load, parse
+    from rulec.audit.check import Review
+    from rulec.audit.contributions import Contributions
+    from rulec.audit.diff import Difference
+    from rulec.audit.explain import Explanation
+    from rulec.audit.verify import Verification
     from rulec.core.errors import RulecError, RulecWarning
+    from rulec.core.findings import Finding
+    from rulec.core.rules import Rule
     from rulec.data.sources.database import Database
     from rulec.data.sources.datafile import DataFile
     from rulec.estimator import RuleClassifier as RuleClassifier
+    from rulec.evaluate.evaluation import Evaluation
+    from rulec.fit.history import History
     from rulec.ruleset import RuleSet
 else:
     # Names load on first use, so that the command can take charge of Ctrl-C before the slow imports.
     _MODULES = {
-        "api": ("from_model", "learn", "load", "parse"),
+        "api": ("fmt", "from_model", "learn", "load", "parse"),
+        "audit.check": ("Review",),
+        "audit.contributions": ("Contributions",),
+        "audit.diff": ("Difference",),
+        "audit.explain": ("Explanation",),
+        "audit.verify": ("Verification",),
         "core.errors": ("RulecError", "RulecWarning"),
-        "data.database": ("Database",),
-        "data.datafile": ("DataFile",),
+        "core.findings": ("Finding",),
+        "core.rules": ("Rule",),
+        "data.sources.database": ("Database",),
+        "data.sources.datafile": ("DataFile",),
         "estimator": ("RuleClassifier",),
+        "evaluate.evaluation": ("Evaluation",),
+        "fit.history": ("History",),
         "ruleset": ("RuleSet",),
     }
 

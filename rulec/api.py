@@ -89,6 +89,14 @@ def load(path: PathLike) -> RuleSet:
     return _warning_of(parse_file(path))
 
 
+def fmt(text: str) -> str:
+    """Lay rules out canonically, keeping their comments and their meaning."""
+    from rulec.dsl.formatter import formatted
+    from rulec.dsl.loading import parse_text
+
+    return formatted(parse_text(text))
+
+
 def _warning_of(parsed: "Parsed") -> RuleSet:
     for finding in parsed.findings:
         warn(str(finding.diagnostic))

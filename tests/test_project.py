@@ -44,6 +44,21 @@ def test_a_layer_imports_only_from_those_before_it():
                     assert other == own or depth[other] < depth[own], f"{path} imports {other}"
 
 
+def test_what_the_methods_return_is_exported():
+    rules = rulec.learn(PENGUINS, "species", max_rules=2)
+    row = dict.fromkeys(rules.inputs)
+    results = (
+        rules.rules[0],
+        rules.history,
+        rules.evaluate(PENGUINS),
+        rules.check(),
+        rules.diff(rules),
+        rules.explain(row),
+    )
+    assert all(getattr(rulec, type(each).__name__) is type(each) for each in results)
+    assert all(getattr(rulec, name).__name__ == name for name in rulec.__all__)
+
+
 def test_no_test_module_imports_another():
     for path in (ROOT / "tests").rglob("*.py"):
         assert not re.search(r"^from tests\S*\.test_", path.read_text(encoding="utf-8"), re.MULTILINE), path

@@ -8,7 +8,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 _EXCERPT_WIDTH = 100
-_ERRORS_SHOWN = 10
+# Each costs a search for the nearest spelling, and nobody reads more.
+MOST_DIAGNOSTICS = 50
 
 
 class RulecError(ValueError):
@@ -141,6 +142,5 @@ class RulesFileError(RulecError):
         self.diagnostics = tuple(diagnostics)
 
     def __str__(self) -> str:
-        hidden = len(self.diagnostics) - _ERRORS_SHOWN
-        more = [f"and {counted(hidden, 'more error')}"] if hidden > 0 else []
-        return "\n".join([*map(str, self.diagnostics[:_ERRORS_SHOWN]), *more])
+        more = ["There may be more, past these."] if len(self.diagnostics) >= MOST_DIAGNOSTICS else []
+        return "\n".join([*map(str, self.diagnostics), *more])

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from rulec.core.errors import Diagnostic, RulesFileError, SourceText, Span, counted, shown
+from rulec.core.errors import MOST_DIAGNOSTICS, Diagnostic, RulesFileError, SourceText, Span, counted, shown
 from rulec.core.findings import Code, Finding
 from rulec.core.fingerprint import flag_stale, scorecard_fingerprint
 from rulec.core.rules import DEFAULT_ID, Condition, Freshness, Rule, RuleList
@@ -15,7 +15,7 @@ from rulec.dsl.literals import Mistake, text_of
 from rulec.dsl.mistakes import cut_by_comment
 from rulec.dsl.scorecard import lower_scorecard
 from rulec.dsl.settings import lower_settings
-from rulec.dsl.statements import MOST_DIAGNOSTICS, Statements
+from rulec.dsl.statements import Statements
 from rulec.dsl.syntax import Syntax, SyntaxNode, parse_syntax, span_of, subtree, subtrees, tokens
 
 

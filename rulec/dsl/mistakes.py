@@ -8,6 +8,13 @@ from lark import Token
 from rulec.core.errors import Diagnostic, SourceText, Span, nearest, shown
 from rulec.core.spelling import FORMAT_VERSION, quoted
 
+# Other keywords are also names, so they count only at the start of a line, and where no comparison follows.
+_STATEMENT = re.compile(
+    r"""\#.* | "(?:[^"\\\n]|\\.)*" | `[^`\n]*` | '[^'\n]*' | \b(if|otherwise|else)\b
+    | ^[^\S\n]*(locked|rule|target|input|scorecard|list|normal|settings|provenance)\b(?!\s*(?:[<>=!,)]|i[ns]\b))""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+_SCORECARD = re.compile(r"(^|\))[^\S\n]*scorecard\s+\w", re.IGNORECASE | re.MULTILINE)
 _GAP = re.compile(r"(?:\s|#[^\n]*)*+")
 _CULPRIT = re.compile(r'"[^"\n]*"?|`[^`\n]*`?|[<>=!&|]+|[^\s(),<>=!\[\]]+|.')
 _REST_OF_WORD = re.compile(r"[^\s(),]+")
@@ -35,6 +42,20 @@ def cut_by_comment(token: Token, source: SourceText) -> Diagnostic:
     return Diagnostic(
         source, Span(end, start + len(whole)), f"a comment starts here, so {shown(str(token))} ends", advice
     )
+
+
+def next_statement(text: str, position: int, after: int) -> tuple[int, str] | None:
+    """Where the first statement from `position` on starts, past `after`, and text that it may follow."""
+    for found in _STATEMENT.finditer(text, max(position, after + 1)):
+        if found.lastindex:
+            keyword, start = found[found.lastindex].lower(), found.start(found.lastindex)
+            if keyword in ("settings", "provenance"):
+                return start, "OTHERWISE x = x "
+            if keyword in ("list", "normal"):
+                return start, "SCORECARD x "
+            is_award = keyword in ("if", "otherwise") and _SCORECARD.search(text, 0, start)
+            return start, "SCORECARD x LIST x " if is_award else ""
+    return None
 
 
 def diagnose(source: SourceText, accepted: Sequence[Token], expected: set[str]) -> Diagnostic:

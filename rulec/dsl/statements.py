@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from lark import Token
 
-from rulec.core.errors import RulesFileError, Span, shown, suggest
+from rulec.core.errors import MOST_DIAGNOSTICS, RulesFileError, Span, shown, suggest
 from rulec.core.findings import Code, Finding
 from rulec.core.rules import Condition, Rule, merge
 from rulec.core.schema import Feature, Label, Schema
@@ -18,8 +18,6 @@ from rulec.dsl.header import TESTS, operands
 from rulec.dsl.literals import Mistake, label_of, text_of, value_of
 from rulec.dsl.syntax import Syntax, SyntaxNode, span_of, subtree, subtrees, tokens
 
-# Each costs a search for the nearest spelling, and nobody reads more.
-MOST_DIAGNOSTICS = 50
 Lowered = TypeVar("Lowered")
 
 

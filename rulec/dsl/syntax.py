@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
-from rulec.core.errors import RulesFileError, SourceText, Span
-from rulec.dsl.mistakes import diagnose, is_cut_by_comment
+from rulec.core.errors import MOST_DIAGNOSTICS, Diagnostic, RulesFileError, SourceText, Span
+from rulec.dsl.mistakes import diagnose, is_cut_by_comment, next_statement
 
 SyntaxNode = Tree[Token]
 _COMMENT = re.compile(r"#([^\n]*)")
@@ -44,15 +45,51 @@ def _parser() -> Lark:
     return Lark(grammar_text(), parser="lalr", propagate_positions=True)
 
 
+class _Stuck(Exception):
+    """`accepted` are the last few tokens that fitted, and `expected` the kinds of token that could follow them."""
+
+    def __init__(self, accepted: list[Token], expected: set[str]) -> None:
+        self.accepted, self.expected = accepted, expected
+        self.position = span_of(accepted[-1]).end if accepted else 0
+
+
 def parse_syntax(source: SourceText) -> Syntax:
-    parser = _parser().parse_interactive(source.text)
+    try:
+        return _parse(source, 0, "")
+    except _Stuck as stuck:
+        raise RulesFileError(list(dict.fromkeys(islice(_syntax_errors(source, stuck), MOST_DIAGNOSTICS)))) from None
+
+
+def _syntax_errors(source: SourceText, stuck: _Stuck) -> Iterator[Diagnostic]:
+    """Panic-mode recovery: after each error, the parse starts afresh at the next statement."""
+    start, is_past_default = -1, False
+    while True:
+        # Where a rule stands below OTHERWISE, the lack of a second one is no further mistake.
+        if not (is_past_default and "_OTHERWISE" in stuck.expected):
+            yield diagnose(source, stuck.accepted, stuck.expected)
+        is_past_default |= "$END" in stuck.expected
+        if (found := next_statement(source.text, stuck.position, start)) is None:
+            return
+        start, context = found
+        try:
+            _parse(source, start, context)
+            return
+        except _Stuck as again:
+            stuck = again
+
+
+def _parse(source: SourceText, start: int, context: str) -> Syntax:
+    """From `start` on, as if `context` stood before it."""
+    parser, shift = _parser().parse_interactive(context + source.text[start:]), start - len(context)
     comments: list[Comment] = []
     accepted: list[Token] = []
     cut_words: list[Token] = []
-    position = 0
+    position = start
     try:
         for token in parser.lexer_thread.lex(parser.parser_state):
             parser.feed_token(token)
+            if shift:
+                token.start_pos, token.end_pos = token.start_pos + shift, token.end_pos + shift
             span = span_of(token)
             comments.extend(_comments(source.text, position, span.start))
             position = span.end
@@ -61,7 +98,7 @@ def parse_syntax(source: SourceText) -> Syntax:
             accepted = [*accepted[-2:], token]
         root = parser.feed_eof()
     except UnexpectedInput:
-        raise RulesFileError([diagnose(source, accepted, parser.accepts())]) from None
+        raise _Stuck(accepted, parser.accepts()) from None
     comments.extend(_comments(source.text, position, len(source.text)))
     return Syntax(source, root, tuple(comments), tuple(cut_words))
 

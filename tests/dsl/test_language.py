@@ -158,3 +158,27 @@ def test_a_comment_that_starts_within_a_word_is_pointed_out(word):
     with pytest.raises(rulec.RulecError, match=f"(?s)a comment starts here.*{quoted}"):
         rulec.parse(f"IF x = {word} THEN y = a\nOTHERWISE y = b")
     assert not rulec.parse(f'IF x = "{word}" THEN y = a # note\nOTHERWISE y = "b"# note').check().findings
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("INPUT x\nINPUT c TEXT IN (\nIF x == 1 THEN y = a\nIF x > 2 THEN y = b\nIF x > 3 THN y = c\nELSE y = d",
+         [2, 3, 5, 6]),
+        ("IF x > 1\nIF x > 2 THEN y = b # if not\nRULE r3\nIF c = 'if' THEN y = c\nOTHERWISE y = d", [2, 4]),
+        ("IF x > 1 THEN y = a IF x ~ 2 THEN y = b IF x ~ 3 THEN y = c OTHERWISE y = d", [1, 1]),
+        ("OTHERWISE y = a\nIF x > 1 THEN y = b\nIF x ~ 1 THEN y = b", [2, 3]),
+        ("IF x ~ 1 THEN\ntarget = a\nOTHERWISE target = b\nSETTINGS\nseed 3", [1, 5]),
+        ("TARGET y IN (a, b)\nSCORECARD SHARE\nLIST p\nIF x ~ 1 THEN ADD 1 TO a\nIF x > 2 THEN ADD 1 TO a\n"
+         "OTHERWISE ADD 1 b\nLIST q\nOTHERWISE ADD NOTHING", [4, 6]),
+        ("FORMAT 9\nNEW a\nIF a ~ 1 THEN y = a\nOTHERWISE y = b", [1]),
+    ],
+)  # fmt: skip
+def test_every_syntax_error_is_reported_once(text, lines):
+    with pytest.raises(rulec.RulecError) as raised:
+        rulec.parse(text)
+    assert [each.line for each in raised.value.diagnostics] == lines
+
+
+def test_fmt_in_python():
+    assert rulec.fmt("if x>1 then y=a  # why\notherwise y=b") == "IF x > 1 THEN y = a  # why\n\nOTHERWISE y = b\n"
