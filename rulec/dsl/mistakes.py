@@ -1,7 +1,6 @@
 """Turns a failed parse into a message about the mistake that people usually made there."""
 
 import re
-from collections.abc import Sequence
 
 from lark import Token
 
@@ -58,15 +57,14 @@ def next_statement(text: str, position: int, after: int) -> tuple[int, str] | No
     return None
 
 
-def diagnose(source: SourceText, accepted: Sequence[Token], expected: set[str]) -> Diagnostic:
-    """`accepted` are the last few tokens that fitted, and `expected` the kinds of token that could follow them."""
+def diagnose(source: SourceText, last_end: int, last: Token | None, expected: set[str]) -> Diagnostic:
+    """The text fitted up to `last_end`, with `last` as its last token. `expected` are the kinds that could follow."""
     text = source.text
     if (version := _VERSION.search(text)) and int(version[1]) > FORMAT_VERSION:
         return Diagnostic(
             source, Span(*version.span(1)), "the file is in a newer format", newer_format_help(version[1])
         )
-    last = accepted[-1] if accepted else None
-    last_start, last_end = (last.start_pos or 0, last.end_pos or 0) if last else (0, 0)
+    last_start = last_end - len(last or "")
     if last is not None and is_cut_by_comment(last, text):
         return cut_by_comment(last, source)
     gap = _GAP.match(text, last_end)

@@ -46,11 +46,10 @@ def _parser() -> Lark:
 
 
 class _Stuck(Exception):
-    """`accepted` are the last few tokens that fitted, and `expected` the kinds of token that could follow them."""
+    """Carries the arguments of `diagnose`."""
 
-    def __init__(self, accepted: list[Token], expected: set[str]) -> None:
-        self.accepted, self.expected = accepted, expected
-        self.position = span_of(accepted[-1]).end if accepted else 0
+    def __init__(self, position: int, last: Token | None, expected: set[str]) -> None:
+        self.position, self.last, self.expected = position, last, expected
 
 
 def parse_syntax(source: SourceText) -> Syntax:
@@ -66,7 +65,7 @@ def _syntax_errors(source: SourceText, stuck: _Stuck) -> Iterator[Diagnostic]:
     while True:
         # Where a rule stands below OTHERWISE, the lack of a second one is no further mistake.
         if not (is_past_default and "_OTHERWISE" in stuck.expected):
-            yield diagnose(source, stuck.accepted, stuck.expected)
+            yield diagnose(source, stuck.position, stuck.last, stuck.expected)
         is_past_default |= "$END" in stuck.expected
         if (found := next_statement(source.text, stuck.position, start)) is None:
             return
@@ -82,23 +81,24 @@ def _parse(source: SourceText, start: int, context: str) -> Syntax:
     """From `start` on, as if `context` stood before it."""
     parser, shift = _parser().parse_interactive(context + source.text[start:]), start - len(context)
     comments: list[Comment] = []
-    accepted: list[Token] = []
+    last: Token | None = None
     cut_words: list[Token] = []
     position = start
     try:
         for token in parser.lexer_thread.lex(parser.parser_state):
             parser.feed_token(token)
+            if token.start_pos < len(context):
+                continue
             if shift:
                 token.start_pos, token.end_pos = token.start_pos + shift, token.end_pos + shift
             span = span_of(token)
             comments.extend(_comments(source.text, position, span.start))
-            position = span.end
+            position, last = span.end, token
             if is_cut_by_comment(token, source.text):
                 cut_words.append(token)
-            accepted = [*accepted[-2:], token]
         root = parser.feed_eof()
     except UnexpectedInput:
-        raise _Stuck(accepted, parser.accepts()) from None
+        raise _Stuck(position, last, parser.accepts()) from None
     comments.extend(_comments(source.text, position, len(source.text)))
     return Syntax(source, root, tuple(comments), tuple(cut_words))
 
