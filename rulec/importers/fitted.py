@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rulec.core.errors import NotExact, RulecError, RulecWarning, counted, listing
+from rulec.core.errors import NotExact, RulecError, RulecWarning, counted, listing, warn
 from rulec.core.rules import Provenance
 from rulec.core.schema import Label, Schema
 from rulec.data.sources.memory import positional_names
@@ -46,6 +46,8 @@ def _quietly() -> Iterator[None]:
 
 
 def import_fitted(model: Any, target: str, declared: Declared) -> Imported | ImportedScorecard:
+    if declared.otherwise is not None:
+        warn("otherwise has no effect here: it is for the rows on which a PMML model is silent.")
     try:
         return _imported(model, target, declared)
     except (AttributeError, LookupError) as error:
