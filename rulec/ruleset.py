@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.backends.dsl import plain_text, to_dsl
-from rulec.backends.python import to_python
+from rulec.backends.dsl import plain_text
+from rulec.backends.registry import BACKENDS
 from rulec.backends.sql.dialects import dialect_named
-from rulec.backends.sql.writer import SqlOptions, to_sql
-from rulec.backends.tables import to_html_table, to_markdown
+from rulec.backends.sql.writer import SqlOptions
 from rulec.core.arrays import Floats
 from rulec.core.errors import RulecError, SourceText
 from rulec.core.findings import FEW_ROWS
@@ -29,7 +28,7 @@ from rulec.engines.labelled import tally_of
 from rulec.evaluate.evaluation import Evaluation
 from rulec.evaluate.match import deciding_rules, label_array
 from rulec.evaluate.measuring import evaluate_rules
-from rulec.evaluate.scoring import class_probabilities, predicted_classes, totals
+from rulec.evaluate.scoring import answers_of, predicted_classes, totals
 from rulec.fit.configuring import ON_DATA, Request
 from rulec.fit.history import History
 from rulec.fit.keywords import PruneKeywords, listing_settings
@@ -41,6 +40,7 @@ if TYPE_CHECKING:
     from rulec.audit.contributions import Contributions
     from rulec.audit.diff import Difference
     from rulec.audit.explain import Explanation
+    from rulec.audit.verify import Verification
     from rulec.dsl.lower import Parsed
 
 
@@ -59,6 +59,17 @@ class SqlArguments(TypedDict, total=False):
     keep: Sequence[str]
     returns: str
     nested: bool
+
+
+class VerifyArguments(TypedDict, total=False):
+    """The options of `verify`; docs/sql.md explains each."""
+
+    dialect: str | None
+    db: str | None
+    table: str | None
+    rename: Mapping[str, str]
+    sql: PathLike | None
+    python: PathLike | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,7 +120,7 @@ class RuleSet:
 
     def predict_proba(self, data: Any) -> Floats:
         """Each row's class probabilities, in the order of `classes`."""
-        return self._per_row(partial(class_probabilities, self._model), data)
+        return self._per_row(lambda table: answers_of(self._model, table).probabilities(), data)
 
     def predict_totals(self, data: Any) -> Floats:
         """Each row's points in a scorecard, in the order of `classes`."""
@@ -195,19 +206,29 @@ class RuleSet:
 
         return report_on(self._parsed(), self.history, data, target, weights, as_names(by), as_names(protected))
 
+    def verify(self, data: Any = None, **options: Unpack[VerifyArguments]) -> "Verification":
+        """Runs the emitted code on probe rows, and on `data`, and compares it with the evaluator."""
+        from rulec.audit.verify import Scope, verify
+
+        return verify(self._model, data, Scope(**options))
+
     def to_dsl(self) -> str:
-        return to_dsl(self._model)
+        return BACKENDS["dsl"].render(self._model)
 
     def to_python(self, *, nested: bool = False) -> str:
         """A module that defines `predict(row)`, `predict_proba(row)` and `decide(row)`. Nested, it is faster."""
-        return to_python(self._model, nest=nested)
+        return BACKENDS["python"].render(self._model, nested=nested)
+
+    def to_javascript(self) -> str:
+        """An ES module that exports `predict(row)`, `predictProba(row)` and `decide(row)`."""
+        return BACKENDS["javascript"].render(self._model)
 
     def to_sql(self, dialect: str, **options: Unpack[SqlArguments]) -> str:
         """By default, a bare CASE expression."""
-        return to_sql(self._model, dialect_named(dialect), SqlOptions(**options))
+        return BACKENDS["sql"].render(self._model, dialect=dialect_named(dialect), options=SqlOptions(**options))
 
     def to_markdown(self) -> str:
-        return to_markdown(only_list(self._model, "a table of rules"))
+        return BACKENDS["markdown"].render(self._model)
 
     def save(self, path: PathLike) -> None:
         write_text(path, self.to_dsl())
@@ -220,6 +241,8 @@ class RuleSet:
         return f"<{kind} for {self.target!r}: {len(self.rules)} rules, {self.condition_count} conditions>"
 
     def _repr_html_(self) -> str | None:
+        from rulec.backends.tables import to_html_table
+
         return to_html_table(self._model) if isinstance(self._model, RuleList) else None
 
     def _parsed(self) -> "Parsed":

@@ -37,7 +37,7 @@ _ROWS_ARE = {"training": "their training rows", "held-out": "held-out rows", "un
 
 def check_rules(parsed: Parsed, data: Any, protected: Collection[str], overlaps: bool, min_rows: float) -> Review:
     NOT_NEGATIVE.require("min_rows", min_rows)
-    if isinstance(parsed.rules, Scorecard):
+    if not parsed.rules.deciders:
         note("A scorecard is checked for typos and protected columns only: no single rule of it decides.")
     inputs = None if data is None else Inputs.of(parsed.rules, data)
     _require_known(protected, parsed.rules, inputs.source if inputs else None)

@@ -1,35 +1,42 @@
 """Runs emitted code, and holds its answers against the evaluator's."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
 from rulec.analysis.probes import probe_rows
-from rulec.backends.python import to_python
-from rulec.backends.render import render
+from rulec.backends.registry import BACKENDS, Backend
 from rulec.backends.sql.dialect import Dialect
-from rulec.backends.sql.rows import can_hold, rows_query
+from rulec.backends.sql.dialects import DIALECTS, dialect_named
+from rulec.backends.sql.running import checking_query
 from rulec.backends.sql.writer import SqlOptions, SqlWriter, table_name
+from rulec.backends.trial import Answer, Deployed, Trial, full_answer
+from rulec.core import limits
 from rulec.core.errors import RulecError, counted, listing, note, warn
 from rulec.core.layout import text_table
-from rulec.core.naming import free_name
-from rulec.core.schema import Feature, Kind, Row, plain_row
-from rulec.core.scorecard import Model, Scorecard
+from rulec.core.schema import Kind, Row, plain_row
+from rulec.core.scorecard import Model
 from rulec.core.spelling import spell_row
+from rulec.data.files import PathLike, read_text
 from rulec.data.reader import Inputs
 from rulec.engines.base import Engine
-from rulec.evaluate.match import deciding_rules
-from rulec.evaluate.scoring import shares, totals, winners
+from rulec.engines.opening import embedded_engine, open_engine
+from rulec.engines.table_types import fitted_options
+from rulec.evaluate.scoring import answers_of
 
 TABLE_ROWS = 100_000
 _SHOWN = 5
-Answer = tuple[Any, ...]  # The prediction and, where the code gives them, the rule and the probability.
+_WHICH_ENGINE = f"Say which engine the SQL is for: give --dialect, one of {', '.join(DIALECTS)}."
 
 
 @dataclass(frozen=True)
-class Difference:
+class Mismatch:
     row: str
     expected: Answer
     found: Answer
@@ -41,7 +48,7 @@ class Run:
     rows_of: str
     rows: int
     differences: int
-    examples: tuple[Difference, ...]
+    examples: tuple[Mismatch, ...]
 
 
 @dataclass(frozen=True)
@@ -90,16 +97,16 @@ class Cases:
     def expected(self) -> list[Answer]:
         rules, schema = self.rules, self.rules.schema
         table = Inputs.of(rules, [plain_row(row, schema) for row in self.rows]).table()
-        if isinstance(rules, Scorecard):
-            scored = totals(rules, table)
-            labels = (schema.classes[each] for each in winners(rules, scored))
-            return list(zip(labels, shares(rules, scored).max(axis=1).tolist(), strict=True))
-        answers = [(rule.outcome, rule.id, rule.confidence(schema)) for rule in rules.with_default]
-        return [answers[each] for each in deciding_rules(rules, table)]
+        answers = answers_of(rules, table)
+        labels = [schema.classes[each] for each in answers.classes]
+        ids = [rule.id for rule in rules.deciders]
+        deciding = [None] * table.rows if answers.deciding is None else [ids[each] for each in answers.deciding]
+        chances = answers.probabilities()[range(table.rows), answers.classes].tolist()
+        return list(map(full_answer, labels, deciding, chances))
 
     def _agrees(self, found: Answer, expected: Answer) -> bool:
         """A scorecard's probability is worked out with exp, whose last digits differ between libraries."""
-        if isinstance(self.rules, Scorecard) and len(found) == 2:
+        if len(found) == len(expected) == 2:
             return found[0] == expected[0] and found[1] is not None and abs(float(found[1]) - expected[1]) < 1e-12
         return found == expected[: len(found)]
 
@@ -107,87 +114,99 @@ class Cases:
         """`found` has the answers by row number."""
         wrong = [index for index, answer in sorted(found.items()) if not self._agrees(answer, self.expected[index])]
         examples = tuple(
-            Difference(
+            Mismatch(
                 spell_row(self.rows[each], self.rules.schema), self.expected[each][: len(found[each])], found[each]
             )
             for each in wrong[:_SHOWN]
         )
         return Run(code, self.name, len(found), len(wrong), examples)
 
-
-def run_python(cases: Cases, own: tuple[str, str] | None = None) -> Iterator[Run]:
-    """`own` is the name and the text of a module to try in place of the emitted ones."""
-    rules = cases.rules
-    modules = [own] if own else [("Python", to_python(rules)), ("Python, nested", to_python(rules, nest=True))]
-    rows = [plain_row(row, rules.schema) for row in cases.rows]
-    for name, source in modules:
-        module: dict[str, Any] = {"__name__": "emitted"}
-        try:
-            exec(compile(source, name, "exec"), module)
-            found: list[Answer] = [(module["predict"](row),) for row in rows]
-        except Exception as error:
-            raise RulecError(f"Cannot run predict(row) of {name}: {type(error).__name__}: {error}") from None
-        if not own:
-            found = [
-                (
-                    label,
-                    *([] if isinstance(rules, Scorecard) else [decision.rule]),
-                    decision.probabilities[rules.schema.class_index[label]],
-                )
-                for (label,), decision in zip(found, map(module["decide"], rows), strict=True)
-            ]
-        yield cases.compare(name, dict(enumerate(found)))
+    def run(self, backend: Backend, own: Deployed | None = None, engine: Engine | None = None) -> list[Run]:
+        return [self.compare(*found) for found in backend.run(Trial(self.rules, self.rows, own, engine))]
 
 
-def _spare(rules: Model, name: str, kind: Kind) -> Feature:
-    return Feature(free_name(name, "_", {each.lower() for each in rules.schema.by_name}.__contains__), kind)
+@dataclass(frozen=True)
+class Scope:
+    """Which code to try, and where. docs/sql.md explains each option."""
+
+    dialect: str | None = None
+    db: str | None = None
+    table: str | None = None
+    rename: Mapping[str, str] = field(default_factory=dict)
+    sql: PathLike | None = None
+    python: PathLike | None = None
+
+    def __post_init__(self) -> None:
+        if self.sql and not (self.dialect or self.db):
+            raise RulecError(_WHICH_ENGINE)
+        if (self.table and not self.db) or (self.rename and not self.table):
+            raise RulecError("--rename goes with --table, and --table with --db.")
+
+    @cached_property
+    def deployed(self) -> dict[str, Deployed]:
+        """By back end."""
+        paths = {"sql": self.sql, "python": self.python}
+        own = {
+            name: Deployed(str(path), read_text(Path(path), limits.RULES_FILE.most))
+            for name, path in paths.items()
+            if path
+        }
+        if "sql" in own and re.match(r"\s*(WITH|SELECT|CREATE)\b", own["sql"].text, re.IGNORECASE):
+            raise RulecError(
+                f"{self.sql} is a whole query, and --sql takes a bare expression. Emit it with --form expression."
+            )
+        return own
+
+    def includes(self, backend: Backend) -> bool:
+        """Deployed code is tried alone, though a database that was named is always used."""
+        is_named = backend.name in self.deployed or (backend.is_for_database and bool(self.db or self.dialect))
+        return backend.runner is not None and (is_named or not self.deployed)
+
+    def engines(self) -> Iterator[Engine]:
+        if self.db:
+            yield engine_in(self.db, self.dialect)
+        else:
+            for name in [self.dialect] if self.dialect else ["sqlite", "duckdb"]:
+                yield embedded_engine(dialect_named(name))
 
 
-def _numbered(cases: Cases, dialect: Dialect, number: Feature) -> list[Row]:
-    features = cases.rules.used_features
-    rows = enumerate(cases.rows)
-    return [row | {number.name: float(index)} for index, row in rows if can_hold(dialect, features, row)]
+def engine_in(url: str, dialect: str | None) -> Engine:
+    """The engine at `url`, which has to speak `dialect` if that is given."""
+    engine = open_engine(url)
+    if dialect and dialect_named(dialect) is not engine.dialect:
+        engine.close()
+        raise RulecError(f"--db is a {engine.dialect.name} database, not {dialect}. Leave out --dialect.")
+    return engine
 
 
-def run_sql(cases: Cases, engine: Engine, own: tuple[str, str] | None = None) -> Iterator[Run]:
-    """`own` is the name and the text of an expression to try in place of the emitted forms."""
-    rules, dialect = cases.rules, engine.dialect
-    number = _spare(rules, "probe", Kind.NUMBER)
-    queries = {own[0]: _scoring(rules, own[1], dialect, number)} if own else _emitted_queries(rules, dialect, number)
-    rows = _numbered(cases, dialect, number)
-    found: dict[str, dict[int, Answer]] = {name: {} for name in queries}
-    for source in engine.staged([number, *rules.used_features], rows):
-        for name, (before, after) in queries.items():
-            found[name] |= {int(row[0]): row[1:4] for row in engine.fetch(before + source + after)}
-    for name, answers in found.items():
-        lost = {int(row[number.name] or 0): ("no row",) for row in rows}
-        yield cases.compare(f"{dialect.name}, {name}", lost | answers)
+def verify(rules: Model, data: Any, scope: Scope) -> Verification:
+    all_cases = _all_cases(rules, data)
+    runs: list[Run] = []
+    for backend in filter(scope.includes, BACKENDS.values()):
+        own = scope.deployed.get(backend.name)
+        if backend.program and not shutil.which(backend.program):
+            note(f"Left out the {backend.title}, because {backend.program} is not installed.")
+        elif backend.is_for_database:
+            runs += _database_runs(backend, all_cases, scope, own)
+        else:
+            runs += [run for cases in all_cases for run in cases.run(backend, own)]
+    return Verification(tuple(runs))
 
 
-def _rows_alias(rules: Model) -> str:
-    """On BigQuery, an alias hides a column of the same name."""
-    return _spare(rules, "probes", Kind.ANY).name
+def _all_cases(rules: Model, data: Any) -> list[Cases]:
+    return [Cases.probes(rules), *([] if data is None else [Cases.of_data(rules, data)])]
 
 
-def _scoring(rules: Model, expression: str, dialect: Dialect, number: Feature) -> tuple[str, str]:
-    """The text before and after the subquery of the rows."""
-    before = f"SELECT {dialect.identifier(number.name)}, {expression.strip().rstrip(';')}\nFROM "
-    return before, f" AS {_rows_alias(rules)}"
-
-
-def _emitted_queries(rules: Model, dialect: Dialect, number: Feature) -> dict[str, tuple[str, str]]:
-    """The SELECT has to fit the engine; a longer form that does not is left out."""
-    before, _, after = (
-        SqlWriter(rules, dialect, SqlOptions("select", "t", keep=[number.name])).select("\0").partition("\0")
-    )
-    queries = {"select": (before, after)}
-    for name, nested in (("expression", False), ("nested", True)):
-        try:
-            expression = SqlWriter(rules, dialect, SqlOptions(nested=nested)).expression()
-            queries[name] = _scoring(rules, expression, dialect, number)
-        except RulecError as refusal:
-            note(f"Left out the form {name}. {refusal}")
-    return queries
+def _database_runs(backend: Backend, all_cases: Sequence[Cases], scope: Scope, own: Deployed | None) -> list[Run]:
+    rules, runs = all_cases[0].rules, []
+    with ExitStack() as cleanup:
+        for engine in map(cleanup.enter_context, scope.engines()):
+            if not (own and scope.table):  # That expression may rely on the table's names and types.
+                runs += [run for cases in all_cases for run in cases.run(backend, own, engine)]
+            if scope.table:
+                options = fitted_options(rules, engine, SqlOptions(table=scope.table, rename=scope.rename))
+                runs.append(run_on_table(rules, engine, scope.table, options, own.text if own else None))
+    return runs
 
 
 def run_on_table(rules: Model, engine: Engine, table: str, options: SqlOptions, own: str | None) -> Run:
@@ -228,26 +247,16 @@ def _as_given(value: Any, double: float | None, kind: Kind, stored: str) -> Any:
     return str(value) if isinstance(value, UUID) else value if double is None else double
 
 
+def verifying_script(rules: Model, data: Any, scope: Scope) -> str:
+    """For an engine that rulec cannot reach."""
+    if not scope.dialect:
+        raise RulecError(_WHICH_ENGINE)
+    if scope.db:
+        raise RulecError("--script prints a query to run elsewhere. Leave out --db, --table and --rename.")
+    own = scope.deployed.get("sql")
+    return script(_all_cases(rules, data), dialect_named(scope.dialect), own.text if own else None)
+
+
 def script(all_cases: Sequence[Cases], dialect: Dialect, own: str | None) -> str:
-    """One query that holds the rows, and returns those on which the engine differs from the evaluator."""
-    rules = all_cases[0].rules
-    label = rules.schema.classes[0]
-    kind = Kind.TEXT if isinstance(label, str) else Kind.BOOLEAN if isinstance(label, bool) else Kind.NUMBER
-    expected, found = _spare(rules, "expected", kind), _spare(rules, "found", kind)
-    number = _spare(rules, "probe", Kind.NUMBER)
     answered = (pair for cases in all_cases for pair in zip(cases.rows, cases.expected, strict=True))
-    rows = [
-        row | {number.name: float(index), expected.name: float(answer[0]) if kind is Kind.NUMBER else answer[0]}
-        for index, (row, answer) in enumerate(answered, 1)
-        if can_hold(dialect, rules.used_features, row)
-    ]
-    query = render(
-        "script.sql.j2",
-        count=counted(len(rows), "row"),
-        expression=(own or SqlWriter(rules, dialect, SqlOptions()).expression()).strip().rstrip(";"),
-        rows=rows_query(dialect, [number, *rules.used_features, expected], rows),
-        alias=_rows_alias(rules),
-        found=dialect.identifier(found.name),
-        compared=[dialect.guard(dialect.identifier(each.name), kind, None) for each in (found, expected)],
-    )
-    return dialect.require_size(query, "Leave out --data, or keep fewer rules.")
+    return checking_query(all_cases[0].rules, answered, dialect, own)

@@ -52,7 +52,7 @@ def to_dsl(rules: Model) -> str:
         version=FORMAT_VERSION,
         target=wrapped(classes, f"TARGET {spell_name(schema.target)} IN (") + ")",
         inputs=[_input(feature) for feature in schema.features],
-        rules=[_decision(rule, schema) for rule in rules.with_default] if isinstance(rules, RuleList) else [],
+        rules=[_decision(rule, schema) for rule in rules.deciders],
         scorecard=isinstance(rules, Scorecard) and scorecard_heading(rules),
         terms=[_term(term, schema) for term in rules.terms] if isinstance(rules, Scorecard) else [],
         settings=[setting_line(name, spell_setting(value)) for name, value in rules.settings.items()],
@@ -137,7 +137,9 @@ def _provenance(rules: Model) -> dict[str, str]:
     entries |= {"last_change": quoted(origin.last_change)} if origin.last_change else {}
     entries |= {"weighted": "true"} if origin.is_weighted else {}
     if isinstance(rules, RuleList):
+        logic = " ".join(fingerprints(rules))
         entries |= {"figures_from": origin.role, "rows": str(origin.rows), "estimate": quoted(origin.estimator.method)}
         entries["confidence"] = format_number(origin.estimator.confidence)
-    logic = " ".join(fingerprints(rules)) if isinstance(rules, RuleList) else scorecard_fingerprint(rules)
+    else:
+        logic = scorecard_fingerprint(rules)
     return entries | {"data": quoted(" ".join(origin.data)), "logic": quoted(logic)}

@@ -3,15 +3,19 @@
 import keyword
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
-from rulec.analysis.nesting import flat, nested
+from rulec.analysis import nesting
 from rulec.backends.render import render
+from rulec.backends.trial import Answer, Found, Trial, full_answer
 from rulec.core.clauses import Clause, Comparison
+from rulec.core.errors import RulecError
 from rulec.core.layout import LINE_WIDTH
 from rulec.core.numbers import format_number
 from rulec.core.rules import Condition, Rule
-from rulec.core.schema import Feature, Kind, Label, Schema, Value, date_of
+from rulec.core.schema import Feature, Kind, Label, Schema, Value, date_of, plain_row
 from rulec.core.scorecard import FAR, GROUP, Model, Normal, Scorecard
 from rulec.core.spelling import quoted
 
@@ -34,23 +38,24 @@ def literal(value: Value | Label | None, kind: Kind = Kind.ANY) -> str:
     return repr(value)
 
 
-def to_python(rules: Model, *, nest: bool = False) -> str:
+def to_python(rules: Model, *, nested: bool = False) -> str:
     features, classes = rules.used_features, rules.schema.classes
     variables, kinds = _variables(features), {feature.kind.value for feature in features}
-    needs_exp = isinstance(rules, Scorecard) and rules.link == "softmax"
+    from_math = ["isnan", "nan"] * ("number" in kinds)
     fill = partial(
         render,
         target=literal(rules.schema.target),
         label_type=type(classes[0]).__name__,
         classes=_tuple([literal(label) for label in classes]),
         kinds=kinds,
-        from_math=["exp"] * needs_exp + ["isnan", "nan"] * ("number" in kinds),
+        from_math=from_math,
         inputs=[(variables[feature.name], feature.kind.value, literal(feature.name)) for feature in features],
         test=partial(_test, rules.schema, variables),
     )
     if isinstance(rules, Scorecard):
-        return fill("scorecard.py.j2", **_terms(rules, variables, nest))
-    if nest:
+        from_math = ["exp"] * (rules.link == "softmax") + from_math
+        return fill("scorecard.py.j2", from_math=from_math, **_terms(rules, variables, nested))
+    if nested:
         # A row meets few tests, so converting at each costs less than converting every input first.
         # A date is tested against None and then compared, which a type checker follows only on a variable.
         values = variables | {
@@ -63,12 +68,12 @@ def to_python(rules: Model, *, nest: bool = False) -> str:
         "module.py.j2",
         decisions=[_decision(rule, classes) for rule in rules.with_default],
         results=[f"DECISIONS[{literal(rule.id)}]" for rule in rules.with_default],
-        nest=nest,
-        root=nested(rules, _DEPTH) if nest else flat(rules),
+        nest=nested,
+        root=nesting.nested(rules, _DEPTH) if nested else nesting.flat(rules),
     )
 
 
-def _terms(card: Scorecard, variables: dict[str, str], nest: bool) -> dict[str, object]:
+def _terms(card: Scorecard, variables: dict[str, str], nested: bool) -> dict[str, object]:
     calls, lists = [], []
     for number, term in enumerate(card.terms, 1):
         if isinstance(term, Normal):
@@ -78,7 +83,7 @@ def _terms(card: Scorecard, variables: dict[str, str], nest: bool) -> dict[str, 
         used = [(variables[each.name], _TYPES[each.kind]) for each in rules.used_features]
         calls.append(f"_list_{number}({', '.join(name for name, _ in used)})")
         signature = f"_list_{number}({', '.join(map(': '.join, used))})"
-        root = nested(rules, _DEPTH) if nest else flat(rules)
+        root = nesting.nested(rules, _DEPTH) if nested else nesting.flat(rules)
         lists.append((signature, literal(term.id), root, list(map(repr, term.points))))
     precedence = tuple(card.precedence)
     return {"calls": calls, "lists": lists, "precedence": precedence, "link": card.link, "group": GROUP, "far": FAR}
@@ -139,3 +144,22 @@ def _comparison(variable: str, kind: Kind, comparison: Comparison) -> str:
         return f"{variable} {comparison.operator} " + ("{" + ", ".join(operands) + "}" if operands else "()")
     sign = {"in": "is" if kind is Kind.BOOLEAN else "==", "not in": "!="}.get(comparison.operator, comparison.operator)
     return f"{variable} {sign} {operands[0]}"
+
+
+def run(trial: Trial) -> Iterator[Found]:
+    rules, own = trial.rules, trial.own
+    modules = [own] if own else [("Python", to_python(rules)), ("Python, nested", to_python(rules, nested=True))]
+    rows = [plain_row(row, rules.schema) for row in trial.rows]
+    for name, source in modules:
+        module: dict[str, Any] = {"__name__": "emitted"}
+        try:
+            exec(compile(source, name, "exec"), module)
+            found = [(module["predict"](row),) if own else _answer(module, row) for row in rows]
+        except Exception as error:
+            raise RulecError(f"Cannot run predict(row) of {name}: {type(error).__name__}: {error}") from None
+        yield name, dict(enumerate(found))
+
+
+def _answer(module: dict[str, Any], row: object) -> Answer:
+    label, decision = module["predict"](row), module["decide"](row)
+    return full_answer(label, getattr(decision, "rule", None), decision.probabilities[module["CLASSES"].index(label)])

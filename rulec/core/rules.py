@@ -87,7 +87,10 @@ class Rule:
         return sum(condition.count for condition in self.conditions)
 
     def probabilities(self, classes: tuple[Label, ...]) -> tuple[float, ...]:
-        """Class shares among the rows it decides; failing those, the rows it matches; failing those, certainty."""
+        """Class shares among the rows it decides; failing those, the rows it matches; failing those, certainty.
+
+        The evaluator and every back end take them from here.
+        """
         if current := self._current:
             decided = current.decided if current.freshness is Freshness.CURRENT else ()
             for counts in (decided, current.matched):
@@ -138,6 +141,11 @@ class Logic:
         raise NotImplementedError
 
     @property
+    def deciders(self) -> tuple[Rule, ...]:
+        """The rules that can decide a row alone, the default last. A scorecard has none."""
+        return ()
+
+    @property
     def condition_count(self) -> int:
         return sum(rule.condition_count for rule in self._tested())
 
@@ -177,6 +185,10 @@ class RuleList(Logic):
     @property
     def with_default(self) -> tuple[Rule, ...]:
         return (*self.rules, self.default)
+
+    @property
+    def deciders(self) -> tuple[Rule, ...]:
+        return self.with_default
 
     def with_rules(self, rules: Iterable[Rule]) -> "RuleList":
         return replace(self, rules=tuple(rules))

@@ -149,7 +149,7 @@ def evaluate(rules: Model, data: Tally, rows_are: RowsAre) -> Evaluation:
         per_class=tuple(map(ClassFigures, classes, true, given, map(_share, right, given), map(_share, right, true))),
         rules=tuple(_rule_figures(rules, data)) if isinstance(rules, RuleList) else (),
         groups=tuple(each for name in data.groups for each in _group_figures(rules, data, name)),
-        estimates_from=rules.provenance.counted_rows if rules.provenance and isinstance(rules, RuleList) else None,
+        estimates_from=rules.provenance.counted_rows if rules.provenance and rules.deciders else None,
     )
 
 

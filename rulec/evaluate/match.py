@@ -74,7 +74,3 @@ def _decide_block(rules: RuleList, table: Table) -> Integers:
 def label_array(labels: list[Label]) -> NDArray[np.generic]:
     """Text is held as objects, because numpy's own strings drop trailing NULs and pad to the longest."""
     return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
-
-
-def probabilities(rules: RuleList) -> Floats:
-    return np.array([rule.probabilities(rules.schema.classes) for rule in rules.with_default])

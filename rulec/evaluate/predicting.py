@@ -7,12 +7,11 @@ import pyarrow as pa
 
 from rulec.core.errors import note, shown
 from rulec.core.naming import free_name
-from rulec.core.scorecard import Model, Scorecard
+from rulec.core.scorecard import Model
 from rulec.data.reader import Inputs
 from rulec.data.sources.memory import text_of
 from rulec.data.table import Table
-from rulec.evaluate.match import deciding_rules, probabilities
-from rulec.evaluate.scoring import shares, totals, winners
+from rulec.evaluate.scoring import answers_of
 
 
 def answer_tables(
@@ -30,19 +29,15 @@ def answer_tables(
 
 
 def _answers(rules: Model, table: Table, with_probabilities: bool) -> Iterator[tuple[str, pa.Array]]:
-    if isinstance(rules, Scorecard):
-        scored = totals(rules, table)
-        yield "prediction", pa.array(rules.schema.classes).take(winners(rules, scored))
-        chances = shares(rules, scored) if with_probabilities else None
-    else:
-        deciding = deciding_rules(rules, table)
-        for name, part in (("prediction", "outcome"), ("rule", "id"), ("reason", "reason")):
-            values = [getattr(rule, part) for rule in rules.with_default]
-            if any(each is not None for each in values):
-                yield name, pa.array(values).take(deciding)
-        chances = probabilities(rules)[deciding] if with_probabilities else None
-    for label, column in zip(rules.schema.classes, () if chances is None else chances.T, strict=False):
-        yield f"p_{text_of(label)}", pa.array(column)
+    answers = answers_of(rules, table)
+    yield "prediction", pa.array(rules.schema.classes).take(answers.classes)
+    for name, part in (("rule", "id"), ("reason", "reason")):
+        values = [getattr(rule, part) for rule in rules.deciders]
+        if any(each is not None for each in values):
+            yield name, pa.array(values).take(answers.deciding)
+    if with_probabilities:
+        for label, column in zip(rules.schema.classes, answers.probabilities().T, strict=True):
+            yield f"p_{text_of(label)}", pa.array(column)
 
 
 def _renamed(carried: list[str], answers: list[str]) -> Iterator[str]:

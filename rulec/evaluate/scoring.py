@@ -1,12 +1,15 @@
 """The reference evaluator's part for scorecards, and the answers of either kind of model."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 
 from rulec.core.arrays import Floats, Integers
 from rulec.core.schema import Schema
 from rulec.core.scorecard import FAR, Model, Normal, Scorecard, Term, grouped
 from rulec.data.table import Dataset, OrderedColumn, Table
-from rulec.evaluate.match import deciding_rules, probabilities
+from rulec.evaluate.match import deciding_rules
 
 
 def term_points(term: Term, schema: Schema, table: Table) -> dict[int, Floats]:
@@ -36,8 +39,28 @@ def totals(card: Scorecard, table: Table) -> Floats:
     return total.T
 
 
-def winners(card: Scorecard, scored: Floats) -> Integers:
-    return np.asarray(np.take(card.precedence, scored[:, card.precedence].argmax(axis=1)))
+@dataclass(frozen=True)
+class Answers:
+    """What a model says of each row. A rule list gives `deciding`, and a scorecard `totals`."""
+
+    classes: Integers  # Positions in the model's classes.
+    probabilities: Callable[[], Floats]  # Most callers do without them, so they are worked out when asked for.
+    deciding: Integers | None = None  # Positions in the model's deciders.
+    totals: Floats | None = None
+
+
+def answers_of(model: Model, table: Table) -> Answers:
+    if isinstance(model, Scorecard):
+        scored = totals(model, table)
+        winners = np.take(model.precedence, scored[:, model.precedence].argmax(axis=1))
+        return Answers(np.asarray(winners), lambda: shares(model, scored), totals=scored)
+    deciding, rules, schema = deciding_rules(model, table), model.deciders, model.schema
+    outcomes = np.array([schema.class_index[rule.outcome] for rule in rules])
+    return Answers(
+        outcomes.take(deciding),
+        lambda: np.array([rule.probabilities(schema.classes) for rule in rules])[deciding],
+        deciding,
+    )
 
 
 def shares(card: Scorecard, scored: Floats) -> Floats:
@@ -48,17 +71,7 @@ def shares(card: Scorecard, scored: Floats) -> Floats:
 
 
 def predicted_classes(model: Model, table: Table) -> Integers:
-    """Positions in the model's classes."""
-    if isinstance(model, Scorecard):
-        return winners(model, totals(model, table))
-    positions = np.array([model.schema.class_index[rule.outcome] for rule in model.with_default])
-    return positions.take(deciding_rules(model, table))
-
-
-def class_probabilities(model: Model, table: Table) -> Floats:
-    if isinstance(model, Scorecard):
-        return shares(model, totals(model, table))
-    return probabilities(model)[deciding_rules(model, table)]
+    return answers_of(model, table).classes
 
 
 def accuracy(rules: Model, data: Dataset) -> float:

@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from rulec.analysis.probes import probe_rows
-from rulec.core.arrays import Floats, Integers
+from rulec.core.arrays import Floats
 from rulec.core.errors import NotExact, counted, shown
 from rulec.core.schema import Feature, Kind, Label, Row, Value
 from rulec.core.scorecard import Model, PointList, Scorecard, Term
 from rulec.core.spelling import spell_row
 from rulec.data.table import Table, table_of
-from rulec.evaluate.match import deciding_rules
-from rulec.evaluate.scoring import predicted_classes, shares, totals, winners
+from rulec.evaluate.scoring import Answers, answers_of
 from rulec.importers.imported import Imported, ImportedScorecard
 from rulec.importers.live import Cells, Input, LiveModel, accepted_parts
 
@@ -59,11 +58,10 @@ def _compare(claim: Claim, table: Table, probabilities: Floats, labels: Sequence
         raise _refusal(claim, "does not answer with the classes that it lists")
     theirs, their_shares = np.array([positions[each] for each in labels]), np.empty_like(probabilities)
     their_shares[:, list(positions.values())] = probabilities
-    ours, our_shares, slack = _answers(claim, table)
-    every = np.arange(table.rows)
-    is_tie = isinstance(claim.imported, ImportedScorecard) & (
-        our_shares[every, ours] - our_shares[every, theirs] <= slack
-    )
+    answers = answers_of(claim.imported.rules, table)
+    ours, every = answers.classes, np.arange(table.rows)
+    our_shares, slack = _shares_and_slack(claim, answers)
+    is_tie = (answers.totals is not None) & (our_shares[every, ours] - our_shares[every, theirs] <= slack)
     other_class = (ours != theirs) & ~is_tie
     differs = other_class | (np.abs(our_shares - their_shares).max(axis=1) > slack)
     if differs.any():
@@ -80,16 +78,14 @@ def _compare(claim: Claim, table: Table, probabilities: Floats, labels: Sequence
         )
 
 
-def _answers(claim: Claim, table: Table) -> tuple[Integers, Floats, Floats]:
-    """The rules' classes and probabilities, and how far rounding can move the model's from them."""
+def _shares_and_slack(claim: Claim, answers: Answers) -> tuple[Floats, Floats]:
+    """The rules' probabilities, and how far rounding can move the model's from them."""
     if isinstance(imported := claim.imported, Imported):
-        counts = np.array(imported.counts)[deciding_rules(imported.rules, table)]
-        chances = counts / counts.sum(axis=1, keepdims=True)
-        return predicted_classes(imported.rules, table), chances, np.full(table.rows, _TOLERANCE)
-    card = imported.rules
-    scored = totals(card, table)
-    drift = len(card.terms) * claim.rounding * np.maximum(np.abs(scored).max(axis=1), 1)
-    return winners(card, scored), shares(card, scored), _TOLERANCE + drift
+        counts = np.array(imported.counts)[answers.deciding]
+        return counts / counts.sum(axis=1, keepdims=True), np.full(len(counts), _TOLERANCE)
+    assert answers.totals is not None
+    drift = len(imported.rules.terms) * claim.rounding * np.maximum(np.abs(answers.totals).max(axis=1), 1)
+    return answers.probabilities(), _TOLERANCE + drift
 
 
 def _refusal(claim: Claim, finding: str) -> NotExact:

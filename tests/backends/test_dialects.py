@@ -8,6 +8,7 @@ import sqlglot
 
 import rulec
 from rulec.audit import verify as verifying
+from rulec.backends.registry import BACKENDS
 from rulec.backends.sql.dialects import DIALECTS
 from rulec.engines.mysql_url import connection_settings
 from rulec.engines.opening import open_engine
@@ -60,7 +61,7 @@ def test_verify_and_its_script_pass_on_further_engines(started, name):
     engine = started(name)
     for rules in (rulec.parse(RandomPolicy(1).text), random_card(1), long_list("probes > {0} AND source > 1", 2)):
         cases = verifying.Cases.probes(rules._model)
-        assert [run.differences for run in verifying.run_sql(cases, engine)] == [0, 0, 0]
+        assert [run.differences for run in cases.run(BACKENDS["sql"], engine=engine)] == [0, 0, 0]
         assert engine.fetch(verifying.script([cases], engine.dialect, None)) == []
 
 

@@ -13,6 +13,7 @@ from sklearn.naive_bayes import CategoricalNB, GaussianNB
 import rulec
 from rulec.analysis.probes import probe_rows
 from rulec.audit import verify as verifying
+from rulec.backends.registry import BACKENDS
 from rulec.core.schema import plain_row
 from rulec.dsl.formatter import formatted
 from rulec.dsl.loading import parse_text
@@ -49,7 +50,7 @@ def test_every_form_agrees(seed):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_on_real_engines(engine, seed):
-    runs = list(verifying.run_sql(verifying.Cases.probes(random_card(seed)._model), engine))
+    runs = verifying.Cases.probes(random_card(seed)._model).run(BACKENDS["sql"], engine=engine)
     assert len(runs) == 3 and all(run.rows and not run.differences for run in runs), runs
 
 

@@ -1,5 +1,6 @@
 """The SQL's forms, options and refusals, and `rulec verify`."""
 
+import shutil
 import sqlite3
 
 import pytest
@@ -75,7 +76,7 @@ def test_refusals(text, dialect, options, message):
 
 def test_verify_passes_on_learned_rules_and_their_data(cli):
     cli("learn", PENGUINS, "--target", "species", "--no-prune", "-o", "p.rules")
-    assert cli("verify", "p.rules", "--data", PENGUINS).stdout.count(" 344 ") == 8
+    assert cli("verify", "p.rules", "--data", PENGUINS).stdout.count(" 344 ") == 8 + bool(shutil.which("node"))
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import pytest
 
 import rulec
 from rulec.audit import verify as verifying
+from rulec.backends.registry import BACKENDS
 from rulec.backends.sql.limits import syntax_nodes
 from rulec.backends.sql.writer import SqlOptions
 from rulec.engines.opening import open_engine
@@ -122,7 +123,7 @@ def test_the_deepest_nesting_runs(engine):
 @pytest.mark.parametrize("text", [EACH_TEXT, LOAN_POLICY, RandomPolicy(1).text, "OTHERWISE y = 1"], ids=range(4))
 def test_verify_and_its_script_pass(engine, text):
     cases = verifying.Cases.probes(rulec.parse(text)._model)
-    assert [run.differences for run in verifying.run_sql(cases, engine)] == [0, 0, 0]
+    assert [run.differences for run in cases.run(BACKENDS["sql"], engine=engine)] == [0, 0, 0]
     assert engine.fetch(verifying.script([cases], engine.dialect, None)) == []
 
 

@@ -20,6 +20,7 @@ ENGINES = ["sqlite", "duckdb", "postgres", "mysql", "clickhouse", "spark"]
 # Too slow or too large for every run. docs/sql.md says how to install them.
 ON_REQUEST = ["trino", "zetasql", "mysql8"]
 _NEEDS = {
+    "node": (None, "node"),
     "trino": ("trino", "trino-server"),
     "zetasql": ("zetasql", None),
     "mysql8": ("pymysql", "mysqld"),

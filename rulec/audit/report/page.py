@@ -10,6 +10,7 @@ from rulec.audit.report.findings import drift_of, entries
 from rulec.audit.report.grid import column_blocks
 from rulec.audit.report.sentences import isolated, name_text, tests_text, value_text
 from rulec.audit.report.verdict import ROWS_ARE, verdict_on
+from rulec.backends.javascript import to_javascript
 from rulec.backends.render import environment
 from rulec.core.errors import RulecWarning, counted
 from rulec.core.layout import cell_text, percent, percent_range
@@ -55,6 +56,7 @@ def report_page(audit: Audit) -> str:
     drift = drift_of(rules.with_default, evaluation)
     tested = {folded(each.name) for each in rules.used_features}
     includes_holdout = evaluation.rows_are == "training" and "holdout" in rules.settings
+    anchors = {rule.id: f"rule-{number}" for number, rule in enumerate(rules.with_default, 1)}
     page = environment("rulec.audit.report").get_template("report.html.j2", globals=_HELPERS)
     return page.render(
         vars(audit),
@@ -64,9 +66,9 @@ def report_page(audit: Audit) -> str:
         findings=entries(audit.review, evaluation, drift, audit.remarks),
         drift=drift,
         untested=[name for name in audit.protected if folded(name) not in tested],
-        anchors={rule.id: f"rule-{number}" for number, rule in enumerate(rules.with_default, 1)},
+        anchors=anchors,
         settings=[setting_line(name, spell_setting(value)).strip() for name, value in rules.settings.items()],
-        fields=case_form.fields(rules),
-        logic=case_form.logic(rules),
+        wording=case_form.wording(rules, anchors),
+        javascript=to_javascript(rules),
         version=version("rulec"),
     )

@@ -160,8 +160,8 @@ class SqlWriter:
         taken: set[str] = set(_STAGES if dialect.table_hides_column else ())
         guarded = {name: self._claim(column, taken) for name, column in self.columns.items()}
         inputs = [f"{value} AS {guarded[name]}" for name, value in self._guarded(alias).items()]
-        answers = ANSWERS if any(rule.reason is not None for rule in rules.with_default) else ANSWERS[:-1]
-        answers = _SCORE_ANSWERS if isinstance(rules, Scorecard) else answers
+        has_reasons = any(rule.reason is not None for rule in rules.deciders)
+        answers = ANSWERS if has_reasons else ANSWERS[:-1] if rules.deciders else _SCORE_ANSWERS
         keep = [self.options.keep] if isinstance(self.options.keep, str) else self.options.keep
         written, kept = set(answers), {}
         for number, column in enumerate(dict.fromkeys(keep or self.columns.values()), 1):

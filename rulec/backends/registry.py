@@ -1,0 +1,43 @@
+"""Every back end, a row each. `emit`, `verify` and a rule set's `to_*` methods follow from this table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+from rulec.backends.trial import Found, Trial
+from rulec.core.scorecard import Model, only_list
+
+
+@dataclass(frozen=True)
+class Backend:
+    """Its functions are named as `module:function` within this package, so that each loads on first use."""
+
+    name: str
+    title: str
+    renderer: str
+    runner: str | None = None
+    program: str | None = None  # What has to be installed for the runner.
+    can_nest: bool = False
+    is_for_database: bool = False  # It is rendered in a dialect, and run on an engine.
+    takes_scorecards: bool = True
+
+    def render(self, rules: Model, **options: Any) -> str:
+        accepted = rules if self.takes_scorecards else only_list(rules, self.title)
+        text: str = resolve_name(f"{__package__}.{self.renderer}")(accepted, **options)
+        return text
+
+    def run(self, trial: Trial) -> Iterator[Found]:
+        yield from resolve_name(f"{__package__}.{self.runner}")(trial)
+
+
+BACKENDS = {
+    each.name: each
+    for each in (
+        Backend("dsl", "the rule language", "dsl:to_dsl"),
+        Backend("python", "Python", "python:to_python", "python:run", can_nest=True),
+        Backend("javascript", "JavaScript", "javascript:to_javascript", "javascript:run", program="node"),
+        Backend("sql", "SQL", "sql.writer:to_sql", "sql.running:run", can_nest=True, is_for_database=True),
+        Backend("markdown", "a table of rules", "tables:to_markdown", takes_scorecards=False),
+    )
+}
