@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from rulec.core.clauses import Clause, clauses
 from rulec.core.errors import Span, counted
@@ -44,6 +44,14 @@ class Freshness(Enum):
     EDITED = "edited"
 
 
+class Expected(NamedTuple):
+    """The share of a rule's class to expect among new rows that it decides, and its 95% interval."""
+
+    probability: float
+    low: float
+    high: float
+
+
 @dataclass(frozen=True)
 class Statistics:
     """Weighted class counts, in the schema's class order, of the rows that a rule matches and decides."""
@@ -52,6 +60,7 @@ class Statistics:
     decided: tuple[float, ...]
     estimate: float
     freshness: Freshness = Freshness.CURRENT
+    expected: Expected | None = None
 
 
 @dataclass(frozen=True)
@@ -117,6 +126,7 @@ class Provenance:
     estimator: Estimator = field(default_factory=Estimator)
     data: tuple[str, ...] = ()  # Fingerprints of every table that shaped the rules.
     is_weighted: bool = False
+    optimism: float = 0.0  # How far the search may have fitted those rows' noise; see evaluate/expectation.py.
     last_change: Change | None = None
 
     def after(self, change: Change) -> "Provenance":
