@@ -12,6 +12,7 @@ from rulec.core.schema import Feature, Schema
 from rulec.core.scorecard import Model, PointList, Scorecard, Term
 from rulec.core.spelling import (
     FORMAT_VERSION,
+    declaration,
     quoted,
     setting_line,
     spell_award,
@@ -104,8 +105,8 @@ def _decision(rule: Rule, schema: Schema) -> _RuleText:
 
 def _input(feature: Feature) -> str:
     line = f"INPUT {spell_name(feature.name)} {feature.kind.upper()}"
-    categories = [spell_value(each, feature.kind) for each in feature.categories]
-    return wrapped(categories, f"{line} IN (") + ")" if categories else line
+    others = [spell_value(each, feature.kind) for each in feature.categories if each not in feature.ranks]
+    return declaration(line, list(map(spell_value, feature.order)) or None, others or None)
 
 
 def _rule(rule: Rule, heading: str | None, outcome: str, schema: Schema) -> _RuleText:

@@ -30,8 +30,21 @@ def _class_weights(given: list[str]) -> str | dict[str, float] | None:
     return "balanced" if given == ["balanced"] else number_pairs("--class-weight", given)
 
 
+def _orders(given: list[str]) -> dict[str, list[str]]:
+    """A category may hold an equals sign and, in double quotes, a comma."""
+    orders = {}
+    for name, sign, labels in (each.partition("=") for each in given):
+        if not sign or "\n" in labels or "\r" in labels:
+            raise RulecError(
+                f"--ordered takes COL=A,B,C, as in --ordered size=S,M,L, not {shown(name + sign + labels)}."
+            )
+        orders[name] = next(csv.reader([labels], skipinitialspace=True), [])
+    return orders
+
+
 # The options that are given once for each item: the flag, and how the items make the value.
 _REPEATED: dict[str, tuple[str, Callable[[list[str]], Any]]] = {
+    "ordered": ("--ordered", _orders),
     "costs": ("--cost", _costs),
     "class_weight": ("--class-weight", _class_weights),
     "attribute_costs": ("--attribute-cost", lambda given: number_pairs("--attribute-cost", given)),
@@ -61,7 +74,7 @@ def _group(job: Job, names: Iterable[str]) -> Any:
 LearnOptions: Any = _group("learn", offered_by("learn"))
 ImportOptions: Any = _group("import", offered_by("import"))
 PruneOptions: Any = _group("prune", offered_by("prune"))
-ColumnOptions: Any = _group("learn", (name for name, each in DECLARED.items() if Stage.COLUMNS in each.stages))
+ColumnOptions: Any = _group("learn", (name for name, each in DECLARED.items() if each.group == Stage.COLUMNS.group))
 
 
 def keywords(options: Any) -> dict[str, Any]:

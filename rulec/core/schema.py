@@ -30,11 +30,24 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Feature:
-    """An input column. Numbers that have `categories` are codes, which the learner does not order."""
+    """An input column. Numbers that have `categories` are codes, which the learner does not order.
+
+    `order` has those categories of a text that are ordered, lowest first. Any others stand outside it.
+    """
 
     name: str
     kind: Kind
     categories: tuple[Value, ...] = ()
+    order: tuple[str, ...] = ()
+
+    @cached_property
+    def ranks(self) -> dict[Value, int]:
+        """Each ordered category's place in the order."""
+        return {label: rank for rank, label in enumerate(self.order)}
+
+    def in_order(self, values: Iterable[Value]) -> list[Value]:
+        """Those outside the order come last, as they were given."""
+        return sorted(values, key=lambda value: self.ranks.get(value, len(self.order)))
 
     def set_of(self, values: Iterable[Value]) -> ValueSet:
         if self.kind.is_ordered:

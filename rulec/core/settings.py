@@ -1,6 +1,6 @@
 """Each setting's one declaration. The signatures, the command line and a file's SETTINGS follow from it."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import Enum
 from typing import Any, Literal, NamedTuple
@@ -39,6 +39,7 @@ class Stage(_Stage, Enum):
 
     ANY = _Stage("Pruning", "any job")
     COLUMNS = _Stage("Columns", "reading a table to learn from")
+    ORDER = _Stage("Columns", "the categories of a table to learn from")
     ROW_WEIGHTS = _Stage("Weights and costs", "rows of data")
     CLASS_WEIGHTS = _Stage("Weights and costs", "learning and pruning")
     GROW = _Stage("Growing", "growing a tree from a table")
@@ -88,6 +89,9 @@ class Settings:
     ignore: Collection[str] = _setting((), "Leave a column out.", Stage.COLUMNS, metavar="COL")
     categorical: Collection[str] = _setting((), "Read a column as categories.", Stage.COLUMNS, metavar="COL")
     numeric: Collection[str] = _setting((), "Read a column as numbers.", Stage.COLUMNS, metavar="COL")
+    ordered: Mapping[str, Sequence[str]] | None = _setting(
+        None, "A column's categories, lowest first.", Stage.ORDER, metavar="COL=A,B,C", is_recorded=False
+    )
 
     weights: Any = _setting(
         None, "A column that says how many rows each row stands for.", Stage.ROW_WEIGHTS, jobs=EVERY_JOB, metavar="COL"

@@ -49,9 +49,25 @@ def spell_value(value: Value | Label, kind: Kind = Kind.ANY) -> str:
     return str(value).lower() if isinstance(value, int) else format_number(value)
 
 
+def declaration(opening: str, order: list[str] | None, others: list[str] | None) -> str:
+    """A TARGET or INPUT line, from its spelled values."""
+    if order is not None:
+        opening = wrapped(order, f"{opening} IN ORDER (") + ")" + "\n  OR" * (others is not None)
+    if others is None:
+        return opening
+    *above, last = opening.split("\n")
+    return "\n".join([*above, wrapped(others, f"{last} IN (") + ")"])
+
+
 def _spell_comparison(feature: Feature, comparison: Comparison) -> str:
     name, operator = spell_name(feature.name), comparison.operator
-    operands = [spell_value(operand, feature.kind) for operand in comparison.operands]
+    listed = feature.in_order(comparison.operands)
+    operands = [spell_value(operand, feature.kind) for operand in listed]
+    if operator == "in" and 1 < len(listed) < len(feature.order):
+        # A label that is a range itself, such as "<100", would read badly after a sign.
+        for sign, run, bound in (("<=", feature.order[: len(listed)], -1), (">=", feature.order[-len(listed) :], 0)):
+            if tuple(listed) == run and _is_bare(run[bound]):
+                return f"{name} {sign} {run[bound]}"
     if operator in ("missing", "present"):
         return f"{name} IS {'NOT ' * (operator == 'present')}MISSING"
     if len(operands) == 1:

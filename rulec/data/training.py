@@ -11,6 +11,7 @@ from rulec.core.settings import Settings
 from rulec.data.cleaning import screening
 from rulec.data.cleaning.cells import CellReader
 from rulec.data.cleaning.convert import ColumnReader
+from rulec.data.ordering import declared_orders, with_declared_order, with_own_order
 from rulec.data.reader import Roles, column_reader
 from rulec.data.sources.opening import open_source
 from rulec.data.sources.source import Batch
@@ -24,10 +25,14 @@ def read_training(data: Any, target: Any, settings: Settings) -> tuple[Dataset, 
     ignored = {found for name in as_names(settings.ignore) for found in source.require_any(name, "named to ignore")}
     categorical = {source.require(name, "named as categorical") for name in as_names(settings.categorical)}
     numeric = {source.require(name, "named as numeric") for name in as_names(settings.numeric)}
+    orders = {source.require(name, "given an order"): each for name, each in declared_orders(settings.ordered).items()}
+    categorical |= orders.keys()
     if both := categorical & numeric:
         raise RulecError(f"Column {shown(min(both))} is named as both categorical and numeric. Choose one.")
     left_out = {*ignored, *roles.columns}
     names = [source.require(name, "an input") for name in source.columns if name not in left_out]
+    if stray := orders.keys() - set(names):
+        raise RulecError(f"Column {shown(min(stray))} is given an order, but is not an input. Leave it out of ordered.")
     batch = source.read([*names, *roles.columns])
     reader = column_reader(source)
     labelled = roles.read(reader, batch, (), is_categorical=roles.target_name in categorical)
@@ -48,9 +53,10 @@ def read_training(data: Any, target: Any, settings: Settings) -> tuple[Dataset, 
         is_chosen = name in categorical or name in numeric
         if not is_chosen and _leave_out(name, kind, column, name == source.columns[0] and len(names) > 1):
             continue
-        features.append(
-            Feature(name, kind, _categories(kind, column) if kind is Kind.TEXT or name in categorical else ())
-        )
+        feature = Feature(name, kind, _categories(kind, column) if kind is Kind.TEXT or name in categorical else ())
+        if name in orders:
+            feature = with_declared_order(feature, orders[name])
+        features.append(feature if is_chosen else with_own_order(feature, batch.columns[name]))
         columns[name] = column
         screening.warn_of_look_alikes(name, features[-1].categories)
         if not is_chosen:

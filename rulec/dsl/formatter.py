@@ -10,7 +10,7 @@ from rulec.core.errors import RulecError, SourceText, warn
 from rulec.core.findings import Code
 from rulec.core.layout import LINE_WIDTH, wrapped
 from rulec.core.schema import Kind
-from rulec.core.spelling import quoted, setting_line, spell_name, spell_value
+from rulec.core.spelling import declaration, quoted, setting_line, spell_name, spell_value
 from rulec.dsl.header import TESTS, operands
 from rulec.dsl.literals import kind_of, text_of
 from rulec.dsl.lower import Parsed, parse_rules
@@ -105,9 +105,9 @@ def _statement(node: SyntaxNode) -> Iterator[_Line]:
         yield _Line(f"FORMAT {words[0]}", end)
     elif node.data in ("target", "input"):
         text = " ".join([node.data.upper(), _name(words[0]), *(word.upper() for word in words[1:])])
-        for listed in subtrees(node, "values"):
-            text = wrapped(list(map(_value, tokens(listed))), f"{text} IN (") + ")"
-        yield _Line(text, end)
+        order, others = subtree(node, "order"), subtree(node, "values")
+        ordered = None if order is None else list(map(_value, operands(order)))
+        yield _Line(declaration(text, ordered, None if others is None else list(map(_value, tokens(others)))), end)
     elif node.data == "provenance":
         yield _Line("PROVENANCE", span_of(node).start + len("PROVENANCE"), after_gap=True)
         for entry in subtrees(node):

@@ -59,7 +59,18 @@ def _input(node: SyntaxNode) -> Feature:
         raise Mistake(word, f"unknown type {shown(str(word))}", suggest(word, kinds, "types"))
     kind = Kind(word.upper().lower())
     categories = {value_of(token, kind, text_of(name)) for token in operands(node)[1:]}
-    return Feature(text_of(name), kind, tuple(sorted(categories)))
+    order = _order(ordered, kind, text_of(name)) if (ordered := subtree(node, "order")) else ()
+    return Feature(text_of(name), kind, tuple(sorted({*categories, *order})), order)
+
+
+def _order(node: SyntaxNode, kind: Kind, name: str) -> tuple[str, ...]:
+    if kind is not Kind.TEXT:
+        raise Mistake(node, f"{shown(name)} is of type {kind}, and only text takes an order", "Leave out ORDER.")
+    order: dict[str, Token] = {}
+    for token in operands(node):
+        if order.setdefault(str(value_of(token, kind, name)), token) is not token:
+            raise Mistake(token, f"{token[:60]} is in the order twice", "List each category once, lowest first.")
+    return tuple(order)
 
 
 def _tests(root: SyntaxNode) -> Iterator[SyntaxNode]:

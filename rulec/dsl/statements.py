@@ -110,13 +110,12 @@ class Statements:
         values = [value_of(token, feature.kind, feature.name) for token in listed]
         sign = "".join(token for each in subtrees(node, "operator") for token in tokens(each))
         if node.data == "between" or sign.startswith(("<", ">")):
+            if feature.order:
+                return _run_of(feature, listed, sign)
             if not feature.kind.is_ordered:
                 message = f"{shown(feature.name)} is of type {feature.kind}, which has no order"
                 raise Mistake(node, message, "Use =, !=, IN or NOT IN; or compare with a number or a date.")
-            low, high = float(values[0]), float(values[-1])
-            if node.data == "between":
-                return NumberSet.above(low, closed=True) & NumberSet.below(high, closed=True)
-            return (NumberSet.below if sign[0] == "<" else NumberSet.above)(low, closed=sign.endswith("="))
+            return _range(sign, float(values[0]), float(values[-1]))
 
         for token, value in zip(listed, values, strict=True):
             if (
@@ -137,6 +136,25 @@ class Statements:
 
     def _warn(self, code: Code, mistake: Mistake) -> None:
         self.findings.append(Finding(code, self.rule_id, mistake.diagnostic(self.syntax.source)))
+
+
+def _range(sign: str, low: float, high: float) -> NumberSet:
+    """With no sign, it is BETWEEN."""
+    if not sign:
+        return NumberSet.above(low, closed=True) & NumberSet.below(high, closed=True)
+    return (NumberSet.below if sign[0] == "<" else NumberSet.above)(low, closed=sign.endswith("="))
+
+
+def _run_of(feature: Feature, bounds: Sequence[Token], sign: str) -> ValueSet:
+    """The ordered categories that pass a comparison."""
+    ranks = []
+    for token in bounds:
+        if (label := value_of(token, feature.kind, feature.name)) not in feature.ranks:
+            advice = suggest(text_of(token), feature.order, "ordered categories")
+            raise Mistake(token, f"{token[:60]} has no place in the order of {shown(feature.name)}", advice)
+        ranks.append(feature.ranks[label])
+    passing = _range(sign, ranks[0], ranks[-1])
+    return feature.set_of(label for label, rank in feature.ranks.items() if rank in passing)
 
 
 def _allowed(rule: SyntaxNode) -> tuple[str, ...]:

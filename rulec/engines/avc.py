@@ -36,7 +36,8 @@ def attributes_of(rows: EngineTally, sample: Dataset) -> list[Attribute]:
             levels = tuple(sorted(column.drop_null().to_pylist()))
             limits.LEVELS.require(len(levels), f"The column {shown(name)}")
             feature = attributes[name].feature
-            feature = feature if feature.kind is Kind.BOOLEAN else replace(feature, categories=levels)
+            known = tuple(sorted({*levels, *feature.order}))
+            feature = feature if feature.kind is Kind.BOOLEAN else replace(feature, categories=known)
             attributes[name] = NominalAttribute(feature, levels)
     return list(attributes.values())
 

@@ -10,6 +10,7 @@ from rulec.core.progress import Progress, no_progress
 from rulec.core.schema import Kind
 from rulec.core.scorecard import Model
 from rulec.core.settings import Settings
+from rulec.data.ordering import declared_orders
 from rulec.data.reader import Inputs
 from rulec.data.sources.source import Source
 from rulec.data.table import Dataset
@@ -30,7 +31,8 @@ def _role(table: StoredTable, name: Any, purpose: str) -> str | None:
 
 def known_kinds(settings: Settings) -> dict[str, Kind]:
     """An ignored column is only ever missing or not."""
-    named = ((settings.ignore, Kind.ANY), (settings.categorical, Kind.TEXT), (settings.numeric, Kind.NUMBER))
+    texts = [*as_names(settings.categorical), *declared_orders(settings.ordered)]
+    named = ((settings.ignore, Kind.ANY), (texts, Kind.TEXT), (settings.numeric, Kind.NUMBER))
     return {name: kind for names, kind in named for name in as_names(names)}
 
 

@@ -4,7 +4,7 @@ A test holds the dictionaries to core/settings.py.
 """
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypedDict, TypeVar
 
 from rulec.core.settings import (
@@ -55,6 +55,7 @@ class LearnKeywords(PruneKeywords, ImportKeywords, total=False):
     ignore: Collection[str]
     categorical: Collection[str]
     numeric: Collection[str]
+    ordered: Mapping[str, Sequence[str]] | None
     algorithm: Algorithm
     effort: Effort
     missing_method: MissingMethod

@@ -14,7 +14,15 @@ from rulec.evaluate.covers import pack, places
 from rulec.evaluate.match import matches
 from rulec.optimize.state import Candidate, ListState
 from rulec.passes.search_data import SearchData
-from rulec.trees.attributes import MANY_CATEGORIES, QUANTILE_BINS, NominalAttribute, OrderedAttribute, encode
+from rulec.trees.attributes import (
+    MANY_CATEGORIES,
+    QUANTILE_BINS,
+    NominalAttribute,
+    OrderedAttribute,
+    encode,
+    is_cut,
+    ranks_of,
+)
 
 # The histograms rank the columns only roughly, so the best few are fitted in earnest.
 _NEW_COLUMNS_TRIED = 2
@@ -41,7 +49,9 @@ class Editor:
         self._index = {each.feature.name: index for index, each in enumerate(self._attributes)}
         self._widths = np.array([each.bins for each in self._attributes], np.int64)
         self._starts = np.cumsum(self._widths) - self._widths
-        self._is_ordered = np.array([isinstance(each, OrderedAttribute) for each in self._attributes], np.bool_)
+        self._is_ordered = np.array([is_cut(each) for each in self._attributes], np.bool_)
+        self._ranks = np.concatenate([np.empty(0, np.int64), *map(ranks_of, self._attributes)])
+        self._by_rank = np.lexsort((self._ranks, np.repeat(self._starts, self._widths)))
         choice = np.where(self._is_ordered, 0, np.log2(np.maximum(self._widths / MANY_CATEGORIES, 1)))
         self._category_prices = _CATEGORY_PRICE * (1 + 2 * choice)
         least = loss.min(axis=0)
@@ -112,12 +122,12 @@ class Editor:
         by_category = np.add.reduceat(
             np.maximum(-sums - np.repeat(self._category_prices * price, self._widths), 0), self._starts
         )
-        missing = np.maximum(-sums[self._starts], 0)
-        sums[self._starts] = 0
-        running = np.cumsum(sums)
+        is_unranked = self._ranks < 0
+        unranked = np.add.reduceat(np.maximum(-sums, 0) * is_unranked, self._starts)
+        running = np.cumsum(np.where(is_unranked, 0, sums).take(self._by_rank))
         below = running[self._starts] - np.minimum.reduceat(running, self._starts)
         above = np.maximum.reduceat(running, self._starts) - running[self._starts + self._widths - 1]
-        shed = np.where(self._is_ordered, np.maximum(below, above) + missing, by_category + _CATEGORY_PRICE * price)
+        shed = np.where(self._is_ordered, np.maximum(below, above) + unranked, by_category + _CATEGORY_PRICE * price)
         shed[[self._index[each.feature] for each in used]] = 0
         best = np.argsort(-shed, kind="stable")[:_NEW_COLUMNS_TRIED]
         return [index for index in best.tolist() if shed[index] > price / 2]
@@ -132,7 +142,12 @@ class Editor:
                 attribute.feature.set_of(attribute.levels[each] for each in np.flatnonzero(side * sums[1:] > least))
                 for side in (1, -1)
             )
-            return ((current | gained) & ~lost).with_missing(missing)
+            values = (current | gained) & ~lost
+            if order := attribute.feature.order:
+                ranks = self._ranks[self._starts[index] :][: attribute.bins]
+                run = _best_run(np.bincount(ranks + 1, sums, len(order) + 1)[1:].astype(np.float64), least)
+                values = (values & ~attribute.feature.set_of(order)) | attribute.feature.set_of(order[run])
+            return values.with_missing(missing)
         return _best_range(attribute, sums, price).with_missing(missing)
 
 
@@ -140,16 +155,26 @@ def _without(conditions: Variant, place: int) -> Variant:
     return conditions[:place] + conditions[place + 1 :]
 
 
-def _best_range(attribute: OrderedAttribute, sums: Floats, price: float) -> ValueSet:
-    """The run of bins that gains most, less the price of each bound that it needs."""
-    occupied = np.flatnonzero(sums[1:]) + 1
-    running = np.concatenate([[0], np.cumsum(sums[occupied])])
+def _best_bounds(sums: Floats, price: float) -> tuple[int, int]:
+    """The start and stop of the run that gains most, less the price of each bound that it needs."""
+    running = np.concatenate([[0], np.cumsum(sums)])
     opening, closing = running + price, running - price
     opening[0], closing[-1] = 0, running[-1]
+    stop = 1 + int((closing[1:] - np.minimum.accumulate(opening[:-1])).argmax())
+    return int(opening[:stop].argmin()), stop
+
+
+def _best_run(sums: Floats, price: float) -> slice:
+    """Of ordered categories. It may be empty, as a test can name only those outside the order."""
+    run = slice(*_best_bounds(sums, price))
+    return run if sums[run].sum() > 0 or sums.min() >= 0 else slice(0)
+
+
+def _best_range(attribute: OrderedAttribute, sums: Floats, price: float) -> ValueSet:
+    occupied = np.flatnonzero(sums[1:]) + 1
     values: ValueSet = excluding(attribute.feature.set_of(()))
     if len(occupied) > 1:
-        stop = 1 + int((closing[1:] - np.minimum.accumulate(opening[:-1])).argmax())
-        start = int(opening[:stop].argmin())
+        start, stop = _best_bounds(sums[occupied], price)
         if start > 0:
             values &= ~attribute.up_to(occupied[start - 1], occupied[start])
         if stop < len(occupied):

@@ -49,6 +49,8 @@ class OrderedAttribute:
 
 @dataclass(frozen=True)
 class NominalAttribute:
+    """Its bins follow the sorted `levels`, even if the feature has an order. `ranks_of` gives that."""
+
     feature: Feature
     levels: tuple[Value, ...]
 
@@ -58,6 +60,18 @@ class NominalAttribute:
 
 
 Attribute = OrderedAttribute | NominalAttribute
+
+
+def is_cut(attribute: Attribute) -> bool:
+    """Whether tests on it are ranges."""
+    return isinstance(attribute, OrderedAttribute) or bool(attribute.feature.order)
+
+
+def ranks_of(attribute: Attribute) -> Integers:
+    """Each bin's place in the order of values. It is -1 for missing, and for a category that is in no order."""
+    if isinstance(attribute, OrderedAttribute):
+        return np.arange(-1, attribute.bins - 1)
+    return np.array([-1, *(attribute.feature.ranks.get(level, -1) for level in attribute.levels)])
 
 
 def lower_side(feature: Feature, low: float, high: float) -> NumberSet:

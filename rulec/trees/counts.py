@@ -41,6 +41,11 @@ class Cells:
     def totals(self) -> Floats:
         return np.add.reduceat(self.counts, self.starts, axis=1)
 
+    def of_groups(self, chosen: Mask) -> "Cells":
+        kept, sizes = chosen[self.group], self.sizes[chosen]
+        starts = np.cumsum(sizes) - sizes
+        return Cells(self.attribute[chosen], self.node[chosen], starts, self.bins[kept], self.counts[:, kept])
+
     def first_where(self, mask: Mask) -> Integers:
         """Each group's first cell in the mask, which has one in every group."""
         return np.minimum.reduceat(np.where(mask, np.arange(len(mask)), len(mask)), self.starts)

@@ -1,21 +1,22 @@
 """The one tree grower. ID3, C4.5 and CART are three settings of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rulec.core.arrays import Floats
+from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, shown, suggest
 from rulec.core.progress import Progress, no_progress
-from rulec.core.schema import Schema
+from rulec.core.schema import Schema, Value
 from rulec.core.settings import Settings
 from rulec.core.tree import Node, Split, Tree
 from rulec.core.values import NumberSet, ValueSet, excluding
-from rulec.trees.attributes import MANY_CATEGORIES, Attribute, OrderedAttribute
-from rulec.trees.counts import CountSource, Route
+from rulec.trees.attributes import MANY_CATEGORIES, Attribute, NominalAttribute, OrderedAttribute, is_cut, ranks_of
+from rulec.trees.counts import Cells, CountSource, Route
 from rulec.trees.criteria import Impurity, entropy, gini, independence_p_value
 from rulec.trees.proposals import Partition, Proposals, Splitter, propose
-from rulec.trees.splitters import best_cut, best_subset, per_category
+from rulec.trees.splitters import best_cut, best_ranked_cut, best_subset, per_category
 
 _TOLERANCE = 1e-9
 
@@ -35,6 +36,27 @@ _ALGORITHMS = {
 }
 
 
+class _SplitterByType:
+    """Numbers and ordered categories are cut. Other categories are parted as the algorithm does it."""
+
+    def __init__(self, attributes: Sequence[Attribute], for_categories: Splitter) -> None:
+        self._attributes, self._for_categories = attributes, for_categories
+        self._has_order = np.array([bool(each.feature.order) for each in attributes], np.bool_)
+        ranks = [ranks_of(each) if each.feature.order else np.empty(0, np.int64) for each in attributes]
+        self._starts = np.cumsum([0, *map(len, ranks)])
+        self._ranks = np.concatenate([np.empty(0, np.int64), *ranks])
+
+    def __call__(self, cells: Cells, impurity: Impurity, min_leaf: float) -> Integers:
+        if isinstance(self._attributes[cells.attribute[0]], OrderedAttribute):
+            return best_cut(cells, impurity, min_leaf)
+        branch = self._for_categories(cells, impurity, min_leaf)
+        if (has_order := self._has_order[cells.attribute]).any():
+            ranked = cells.of_groups(has_order)
+            ranks = self._ranks[self._starts[ranked.attribute][ranked.group] + ranked.bins]
+            branch[has_order[cells.group]] = best_ranked_cut(ranked, ranks, impurity, min_leaf)
+        return branch
+
+
 def grow(source: CountSource, schema: Schema, settings: Settings, progress: Progress = no_progress) -> Tree:
     return _Grower(source, schema, settings).run(progress)
 
@@ -42,9 +64,9 @@ def grow(source: CountSource, schema: Schema, settings: Settings, progress: Prog
 def best_splits(source: CountSource, algorithm: str) -> list[tuple[float, Split]]:
     """Each attribute's best split of the first node, with its score, highest first. The splits have no children."""
     chosen, found = _ALGORITHMS[algorithm], []
+    splitter = _SplitterByType(source.attributes, chosen.category_splitter)
     for cells in source.cells():
-        is_ordered = isinstance(source.attributes[cells.attribute[0]], OrderedAttribute)
-        proposals = propose(cells, best_cut if is_ordered else chosen.category_splitter, chosen.impurity, 1, "separate")
+        proposals = propose(cells, splitter, chosen.impurity, 1, "separate")
         if proposals is None:
             continue
         for group in np.flatnonzero(np.isfinite(proposals.gain)).tolist():
@@ -66,7 +88,8 @@ class _Grower:
                 advice = suggest(name, list(schema.by_name), "inputs")
                 raise RulecError(f"There is a cost for {shown(name)}, which is not an input. {advice}")
         self.costs = np.array([costs.get(each.feature.name, 1.0) for each in source.attributes])
-        self.ordered = np.array([isinstance(each, OrderedAttribute) for each in source.attributes], np.bool_)
+        self.ordered = np.array([is_cut(each) for each in source.attributes], np.bool_)
+        self.splitter = _SplitterByType(source.attributes, self.algorithm.category_splitter)
         self.nodes = [Node(tuple(source.class_counts().tolist()))]
 
     def run(self, progress: Progress) -> Tree:
@@ -94,10 +117,9 @@ class _Grower:
 
     def _choose(self, rows: Floats) -> list[tuple[Proposals, int] | None]:
         """For each node of the level, the group of its best split."""
-        blocks = []
+        blocks, method = [], self.settings.missing_method
         for cells in self.source.cells():
-            splitter = best_cut if self.ordered[cells.attribute[0]] else self.algorithm.category_splitter
-            if found := propose(cells, splitter, self.algorithm.impurity, self.min_leaf, self.settings.missing_method):
+            if found := propose(cells, self.splitter, self.algorithm.impurity, self.min_leaf, method):
                 blocks.append(found)
         if not blocks:
             return [None] * len(rows)
@@ -168,11 +190,23 @@ def _branch_values(attribute: Attribute, partition: Partition, shares: Floats) -
         lower = attribute.up_to(bins[cut - 1], bins[cut]) if cut else NumberSet()
         values: list[ValueSet] = [lower, excluding(lower)]
     else:
-        members: list[list[int]] = [[] for _ in shares]
-        for each, branch in zip(bins.tolist(), branches.tolist(), strict=True):
-            members[branch].append(each - 1)
-        values = [attribute.feature.set_of(attribute.levels[each] for each in listed) for listed in members]
-        others = (attribute.levels[each - 1] for each in bins[branches != heaviest])
+        members = _members(attribute, bins, branches, len(shares))
+        values = [attribute.feature.set_of(listed) for listed in members]
+        others = (each for branch, listed in enumerate(members) if branch != heaviest for each in listed)
         values[heaviest] = excluding(attribute.feature.set_of(others))
     values[for_missing] = values[for_missing].with_missing(True)
     return tuple(values)
+
+
+def _members(attribute: NominalAttribute, bins: Integers, branches: Integers, width: int) -> list[list[Value]]:
+    """Each branch's categories. Its range of ordered ones runs to the end, whether or not the node has them all."""
+    members: list[list[Value]] = [[] for _ in range(width)]
+    for each, branch in zip(bins.tolist(), branches.tolist(), strict=True):
+        members[branch].append(attribute.levels[each - 1])
+    order, rank_of = attribute.feature.order, attribute.feature.ranks
+    every = [rank_of[each] for listed in members for each in listed if each in rank_of]
+    for listed in members if every else ():
+        if ranks := [rank_of[each] for each in listed if each in rank_of]:
+            start = 0 if min(ranks) == min(every) else min(ranks)
+            listed.extend(order[start : None if max(ranks) == max(every) else max(ranks) + 1])
+    return members

@@ -51,6 +51,31 @@ def best_cut(cells: Cells, impurity: Impurity, min_leaf: float) -> Integers:
     return branch
 
 
+def best_ranked_cut(cells: Cells, ranks: Integers, impurity: Impurity, min_leaf: float) -> Integers:
+    """Two branches that keep the order of the cells' `ranks`. Cells of rank -1 are free to take either side.
+
+    They first go together, as missing rows do. Then each changes sides, if that is better.
+    """
+    width = int(ranks.max()) + 2
+    keys, pool = np.unique(cells.group * width + ranks + 1, return_inverse=True)
+    counts = np.array([np.bincount(pool, each) for each in cells.counts], np.float64)
+    starts = np.flatnonzero(np.diff(keys // width, prepend=-1))
+    branch = best_cut(replace(cells, starts=starts, bins=keys % width, counts=counts), impurity, min_leaf)[pool]
+
+    right = np.add.reduceat(cells.counts * branch, cells.starts, axis=1)
+    free = np.flatnonzero(ranks < 0)
+    turns = np.arange(len(free)) - np.searchsorted(cells.group[free], cells.group[free])
+    for turn in range(turns.max(initial=-1) + 1):
+        movers = free[turns == turn]
+        groups = cells.group[movers]
+        options = right[:, groups], right[:, groups] + cells.counts[:, movers] * (1 - 2 * branch[movers])
+        stay, move = (_cost(cells.totals[:, groups] - each, each, impurity, min_leaf) for each in options)
+        moves = move < stay - _SLACK
+        right[:, groups[moves]] = options[1][:, moves]
+        branch[movers[moves]] ^= 1
+    return branch
+
+
 def best_subset(cells: Cells, impurity: Impurity, min_leaf: float) -> Integers:
     """Two branches of any categories. Ordering them by one class's share finds the best for two classes."""
     leading = cells.totals.argmax(axis=0)[cells.group]
