@@ -8,6 +8,7 @@ from rulec.analysis.nearest import changed, moved, nearest_region
 from rulec.analysis.regions import Regions
 from rulec.analysis.search import OutOfBudget
 from rulec.core.errors import RulecError, shown
+from rulec.core.layout import percent, percent_range
 from rulec.core.rules import Condition, Rule, RuleList
 from rulec.core.schema import Label, Row, Schema, json_row
 from rulec.core.spelling import spell_cell, spell_clause, spell_clauses, spell_name, spell_rule, spell_value
@@ -33,7 +34,8 @@ class Change:
 
 @dataclass(frozen=True)
 class Explanation:
-    """Without a `change`, `search` says whether there is "none", or whether that is "unknown"."""
+    """Without a `change`, `search` says whether there is "none", or whether that is "unknown".
+    `probability` and `interval` are those that the rule states for new rows, if it does."""
 
     row: dict[str, object]
     target: str
@@ -44,6 +46,8 @@ class Explanation:
     failed: tuple[Failure, ...]
     change: Change | None
     search: str
+    probability: float | None = None
+    interval: tuple[float, float] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -51,6 +55,11 @@ class Explanation:
     def __str__(self) -> str:
         answer = f"{spell_name(self.target)} = {spell_value(self.outcome)}, by rule {spell_name(self.rule)}:"
         lines = [answer, f"  {self.text}", *[f"  Because: {self.reason}"] * (self.reason is not None)]
+        if self.interval:
+            lines.append(
+                f"  Expect it to be right on {percent(self.probability)} of the new rows that it decides "
+                f"(95% interval: {percent_range(self.interval)})."
+            )
         lines += ["", "Earlier rules that do not hold:"] * bool(self.failed)
         lines += [f"  {spell_name(each.rule)} needs {'; '.join(each.tests)}" for each in self.failed]
         if change := self.change:
@@ -78,7 +87,7 @@ def explain(rules: RuleList, row: Row, fixed: Collection[str], wanted: Label | N
         change, search = None, "unknown"
     return Explanation(
         json_row(row, schema), schema.target, rule.outcome, rule.id, spell_rule(rule, schema), rule.reason, failed,
-        change, search,
+        change, search, *((rule.probability, rule.interval) if rule.stated else (None, None)),
     )  # fmt: skip
 
 

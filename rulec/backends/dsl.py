@@ -112,7 +112,11 @@ def _input(feature: Feature) -> str:
 def _rule(rule: Rule, heading: str | None, outcome: str, schema: Schema) -> _RuleText:
     figures = None
     if statistics := rule.statistics:
-        parts = [*_STALE_MARKS[statistics.freshness], f"estimate {format_number(statistics.estimate)}"]
+        parts = [*_STALE_MARKS[statistics.freshness]]
+        if statistics.expected:
+            probability, low, high = map(format_number, statistics.expected)
+            parts += [f"probability {probability}", f"interval ({low}, {high})"]
+        parts.append(f"estimate {format_number(statistics.estimate)}")
         for name, counts in (("support", statistics.matched), ("decides", statistics.decided)):
             if name == "support" or counts != statistics.matched:
                 by_class = f" ({spell_counts(counts, schema.classes)})" if any(counts) else ""
@@ -141,6 +145,7 @@ def _provenance(rules: Model) -> dict[str, str]:
         logic = " ".join(fingerprints(rules))
         entries |= {"figures_from": origin.role, "rows": str(origin.rows), "estimate": quoted(origin.estimator.method)}
         entries["confidence"] = format_number(origin.estimator.confidence)
+        entries |= {"optimism": format_number(origin.optimism)} if origin.optimism else {}
     else:
         logic = scorecard_fingerprint(rules)
     return entries | {"data": quoted(" ".join(origin.data)), "logic": quoted(logic)}

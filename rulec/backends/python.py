@@ -14,7 +14,7 @@ from rulec.core.clauses import Clause, Comparison
 from rulec.core.errors import RulecError
 from rulec.core.layout import LINE_WIDTH
 from rulec.core.numbers import format_number
-from rulec.core.rules import Condition, Rule
+from rulec.core.rules import Condition, Expected, Rule
 from rulec.core.schema import Feature, Kind, Label, Schema, Value, date_of, plain_row
 from rulec.core.scorecard import FAR, GROUP, Model, Normal, Scorecard
 from rulec.core.spelling import quoted
@@ -93,9 +93,9 @@ def _tuple(items: list[str]) -> str:
     return f"({', '.join(items)}{',' * (len(items) == 1)})"
 
 
-def _decision(rule: Rule, classes: tuple[Label, ...]) -> tuple[str, str]:
+def _decision(rule: Rule, classes: tuple[Label, ...]) -> tuple[str, str, Expected | None]:
     arguments = [literal(rule.outcome), literal(rule.id), _tuple([repr(each) for each in rule.probabilities(classes)])]
-    return literal(rule.id), ", ".join(arguments + [literal(rule.reason)] * (rule.reason is not None))
+    return literal(rule.id), ", ".join(arguments + [literal(rule.reason)] * (rule.reason is not None)), rule.stated
 
 
 def _variables(features: tuple[Feature, ...]) -> dict[str, str]:

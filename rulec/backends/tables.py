@@ -3,7 +3,8 @@
 import re
 
 from rulec.backends.render import render
-from rulec.core.layout import percent
+from rulec.core.estimate import ESTIMATE_CAVEAT
+from rulec.core.layout import percent, percent_range
 from rulec.core.rules import Rule, RuleList
 from rulec.core.spelling import spell_clauses, spell_name, spell_value
 
@@ -14,19 +15,28 @@ _MARKUP = re.compile(r"[\\`*\[\]|&~$@]|<(?![ =])|(?<![^\W_])_|_(?![^\W_])|:(?=\S
 def _cells(rule: Rule, rules: RuleList) -> list[str]:
     is_stale = rule.statistics is not None and rule.support is None
     figures = ["-" if rule.support is None else f"{round(rule.support, 1):,.12g}", percent(rule.estimate)]
+    if rule.stated:
+        stated = [percent(rule.probability), percent_range(rule.interval)]
+    else:
+        stated = ["stale" if rule.statistics and rule.statistics.expected else "-"] * 2
+    figures = [*stated, *(["stale"] * 2 if is_stale else figures)]
     tests = " AND ".join(spell_clauses(rule.conditions, rules.schema)) or "otherwise"
-    return [rule.id, tests, spell_value(rule.outcome), *(["stale"] * 2 if is_stale else figures), rule.reason or ""]
+    return [rule.id, tests, spell_value(rule.outcome), *figures, rule.reason or ""]
 
 
 def rule_table(rules: RuleList) -> tuple[list[str], list[list[str]], str]:
     """The header, the rows and the caption. A column with nothing to say is left out."""
-    header = ["rule", "if", spell_name(rules.schema.target), "support", "estimate", "because"]
+    header = ["rule", "if", spell_name(rules.schema.target)]
+    header += ["probability", "95% interval", "support", "estimate", "because"]
     rows = [_cells(rule, rules) for rule in rules.with_default]
     shown = [index for index in range(len(header)) if index < 3 or any(row[index] not in ("", "-") for row in rows)]
     caption = "The first rule that holds decides."
     if 3 in shown:
+        caption += " The probability is the share of its class to expect among new rows that a rule decides."
+    if 5 in shown:
         origin = rules.provenance.counted_rows if rules.provenance else "unknown rows"
         caption += f" Support and estimate (a pessimistic accuracy) come from {origin}."
+        caption += f" {ESTIMATE_CAVEAT}"
     return [header[index] for index in shown], [[row[index] for index in shown] for row in rows], caption
 
 

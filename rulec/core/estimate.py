@@ -10,6 +10,7 @@ from rulec.core.arrays import Floats
 
 # Each method with its usual confidence. 0.025 is the textbook's 1.96 standard deviations.
 DEFAULT_CONFIDENCE = {"clopper-pearson": 0.25, "wilson": 0.25, "normal": 0.025}
+ESTIMATE_CAVEAT = "The estimate ranks rules on the rows that chose them, and is no forecast for new rows."
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ def _fingerprint(rule: Rule, target: str, classes: tuple[Label, ...]) -> str:
         figures = [float(statistics.estimate), statistics.freshness.value]
         for counts in (statistics.matched, statistics.decided):
             figures.append([[label, float(count)] for label, count in zip(classes, counts, strict=True) if count])
+        figures += [float(each) + 0.0 for each in statistics.expected or ()]
     text = json.dumps([logic, target, rule.outcome, figures], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:_DIGITS]
 

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
+from math import floor
 from typing import Any, Literal, NamedTuple
 
 from rulec.core.clauses import Clause, clauses
 from rulec.core.errors import Span, counted
-from rulec.core.estimate import Estimator
+from rulec.core.estimate import Estimator, exact_interval
 from rulec.core.schema import Feature, Label, Schema
+from rulec.core.shares import around, smoothed
 from rulec.core.values import Category, CategorySet, ValueSet
 
 DEFAULT_ID = "default"
@@ -51,6 +53,9 @@ class Expected(NamedTuple):
     low: float
     high: float
 
+    def __str__(self) -> str:
+        return f"probability {self.probability}, 95 percent interval {self.low} to {self.high}"
+
 
 @dataclass(frozen=True)
 class Statistics:
@@ -61,6 +66,23 @@ class Statistics:
     estimate: float
     freshness: Freshness = Freshness.CURRENT
     expected: Expected | None = None
+    own: int = field(kw_only=True)  # Where the rule's class stands in the counts.
+
+    def probabilities(self) -> tuple[float, ...] | None:
+        """None if the rule was edited, or nothing was counted."""
+        if self.freshness is Freshness.EDITED:
+            return None
+        is_moved = self.freshness is Freshness.MOVED
+        if self.expected and is_moved:
+            # It may now decide any of the rows that it matches, and a move is no ground for promising more.
+            of_support = floor(smoothed(self.matched)[self.own] * 1000) / 1000
+            return around(min(self.expected.probability, max(of_support, 0.001)), self.own, self.matched)
+        if self.expected:
+            return around(self.expected.probability, self.own, self.decided)
+        for counts in (() if is_moved else self.decided, self.matched):
+            if total := sum(counts):
+                return tuple(count / total for count in counts)
+        return None
 
 
 @dataclass(frozen=True)
@@ -83,7 +105,7 @@ class Rule:
 
     @property
     def estimate(self) -> float | None:
-        """The pessimistic accuracy; None if it was never measured, or the rule was edited since."""
+        """The pessimistic accuracy, which ranks rules on the rows that chose them. None if unmeasured or edited."""
         return self._current.estimate if self._current else None
 
     @property
@@ -92,20 +114,36 @@ class Rule:
         return sum(self._current.matched) if self._current else None
 
     @property
+    def stated(self) -> Expected | None:
+        """What its figures promise for new rows, as long as it decides the rows that it did."""
+        return self.statistics.expected if self.statistics and self.statistics.freshness is Freshness.CURRENT else None
+
+    @property
+    def probability(self) -> float | None:
+        """The share of its class to expect among new rows that it decides; None if the rule was edited."""
+        if self.stated:
+            return self.stated.probability
+        if self.statistics and (shares := self.statistics.probabilities()):
+            return shares[self.statistics.own]
+        return None if self.statistics and not self._current else 1.0
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """A 95% interval for `probability`; None with no figures, or after an edit to this rule or one above it."""
+        if self.stated:
+            return self.stated.low, self.stated.high
+        if self.statistics and self.statistics.freshness is Freshness.CURRENT:
+            return exact_interval(self.statistics.decided[self.statistics.own], sum(self.statistics.decided))
+        return None
+
+    @property
     def condition_count(self) -> int:
         return sum(condition.count for condition in self.conditions)
 
     def probabilities(self, classes: tuple[Label, ...]) -> tuple[float, ...]:
-        """Class shares among the rows it decides; failing those, the rows it matches; failing those, certainty.
-
-        The evaluator and every back end take them from here.
-        """
-        if current := self._current:
-            decided = current.decided if current.freshness is Freshness.CURRENT else ()
-            for counts in (decided, current.matched):
-                if total := sum(counts):
-                    return tuple(count / total for count in counts)
-        return tuple(float(label == self.outcome) for label in classes)
+        """Those of its figures; failing those, certainty. The evaluator and every back end take them from here."""
+        shares = self.statistics.probabilities() if self.statistics else None
+        return shares or tuple(float(label == self.outcome) for label in classes)
 
     def confidence(self, schema: Schema) -> float:
         """The probability of its own outcome."""

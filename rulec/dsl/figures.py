@@ -1,5 +1,6 @@
 """Lowers the measured parts of a file: each rule's figures, and the provenance."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast, get_args
 
@@ -7,32 +8,50 @@ from lark import Token
 
 from rulec.core.errors import shown, suggest
 from rulec.core.estimate import DEFAULT_CONFIDENCE, Estimator
-from rulec.core.rules import Change, Freshness, Provenance, RowRole, Statistics
-from rulec.core.schema import Schema
+from rulec.core.rules import Change, Expected, Freshness, Provenance, RowRole, Statistics
+from rulec.core.schema import Label, Schema
 from rulec.dsl.literals import Mistake, label_of, number_of, text_of
-from rulec.dsl.syntax import SyntaxNode, subtrees, tokens
+from rulec.dsl.syntax import SyntaxNode, subtree, subtrees, tokens
 
-_FIGURES = ("estimate", "support", "decides", "stale", "moved")
+_NUMBERED = ("estimate", "support", "decides", "probability")
+_FIGURES = (*_NUMBERED, "interval", "stale", "moved")
 _ENTRIES = ("origin", "figures_from", "rows", "estimate", "confidence", "data", "logic")
-_OPTIONAL = ("weighted", "last_change")
+_OPTIONAL = ("weighted", "last_change", "optimism")
 _REWRITE = "Delete it; `rulec prune --refresh` measures the figures anew."
+_REMEASURE = "Delete the rule's figures, brackets and all; `rulec prune --refresh` measures them anew."
 
 
-def lower_figures(node: SyntaxNode, schema: Schema) -> Statistics:
+def lower_figures(node: SyntaxNode, schema: Schema, outcome: Label) -> Statistics:
     figures = {}
     for figure in subtrees(node):
         word = tokens(figure)[0]
         if word.lower() not in _FIGURES:
             raise Mistake(word, f"unknown figure {shown(str(word))}", suggest(word, _FIGURES, "figures"))
         figures[word.lower()] = figure
-    if any(len(tokens(figures[name])) < 2 for name in _FIGURES[:3] if name in figures) or not all(
+    if any(len(tokens(figures[name])) < 2 for name in _NUMBERED if name in figures) or not all(
         name in figures for name in ("estimate", "support")
     ):
         raise Mistake(node, "the figures are incomplete", _REWRITE)
     matched = _counts(figures["support"], schema)
     freshness = Freshness.EDITED if "stale" in figures else Freshness.MOVED if "moved" in figures else Freshness.CURRENT
     decided = _counts(figures["decides"], schema) if "decides" in figures else matched
-    return Statistics(matched, decided, number_of(tokens(figures["estimate"])[1]), freshness)
+    estimate = number_of(tokens(figures["estimate"])[1])
+    return Statistics(matched, decided, estimate, freshness, _expected(figures), own=schema.class_index[outcome])
+
+
+def _expected(figures: Mapping[str, SyntaxNode]) -> Expected | None:
+    stated = [figures[name] for name in ("probability", "interval") if name in figures]
+    if not stated:
+        return None
+    if len(stated) == 1 or not (bounds := subtree(figures["interval"], "bounds")):
+        message = "a probability goes with its interval, as in probability 0.85, interval (0.78, 0.91)"
+        raise Mistake(stated[-1], message, _REMEASURE)
+    probability, low, high = map(number_of, (tokens(figures["probability"])[1], *tokens(bounds)))
+    if not 0 < probability < 1:
+        raise Mistake(figures["probability"], "a stated probability is above 0 and below 1", _REMEASURE)
+    if not 0 <= low <= high <= 1:
+        raise Mistake(bounds, "an interval has its lower end first, and lies within 0 and 1", _REMEASURE)
+    return Expected(probability, low, high)
 
 
 def _counts(figure: SyntaxNode, schema: Schema) -> tuple[float, ...]:
@@ -69,6 +88,10 @@ def lower_provenance(node: SyntaxNode, *, has_figures: bool, version: int) -> tu
         provenance = replace(provenance, is_weighted=choice("weighted", ("true", "false")) == "true")
     if "last_change" in entries:
         provenance = replace(provenance, last_change=cast(Change, choice("last_change", get_args(Change))))
+    if "optimism" in entries:
+        provenance = replace(provenance, optimism=number_of(entries["optimism"]))
+        if provenance.optimism < 0:
+            raise Mistake(entries["optimism"], "the optimism cannot be negative", _REWRITE)
     if has_figures:
         provenance = replace(
             provenance,

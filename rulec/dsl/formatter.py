@@ -177,6 +177,8 @@ def _setting(node: SyntaxNode) -> str:
 
 def _figure(node: SyntaxNode) -> str:
     word, *number = tokens(node)
+    if bounds := subtree(node, "bounds"):
+        return f"{word.lower()} ({', '.join(tokens(bounds))})"
     return " ".join([word.lower() if number else word.upper(), *number, *map(_counts, subtrees(node))])
 
 

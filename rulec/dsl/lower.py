@@ -65,7 +65,7 @@ def _rule_list(statements: Statements) -> RuleList:
             raise Mistake(name, message, f"Every rule decides the same target. Write {shown(schema.target)}.")
         plain = statements.rule(node, ids[position], statements.label(token), comments[position])
         figures = subtree(node, "figures")
-        return replace(plain, statistics=lower_figures(figures, schema)) if figures else plain
+        return replace(plain, statistics=lower_figures(figures, schema, plain.outcome)) if figures else plain
 
     *rules, default = statements.each(len(nodes), rule)
     return RuleList(schema, tuple(rules), default, comments=file_comments)

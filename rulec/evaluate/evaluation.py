@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rulec.core.errors import counted
-from rulec.core.estimate import exact_interval
+from rulec.core.estimate import ESTIMATE_CAVEAT, exact_interval
 from rulec.core.layout import percent, percent_range, text_table
 from rulec.core.rules import Freshness, Rule, RuleList
 from rulec.core.schema import Label
@@ -27,7 +27,8 @@ Interval = tuple[float, float] | None
 @dataclass(frozen=True)
 class RuleFigures:
     """`accuracy` and `interval` are on the rows that it decides. The estimate is about all that it matches, so
-    `below_estimate` holds their accuracy against it, and `clearly_below` their whole interval."""
+    `below_estimate` holds their accuracy against it, and `clearly_below` their whole interval.
+    `below_interval` and `clearly_below_interval` hold `accuracy` and `interval` against `stated_interval` likewise."""
 
     id: str
     outcome: Label
@@ -43,10 +44,20 @@ class RuleFigures:
     clearly_below: bool
     share: float
     stated_share: float | None
+    stated_probability: float | None
+    stated_interval: Interval
+    below_interval: bool
+    clearly_below_interval: bool
+
+    @property
+    def falls_short(self) -> bool:
+        """Whether it is clearly below its stated interval or, with none, its estimate."""
+        return self.clearly_below_interval if self.stated_interval else self.clearly_below
 
     @property
     def flag(self) -> str:
-        return "clearly below" if self.clearly_below else "below" * self.below_estimate
+        is_below = self.below_interval if self.stated_interval else self.below_estimate
+        return "clearly below" if self.falls_short else "below" * is_below
 
 
 @dataclass(frozen=True)
@@ -107,20 +118,35 @@ class Evaluation:
         return "\n\n".join([*parts, *self._rule_parts(), *self._group_parts(classes)])
 
     def _rule_parts(self) -> Iterator[str]:
+        has_stated = any(each.stated_interval for each in self.rules)
+        has_estimates = any(each.estimate or each.stale for each in self.rules)
+        has_flags = has_stated or has_estimates
         header = ["rule", "outcome", "decides", "right", "accuracy", "95% interval"]
-        header += ["matches", "accuracy", "estimate", ""] * any(each.estimate or each.stale for each in self.rules)
+        header += ["stated", "stated interval"] * has_stated + ["matches", "accuracy", "estimate"] * has_estimates
         rows = [
             [spell_name(each.id), spell_value(each.outcome), each.decides, each.right, percent(each.accuracy),
-             percent_range(each.interval), each.matches, percent(each.matched_accuracy),
-             "stale" if each.stale else percent(each.estimate), each.flag][: len(header)]
+             percent_range(each.interval),
+             *[percent(each.stated_probability), percent_range(each.stated_interval)] * has_stated,
+             *[each.matches, percent(each.matched_accuracy), "stale" if each.stale else percent(each.estimate)]
+             * has_estimates,
+             *[each.flag] * has_flags]
             for each in self.rules
         ]  # fmt: skip
+        header += [""] * has_flags
         yield text_table(header, rows, 2) if rows else "In a scorecard no single rule decides, so none has figures."
-        if "estimate" in header:
+        if has_stated:
+            yield (
+                "The stated probability and interval are what the rule file expects on new rows that a rule decides.\n"
+                "A rule is below if its accuracy is under the stated interval, and clearly so if its whole interval is."
+            )
+        if has_estimates:
             yield (
                 f"The estimates are the rule file's own, from {self.estimates_from or 'unknown rows'}, and are for all "
-                "rows that a rule matches.\nA rule is clearly below its estimate if its whole interval on those is."
-            )
+                f"rows that a rule matches.\n{ESTIMATE_CAVEAT}"
+            ) + (
+                "\nWith no stated interval, a rule is clearly below if its whole interval on those it matches is under "
+                "its estimate."
+            ) * any(each.estimate and not each.stated_interval for each in self.rules)
 
     def _group_parts(self, classes: Sequence[str]) -> Iterator[str]:
         header = ["rows", "errors", "error rate", "95% interval", *(f"gets {label}" for label in classes)]
@@ -180,10 +206,13 @@ def _rule_figures(rules: RuleList, data: Tally) -> Iterator[RuleFigures]:
         own, estimate = data.schema.class_index[rule.outcome], (rule.estimate or 0.0) * alike
         (hits, matches), (right, decides) = ((whole(each[own]), whole(each.sum())) for each in counts)
         _, at_best = exact_interval(hits, matches) or (0, 1)
+        interval, least = exact_interval(right, decides), rule.stated.low * alike if rule.stated else 0.0
+        promise = (rule.probability, rule.interval) if rule.stated else (None, None)
         yield RuleFigures(
-            rule.id, rule.outcome, decides, right, _share(right, decides), exact_interval(right, decides),
+            rule.id, rule.outcome, decides, right, _share(right, decides), interval,
             matches, _share(hits, matches), rule.estimate, rule.statistics is not None and rule.estimate is None,
             hits < estimate * matches, at_best < estimate, decides / total, stated,
+            *promise, right < least * decides, interval is not None and interval[1] < least,
         )  # fmt: skip
 
 

@@ -18,7 +18,8 @@ def with_statistics(
     """Figures are rounded as the file will hold them, so that saving changes nothing."""
     counts = tuple(map(round_count, matched))
     estimate = round(float(estimator(counts[schema.class_index[rule.outcome]], sum(counts))), _ESTIMATE_DECIMALS)
-    return replace(rule, statistics=Statistics(counts, tuple(map(round_count, decided)), estimate))
+    own = schema.class_index[rule.outcome]
+    return replace(rule, statistics=Statistics(counts, tuple(map(round_count, decided)), estimate, own=own))
 
 
 def measure(rules: RuleList, data: Tally, estimator: Estimator) -> RuleList:

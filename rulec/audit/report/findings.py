@@ -40,9 +40,11 @@ def _of_figures(evaluation: Evaluation, drift: Mapping[str, bool]) -> Iterator[E
     if moved := [name for name, has_moved in drift.items() if has_moved]:
         message = f"The share of rows has moved for {len(moved):,} of {counted(len(drift), 'rule')}."
         yield Entry("warning", "drift", message, "These rows differ from those behind the stated figures.", moved)
-    if below := [each.id for each in evaluation.rules if each.clearly_below]:
-        message = f"{counted(len(below), 'rule is', 'rules are')} clearly below the stated estimate."
-        yield Entry("warning", "accuracy", message, "The whole 95% interval on these rows lies under it.", below)
+    short = [each for each in evaluation.rules if each.falls_short]
+    for figure, has_interval in (("interval", True), ("estimate", False)):
+        if below := [each.id for each in short if bool(each.stated_interval) == has_interval]:
+            message = f"{counted(len(below), 'rule is', 'rules are')} clearly below the stated {figure}."
+            yield Entry("warning", "accuracy", message, "The whole 95% interval on these rows lies under it.", below)
 
 
 def _of_logic(review: Review) -> Iterator[Entry]:

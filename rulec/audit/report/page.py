@@ -13,6 +13,7 @@ from rulec.audit.report.verdict import ROWS_ARE, verdict_on
 from rulec.backends.javascript import to_javascript
 from rulec.backends.render import environment
 from rulec.core.errors import RulecWarning, counted
+from rulec.core.estimate import ESTIMATE_CAVEAT
 from rulec.core.layout import cell_text, percent, percent_range
 from rulec.core.numbers import format_number
 from rulec.core.scorecard import Model, Scorecard
@@ -24,6 +25,7 @@ from rulec.evaluate.evaluation import Evaluation
 _HELPERS = {
     "column_blocks": column_blocks,
     "counted": counted,
+    "estimate_caveat": ESTIMATE_CAVEAT,
     "exact": format_number,
     "isolated": isolated,
     "name_text": name_text,

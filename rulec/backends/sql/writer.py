@@ -13,7 +13,7 @@ from rulec.backends.sql.limits import planned_expressions
 from rulec.backends.sql.scores import ScoreWriter
 from rulec.core.errors import RulecError, require_choice, shown, suggest
 from rulec.core.naming import free_name
-from rulec.core.rules import RuleList
+from rulec.core.rules import Rule, RuleList
 from rulec.core.scorecard import Model, Scorecard, only_list
 
 FORMS = ("expression", "select", "view", "dbt-model", "dbt-macro")
@@ -151,7 +151,9 @@ class SqlWriter:
             sql = ScoreWriter(rules, writer, nest=nest).expression(what)
         else:
             rules = only_list(rules, f"--returns {what}")
-            sql = writer.case(rules, self._answers(rules, what), [rule.id for rule in rules.with_default], nest=nest)
+            sql = writer.case(
+                rules, self._answers(rules, what), [_noted(rule.id, rule) for rule in rules.with_default], nest=nest
+            )
         return self.dialect.require_size(sql, _SMALLER, self.dialect.expression_sizes)
 
     def select(self, source: str) -> str:
@@ -188,7 +190,7 @@ class SqlWriter:
     ) -> tuple[list[_Stage], list[str]]:
         """The CASE gives the deciding rule's number, so that it is written once however many answers there are."""
         numbers = [str(each) for each in range(1, len(rules.with_default) + 1)]
-        notes = [f"{rule.id}: {rule.outcome}" for rule in rules.with_default]
+        notes = [_noted(f"{rule.id}: {rule.outcome}", rule) for rule in rules.with_default]
         case = writer.case(rules, numbers, notes, nest=self.options.nested, pad="    ")
         whens = (map("\n    WHEN {} THEN {}".format, numbers, self._answers(rules, what)) for what in answers)
         values = [f"CASE {number}{''.join(each)}\n  END" for each in whens]
@@ -213,3 +215,7 @@ class SqlWriter:
         name = free_name(name, suffix, lambda each: self.dialect.folded(each) in taken)
         taken.add(self.dialect.folded(name))
         return self.dialect.identifier(name)
+
+
+def _noted(note: str, rule: Rule) -> str:
+    return f"{note}, {rule.stated}" if rule.stated else note
