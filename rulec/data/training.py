@@ -37,6 +37,8 @@ def read_training(data: Any, target: Any, settings: Settings) -> tuple[Dataset, 
     reader = column_reader(source)
     labelled = roles.read(reader, batch, (), is_categorical=roles.target_name in categorical)
     screening.warn_of_look_alikes(roles.target_name, labelled.classes)
+    if labelled.weights is not None:
+        screening.note_survey_weights(labelled.weights)
 
     features, columns = [], {}
     for name in names:

@@ -46,6 +46,14 @@ class Cells:
         starts = np.cumsum(sizes) - sizes
         return Cells(self.attribute[chosen], self.node[chosen], starts, self.bins[kept], self.counts[:, kept])
 
+    def pooled(self, bins: Integers) -> tuple["Cells", Integers]:
+        """The counts with each cell moved to the given bin, and the new cell that each went into."""
+        width = int(bins.max()) + 1
+        keys, pool = np.unique(self.group * width + bins, return_inverse=True)
+        counts = np.array([np.bincount(pool, each) for each in self.counts], np.float64)
+        starts = np.flatnonzero(np.diff(keys // width, prepend=-1))
+        return Cells(self.attribute, self.node, starts, keys % width, counts), pool
+
     def first_where(self, mask: Mask) -> Integers:
         """Each group's first cell in the mask, which has one in every group."""
         return np.minimum.reduceat(np.where(mask, np.arange(len(mask)), len(mask)), self.starts)

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulec.core.arrays import Floats, Integers
+from rulec.core.arrays import Floats, Integers, Mask
 from rulec.trees.counts import Cells
 from rulec.trees.criteria import Impurity
 
 # With more classes than two, every subset is tried up to this many categories.
 _EXHAUSTIVE_CATEGORIES = 8
+# A lookup table has more categories than this, so many rows in each, and leaves at most this share of the errors.
+_LOOKUP_CATEGORIES, _LOOKUP_ROWS, _LOOKUP_ERRORS = 100, 5, 0.25
 _SLACK = 1e-9
 
 
@@ -56,11 +58,8 @@ def best_ranked_cut(cells: Cells, ranks: Integers, impurity: Impurity, min_leaf:
 
     They first go together, as missing rows do. Then each changes sides, if that is better.
     """
-    width = int(ranks.max()) + 2
-    keys, pool = np.unique(cells.group * width + ranks + 1, return_inverse=True)
-    counts = np.array([np.bincount(pool, each) for each in cells.counts], np.float64)
-    starts = np.flatnonzero(np.diff(keys // width, prepend=-1))
-    branch = best_cut(replace(cells, starts=starts, bins=keys % width, counts=counts), impurity, min_leaf)[pool]
+    pooled, pool = cells.pooled(ranks + 1)
+    branch = best_cut(pooled, impurity, min_leaf)[pool]
 
     right = np.add.reduceat(cells.counts * branch, cells.starts, axis=1)
     free = np.flatnonzero(ranks < 0)
@@ -98,7 +97,27 @@ def best_subset(cells: Cells, impurity: Impurity, min_leaf: float) -> Integers:
 
 
 def per_category(cells: Cells, impurity: Impurity, min_leaf: float) -> Integers:
-    """A branch for each category. Those too small for a leaf share one, or else join the largest."""
+    """A branch for each category or, where they are a lookup table of the class, for each class.
+
+    There a rule on one category would decide too few rows to earn its place, and none would be kept.
+    """
+    if (is_lookup := _is_lookup(cells)).any():
+        pooled, pool = cells.pooled(np.where(is_lookup[cells.group], cells.counts.argmax(axis=0), cells.position))
+        return _per_cell(pooled, min_leaf)[pool]
+    return _per_cell(cells, min_leaf)
+
+
+def _is_lookup(cells: Cells) -> Mask:
+    rows = cells.totals.sum(axis=0)
+    is_lookup: Mask = (cells.sizes > _LOOKUP_CATEGORIES) & (rows >= _LOOKUP_ROWS * cells.sizes)
+    if is_lookup.any():
+        errors = rows - np.add.reduceat(cells.counts.max(axis=0), cells.starts)
+        is_lookup &= errors <= _LOOKUP_ERRORS * (rows - cells.totals.max(axis=0))
+    return is_lookup
+
+
+def _per_cell(cells: Cells, min_leaf: float) -> Integers:
+    """Cells too small for a leaf share a branch, or else join the largest."""
     rows = cells.counts.sum(axis=0)
     small = rows < min_leaf * (1 - _SLACK)
     pool_stands = np.add.reduceat(rows * small, cells.starts) >= min_leaf * (1 - _SLACK)

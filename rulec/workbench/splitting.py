@@ -96,7 +96,7 @@ class SplitForm:
             value for value in self.feature.categories if value not in common and any(value in each for each in named)
         ]
         groups, none = [], np.zeros(len(self.rows.schema.classes))
-        for number, value in enumerate(listed):
+        for number, value in enumerate(self.feature.in_order(listed)):
             usual = next((branch for branch, each in enumerate(self._start, 1) if value in each), 1)
             groups.append((value, counts.get(value, none), self.fields.get(f"group{number}", str(usual)).strip()))
         return groups

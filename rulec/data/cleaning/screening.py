@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rulec.core.arrays import Floats, Integers
+from rulec.core.arrays import Floats, Integers, Mask
 from rulec.core.errors import listing, note, shown, warn
 from rulec.data.cleaning.notation import is_number
 from rulec.data.table import CategoryColumn, Column, Dataset
@@ -20,6 +20,7 @@ _VARIABLE_NAME = re.compile(r"[A-Za-z]\d*")
 _TELLING_ROWS, _TELLING_ROWS_IF_NAMED = 20, 5
 _SAMPLE_ROWS = 5000
 _MANY_VALUES = 50
+_TELLING_CLASS_ROWS = 10
 
 
 def reason_to_leave_out(name: str, column: Column, *, is_first_of_several: bool) -> str | None:
@@ -90,21 +91,44 @@ def warn_of_giveaways(data: Dataset) -> None:
     sample = data
     if data.rows > _SAMPLE_ROWS:
         sample = data.take(np.random.default_rng(0).choice(data.rows, _SAMPLE_ROWS, replace=False))
-    blind_errors = sample.rows - np.bincount(sample.labels).max()
-    if sample.rows < _TELLING_ROWS or blind_errors < 5:
-        return
-    for name, column in sample.table.columns.items():
-        groups = column.codes + 1 if isinstance(column, CategoryColumn) else _ranges(column.values, sample.labels)
-        pairs, counts = np.unique(
-            groups.astype(np.int64) * len(data.schema.classes) + sample.labels, return_counts=True
-        )
-        starts = np.flatnonzero(np.diff(pairs // len(data.schema.classes), prepend=-1))
-        errors = sample.rows - np.maximum.reduceat(counts, starts).sum()
-        if len(starts) <= sample.rows / 4 and errors <= min(0.01 * sample.rows, 0.05 * blind_errors):
+    sizes = np.bincount(data.labels)
+    for name, column in data.table.columns.items():
+        how = "" if _decides(sample.table.columns[name], sample) else _telling_gaps(column.missing, data, sizes)
+        if how is not None:
             warn(
-                f"Column {shown(name)} alone gives the target {shown(data.schema.target)} away. If it is not known "
-                f"when the decision is made, leave it out with --ignore {shown(name)}."
+                f"Column {shown(name)} alone gives the target {shown(data.schema.target)} away{how}. If it is not "
+                f"known when the decision is made, leave it out with --ignore {shown(name)}."
             )
+
+
+def _decides(column: Column, data: Dataset) -> bool:
+    blind_errors = data.rows - np.bincount(data.labels).max()
+    if data.rows < _TELLING_ROWS or blind_errors < 5:
+        return False
+    groups = column.codes + 1 if isinstance(column, CategoryColumn) else _ranges(column.values, data.labels)
+    pairs, counts = np.unique(groups.astype(np.int64) * len(data.schema.classes) + data.labels, return_counts=True)
+    starts = np.flatnonzero(np.diff(pairs // len(data.schema.classes), prepend=-1))
+    errors = data.rows - np.maximum.reduceat(counts, starts).sum()
+    return bool(len(starts) <= data.rows / 4 and errors <= min(0.01 * data.rows, 0.05 * blind_errors))
+
+
+def _telling_gaps(missing: Mask, data: Dataset, sizes: Integers) -> str | None:
+    """How the column marks one class, if it does so just by being missing or by being filled in."""
+    gaps, smaller_side = np.bincount(data.labels[missing], minlength=len(sizes)), np.minimum(sizes, data.rows - sizes)
+    for state, marked in (("missing", gaps), ("filled in", sizes - gaps)):
+        errors = (sizes - marked) + (marked.sum() - marked)
+        for label in np.flatnonzero((smaller_side >= _TELLING_CLASS_ROWS) & (errors <= 0.15 * smaller_side)):
+            return f": it is {state} on nearly every row of {shown(data.schema.classes[label])}, and on few others"
+    return None
+
+
+def note_survey_weights(weights: Floats) -> None:
+    """Among counts of rows, some are 1. Survey weights hardly ever are."""
+    if (mean := float(weights.mean())) >= 2 and (weights == 1).mean() < 0.01:
+        note(
+            f"The weights average about {float(f'{mean:.2g}'):,.12g}, and are taken as counts of rows, so each row is "
+            "that much evidence. If they are survey weights, divide them by their average, or the rules will fit noise."
+        )
 
 
 def _ranges(values: Floats, labels: Integers) -> Integers:
