@@ -11,6 +11,11 @@ def format_number(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
+def significant_digits(value: float) -> int:
+    """Without leading and trailing zeros."""
+    return max(len(format_number(abs(value)).partition("e")[0].replace(".", "").strip("0")), 1)
+
+
 def shortest_near(centre: float, low: float, high: float) -> float:
     """The decimal of fewest digits in [low, high], which holds `centre`; of those, the nearest to `centre`."""
     if low <= 0 <= high:

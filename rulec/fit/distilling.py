@@ -13,7 +13,7 @@ from rulec.data.sampling import rows_aside, search_rows
 from rulec.evaluate.accuracy import Accuracy, UnseenAccuracy
 from rulec.evaluate.scoring import predicted_labels
 from rulec.evaluate.tally import MemoryTally
-from rulec.fit.augmentation import augmented
+from rulec.fit.augmentation import THOROUGH, augmented
 from rulec.fit.pipeline import FitResult, fit_tree, grown_on
 from rulec.passes.search_data import SearchData
 from rulec.teachers.munge import munge
@@ -31,11 +31,11 @@ def distilled(oracle: Oracle, settings: Settings, progress: Progress) -> FitResu
 
     def asked(_: SearchData, settings: Settings, progress: Progress) -> SearchData:
         progress("Making synthetic rows", 0, 1)
-        synthetic = munge(real, np.random.default_rng(settings.seed))
+        synthetic = munge(real, THOROUGH.rows_for(real), np.random.default_rng(settings.seed))
         sources = {name: searched[each[real.rows :]] for name, each in synthetic.sources.items()}
         answers = oracle.ask(sources, searched[synthetic.origin[real.rows :]])
         shares = (answers == np.arange(len(real.schema.classes))[:, None]).astype(np.float64)
-        return augmented(answered, synthetic, shares, settings, progress).judged_by(real)
+        return augmented(answered, synthetic, shares, THOROUGH, settings, progress).judged_by(real)
 
     origin = f"approximation of the {oracle.name}{'' if oracle.has_truth else ', with its answers for true classes'}"
     source, tree = (

@@ -11,7 +11,7 @@ from rulec.data.sampling import search_size
 from rulec.engines.avc import EngineCounts, attributes_of
 from rulec.engines.tally import EngineTally
 from rulec.evaluate.tally import weighted_by_class
-from rulec.fit.augmentation import teacher_for
+from rulec.fit.augmentation import taught
 from rulec.fit.pipeline import FitResult, fit_tree, grown_tree, require_classes, tree_source
 from rulec.passes.search_data import SearchData
 
@@ -33,7 +33,7 @@ def learn_in_place(rows: EngineTally, settings: Settings, progress: Progress) ->
     sample = rows.sample(settings.seed)
     attributes = attributes_of(rows, sample)
     rows.schema = replace(rows.schema, features=tuple(each.feature for each in attributes))
-    data = SearchData.of(replace(sample, schema=rows.schema), settings.costs)
+    data = SearchData.of(replace(sample, schema=rows.schema), settings.costs, rows.factors)
     stakes = np.ones(len(rows.factors)) if data.stakes is None else data.stakes
     counts = EngineCounts(rows, attributes, stakes / np.average(stakes, weights=rows.class_counts()), rows.fetch_limit)
     tree = grown_tree(counts, rows.schema, rows.rows, settings, no_progress)
@@ -41,7 +41,7 @@ def learn_in_place(rows: EngineTally, settings: Settings, progress: Progress) ->
     # The price of a condition grows with the sample. One that is larger than memory's would then buy nothing.
     settings = replace(settings, brevity=settings.brevity * min(1.0, search_size(rows.schema) / sample.rows))
     source = tree_source(settings, rows.rows, rows.is_weighted, (rows.fingerprint(),))
-    result = fit_tree(rows, settings, source, progress, tree=tree, data=data, augment=teacher_for(settings))
+    result = fit_tree(rows, settings, source, progress, tree=tree, data=data, augment=taught)
     scans, fetched = counted(table.scans, "scan"), counted(table.rows_fetched, "row")
     work = f"{table.engine.dialect.name} made {scans}, and gave {fetched}."
     return result.telling(work, scans=table.scans, rows_fetched=table.rows_fetched)

@@ -19,12 +19,13 @@ from rulec.engines.labelled import known_kinds, training_rows
 from rulec.engines.locating import stored_table
 from rulec.evaluate.accuracy import Accuracy, UnseenAccuracy
 from rulec.evaluate.tally import MemoryTally, weighted_by_class
-from rulec.fit.augmentation import teacher_for
+from rulec.fit.augmentation import taught
 from rulec.fit.bayes import naive_bayes
 from rulec.fit.boosting import boosted
 from rulec.fit.history import History, SizePoint
 from rulec.fit.in_place import learn_in_place
-from rulec.fit.pipeline import FitResult, fit_tree, grown_on, require_classes, search_data, tree_source
+from rulec.fit.pipeline import Augment, FitResult, fit_tree, grown_on, require_classes, search_data, tree_source
+from rulec.passes.search_data import SearchData
 
 _BREVITIES = (0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0)
 _SIZE_FOLDS = 5
@@ -84,7 +85,11 @@ def _measured(data: Dataset, settings: Settings, tables: tuple[str, ...], progre
 
 
 def _fit(
-    data: Dataset, settings: Settings, tables: tuple[str, ...] = (), progress: Progress = no_progress
+    data: Dataset,
+    settings: Settings,
+    tables: tuple[str, ...] = (),
+    progress: Progress = no_progress,
+    augment: Augment = taught,
 ) -> FitResult:
     if settings.algorithm in ("boost", "bayes"):
         return _scorecard(_weighted(data, settings), settings, tables, progress)
@@ -93,7 +98,7 @@ def _fit(
         data, validation = set_aside(data, float(validation), settings.seed, "validation")
     rows = _weighted(data, settings)
     growing = search_data(rows, settings)
-    source, augment = tree_source(settings, growing.real.rows, rows.is_weighted, tables), teacher_for(settings)
+    source = tree_source(settings, growing.real.rows, rows.is_weighted, tables)
     if validation is None:
         return fit_tree(rows, settings, source, progress, data=growing, augment=augment)
     rows = _weighted(validation, settings)
@@ -103,7 +108,7 @@ def _fit(
 
 def _scorecard(rows: MemoryTally, settings: Settings, tables: tuple[str, ...], progress: Progress) -> FitResult:
     def member(data: Dataset, given: Settings) -> RuleList:
-        return only_list(_fit(data, replace(given, algorithm="c45", class_weight=None)).rules, "")
+        return only_list(_fit(data, replace(given, algorithm="c45", class_weight=None), augment=_for_voting).rules, "")
 
     if settings.algorithm == "bayes":
         card, source = naive_bayes(rows.data, settings.smoothing, settings.priors), "naive Bayes"
@@ -116,6 +121,12 @@ def _scorecard(rows: MemoryTally, settings: Settings, tables: tuple[str, ...], p
     fit = Accuracy.of(card, rows)
     line = fit.line(f"the {counted(rows.rows, 'training row')}; expect less on new ones")
     return FitResult(replace(card, provenance=origin), History(fit.value, _opening=opening, _findings=(line,)))
+
+
+def _for_voting(data: SearchData, settings: Settings, progress: Progress) -> SearchData:
+    """Boosting needs lists that follow the weighted rows closely, and nobody reads one alone."""
+    data = replace(data, is_for_reading=False)
+    return taught(data, settings, progress) if settings.effort == "thorough" else data
 
 
 def _size_table(data: Dataset, settings: Settings, progress: Progress) -> tuple[SizePoint, ...]:

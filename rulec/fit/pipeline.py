@@ -66,7 +66,7 @@ def tree_source(settings: Settings, rows: int, is_weighted: bool, tables: tuple[
 
 def search_data(rows: Tally, settings: Settings) -> SearchData:
     taken = rows.data if isinstance(rows, MemoryTally) and not settings.searches else rows.sample(settings.seed)
-    return SearchData.of(taken, settings.costs)
+    return SearchData.of(taken, settings.costs, rows.factors)
 
 
 def grown_tree(
@@ -132,12 +132,15 @@ def fit_list(
     data, estimator = data or search_data(rows, settings), settings.estimator
     on_sample = replace(settings, min_support=settings.min_support * data.real.rows / rows.rows)
     pruned = run_passes(replace(rules, schema=rows.schema), data, on_sample, progress)
-    final, is_sampled = measure(pruned.rules, rows, estimator), data.real.rows < rows.rows
+    optimism = 0.5
+    final, is_sampled = measure(pruned.rules, rows, estimator, optimism), data.real.rows < rows.rows
     if is_sampled:
         final = final.with_rules(
             each for each in final.rules if each.locked or (each.support or 0) >= settings.min_support
         )
-        final = measure(sorted_by(final, lambda rule: rule.estimate or 0) if settings.sort else final, rows, estimator)
+        final = measure(
+            sorted_by(final, lambda rule: rule.estimate or 0) if settings.sort else final, rows, estimator, optimism
+        )
     fit = Accuracy.from_figures(final, rows)
     history = History(
         fit.value,
@@ -147,7 +150,9 @@ def fit_list(
         _final_ids={rule.id: rule.id for rule in final.rules},
         _sampled_rows=data.real.rows * is_sampled,
     )
-    provenance = replace(provenance, rows=rows.rows, estimator=estimator, is_weighted=rows.is_weighted)
+    provenance = replace(
+        provenance, rows=rows.rows, estimator=estimator, is_weighted=rows.is_weighted, optimism=optimism
+    )
     return FitResult(replace(final, provenance=provenance), history)
 
 

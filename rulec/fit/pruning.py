@@ -59,8 +59,11 @@ def refresh(rules: RuleList, data: Any, target: Any, settings: Settings) -> FitR
         provenance = provenance.after("edited")
     with _weighted_rows(rules, data, target, settings, no_progress) as (rows, used):
         role: RowRole = "training" if rows_are(rules, rows.fingerprint()) == "training" else "reference"
-        provenance = replace(provenance, role=role, rows=rows.rows, is_weighted=rows.is_weighted)
-        measured = measure(replace(rules, schema=rows.schema, provenance=provenance), rows, provenance.estimator)
+        optimism = provenance.optimism * (role == "training")
+        provenance = replace(provenance, role=role, rows=rows.rows, is_weighted=rows.is_weighted, optimism=optimism)
+        measured = measure(
+            replace(rules, schema=rows.schema, provenance=provenance), rows, provenance.estimator, optimism
+        )
         fit = Accuracy.from_figures(measured, rows)
     opening = f"Measured {counted(len(rules.rules), 'rule')} anew, and changed none."
     return FitResult(

@@ -1,13 +1,15 @@
 """What the search minimises: the list's loss + a price x its size."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from rulec.core.arrays import Floats
 from rulec.core.rules import Rule
 from rulec.core.settings import Settings
-from rulec.optimize.state import ListState
+from rulec.optimize.state import Candidate, ListState
 from rulec.passes.search_data import SearchData
 
 
@@ -29,30 +31,65 @@ _WITH_SYNTHETIC_ROWS = Pricing(least=0.05, of_rows=0.012)
 _NEW_TEST_MARGIN = 3.0
 
 
+# A listener loses track past this many conditions, so each further one counts for more.
+# Telling more classes apart takes more, one for each doubling.
+_READ_ALOUD, _LONG_CONDITION = 4, 5.0
+# A rule that decides fewer rows than this, or a lesser share of two average classes, counts for so many conditions more.
+_FEW_ROWS, _SMALL_SHARE, _SMALL_RULE = 5, 0.003, 20.0
+# A rule that decides this part of the average rule's rows, or of its class, is never small.
+_ENOUGH_OF = 0.2
+# A rule may be this much less accurate alone than in its place. Beyond that, so many conditions for each 100 points.
+_LEANING_ALLOWED, LEANING_RULE = 0.1, 6.0
+
+
 @dataclass(frozen=True)
 class Objective:
-    """`loss` has a row per answer and a column per bit of a cover."""
+    """`loss` has a row per answer and a column per bit of a cover. Only a list `for_reading` pays for its form."""
 
+    data: SearchData
     loss: Floats
     pricing: Pricing
-    rows: float
+    class_rows: Floats
     test_costs: Mapping[str, float]
     new_test_margin: float
+    for_reading: bool
 
     @classmethod
     def of(cls, data: SearchData, settings: Settings) -> "Objective":
         usual = _WITH_SYNTHETIC_ROWS if data.is_augmented else _ON_REAL_ROWS
+        usual = usual._replace(least=usual.least * data.row_stake, of_error_rate=usual.of_error_rate * data.row_stake)
         terms = usual if settings.size_penalty is None else Pricing(settings.size_penalty)
         return cls(
+            data=data,
             loss=data.covers.laid_out(data.loss),
             pricing=Pricing(*(settings.brevity * each for each in terms)),
-            rows=float(data.evidence.sum()),
+            class_rows=data.real.class_counts(),
             test_costs=settings.attribute_costs or {},
             new_test_margin=0.0 if data.is_augmented else _NEW_TEST_MARGIN,
+            for_reading=settings.refine and settings.sort and data.is_for_reading,
         )
 
+    @cached_property
+    def rows(self) -> float:
+        return float(self.class_rows.sum())
+
+    @cached_property
+    def _readable_length(self) -> int:
+        return _READ_ALOUD + math.ceil(math.log2(max(len(self.class_rows), 2) / 2))
+
     def size(self, rule: Rule) -> float:
-        return 1 + sum(each.count * self.test_costs.get(each.feature, 1.0) for each in rule.conditions)
+        size = 1 + sum(each.count * self.test_costs.get(each.feature, 1.0) for each in rule.conditions)
+        return size + _LONG_CONDITION * max(rule.condition_count - self._readable_length, 0) * self.for_reading
+
+    def surcharges(self, state: ListState, candidate: Candidate) -> tuple[float, float]:
+        """In conditions: for deciding few rows, and for being true only below the rules above it."""
+        if not self.for_reading:
+            return 0.0, 0.0
+        right, decided = self.data.weigh(candidate.cover & state.reaching(candidate), candidate.label)
+        enough = _ENOUGH_OF * min(self.rows / (len(state.chosen) + 1), self.class_rows[candidate.label])
+        is_small = decided < min(max(_FEW_ROWS, _SMALL_SHARE * self.rows * 2 / len(self.class_rows)), enough)
+        leaning = right / decided - candidate.right / candidate.support if decided else 0.0
+        return _SMALL_RULE * is_small, LEANING_RULE * max(leaning - _LEANING_ALLOWED, 0)
 
     def value(self, state: ListState, price: float) -> float:
         return float(state.cost.sum()) + price * self._size_of(state)

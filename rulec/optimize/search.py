@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import math
 import statistics
 from dataclasses import replace
 from functools import cached_property
@@ -12,7 +13,8 @@ from rulec.core.rules import Rule, RuleList
 from rulec.core.spelling import spell_clauses
 from rulec.optimize.constraints import Constraints
 from rulec.optimize.edits import TIE_BREAK, Editor
-from rulec.optimize.objective import Objective
+from rulec.optimize.objective import LEANING_RULE, Objective
+from rulec.optimize.rounding import Rounder
 from rulec.optimize.state import Candidate, ListState, SortKey
 from rulec.passes.context import Change, Context
 
@@ -54,6 +56,10 @@ class _Search:
     def editor(self) -> Editor:
         return Editor(self.data, self.objective.loss)
 
+    @cached_property
+    def rounder(self) -> Rounder:
+        return Rounder(self.data)
+
     def _candidate(self, rule: Rule) -> Candidate | None:
         """None for a rule that breaks a constraint. If rules can change, estimates rank them; else their order does."""
         label, cover = self.rules.schema.class_index[rule.outcome], self.data.covers.of(rule.conditions)
@@ -67,7 +73,9 @@ class _Search:
     def run(self) -> ListState:
         """Searches from each of a few defaults. On many rows, only the best start is followed up."""
         if not self.settings.choose_default:
-            return self._improved(*self._start(self.rules.schema.class_index[self.rules.default.outcome]))[0]
+            return self._finished(
+                *self._improved(*self._start(self.rules.schema.class_index[self.rules.default.outcome]))
+            )
         found = [self._start(int(self.data.loss.sum(axis=1).argmin()))]
         first = found[0][0]
         # The class that takes most to describe has most to gain from being the default.
@@ -78,7 +86,7 @@ class _Search:
         found += [self._start(each) for each in others[:_OTHER_DEFAULTS] if dear[each] > _WORTH_A_SEARCH * dear.sum()]
         if self.data.is_large:
             found = [self._best(found)]
-        return self._best([self._improved(*each) for each in found])[0]
+        return self._finished(*self._best([self._improved(*each) for each in found]))
 
     def _best(self, found: list[Priced]) -> Priced:
         price = statistics.fmean(price for _, price in found)
@@ -110,6 +118,29 @@ class _Search:
             pass
         return state, self.price
 
+    def _finished(self, state: ListState, price: float) -> ListState:
+        """Rounds the thresholds, which no edit may then move."""
+        self.price = price
+        for candidate in state.unlocked[::-1] if self.objective.for_reading else ():
+            state.remove(candidate)
+            state.add(self._rounded(state, candidate))
+        while self._sweep(state, edit=False):
+            pass
+        return state
+
+    def _rounded(self, state: ListState, candidate: Candidate) -> Candidate:
+        """The rounder is sure of the loss at the rule's present place. Its new estimate may give it a worse one."""
+        for keeps_rows in (False, True):
+            conditions, allowed = self.rounder.rounded(candidate, state, self.price * (not keeps_rows))
+            if conditions == candidate.rule.conditions:
+                break
+            variant = self._candidate(replace(candidate.rule, conditions=conditions))
+            if variant and self._gain(state, variant) >= self._gain(state, candidate) - allowed - _SLACK:
+                return variant
+            if variant and keeps_rows:
+                return replace(variant, key=candidate.key)
+        return candidate
+
     def _reprice(self, state: ListState) -> bool:
         """Whether the price moved much. It rises by steps, which gives edits the time to merge small rules."""
         if not state.chosen or not self.price:
@@ -118,13 +149,15 @@ class _Search:
         self.price = min(wanted, 2 * (old * wanted) ** 0.5)
         return abs(self.price / old - 1) > _SETTLED
 
-    def _gain(self, state: ListState, candidate: Candidate) -> float:
-        return state.mended(candidate) - self.price * candidate.size
+    def _gain(self, state: ListState, candidate: Candidate, to_beat: float = -math.inf) -> float:
+        """Surcharges only lower it, so they are left out where it falls short anyway."""
+        gain = state.mended(candidate) - self.price * candidate.size
+        return gain - self.price * sum(self.objective.surcharges(state, candidate)) if gain > to_beat else gain
 
     def _offers(self, state: ListState) -> list[tuple[float, int]]:
         """The pool's rules that would gain, best first. An edited rule keeps its id, so its original stays out."""
         taken = {each.rule.id for each in state.chosen}
-        gains = ((self._gain(state, each), at) for at, each in enumerate(self.pool) if each.rule.id not in taken)
+        gains = ((self._gain(state, each, 0), at) for at, each in enumerate(self.pool) if each.rule.id not in taken)
         return sorted((-gain, at) for gain, at in gains if gain > _SLACK)
 
     def _add(self, state: ListState) -> None:
@@ -132,7 +165,7 @@ class _Search:
         queue = [] if self.constraints.is_full(state) else self._offers(state)
         while queue and not self.constraints.is_full(state):
             _, at = heapq.heappop(queue)
-            gain = self._gain(state, self.pool[at])
+            gain = self._gain(state, self.pool[at], 0)
             if gain > _SLACK and queue and gain < -queue[0][0]:
                 heapq.heappush(queue, (-gain, at))
             elif gain > _SLACK:
@@ -149,16 +182,21 @@ class _Search:
         return len(state.chosen) < before
 
     def _edited(self, state: ListState, candidate: Candidate) -> Candidate:
-        def merit(each: Candidate) -> float:
-            return self._gain(state, each) + TIE_BREAK * (each.right - each.support / 2)
+        def merit(each: Candidate, to_beat: float = -math.inf) -> float:
+            tie_break = TIE_BREAK * (each.right - each.support / 2)
+            return self._gain(state, each, to_beat - tie_break) + tie_break
 
         gain = merit(candidate)
         for _ in range(_EDITS_IN_A_ROW):
             start, may_add = candidate, self.constraints.may_lengthen(candidate)
-            for conditions in self.editor.variants(start, state, self.price, may_add=may_add):
+            # A rule that leans on others gets proposals that shed the wrong rows which those take from it.
+            leans = self.objective.surcharges(state, start)[1] > 0
+            purity = max(TIE_BREAK, 2 * LEANING_RULE * self.price / start.support * leans)
+            for conditions in self.editor.variants(start, state, self.price, purity, may_add=may_add):
                 variant = self._candidate(replace(start.rule, conditions=conditions))
                 margin = self.objective.new_test_margin * self.price * (len(conditions) > len(start.rule.conditions))
-                if variant and (found := merit(variant)) > gain + margin + _SLACK:
+                to_beat = gain + margin * (not leans) + _SLACK
+                if variant and (found := merit(variant, to_beat)) > to_beat:
                     candidate, gain = variant, found
             if candidate is start:
                 break

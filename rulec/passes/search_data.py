@@ -12,6 +12,7 @@ from rulec.core.errors import RulecError, shown
 from rulec.core.ranges import NOT_NEGATIVE
 from rulec.core.rules import Rule
 from rulec.core.schema import Schema
+from rulec.core.settings import Costs
 from rulec.data.table import Dataset
 from rulec.data.weighting import class_position, reweighted
 from rulec.evaluate.covers import Covers, pack, places
@@ -28,12 +29,20 @@ class SearchData:
     costs: Floats
     rows: Dataset
     loss: Floats
+    row_stake: float = 1.0  # What one row weighs in the loss, on average over the loss. Its noise grows with this.
     more_candidates: tuple[Rule, ...] = ()
+    is_for_reading: bool = True
+    takes_short_cuts: bool = False
 
     @classmethod
-    def of(cls, data: Dataset, given_costs: Mapping[Any, Any] | None) -> "SearchData":
-        costs = cost_matrix(data, given_costs)
-        return cls(data, costs, data, costs.T[:, data.labels] * data.row_weights)
+    def of(cls, data: Dataset, given_costs: Costs, class_weights: Floats | None = None) -> "SearchData":
+        """`class_weights` are already within the rows' weights."""
+        costs, counts = cost_matrix(data, given_costs), data.class_counts()
+        factors = np.ones(len(counts)) if class_weights is None else np.where(class_weights > 0, class_weights, 1)
+        stakes = stakes_of(costs)
+        each = stakes * factors * (counts / factors).sum() / counts.sum()
+        row_stake = round(float(np.average(each, weights=counts * stakes)), 9)
+        return cls(data, costs, data, costs.T[:, data.labels] * data.row_weights, row_stake)
 
     def judged_by(self, real: Dataset) -> "SearchData":
         """The same search, with supports and estimates that count these labels of the real rows."""
@@ -49,7 +58,7 @@ class SearchData:
     @property
     def is_large(self) -> bool:
         """Whether the search takes its short cuts."""
-        return self.real.rows > _MANY_ROWS
+        return self.takes_short_cuts or self.real.rows > _MANY_ROWS
 
     @cached_property
     def evidence(self) -> Floats:
@@ -58,15 +67,15 @@ class SearchData:
 
     def weigh(self, cover: Bits, label: int) -> tuple[float, float]:
         """The evidence of the covered rows that have this class, and of them all."""
-        if not self.is_augmented and self.real.weights is None:
-            counts = self.covers.class_counts(cover)
+        if self.real.weights is None:
+            counts = self.covers.class_counts(cover & self.real_rows if self.is_augmented else cover)
             return float(counts[label]), float(counts.sum())
-        rows = places(cover & self._real_rows)
+        rows = places(cover & self.real_rows)
         evidence = self.evidence.take(rows)
         return float((evidence * (self.labels.take(rows) == label)).sum()), float(evidence.sum())
 
     @cached_property
-    def _real_rows(self) -> Bits:
+    def real_rows(self) -> Bits:
         return pack(self.evidence > 0)
 
     @cached_property

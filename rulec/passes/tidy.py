@@ -1,4 +1,4 @@
-"""Takes out of each condition the routes for missing and unseen values that no row of the rule has used."""
+"""Takes out of each condition the categories, and the routes for missing and unseen values, that no real row uses."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,7 +8,9 @@ import numpy as np
 from rulec.core.rules import Condition, Rule, RuleList
 from rulec.core.schema import Feature
 from rulec.core.spelling import spell_clauses
-from rulec.core.values import ValueSet
+from rulec.core.values import CategorySet, ValueSet
+from rulec.data.table import CategoryColumn, Column
+from rulec.evaluate.covers import places
 from rulec.passes.context import Change, Context
 
 
@@ -17,21 +19,31 @@ def tidy(rules: RuleList, context: Context) -> RuleList:
 
 
 def _tidied(rule: Rule, context: Context) -> Rule:
-    covers, schema = context.data.covers, context.covers.data.schema
+    covers, schema = context.covers, context.covers.data.schema
     cover = covers.of(rule.conditions)
-    conditions = []
-    for condition in rule.conditions:
-        plain = condition
+    conditions = list(rule.conditions)
+    for place, condition in enumerate(rule.conditions):
+        plain, feature = condition, schema.by_name[condition.feature]
         for narrow in (_without_missing, _as_listed):
-            for values in narrow(plain.values, schema.by_name[condition.feature]):
+            for values in narrow(plain.values, feature):
                 candidate = Condition(condition.feature, values)
                 if not values.is_empty and not np.any(cover & ~covers.of_condition(candidate)):
                     plain = candidate
+        if feature.categories and isinstance(plain.values, CategorySet) and not getattr(feature, "order", ()):
+            others = covers.of((*conditions[:place], *conditions[place + 1 :]))
+            plain = Condition(feature.name, _supported(plain.values, covers.column(feature.name).take(places(others))))
         if plain != condition:
             before, after = (" AND ".join(spell_clauses((each,), schema)) for each in (condition, plain))
             context.record(Change(rule.id, "narrowed", f"{before} to {after}"))
-        conditions.append(plain)
+        conditions[place] = plain
     return replace(rule, conditions=tuple(conditions))
+
+
+def _supported(values: CategorySet, column: Column) -> CategorySet:
+    """Names only the categories that the column has, which is that of the rows that pass the rule's other tests."""
+    assert isinstance(column, CategoryColumn)
+    listed = values.listed.intersection(column.present_levels())
+    return replace(values, listed=listed) if listed else values
 
 
 def _without_missing(values: ValueSet, feature: Feature) -> Iterator[ValueSet]:

@@ -11,30 +11,21 @@ from rulec.teachers.extra_trees import ExtraTrees
 from rulec.teachers.munge import SyntheticRows
 from rulec.teachers.network import network_inputs, network_shares
 
-# Each row then has about 30 trees, and one network, that have not seen it.
-_TREES, _NETWORKS = 100, 4
+_NETWORKS = 4  # Each sees three quarters of the rows, and labels the rest.
 _ENTRIES_AT_ONCE = 300_000  # Trees x rows: enough to spread numpy's cost per call, and few enough for the cache.
 
 
-def blended_shares(data: Dataset, synthetic: SyntheticRows, rng: np.random.Generator) -> Floats:
+def blended_shares(data: Dataset, synthetic: SyntheticRows, trees: int, rng: np.random.Generator) -> Floats:
     """A row per class and a column per synthetic row."""
     real, origin, bins = data.rows, synthetic.origin, synthetic.bins
-    at_once = int(np.clip(_ENTRIES_AT_ONCE // len(origin), 1, _TREES // 4))
+    at_once = int(np.clip(_ENTRIES_AT_ONCE // len(origin), 1, trees // 2))
     forest = ExtraTrees(data, bins, synthetic.ordered, origin)
+    points, weights = network_inputs(synthetic.attributes, bins, real), data.row_weights
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        votes = pool.map(lambda each: forest.votes(at_once, each), rng.spawn(-(-_TREES // at_once)))
+        votes = pool.map(lambda each: forest.votes(at_once, each), rng.spawn(-(-trees // at_once)))
+        by_network = network_shares(points, rng.permutation(real)[origin] % _NETWORKS, data, rng)
         by_forest = sum(votes, np.full(1, 1e-9))
     by_forest /= by_forest.sum(axis=0)
-
-    points, weights = network_inputs(synthetic.attributes, bins, real), data.row_weights
-    fold = rng.permutation(real)[origin] % _NETWORKS
-    by_network = np.empty_like(by_forest)
-    for each in range(min(_NETWORKS, real)):
-        seen = np.flatnonzero(fold[:real] != each)
-        asked = points[fold == each]
-        by_network[:, fold == each] = network_shares(
-            points[seen], data.labels[seen], weights[seen], len(by_forest), asked, rng
-        )
 
     # The blend with the least squared error on the real rows.
     apart, missed = (by_network - by_forest)[:, :real], np.eye(len(by_forest))[:, data.labels] - by_forest[:, :real]

@@ -8,14 +8,13 @@ from rulec.core.arrays import Integers, Mask
 from rulec.data.table import Dataset, Table
 from rulec.trees.attributes import QUANTILE_BINS, Attribute, OrderedAttribute, encode
 
-# More rows than these no longer change the list that the search finds.
-_PER_REAL_ROW, _FEWEST, _MOST = 12, 8000, 60_000
 _MOST_CELLS = 6_000_000  # Bounds the time and the memory on wide tables.
 _NEIGHBOURS = 10  # With one only, the rows would not fill the space between the real ones.
 _GROUP_ROWS = 4000  # The search for neighbours is quadratic in this.
 _CATEGORIES_COMPARED = 16  # The commonest; each is a dimension of the distance.
 # Two categories are then about as far apart as two numbers with half the rows between them.
 _CATEGORY_SCALE = 0.6
+_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -31,13 +30,13 @@ class SyntheticRows:
     bins: Integers
 
 
-def munge(data: Dataset, rng: np.random.Generator) -> SyntheticRows:
+def munge(data: Dataset, wanted: int, rng: np.random.Generator) -> SyntheticRows:
     attributes, bins = encode(data, QUANTILE_BINS)
     ordered, real = (
         np.array([isinstance(each, OrderedAttribute) for each in attributes], np.bool_),
         np.arange(data.rows),
     )
-    count = min(int(np.clip(_PER_REAL_ROW * data.rows, _FEWEST, _MOST)), _MOST_CELLS // len(bins))
+    count = min(wanted, _MOST_CELLS // len(bins))
     origin = np.resize(rng.permutation(data.rows), count)
     donors = zip(attributes, _donors(bins, ordered, origin, rng), strict=True)
     sources = {each.feature.name: np.concatenate([real, rows]) for each, rows in donors}
@@ -75,11 +74,13 @@ def _neighbours(bins: Integers, ordered: Mask, rng: np.random.Generator) -> Inte
             parts.append(
                 (column[:, None] == np.argsort(-counts, kind="stable")[:_CATEGORIES_COMPARED]) * _CATEGORY_SCALE
             )
-    points = np.hstack(parts, dtype=np.float32)
+    # Whole numbers add up exactly, and the row's number breaks ties, so every machine finds the same neighbours.
+    points = np.rint(np.hstack(parts) * _STEPS)
     wanted = min(_NEIGHBOURS, rows - 1)
     near = np.empty((rows, wanted), np.int64)
     for group in np.array_split(rng.permutation(rows), -(-rows // _GROUP_ROWS)):
         distance = np.square(points[group]).sum(axis=1) - 2 * points[group] @ points[group].T
+        distance += np.arange(len(group)) / len(group)
         np.fill_diagonal(distance, np.inf)
-        near[group] = group[np.argpartition(distance, wanted - 1, axis=1)[:, :wanted]]
+        near[group] = np.sort(group[np.argpartition(distance, wanted - 1, axis=1)[:, :wanted]])
     return near

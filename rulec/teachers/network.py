@@ -3,19 +3,18 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulec.core.arrays import Floats, Integers
+from rulec.data.table import Dataset
 from rulec.trees.attributes import Attribute, OrderedAttribute
 
-Matrix = NDArray[np.float32]
 # Sized to fit in a fraction of a second; a high rate makes up for the few steps.
 _HIDDEN, _BATCH, _RATE, _DECAY = 64, 128, 0.02, 1.0
-_FEWEST_STEPS, _MOST_STEPS = 400, 4000
+_FEWEST_STEPS, _MOST_STEPS, _WARM_UP = 400, 4000, 30
 _CATEGORIES_SEEN = 32  # The commonest. Rarer ones would widen the layer for few rows.
 
 
-def network_inputs(attributes: Sequence[Attribute], bins: Integers, real: int) -> Matrix:
+def network_inputs(attributes: Sequence[Attribute], bins: Integers, real: int) -> Floats:
     """Numbers standardised on the `real` first rows, with their tails drawn in; a flag for each common category."""
     parts = []
     for attribute, column in zip(attributes, bins, strict=True):
@@ -29,44 +28,49 @@ def network_inputs(attributes: Sequence[Attribute], bins: Integers, real: int) -
         else:
             common = np.argsort(-counts, kind="stable")[: min(_CATEGORIES_SEEN, np.count_nonzero(counts))]
             parts.append(column[:, None] == common)
-    return np.hstack(parts, dtype=np.float32)
+    return np.hstack(parts, dtype=np.float64)
 
 
-def _softmax(scores: Matrix) -> Matrix:
-    shares: Matrix = np.exp(scores - scores.max(axis=1, keepdims=True))
-    shares /= shares.sum(axis=1, keepdims=True)
+def _softmax(scores: Floats) -> Floats:
+    shares: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    shares /= shares.sum(axis=-1, keepdims=True)
     return shares
 
 
-def network_shares(
-    points: Matrix, labels: Integers, weights: Floats, classes: int, asked: Matrix, rng: np.random.Generator
-) -> Floats:
-    """Fits one hidden layer by Adam, and gives the class shares of the `asked` points, a row per class."""
+def network_shares(points: Floats, fold: Integers, data: Dataset, rng: np.random.Generator) -> Floats:
+    """Each point's class shares, a row per class, from a network that has not seen its fold of the real rows.
+
+    The points start with those of `data`. The networks have one hidden layer, and are fitted side by side by Adam.
+    """
+    classes, folds = len(data.schema.classes), int(fold.max()) + 1
     hidden = _HIDDEN + 4 * classes
     shapes = ((points.shape[1], hidden), (1, hidden), (hidden, classes), (1, classes))
-    layers = [
-        (rng.normal(size=shape) * (shape[0] > 1) / (shape[0] + shape[1]) ** 0.5).astype(np.float32) for shape in shapes
-    ]
+    layers = [rng.normal(size=(folds, *shape)) * (shape[0] > 1) / sum(shape) ** 0.5 for shape in shapes]
     first, first_bias, second, second_bias = layers
     means, squares = ([np.zeros_like(each) for each in layers] for _ in range(2))
-    steps = int(np.clip(len(points) // 4, _FEWEST_STEPS, _MOST_STEPS))
-    batches = rng.choice(len(points), (steps, _BATCH), p=weights / weights.sum())
+    seen = data.rows * (folds - 1) / folds
+    steps, shrink, truth = int(np.clip(seen // 4, _FEWEST_STEPS, _MOST_STEPS)), _DECAY / seen, np.eye(classes)
+    chances = (data.row_weights * (fold[: data.rows] != each) for each in range(folds))
+    batches = np.stack([rng.choice(data.rows, (steps, _BATCH), p=each / each.sum()) for each in chances], axis=1)
     for step, rows in enumerate(batches, 1):
-        active = np.maximum(points[rows] @ first + first_bias, 0)
-        error = _softmax(active @ second + second_bias)
-        error[np.arange(len(rows)), labels[rows]] -= 1
-        error /= len(rows)
-        inner = (error @ second.T) * (active > 0)
-        shrink = _DECAY / len(points)
+        inputs = points[rows]
+        active = np.maximum(inputs @ first + first_bias, 0)
+        error = (_softmax(active @ second + second_bias) - truth[data.labels[rows]]) / _BATCH
+        inner = (error @ second.mT) * (active > 0)
         slopes = (
-            points[rows].T @ inner + shrink * first,
-            inner.sum(axis=0),
-            active.T @ error + shrink * second,
-            error.sum(axis=0),
+            inputs.mT @ inner + shrink * first,
+            inner.sum(axis=1, keepdims=True),
+            active.mT @ error + shrink * second,
+            error.sum(axis=1, keepdims=True),
         )
-        rate = _RATE * min(step / 30, 1) * (1 - step / steps)
+        rate = _RATE * min(step / _WARM_UP, 1) * (1 - step / steps)
         for layer, mean, square, slope in zip(layers, means, squares, slopes, strict=True):
             mean += 0.1 * (slope - mean)
             square += 0.01 * (slope * slope - square)
             layer -= rate * mean / (np.sqrt(square) + 1e-7)
-    return _softmax(np.maximum(asked @ first + first_bias, 0) @ second + second_bias).T.astype(np.float64)
+    shares = np.empty((len(points), classes))
+    for each in range(folds):
+        active = np.maximum(points[fold == each] @ first[each] + first_bias[each], 0)
+        shares[fold == each] = _softmax(active @ second[each] + second_bias[each])
+    # Matrix products differ in their last digits between machines. Rounding keeps that out of the rules.
+    return shares.T.round(3)
