@@ -112,7 +112,7 @@ def show(part, paths, settings):
         found = pd.DataFrame({path.stem: figures for path, figures in results if figures}).T.sort_index()
     overall = found.mean() if part is not honesty else found.mul(found["rules"], axis=0).sum() / found["rules"].sum()
     for name in {"conditions", "seconds", "forest", "ratio"} & set(found):
-        overall[name] = np.exp(np.log(found[name].clip(lower=name == "conditions")).mean())
+        overall[name] = np.exp(np.log(found[name].clip(lower=1 if name == "conditions" else 0)).mean())
     found.loc["overall"] = overall.drop("rules", errors="ignore")
     shares = found.columns.intersection(["accuracy", "long", "small", "shared", "differ", "too high", "held"])
     found[shares] *= 100

@@ -9,7 +9,7 @@ from rulec.core.estimate import DEFAULT_CONFIDENCE, Estimator
 from rulec.core.ranges import AT_LEAST_ONE, COUNT, FOLDS, NOT_NEGATIVE, POSITIVE, SHARE, TAIL, TRIALS, Range
 
 Algorithm = Literal["c45", "id3", "cart", "boost", "bayes"]
-Effort = Literal["fast", "thorough"]
+Effort = Literal["fast", "normal", "thorough"]
 Estimate = Literal["clopper-pearson", "wilson", "normal"]
 MissingMethod = Literal["separate", "fractional", "common"]
 ClassWeights = Mapping[Any, float] | Literal["balanced"] | None
@@ -106,7 +106,7 @@ class Settings:
     )  # fmt: skip
 
     algorithm: Algorithm = _setting("c45", "c45, id3 or cart; boost or bayes for a scorecard.", Stage.GROW)
-    effort: Effort = _setting("fast", "fast, or thorough for more accurate rules.", Stage.TEACH)
+    effort: Effort = _setting("normal", "fast, normal or thorough. More effort gives better rules.", Stage.TEACH)
     missing_method: MissingMethod = _setting("separate", "separate, fractional or common.", Stage.GROW)
     attribute_costs: Mapping[str, float] | None = _number(
         None, "COL=COST", POSITIVE, "What a test costs, if not 1.", Stage.GROW

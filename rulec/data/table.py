@@ -84,6 +84,15 @@ class Table:
         count = len(range(self.rows)[rows]) if isinstance(rows, slice) else len(rows)
         return Table({name: column.take(rows) for name, column in self.columns.items()}, count)
 
+    def followed_by(self, other: "Table") -> "Table":
+        """The other's columns have the same levels."""
+        columns: dict[str, Column] = {}
+        for name, column in self.columns.items():
+            part = "values" if isinstance(column, OrderedColumn) else "codes"
+            joined: Any = np.concatenate([getattr(column, part), getattr(other.columns[name], part)])
+            columns[name] = replace(column, **{part: joined})
+        return Table(columns, self.rows + other.rows)
+
     def as_rows(self) -> list[Row]:
         lists = {name: column.as_list() for name, column in self.columns.items()}
         return [{name: values[row] for name, values in lists.items()} for row in range(self.rows)]
@@ -124,6 +133,13 @@ class Dataset:
     def take(self, rows: Rows) -> "Dataset":
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, table=self.table.take(rows), labels=self.labels[rows], weights=weights)
+
+    def without_repeats(self) -> "Dataset":
+        """Each different row once, with the weight of all its copies, in an order that their values alone decide."""
+        columns = (each.values if isinstance(each, OrderedColumn) else each.codes for each in self.table.columns.values())
+        keys = np.array([self.labels, *(np.unique(each, return_inverse=True)[1] for each in columns)])
+        _, first, which = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+        return replace(self.take(first), weights=np.bincount(which.ravel(), self.row_weights).round(9))
 
     def with_classes(self, classes: tuple[Label, ...]) -> "Dataset":
         """The same rows under a longer list of classes."""

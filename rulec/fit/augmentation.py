@@ -19,9 +19,9 @@ from rulec.trees.memory import MemoryCounts
 from rulec.trees.trim import prune_to_size
 
 # The synthetic rows' part of the loss. It falls to half of this by the time the real rows are this many.
-_MOST_SAY, _ROWS_FOR_HALF_SAY = 0.85, 20_000
+_MOST_SAY, _ROWS_FOR_HALF_SAY = 0.72, 20_000
 # Averaged models hedge, so their shares are raised to this power.
-_SHARPNESS = 2.0
+_SHARPNESS = 2.5
 
 
 @dataclass(frozen=True)
@@ -43,28 +43,36 @@ class Budget:
 THOROUGH = Budget(12, 8000, 60_000, 100, ("c45", "cart"), 400, 60)
 _NORMAL = Budget(8, 3000, 6000, 50, ("cart",), 100, 20)
 # Past this, a teacher adds less and less, and would take longer than a random forest does.
-_TAUGHT_UP_TO = 2000
+_TAUGHT_UP_TO = 1500
 
 
 def taught(data: SearchData, settings: Settings, progress: Progress) -> SearchData:
     """What each effort adds to the real rows."""
-    if settings.effort == "fast" or not settings.searches:
+    is_too_large = settings.effort == "normal" and _row_count(data.real) > _TAUGHT_UP_TO
+    if settings.effort == "fast" or is_too_large or not settings.searches:
         return data
-    if settings.effort == "normal" and data.real.rows > _TAUGHT_UP_TO:
-        return replace(data, takes_short_cuts=True)
     progress("Making synthetic rows", 0, 1)
     rng, budget = np.random.default_rng(settings.seed), THOROUGH if settings.effort == "thorough" else _NORMAL
-    synthetic = munge(data.real, budget.rows_for(data.real), rng)
-    shares = blended_shares(data.real, synthetic, budget.teaching_trees, rng) ** _SHARPNESS
-    return augmented(data, synthetic, shares, budget, settings, progress)
+    # A copy of a row would give its label away. And so a weight of 2 teaches what the row twice does.
+    distinct = data.real.without_repeats()
+    if distinct.rows < 2:
+        return data
+    synthetic = munge(distinct, budget.rows_for(distinct), rng)
+    shares = blended_shares(distinct, synthetic, budget.teaching_trees, rng) ** _SHARPNESS
+    answers = (data.costs.T @ shares[:, : distinct.rows]).argmin(axis=0)
+    data = replace(data, teachers_error=float(np.average(data.costs[distinct.labels, answers], weights=distinct.weights)))
+    return augmented(data, distinct, synthetic, shares[:, distinct.rows :], budget, settings, progress)
+
+
+def _row_count(data: Dataset) -> float:
+    return round(float(data.class_counts().sum()), 6)
 
 
 def augmented(
-    data: SearchData, synthetic: SyntheticRows, shares: Floats, budget: Budget, settings: Settings, progress: Progress
+    data: SearchData, real: Dataset, synthetic: SyntheticRows, shares: Floats, budget: Budget, settings: Settings, progress: Progress
 ) -> SearchData:
-    """`shares` label the synthetic rows: a row per class."""
-    real = data.real
-    say, weights = _MOST_SAY / (1 + real.rows / _ROWS_FOR_HALF_SAY), real.row_weights[synthetic.origin[real.rows :]]
+    """`synthetic` was made from `real`, and `shares` label it: a row per class."""
+    say, weights = _MOST_SAY / (1 + _row_count(real) / _ROWS_FOR_HALF_SAY), real.row_weights[synthetic.origin[real.rows :]]
     loss = data.costs.T @ (shares / shares.sum(axis=0)) * (weights * say * real.row_weights.sum() / weights.sum())
     both = Dataset(real.schema, synthetic.table, np.concatenate([real.labels, loss.argmin(axis=0)]))
     as_if_real, candidates = SearchData.of(both, None), []
@@ -77,4 +85,6 @@ def augmented(
         paths = prune_to_size(tree, max(budget.leaves, budget.leaves_per_class * len(shares))).to_rules()
         rules = deduplicate(drop_conditions(paths, shortening), shortening).rules
         candidates += [replace(rule, id=f"{algorithm}_{rule.id}") for rule in rules]
-    return replace(data, rows=both, loss=np.hstack([data.loss * (1 - say), loss]), more_candidates=tuple(candidates))
+    tail = both.take(slice(real.rows, None))
+    rows = Dataset(real.schema, data.real.table.followed_by(tail.table), np.concatenate([data.real.labels, tail.labels]))
+    return replace(data, rows=rows, loss=np.hstack([data.loss * (1 - say), loss]), more_candidates=tuple(candidates))

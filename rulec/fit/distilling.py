@@ -35,7 +35,7 @@ def distilled(oracle: Oracle, settings: Settings, progress: Progress) -> FitResu
         sources = {name: searched[each[real.rows :]] for name, each in synthetic.sources.items()}
         answers = oracle.ask(sources, searched[synthetic.origin[real.rows :]])
         shares = (answers == np.arange(len(real.schema.classes))[:, None]).astype(np.float64)
-        return augmented(answered, synthetic, shares, THOROUGH, settings, progress).judged_by(real)
+        return augmented(answered, answered.real, synthetic, shares, THOROUGH, settings, progress).judged_by(real)
 
     origin = f"approximation of the {oracle.name}{'' if oracle.has_truth else ', with its answers for true classes'}"
     source, tree = (

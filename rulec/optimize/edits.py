@@ -40,9 +40,9 @@ _Proposal = tuple[tuple[Condition, ...], int, Condition | None, Integers, Floats
 
 
 class Editor:
-    def __init__(self, data: SearchData, loss: Floats) -> None:
+    def __init__(self, data: SearchData, loss: Floats, *, hurries: bool) -> None:
         """Rows are numbered as the bits of a cover are, in `loss` too."""
-        self._data = data
+        self._data, self._hurries = data, hurries
         self._attributes, bins = encode(data.rows, QUANTILE_BINS)
         self._bins = data.covers.laid_out(bins)
         self._by_row = np.ascontiguousarray(self._bins.T)
@@ -58,15 +58,20 @@ class Editor:
         middling = (least + (loss.sum(axis=0) - least) / max(len(loss) - 1, 1)) / 2
         stride = max(1, data.real.rows // _TIE_BREAK_ROWS)
         is_sampled = np.arange(loss.shape[1]) % stride == 0
-        self._tie_breaks = TIE_BREAK * stride * is_sampled * (middling - loss)
+        self._tie_breaks = stride * is_sampled * (middling - loss)
         self._tie_break_rows = pack(is_sampled)
 
-    def variants(self, candidate: Candidate, state: ListState, price: float, *, may_add: bool) -> Iterator[Variant]:
-        """Each test dropped, each column's tests fitted anew, and tests on new columns. `state` lacks the rule."""
+    def variants(
+        self, candidate: Candidate, state: ListState, price: float, purity: float, *, may_add: bool
+    ) -> Iterator[Variant]:
+        """Each test dropped, each column's tests fitted anew, and tests on new columns. `state` lacks the rule.
+
+        Each matched row also counts `purity` times for the rule's class or against it, whoever decides it.
+        """
         counted, conditions = state.at_stake(candidate) | self._tie_break_rows, candidate.rule.conditions
         covers = [self._data.covers.of(_without(conditions, place)) & counted for place in range(len(conditions))]
         own = places(candidate.cover & counted)
-        all_gains = self._gains(candidate, state, reduce(or_, covers, candidate.cover & counted))
+        all_gains = self._gains(candidate, state, purity, reduce(or_, covers, candidate.cover & counted))
         proposals = self._refits(conditions, covers, all_gains, price)
         if may_add:
             proposals = chain(proposals, self._additions(conditions, own, all_gains.take(own), price))
@@ -76,8 +81,8 @@ class Editor:
                 continue
             variant = merge((*others[:place], new, *others[place:])) if new else others
             added = sum(each.count for each in variant) - candidate.rule.condition_count
-            # Measuring a variant at its new rank is dear on many rows. There it must first gain at the present rank.
-            if not self._data.is_large or self._gain_of(new, rows, gains) - price * added > least:
+            # Measuring a variant at its new rank is dear. In a hurry it must first gain at the present rank.
+            if not self._hurries or self._gain_of(new, rows, gains) - price * added > least:
                 yield variant
 
     def _gain_of(self, test: Condition | None, rows: Integers, gains: Floats) -> float:
@@ -92,6 +97,8 @@ class Editor:
             gains = all_gains.take(rows)
             if others:
                 yield others, place, None, rows, gains
+            if condition.clauses[0].or_missing:
+                yield others, place, Condition(condition.feature, condition.values.with_missing(False)), rows, gains
             options = [clause.values for clause in condition.clauses] if len(condition.clauses) == 2 else []
             options.append(self._fit(self._index[condition.feature], condition.values, rows, gains, price))
             for values in options:
@@ -104,10 +111,10 @@ class Editor:
             values = self._fit(index, ~feature.set_of(()), rows, gains, price)
             yield conditions, len(conditions), Condition(feature.name, values), rows, gains
 
-    def _gains(self, candidate: Candidate, state: ListState, wanted: Bits) -> Floats:
+    def _gains(self, candidate: Candidate, state: ListState, purity: float, wanted: Bits) -> Floats:
         """What each row would gain by matching the rule. Only the wanted ones are filled in."""
         rows, gains = places(wanted), np.empty(len(state.cost))
-        gains[rows] = self._tie_breaks[candidate.label].take(rows)
+        gains[rows] = purity * self._tie_breaks[candidate.label].take(rows)
         rows = places(wanted & state.at_stake(candidate))
         gains[rows] += state.cost.take(rows) - state.loss[candidate.label].take(rows)
         return gains

@@ -25,8 +25,10 @@ class Pricing(NamedTuple):
 
 
 # On real rows alone, a low price would buy noise. Synthetic rows carry little, so there only length is charged for.
-_ON_REAL_ROWS = Pricing(least=0.2, of_error_rate=4.0, of_errors=0.015)
-_WITH_SYNTHETIC_ROWS = Pricing(least=0.05, of_rows=0.012)
+_ON_REAL_ROWS = Pricing(least=0.2, of_error_rate=4.0, of_errors=0.02)
+_WITH_SYNTHETIC_ROWS = Pricing(least=0.05, of_rows=0.007)
+# A teacher that often errs passes noise on, so its error rate raises the price. Among more classes, its errors scatter.
+_OF_TEACHERS_ERROR = 3.5
 # A test on a new column was chosen among very many, so on real rows it has to mend this many prices more.
 _NEW_TEST_MARGIN = 3.0
 
@@ -34,12 +36,13 @@ _NEW_TEST_MARGIN = 3.0
 # A listener loses track past this many conditions, so each further one counts for more.
 # Telling more classes apart takes more, one for each doubling.
 _READ_ALOUD, _LONG_CONDITION = 4, 5.0
+_OR_MISSING = 0.5
 # A rule that decides fewer rows than this, or a lesser share of two average classes, counts for so many conditions more.
 _FEW_ROWS, _SMALL_SHARE, _SMALL_RULE = 5, 0.003, 20.0
 # A rule that decides this part of the average rule's rows, or of its class, is never small.
 _ENOUGH_OF = 0.2
 # A rule may be this much less accurate alone than in its place. Beyond that, so many conditions for each 100 points.
-_LEANING_ALLOWED, LEANING_RULE = 0.1, 6.0
+_LEANING_ALLOWED, LEANING_RULE = 0.2, 8.0
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,10 @@ class Objective:
     @classmethod
     def of(cls, data: SearchData, settings: Settings) -> "Objective":
         usual = _WITH_SYNTHETIC_ROWS if data.is_augmented else _ON_REAL_ROWS
-        usual = usual._replace(least=usual.least * data.row_stake, of_error_rate=usual.of_error_rate * data.row_stake)
+        noise = _OF_TEACHERS_ERROR * data.teachers_error / max(len(data.loss) - 1, 1) ** 2
+        usual = usual._replace(
+            least=(usual.least + noise) * data.row_stake, of_error_rate=usual.of_error_rate * data.row_stake
+        )
         terms = usual if settings.size_penalty is None else Pricing(settings.size_penalty)
         return cls(
             data=data,
@@ -77,9 +83,17 @@ class Objective:
     def _readable_length(self) -> int:
         return _READ_ALOUD + math.ceil(math.log2(max(len(self.class_rows), 2) / 2))
 
+    @cached_property
+    def _with_gaps(self) -> set[str]:
+        return {name for name, column in self.data.real.table.columns.items() if column.missing.any()}
+
     def size(self, rule: Rule) -> float:
         size = 1 + sum(each.count * self.test_costs.get(each.feature, 1.0) for each in rule.conditions)
-        return size + _LONG_CONDITION * max(rule.condition_count - self._readable_length, 0) * self.for_reading
+        if not self.for_reading:
+            return size
+        excess = max(rule.condition_count - self._readable_length, 0)
+        routes = sum(each.clauses[0].or_missing for each in rule.conditions if each.feature in self._with_gaps)
+        return size + _LONG_CONDITION * excess * (excess + 1) / 2 + _OR_MISSING * routes
 
     def surcharges(self, state: ListState, candidate: Candidate) -> tuple[float, float]:
         """In conditions: for deciding few rows, and for being true only below the rules above it."""

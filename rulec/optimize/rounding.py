@@ -19,9 +19,10 @@ from rulec.optimize.state import Candidate, ListState
 from rulec.passes.search_data import SearchData
 
 # Of a condition's price.
-_DIGIT_PRICE = 0.3
-# In digits: a last 5 is half a digit, and a lone 1, 2 or 5 rounder than other lone digits.
-_LAST_FIVE, _ROUNDEST_DIGIT, _UNUSUAL_SIGN = 0.5, 0.3, 0.1
+_DIGIT_PRICE = 2.0
+# In digits: what a number is spared for a last 5, or for its only digit, and what a less usual sign adds.
+_LAST_FIVE, _UNUSUAL_SIGN = 0.5, 0.1
+_LONE_DIGIT = {"0": 1.0, "1": 0.5, "5": 0.4, "2": 0.25}
 # Too little to outweigh a row. It settles ties: the rounder threshold wins, and then the nearer.
 _TIE = 1e-6
 
@@ -115,5 +116,5 @@ def _length(cut: Cut, is_upper: bool, is_whole: bool) -> float:
     if is_whole and abs(cut.bound) < 10:
         bonus = 0.0
     else:
-        bonus = _LAST_FIVE * (last == "5") if digits > 1 else _ROUNDEST_DIGIT * (last in "0125")
+        bonus = _LAST_FIVE * (last == "5") if digits > 1 else _LONE_DIGIT.get(last, 0.0)
     return digits - bonus + _UNUSUAL_SIGN * (not is_usual)

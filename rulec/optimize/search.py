@@ -20,8 +20,12 @@ from rulec.passes.context import Change, Context
 
 # Besides the best single answer, so many classes are tried as the default, if each holds this share of the objective.
 _OTHER_DEFAULTS, _WORTH_A_SEARCH = 2, 0.1
+# Another default has to lower the objective by this share. Else a few rows would turn the whole list around.
+_CLEARLY_BETTER = 0.15
 # Further rounds, edits of one rule and swaps cost time, and seldom change the list.
 _ROUNDS, _EDITS_IN_A_ROW, _SWAPS_TRIED = 4, 6, 8
+# Past either, the search takes short cuts: one default, a round less, and fewer variants measured in full.
+_MANY_ROWS, _MANY_RULES = 20_000, 80
 # A price that moved by less than this share has settled.
 _SETTLED = 0.1
 # Less than this gain is rounding.
@@ -51,10 +55,12 @@ class _Search:
         self.price = self.objective.pricing.least
         offered = (*rules.rules, *self.data.more_candidates)
         self.pool = [each for each in map(self._candidate, offered) if each]
+        is_long = len(self.pool) > _MANY_RULES and not self.data.is_augmented
+        self.hurries = is_long or self.data.real.rows > _MANY_ROWS
 
     @cached_property
     def editor(self) -> Editor:
-        return Editor(self.data, self.objective.loss)
+        return Editor(self.data, self.objective.loss, hurries=self.hurries)
 
     @cached_property
     def rounder(self) -> Rounder:
@@ -71,7 +77,7 @@ class _Search:
         return candidate if self.constraints.admit(candidate) else None
 
     def run(self) -> ListState:
-        """Searches from each of a few defaults. On many rows, only the best start is followed up."""
+        """Searches from each of a few defaults. In a hurry, only the best start is followed up."""
         if not self.settings.choose_default:
             return self._finished(
                 *self._improved(*self._start(self.rules.schema.class_index[self.rules.default.outcome]))
@@ -84,13 +90,15 @@ class _Search:
             dear[each.label] += self.price * each.size
         others = [each for each in np.argsort(-dear, kind="stable").tolist() if each != first.default]
         found += [self._start(each) for each in others[:_OTHER_DEFAULTS] if dear[each] > _WORTH_A_SEARCH * dear.sum()]
-        if self.data.is_large:
+        if self.hurries:
             found = [self._best(found)]
         return self._finished(*self._best([self._improved(*each) for each in found]))
 
     def _best(self, found: list[Priced]) -> Priced:
+        """The first has the usual default."""
         price = statistics.fmean(price for _, price in found)
-        return min(found, key=lambda each: self.objective.value(each[0], price))
+        usual, *others = (self.objective.value(state, price) for state, _ in found)
+        return found[int(np.argmin([usual * (1 - _CLEARLY_BETTER), *others]))]
 
     def _start(self, default: int) -> Priced:
         state = ListState(self.objective.loss, default)
@@ -105,7 +113,7 @@ class _Search:
 
     def _improved(self, state: ListState, price: float) -> Priced:
         self.price = price
-        rounds = _ROUNDS - self.data.is_large
+        rounds = _ROUNDS - self.hurries
         for done in range(rounds):
             self.progress("Selecting rules", done, rounds)
             repriced, before = self._reprice(state), self.objective.value(state, self.price)

@@ -17,9 +17,6 @@ from rulec.data.table import Dataset
 from rulec.data.weighting import class_position, reweighted
 from rulec.evaluate.covers import Covers, pack, places
 
-# Past this, measuring every variant of a rule in full would take most of the time.
-_MANY_ROWS = 20_000
-
 
 @dataclass(frozen=True)
 class SearchData:
@@ -32,7 +29,7 @@ class SearchData:
     row_stake: float = 1.0  # What one row weighs in the loss, on average over the loss. Its noise grows with this.
     more_candidates: tuple[Rule, ...] = ()
     is_for_reading: bool = True
-    takes_short_cuts: bool = False
+    teachers_error: float = 0.0
 
     @classmethod
     def of(cls, data: Dataset, given_costs: Costs, class_weights: Floats | None = None) -> "SearchData":
@@ -54,11 +51,6 @@ class SearchData:
     @property
     def is_augmented(self) -> bool:
         return self.rows is not self.real
-
-    @property
-    def is_large(self) -> bool:
-        """Whether the search takes its short cuts."""
-        return self.takes_short_cuts or self.real.rows > _MANY_ROWS
 
     @cached_property
     def evidence(self) -> Floats:

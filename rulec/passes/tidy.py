@@ -29,7 +29,7 @@ def _tidied(rule: Rule, context: Context) -> Rule:
                 candidate = Condition(condition.feature, values)
                 if not values.is_empty and not np.any(cover & ~covers.of_condition(candidate)):
                     plain = candidate
-        if feature.categories and isinstance(plain.values, CategorySet) and not getattr(feature, "order", ()):
+        if feature.categories and isinstance(plain.values, CategorySet) and not feature.order:
             others = covers.of((*conditions[:place], *conditions[place + 1 :]))
             plain = Condition(feature.name, _supported(plain.values, covers.column(feature.name).take(places(others))))
         if plain != condition:

@@ -16,7 +16,7 @@ _ENTRIES_AT_ONCE = 300_000  # Trees x rows: enough to spread numpy's cost per ca
 
 
 def blended_shares(data: Dataset, synthetic: SyntheticRows, trees: int, rng: np.random.Generator) -> Floats:
-    """A row per class and a column per synthetic row."""
+    """A row per class and a column per row, the real ones first. No model votes on a row that it has seen."""
     real, origin, bins = data.rows, synthetic.origin, synthetic.bins
     at_once = int(np.clip(_ENTRIES_AT_ONCE // len(origin), 1, trees // 2))
     forest = ExtraTrees(data, bins, synthetic.ordered, origin)
@@ -30,4 +30,4 @@ def blended_shares(data: Dataset, synthetic: SyntheticRows, trees: int, rng: np.
     # The blend with the least squared error on the real rows.
     apart, missed = (by_network - by_forest)[:, :real], np.eye(len(by_forest))[:, data.labels] - by_forest[:, :real]
     trust = np.clip((apart * missed).sum(axis=0) @ weights / (np.square(apart).sum(axis=0) @ weights + 1e-12), 0, 1)
-    return np.asarray(trust * by_network + (1 - trust) * by_forest)[:, real:]
+    return np.asarray(trust * by_network + (1 - trust) * by_forest)

@@ -7,6 +7,8 @@ from rulec.data.table import Dataset
 from rulec.trees.criteria import gini
 
 _IN_BAG = 0.7  # Each tree leaves the other rows out, so that it can vote on them.
+# Random tests at a node, times the root of the number of columns. With fewer, the trees blur sharp rules.
+_TRIES = 5
 _LEAF_ROWS = 2  # Splitting a pair would only add a level.
 _RETRIES = 3  # After so many draws with no test that parts them, a node's rows are taken as alike.
 
@@ -18,7 +20,7 @@ class ExtraTrees:
         self._data, self._ordered, self._origin = data, ordered, origin
         self._bins, self._total = bins.ravel(), bins.shape[1]
         self._weights = data.row_weights
-        self._tries = max(3, round(2 * len(bins) ** 0.5))
+        self._tries = max(3, round(_TRIES * len(bins) ** 0.5))
 
     def votes(self, trees: int, rng: np.random.Generator) -> Floats:
         """A row per class. A tree votes only on rows whose origin it has not seen, or it would repeat their noise."""
