@@ -59,7 +59,8 @@ def lists(table, settings):
         learned.append((rules, training))
     figures = dict(pd.DataFrame(runs).mean())
     has_numbers = table.drop(columns=["class", "fold"]).select_dtypes("number").shape[1] > 0
-    return figures | (form_of(learned[:FORM_FOLDS], table) if table["class"].nunique() == 2 and has_numbers else {})
+    has_form = table["class"].nunique() == 2 and has_numbers and not rules.is_scorecard
+    return figures | (form_of(learned[:FORM_FOLDS], table) if has_form else {})
 
 
 def honesty(table, settings):

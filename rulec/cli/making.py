@@ -13,6 +13,7 @@ from rulec.cli.console import progress_bar, tell, write_result
 from rulec.cli.guard import guard_outputs
 from rulec.cli.settings import ImportOptions, LearnOptions, PruneOptions, keywords
 from rulec.core.errors import RulecError
+from rulec.core.estimate import ESTIMATE_CAVEAT
 from rulec.ruleset import RuleSet
 
 Report = Annotated[
@@ -141,4 +142,6 @@ def _deliver(rules: RuleSet, output: Path | None, show_tree: bool, trace: bool) 
     for wanted, describe in ((show_tree, rules.history.tree), (trace, rules.history.trace)):
         if wanted:
             tell(describe() + "\n")
+    if trace:
+        tell(ESTIMATE_CAVEAT + "\n")
     tell(rules.history.summary())

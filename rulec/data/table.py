@@ -136,10 +136,14 @@ class Dataset:
 
     def without_repeats(self) -> "Dataset":
         """Each different row once, with the weight of all its copies, in an order that their values alone decide."""
-        columns = (each.values if isinstance(each, OrderedColumn) else each.codes for each in self.table.columns.values())
+        columns = (
+            each.values if isinstance(each, OrderedColumn) else each.codes for each in self.table.columns.values()
+        )
         keys = np.array([self.labels, *(np.unique(each, return_inverse=True)[1] for each in columns)])
         _, first, which = np.unique(keys, axis=1, return_index=True, return_inverse=True)
-        return replace(self.take(first), weights=np.bincount(which.ravel(), self.row_weights).round(9))
+        return replace(
+            self.take(first), weights=np.bincount(which.ravel(), self.row_weights).round(9).astype(np.float64)
+        )
 
     def with_classes(self, classes: tuple[Label, ...]) -> "Dataset":
         """The same rows under a longer list of classes."""

@@ -1,19 +1,47 @@
-"""What to expect of a rule on new rows, from its counts on the rows that may have chosen it."""
+"""What to expect of a rule on new rows, from its counts on the rows that may have chosen it.
+
+Choosing a test picks up about a standard deviation of luck, so a rule's count of right answers is taken to be too high
+by `optimism` x the root of (conditions x the count's variance).
+benchmarks/quality.py holds the result against new rows.
+"""
 
 import math
 
-from rulec.core.rules import Expected
+from rulec.core.rules import Expected, Statistics
 
-_PRIOR = 0.5
-_WIDENING = 1.5
+# Of a row, for the class and against it. It keeps a rule that was never wrong below 1.
+_PRIOR = 0.25
+# The correction is itself uncertain, so the interval is that of this many times fewer rows.
+_WIDENING = 2.0
+# The default holds the rows that the rules left, so it has this part of the luck of all their conditions.
+DEFAULTS_PART = 0.25
+_STEP = 0.001
 
 
-def expected(right: float, rows: float, conditions: int, classes: int, optimism: float) -> Expected:
+def optimism_of(freedom: float, error_rate: float, conditions: int, rows: float) -> float:
+    """`freedom` is how hard the rows were searched. A noisy table offers more luck, and a long list has taken more."""
+    return round(freedom * math.sqrt(error_rate + conditions / rows), 3)
+
+
+def expected(figures: Statistics, conditions: float, optimism: float) -> Expected:
     from scipy.special import betaincinv
 
-    rate = (right + _PRIOR) / (rows + 2 * _PRIOR)
-    lucky = optimism * math.sqrt(conditions * rows * rate * (1 - rate))
-    rate = min(max((right - lucky + _PRIOR) / (rows + 2 * _PRIOR), 0.001), 0.999)
-    evidence = (rows + 1) / _WIDENING
+    counts = figures.decided if any(figures.decided) else figures.matched
+    right, rows = counts[figures.own], sum(counts)
+    smoothed = (right + 0.5) / (rows + 1)
+    lucky = optimism * math.sqrt(conditions * rows * smoothed * (1 - smoothed))
+    rate = min(max((right - lucky + _PRIOR) / (rows + 2 * _PRIOR), _STEP), 1 - _STEP)
+    evidence = (sum(figures.decided) + 1) / _WIDENING
     low, high = betaincinv(rate * evidence + 0.5, (1 - rate) * evidence + 0.5, [0.025, 0.975]).tolist()
-    return Expected(round(rate, 3), math.floor(min(low, rate) * 1000) / 1000, math.ceil(max(high, rate) * 1000) / 1000)
+    probability = round(max(rate, _least_to_lead(counts, figures.own)), 3)
+    high = 1.0 if right == rows else max(high, probability)
+    return Expected(probability, math.floor(min(low, probability) * 1000) / 1000, math.ceil(high * 1000) / 1000)
+
+
+def _least_to_lead(counts: tuple[float, ...], own: int) -> float:
+    """The commonest class among a rule's rows stays its likeliest, so that the probabilities agree with the answer."""
+    others = counts[:own] + counts[own + 1 :]
+    if not others or max(others) > counts[own]:
+        return 0.0
+    rival = (max(others) + 1 / len(others)) / (sum(others) + 1)
+    return rival / (1 + rival) + 2 * _STEP

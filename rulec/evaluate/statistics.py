@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from rulec.core.estimate import Estimator
 from rulec.core.numbers import round_count
-from rulec.core.rules import Rule, RuleList, Statistics
+from rulec.core.rules import Provenance, Rule, RuleList, Statistics
 from rulec.core.schema import Schema
-from rulec.evaluate.expectation import expected
+from rulec.evaluate.expectation import DEFAULTS_PART, expected
 from rulec.evaluate.tally import Tally
 
 _ESTIMATE_DECIMALS = 6
@@ -23,20 +23,21 @@ def with_statistics(
     return replace(rule, statistics=Statistics(counts, tuple(map(round_count, decided)), estimate, own=own))
 
 
-def _with_expected(rule: Rule, schema: Schema, optimism: float) -> Rule:
-    assert rule.statistics
-    decided = rule.statistics.decided
-    right = decided[schema.class_index[rule.outcome]]
-    stated = expected(right, sum(decided), rule.condition_count, len(decided), optimism)
-    return replace(rule, statistics=replace(rule.statistics, expected=stated))
-
-
-def measure(rules: RuleList, data: Tally, estimator: Estimator, optimism: float | None = 0.0) -> RuleList:
-    """With no `optimism`, the rules keep the bare shares of their counts, as a tree's leaves do."""
+def measure(rules: RuleList, data: Tally, estimator: Estimator) -> RuleList:
     *measured, default = (
         with_statistics(rule, matched.tolist(), decided.tolist(), rules.schema, estimator)
         for rule, (matched, decided) in zip(rules.with_default, data.rule_counts(rules), strict=True)
     )
-    if optimism is not None:
-        *measured, default = (_with_expected(rule, rules.schema, optimism) for rule in (*measured, default))
     return replace(rules, rules=tuple(measured), default=default)
+
+
+def with_expectations(rules: RuleList, provenance: Provenance) -> RuleList:
+    """Measured rules, with what to expect of each on new rows."""
+
+    def stated(rule: Rule) -> Rule:
+        assert rule.statistics
+        conditions = rule.condition_count or DEFAULTS_PART * rules.condition_count
+        figures = replace(rule.statistics, expected=expected(rule.statistics, conditions, provenance.optimism))
+        return replace(rule, statistics=figures)
+
+    return replace(rules, rules=tuple(map(stated, rules.rules)), default=stated(rules.default), provenance=provenance)

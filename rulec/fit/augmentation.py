@@ -60,7 +60,9 @@ def taught(data: SearchData, settings: Settings, progress: Progress) -> SearchDa
     synthetic = munge(distinct, budget.rows_for(distinct), rng)
     shares = blended_shares(distinct, synthetic, budget.teaching_trees, rng) ** _SHARPNESS
     answers = (data.costs.T @ shares[:, : distinct.rows]).argmin(axis=0)
-    data = replace(data, teachers_error=float(np.average(data.costs[distinct.labels, answers], weights=distinct.weights)))
+    data = replace(
+        data, teachers_error=float(np.average(data.costs[distinct.labels, answers], weights=distinct.weights))
+    )
     return augmented(data, distinct, synthetic, shares[:, distinct.rows :], budget, settings, progress)
 
 
@@ -69,10 +71,19 @@ def _row_count(data: Dataset) -> float:
 
 
 def augmented(
-    data: SearchData, real: Dataset, synthetic: SyntheticRows, shares: Floats, budget: Budget, settings: Settings, progress: Progress
+    data: SearchData,
+    real: Dataset,
+    synthetic: SyntheticRows,
+    shares: Floats,
+    budget: Budget,
+    settings: Settings,
+    progress: Progress,
 ) -> SearchData:
     """`synthetic` was made from `real`, and `shares` label it: a row per class."""
-    say, weights = _MOST_SAY / (1 + _row_count(real) / _ROWS_FOR_HALF_SAY), real.row_weights[synthetic.origin[real.rows :]]
+    say, weights = (
+        _MOST_SAY / (1 + _row_count(real) / _ROWS_FOR_HALF_SAY),
+        real.row_weights[synthetic.origin[real.rows :]],
+    )
     loss = data.costs.T @ (shares / shares.sum(axis=0)) * (weights * say * real.row_weights.sum() / weights.sum())
     both = Dataset(real.schema, synthetic.table, np.concatenate([real.labels, loss.argmin(axis=0)]))
     as_if_real, candidates = SearchData.of(both, None), []
@@ -86,5 +97,7 @@ def augmented(
         rules = deduplicate(drop_conditions(paths, shortening), shortening).rules
         candidates += [replace(rule, id=f"{algorithm}_{rule.id}") for rule in rules]
     tail = both.take(slice(real.rows, None))
-    rows = Dataset(real.schema, data.real.table.followed_by(tail.table), np.concatenate([data.real.labels, tail.labels]))
+    rows = Dataset(
+        real.schema, data.real.table.followed_by(tail.table), np.concatenate([data.real.labels, tail.labels])
+    )
     return replace(data, rows=rows, loss=np.hstack([data.loss * (1 - say), loss]), more_candidates=tuple(candidates))

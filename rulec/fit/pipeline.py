@@ -16,7 +16,8 @@ from rulec.core.settings import Settings
 from rulec.core.tree import Tree
 from rulec.data.table import Dataset
 from rulec.evaluate.accuracy import Accuracy
-from rulec.evaluate.statistics import measure
+from rulec.evaluate.expectation import optimism_of
+from rulec.evaluate.statistics import measure, with_expectations
 from rulec.evaluate.tally import MemoryTally, Tally
 from rulec.fit.history import History
 from rulec.fit.steps import run_passes
@@ -28,13 +29,17 @@ from rulec.trees.memory import MemoryCounts
 from rulec.trees.trim import prune_cost_complexity, prune_reduced_error, prune_to_size
 
 HEADING = (
-    " The first rule that holds decides. `support` counts the rows that a rule matches, and",
-    " `estimate` is its pessimistic accuracy on them. PROVENANCE says which rows those were.",
+    " The first rule that holds decides. `probability` is how often to expect it to be right on new",
+    " rows. `estimate` only ranks the rules, on the rows that chose them, and `support` counts those",
+    " that a rule matches. PROVENANCE says which rows they were.",
 )
 # More paths than this cost time, and add only rules that the search would not keep.
 _MOST_LEAVES, _ROWS_PER_LEAST_LEAF = 2000, 15_000
 # On many rows, a split that is not significant is noise, and following it up would take most of the time.
 _MANY_ROWS, _NOISE_LEVEL = 100_000, 0.001
+
+# How hard each route searches the real rows' noise, as fitted to the accuracy of rules on new rows.
+_FREEDOM = {"grown": 0.55, "taught": 1.9, "searched": 2.9}
 
 Augment = Callable[[SearchData, Settings, Progress], SearchData]
 
@@ -127,20 +132,19 @@ def fit_list(
     provenance: Provenance,
     progress: Progress,
     data: SearchData | None = None,
+    *,
+    are_new_rows: bool = False,
 ) -> FitResult:
-    """The passes may work on a sample. The order and the figures come from all rows."""
+    """The passes may work on a sample. The order and the figures come from all rows. New ones did not shape `rules`."""
     data, estimator = data or search_data(rows, settings), settings.estimator
     on_sample = replace(settings, min_support=settings.min_support * data.real.rows / rows.rows)
     pruned = run_passes(replace(rules, schema=rows.schema), data, on_sample, progress)
-    optimism = 0.5
-    final, is_sampled = measure(pruned.rules, rows, estimator, optimism), data.real.rows < rows.rows
+    final, is_sampled = measure(pruned.rules, rows, estimator), data.real.rows < rows.rows
     if is_sampled:
         final = final.with_rules(
             each for each in final.rules if each.locked or (each.support or 0) >= settings.min_support
         )
-        final = measure(
-            sorted_by(final, lambda rule: rule.estimate or 0) if settings.sort else final, rows, estimator, optimism
-        )
+        final = measure(sorted_by(final, lambda rule: rule.estimate or 0) if settings.sort else final, rows, estimator)
     fit = Accuracy.from_figures(final, rows)
     history = History(
         fit.value,
@@ -150,10 +154,14 @@ def fit_list(
         _final_ids={rule.id: rule.id for rule in final.rules},
         _sampled_rows=data.real.rows * is_sampled,
     )
+    is_searched = settings.searches and (settings.refine or not are_new_rows)
+    freedom = _FREEDOM["taught" if data.is_augmented else "searched" if is_searched else "grown"]
+    optimism = optimism_of(freedom, 1 - fit.value, final.condition_count, float(fit.rows.sum()))
+    optimism = optimism if are_new_rows else max(optimism, provenance.optimism)
     provenance = replace(
         provenance, rows=rows.rows, estimator=estimator, is_weighted=rows.is_weighted, optimism=optimism
     )
-    return FitResult(replace(final, provenance=provenance), history)
+    return FitResult(with_expectations(final, provenance), history)
 
 
 def renumbered(result: FitResult, tree: Tree | None) -> FitResult:

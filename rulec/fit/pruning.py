@@ -12,7 +12,7 @@ from rulec.core.settings import Settings
 from rulec.engines.labelled import tally_of
 from rulec.evaluate.accuracy import Accuracy
 from rulec.evaluate.measuring import rows_are, warn_of_mismatch
-from rulec.evaluate.statistics import measure
+from rulec.evaluate.statistics import measure, with_expectations
 from rulec.evaluate.tally import Tally, weighted_by_class
 from rulec.fit.history import History
 from rulec.fit.pipeline import FitResult, fit_list
@@ -39,7 +39,8 @@ def prune_existing(rules: RuleList, data: Any, target: Any, given: Settings, pro
     settings = replace(given, tidy=False, choose_default=given.choose_default and not rules.default.locked)
     with _weighted_rows(rules, data, target, given, progress) as (rows, used):
         provenance = replace(earlier, role="pruning", data=tuple(dict.fromkeys((*earlier.data, rows.fingerprint()))))
-        result = fit_list(rules, rows, settings, provenance, progress)
+        are_new = not rules.provenance or rows_are(rules, rows.fingerprint()) == "held-out"
+        result = fit_list(rules, rows, settings, provenance, progress, are_new_rows=are_new)
     before = {rule.id: rule.conditions for rule in rules.rules}
     if changed := [rule.id for rule in result.rules.rules if rule.reason and rule.conditions != before[rule.id]]:
         warn(f"The rules {listing(changed)} lost conditions and kept their reasons. Check that those still hold.")
@@ -61,8 +62,8 @@ def refresh(rules: RuleList, data: Any, target: Any, settings: Settings) -> FitR
         role: RowRole = "training" if rows_are(rules, rows.fingerprint()) == "training" else "reference"
         optimism = provenance.optimism * (role == "training")
         provenance = replace(provenance, role=role, rows=rows.rows, is_weighted=rows.is_weighted, optimism=optimism)
-        measured = measure(
-            replace(rules, schema=rows.schema, provenance=provenance), rows, provenance.estimator, optimism
+        measured = with_expectations(
+            measure(replace(rules, schema=rows.schema), rows, provenance.estimator), provenance
         )
         fit = Accuracy.from_figures(measured, rows)
     opening = f"Measured {counted(len(rules.rules), 'rule')} anew, and changed none."

@@ -37,7 +37,7 @@ _NEW_TEST_MARGIN = 3.0
 # Telling more classes apart takes more, one for each doubling.
 _READ_ALOUD, _LONG_CONDITION = 4, 5.0
 _OR_MISSING = 0.5
-# A rule that decides fewer rows than this, or a lesser share of two average classes, counts for so many conditions more.
+# A rule that decides fewer rows than this, or a lesser share of two average classes, costs so many conditions more.
 _FEW_ROWS, _SMALL_SHARE, _SMALL_RULE = 5, 0.003, 20.0
 # A rule that decides this part of the average rule's rows, or of its class, is never small.
 _ENOUGH_OF = 0.2

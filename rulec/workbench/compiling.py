@@ -11,7 +11,7 @@ from rulec.core.scorecard import only_list
 from rulec.core.settings import Settings
 from rulec.core.tree import Tree
 from rulec.data.table import Dataset
-from rulec.evaluate.statistics import measure
+from rulec.evaluate.statistics import measure, with_expectations
 from rulec.evaluate.tally import MemoryTally
 from rulec.fit.learning import learn_rules
 from rulec.fit.pipeline import fit_tree, numbered, require_classes
@@ -37,8 +37,9 @@ def compiled(draft: Draft, table: str, *, prune: bool) -> RuleList:
         return _rules_of(draft.tree, draft.rows, table, prune=prune)
     estimator = Settings().estimator
     provenance = Provenance(f"{_SOURCE}, post-pruned around its pins", "training", draft.rows.rows, estimator, (table,))
-    rules = replace(_pruned_around(pins, draft, table), provenance=provenance)
-    return measure(numbered(rules), MemoryTally(draft.rows), estimator)
+    rules = _pruned_around(pins, draft, table)
+    provenance = replace(provenance, optimism=rules.provenance.optimism if rules.provenance else 0.0)
+    return with_expectations(measure(numbered(rules), MemoryTally(draft.rows), estimator), provenance)
 
 
 def _rules_of(tree: Tree, rows: Dataset, table: str, *, prune: bool) -> RuleList:
