@@ -113,7 +113,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _convert(self, X: Any, target: Any, settings: dict[str, Any]) -> RuleSet:
         labels, offered = np.asarray(target), offered_by("import")
         for name in (each for each in settings if each not in (*offered, "class_weight")):
-            if settings[name] != getattr(Settings, name):
+            if settings[name] not in (getattr(Settings, name), "fast"):
                 raise RulecError(f"{name} is for rulec's own tree. With an estimator, set that up instead.")
         settings["weights"] = self._with_class_weights(labels, settings["weights"])
         self.estimator_ = self._fit_wrapped(X, labels, settings["weights"])

@@ -134,16 +134,18 @@ class Dataset:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, table=self.table.take(rows), labels=self.labels[rows], weights=weights)
 
-    def without_repeats(self) -> "Dataset":
-        """Each different row once, with the weight of all its copies, in an order that their values alone decide."""
+    def without_repeats(self) -> tuple["Dataset", Integers]:
+        """Each different row once, with the weight of all its copies, in an order that their values alone decide.
+
+        Also gives each row's position there.
+        """
         columns = (
             each.values if isinstance(each, OrderedColumn) else each.codes for each in self.table.columns.values()
         )
         keys = np.array([self.labels, *(np.unique(each, return_inverse=True)[1] for each in columns)])
         _, first, which = np.unique(keys, axis=1, return_index=True, return_inverse=True)
-        return replace(
-            self.take(first), weights=np.bincount(which.ravel(), self.row_weights).round(9).astype(np.float64)
-        )
+        weights = np.bincount(which.ravel(), self.row_weights).round(9).astype(np.float64)
+        return replace(self.take(first), weights=weights), which.ravel()
 
     def with_classes(self, classes: tuple[Label, ...]) -> "Dataset":
         """The same rows under a longer list of classes."""

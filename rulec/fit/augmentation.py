@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulec.core.arrays import Floats
+from rulec.core.arrays import Floats, Integers
 from rulec.core.progress import Progress, no_progress
 from rulec.core.settings import Algorithm, Settings
 from rulec.data.table import Dataset
@@ -40,51 +40,57 @@ class Budget:
         return int(np.clip(self.per_real_row * real.rows, self.fewest_rows, self.most_rows))
 
 
+@dataclass(frozen=True)
+class Lesson:
+    """`shares` label the `synthetic` rows, a row per class. Those were made from `real`, in which the search's rows
+    have these `positions`. `trust` scales the teacher's say on each row of `real`."""
+
+    real: Dataset
+    positions: Integers
+    trust: Floats
+    synthetic: SyntheticRows
+    shares: Floats
+
+
 THOROUGH = Budget(12, 8000, 60_000, 100, ("c45", "cart"), 400, 60)
 _NORMAL = Budget(8, 3000, 6000, 50, ("cart",), 100, 20)
-# Past this, a teacher adds less and less, and would take longer than a random forest does.
-_TAUGHT_UP_TO = 1500
+# On fewer rows a teacher knows nothing. On more it adds less and less, and takes longer than a random forest does.
+_TAUGHT_FROM, _TAUGHT_UP_TO = 50, 1500
 
 
 def taught(data: SearchData, settings: Settings, progress: Progress) -> SearchData:
     """What each effort adds to the real rows."""
-    is_too_large = settings.effort == "normal" and _row_count(data.real) > _TAUGHT_UP_TO
-    if settings.effort == "fast" or is_too_large or not settings.searches:
+    rows = _row_count(data.real)
+    is_worth_it = settings.effort == "thorough" or (
+        settings.effort == "normal" and _TAUGHT_FROM <= rows <= _TAUGHT_UP_TO
+    )
+    if not (settings.searches and is_worth_it):
+        return data
+    # A copy of a row would give its label away. And so a weight of 2 teaches what the row twice does.
+    distinct, positions = data.real.without_repeats()
+    if distinct.rows < max(2, min(rows / 2, _TAUGHT_UP_TO)):  # The rows fill their space, and leave no gaps to teach.
         return data
     progress("Making synthetic rows", 0, 1)
     rng, budget = np.random.default_rng(settings.seed), THOROUGH if settings.effort == "thorough" else _NORMAL
-    # A copy of a row would give its label away. And so a weight of 2 teaches what the row twice does.
-    distinct = data.real.without_repeats()
-    if distinct.rows < 2:
-        return data
     synthetic = munge(distinct, budget.rows_for(distinct), rng)
     shares = blended_shares(distinct, synthetic, budget.teaching_trees, rng) ** _SHARPNESS
     answers = (data.costs.T @ shares[:, : distinct.rows]).argmin(axis=0)
-    data = replace(
-        data, teachers_error=float(np.average(data.costs[distinct.labels, answers], weights=distinct.weights))
-    )
-    return augmented(data, distinct, synthetic, shares[:, distinct.rows :], budget, settings, progress)
+    error = float(np.average(data.costs[distinct.labels, answers], weights=distinct.weights))
+    # A row that often recurs is better evidence than the guess of a teacher who has not seen it.
+    trust = 1 / np.maximum(distinct.row_weights / data.class_weights[distinct.labels], 1).round(6)
+    lesson = Lesson(distinct, positions, trust, synthetic, shares[:, distinct.rows :])
+    return augmented(replace(data, teachers_error=error), lesson, budget, settings, progress)
 
 
 def _row_count(data: Dataset) -> float:
     return round(float(data.class_counts().sum()), 6)
 
 
-def augmented(
-    data: SearchData,
-    real: Dataset,
-    synthetic: SyntheticRows,
-    shares: Floats,
-    budget: Budget,
-    settings: Settings,
-    progress: Progress,
-) -> SearchData:
-    """`synthetic` was made from `real`, and `shares` label it: a row per class."""
-    say, weights = (
-        _MOST_SAY / (1 + _row_count(real) / _ROWS_FOR_HALF_SAY),
-        real.row_weights[synthetic.origin[real.rows :]],
-    )
-    loss = data.costs.T @ (shares / shares.sum(axis=0)) * (weights * say * real.row_weights.sum() / weights.sum())
+def augmented(data: SearchData, lesson: Lesson, budget: Budget, settings: Settings, progress: Progress) -> SearchData:
+    real, synthetic, shares = lesson.real, lesson.synthetic, lesson.shares
+    say = lesson.trust * _MOST_SAY / (1 + _row_count(real) / _ROWS_FOR_HALF_SAY)
+    weights = (say * real.row_weights)[synthetic.origin[real.rows :]]
+    loss = data.costs.T @ (shares / shares.sum(axis=0)) * (weights * (say @ real.row_weights) / weights.sum())
     both = Dataset(real.schema, synthetic.table, np.concatenate([real.labels, loss.argmin(axis=0)]))
     as_if_real, candidates = SearchData.of(both, None), []
     shortening = Context(
@@ -100,4 +106,9 @@ def augmented(
     rows = Dataset(
         real.schema, data.real.table.followed_by(tail.table), np.concatenate([data.real.labels, tail.labels])
     )
-    return replace(data, rows=rows, loss=np.hstack([data.loss * (1 - say), loss]), more_candidates=tuple(candidates))
+    return replace(
+        data,
+        rows=rows,
+        loss=np.hstack([data.loss * (1 - say[lesson.positions]), loss]),
+        more_candidates=tuple(candidates),
+    )

@@ -17,18 +17,23 @@ from rulec.passes.search_data import SearchData
 
 # This share of the right rows' lead in weight goes to the wrong rows, to each alike, so that no outlier takes over.
 _SHIFT = 0.25
+# In classes of fewer rows, a rule can mend only a few errors. The usual price would leave whole classes without one.
+_AMPLE_CLASS, _LEAST_PRICE = 150, 0.4
 
 
 def boosted(
     given: Dataset, settings: Settings, fit: Callable[[Dataset, Settings], RuleList], progress: Progress
 ) -> Scorecard:
     data, settings = _with_costs_as_weights(given, settings)
+    scarcity = float(np.clip((data.rows / len(data.schema.classes) / _AMPLE_CLASS) ** 0.5, _LEAST_PRICE, 1))
     factors, lists = np.ones(data.rows), []
     for trial in range(settings.trials):
         progress("Boosting", trial, settings.trials)
         # Uneven weights raise the noise in a count of errors by this factor, and the price of a condition with it.
         noise = float(np.mean(factors**2) ** 0.5 / np.mean(factors))
-        rules = fit(reweighted(data, factors) if trial else data, replace(settings, brevity=settings.brevity * noise))
+        rules = fit(
+            reweighted(data, factors) if trial else data, replace(settings, brevity=settings.brevity * noise * scarcity)
+        )
         awards = [(rule.conditions, _vote(rule, rules)) for rule in rules.with_default]
         lists.append(PointList.of(f"trial{trial + 1}", awards, data.schema))
         is_wrong = predicted_classes(rules, data.table) != data.labels

@@ -78,7 +78,7 @@ class Request:
             if running.intersection(stages):
                 _require_range(name, None if name == "holdout" and value == 0 else value)
                 kept[name] = value
-            elif name in self.told and value is not None:
+            elif name in self.told and not _asks_nothing(name, value):
                 warn(f"{name} has no effect here: it is for {' or '.join(each.purpose for each in stages)}.")
         return Settings(**{**defaults_of(self.job), **kept})
 
@@ -106,7 +106,13 @@ def _require_range(name: str, value: Any) -> None:
         within.require(name, value)
 
 
-def _refuse_contradictions(told: Mapping[str, Any]) -> None:
+def _asks_nothing(name: str, value: Any) -> bool:
+    """These only switch a stage off, so they are met where it does not run."""
+    return value is None or (name == "effort" and value == "fast")
+
+
+def _refuse_contradictions(every: Mapping[str, Any]) -> None:
+    told = {name: value for name, value in every.items() if not _asks_nothing(name, value)}
     given = Settings(**told)
     for name in (each for each in _INSISTING if each in told):
         if not (stage := DECLARED[name].stages[0]).is_on(given):

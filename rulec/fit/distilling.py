@@ -13,7 +13,7 @@ from rulec.data.sampling import rows_aside, search_rows
 from rulec.evaluate.accuracy import Accuracy, UnseenAccuracy
 from rulec.evaluate.scoring import predicted_labels
 from rulec.evaluate.tally import MemoryTally
-from rulec.fit.augmentation import THOROUGH, augmented
+from rulec.fit.augmentation import THOROUGH, Lesson, augmented
 from rulec.fit.pipeline import FitResult, fit_tree, grown_on
 from rulec.passes.search_data import SearchData
 from rulec.teachers.munge import munge
@@ -35,7 +35,8 @@ def distilled(oracle: Oracle, settings: Settings, progress: Progress) -> FitResu
         sources = {name: searched[each[real.rows :]] for name, each in synthetic.sources.items()}
         answers = oracle.ask(sources, searched[synthetic.origin[real.rows :]])
         shares = (answers == np.arange(len(real.schema.classes))[:, None]).astype(np.float64)
-        return augmented(answered, answered.real, synthetic, shares, THOROUGH, settings, progress).judged_by(real)
+        lesson = Lesson(answered.real, np.arange(real.rows), np.ones(real.rows), synthetic, shares)
+        return augmented(answered, lesson, THOROUGH, settings, progress).judged_by(real)
 
     origin = f"approximation of the {oracle.name}{'' if oracle.has_truth else ', with its answers for true classes'}"
     source, tree = (

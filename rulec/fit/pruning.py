@@ -59,8 +59,9 @@ def refresh(rules: RuleList, data: Any, target: Any, settings: Settings) -> FitR
     if rules.provenance and not all(each and each.freshness is Freshness.CURRENT for each in figures):
         provenance = provenance.after("edited")
     with _weighted_rows(rules, data, target, settings, no_progress) as (rows, used):
-        role: RowRole = "training" if rows_are(rules, rows.fingerprint()) == "training" else "reference"
-        optimism = provenance.optimism * (role == "training")
+        found = rows_are(rules, rows.fingerprint())
+        role: RowRole = "training" if found == "training" else "reference"
+        optimism = provenance.optimism * (found != "held-out")
         provenance = replace(provenance, role=role, rows=rows.rows, is_weighted=rows.is_weighted, optimism=optimism)
         measured = with_expectations(
             measure(replace(rules, schema=rows.schema), rows, provenance.estimator), provenance

@@ -29,6 +29,7 @@ _ON_REAL_ROWS = Pricing(least=0.2, of_error_rate=4.0, of_errors=0.02)
 _WITH_SYNTHETIC_ROWS = Pricing(least=0.05, of_rows=0.007)
 # A teacher that often errs passes noise on, so its error rate raises the price. Among more classes, its errors scatter.
 _OF_TEACHERS_ERROR = 3.5
+_AROUND_EACH_EXCEPTION = 4
 # A test on a new column was chosen among very many, so on real rows it has to mend this many prices more.
 _NEW_TEST_MARGIN = 3.0
 
@@ -42,7 +43,7 @@ _FEW_ROWS, _SMALL_SHARE, _SMALL_RULE = 5, 0.003, 20.0
 # A rule that decides this part of the average rule's rows, or of its class, is never small.
 _ENOUGH_OF = 0.2
 # A rule may be this much less accurate alone than in its place. Beyond that, so many conditions for each 100 points.
-_LEANING_ALLOWED, LEANING_RULE = 0.2, 8.0
+_LEANING_ALLOWED, LEANING_RULE = 0.2, 15.0
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,11 @@ class Objective:
         return float(self.class_rows.sum())
 
     @cached_property
+    def _rows_at_issue(self) -> float:
+        """Where one class has nearly all the rows, a share of them all would price the others' rules out."""
+        return min(self.rows, _AROUND_EACH_EXCEPTION * float(self.loss.sum(axis=1).min()))
+
+    @cached_property
     def _readable_length(self) -> int:
         return _READ_ALOUD + math.ceil(math.log2(max(len(self.class_rows), 2) / 2))
 
@@ -102,15 +108,18 @@ class Objective:
         right, decided = self.data.weigh(candidate.cover & state.reaching(candidate), candidate.label)
         enough = _ENOUGH_OF * min(self.rows / (len(state.chosen) + 1), self.class_rows[candidate.label])
         is_small = decided < min(max(_FEW_ROWS, _SMALL_SHARE * self.rows * 2 / len(self.class_rows)), enough)
+        # Weights and costs can make a lone lucky row look like many.
+        weight = self.data.class_weights[candidate.label]
+        is_small |= right / weight < min(_FEW_ROWS / 2, _ENOUGH_OF * self.class_rows[candidate.label] / weight, enough)
         leaning = right / decided - candidate.right / candidate.support if decided else 0.0
-        return _SMALL_RULE * is_small, LEANING_RULE * max(leaning - _LEANING_ALLOWED, 0)
+        return _SMALL_RULE * bool(is_small), LEANING_RULE * max(leaning - _LEANING_ALLOWED, 0)
 
     def value(self, state: ListState, price: float) -> float:
         return float(state.cost.sum()) + price * self._size_of(state)
 
     def fair_price(self, state: ListState) -> float:
         errors, terms = float(state.cost.sum()), self.pricing
-        spread = terms.of_errors * errors + terms.of_rows * self.rows
+        spread = terms.of_errors * errors + terms.of_rows * self._rows_at_issue
         return terms.least + terms.of_error_rate * errors / self.rows + spread / self._size_of(state)
 
     def _size_of(self, state: ListState) -> float:

@@ -30,7 +30,7 @@ _TIE = 1e-6
 class Rounder:
     def __init__(self, data: SearchData) -> None:
         self._data = data
-        self._is_whole = cache(self._holds_whole_numbers)
+        self._is_whole, self._span = cache(self._holds_whole_numbers), cache(self._least_and_most)
 
     def rounded(self, candidate: Candidate, state: ListState, price: float) -> tuple[tuple[Condition, ...], float]:
         """The conditions, and what their shorter digits are worth. At a price of 0, every row stays on its side."""
@@ -44,11 +44,12 @@ class Rounder:
             cuts = cuts_of(values)
             rows = places(covers.of((*conditions[:place], *conditions[place + 1 :])) & counted)
             gains = state.cost.take(rows) - state.loss[candidate.label].take(rows) if price else None
-            numbers = self._column(name).take(rows)
+            # A cut beyond all the values would be a test that tests nothing.
+            numbers, (least, most) = self._column(name).take(rows), self._span(name)
             for at, cut in enumerate(cuts):
                 ends = (
-                    cuts[at - 1].last_below if at else -math.inf,
-                    cuts[at + 1].last_below if at + 1 < len(cuts) else math.inf,
+                    cuts[at - 1].last_below if at else math.nextafter(least, -math.inf),
+                    cuts[at + 1].last_below if at + 1 < len(cuts) else most,
                 )
                 is_upper = (-math.inf in values) == (at % 2 == 0)
                 cuts[at], saved = _roundest(cut, ends, is_upper, self._is_whole(name), numbers, gains, price)
@@ -61,6 +62,9 @@ class Rounder:
         column = self._data.covers.column(name)
         assert isinstance(column, OrderedColumn)
         return column.values
+
+    def _least_and_most(self, name: str) -> tuple[float, float]:
+        return float(np.fmin.reduce(self._column(name))), float(np.fmax.reduce(self._column(name)))
 
     def _holds_whole_numbers(self, name: str) -> bool:
         values = self._column(name)

@@ -143,11 +143,16 @@ class _Search:
             if conditions == candidate.rule.conditions:
                 break
             variant = self._candidate(replace(candidate.rule, conditions=conditions))
-            if variant and self._gain(state, variant) >= self._gain(state, candidate) - allowed - _SLACK:
+            if variant and self._is_as_good(state, variant, candidate, allowed):
                 return variant
             if variant and keeps_rows:
                 return replace(variant, key=candidate.key)
         return candidate
+
+    def _is_as_good(self, state: ListState, new: Candidate, old: Candidate, allowed: float) -> bool:
+        """Within `allowed` in its loss, and no worse in its form."""
+        new_form, old_form = (sum(self.objective.surcharges(state, each)) for each in (new, old))
+        return new_form <= old_form + _SLACK and state.mended(new) >= state.mended(old) - allowed - _SLACK
 
     def _reprice(self, state: ListState) -> bool:
         """Whether the price moved much. It rises by steps, which gives edits the time to merge small rules."""

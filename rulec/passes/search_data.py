@@ -26,7 +26,7 @@ class SearchData:
     costs: Floats
     rows: Dataset
     loss: Floats
-    row_stake: float = 1.0  # What one row weighs in the loss, on average over the loss. Its noise grows with this.
+    class_weights: Floats
     more_candidates: tuple[Rule, ...] = ()
     is_for_reading: bool = True
     teachers_error: float = 0.0
@@ -36,10 +36,14 @@ class SearchData:
         """`class_weights` are already within the rows' weights."""
         costs, counts = cost_matrix(data, given_costs), data.class_counts()
         factors = np.ones(len(counts)) if class_weights is None else np.where(class_weights > 0, class_weights, 1)
-        stakes = stakes_of(costs)
-        each = stakes * factors * (counts / factors).sum() / counts.sum()
-        row_stake = round(float(np.average(each, weights=counts * stakes)), 9)
-        return cls(data, costs, data, costs.T[:, data.labels] * data.row_weights, row_stake)
+        factors = factors * (counts / factors).sum() / counts.sum()
+        return cls(data, costs, data, costs.T[:, data.labels] * data.row_weights, factors)
+
+    @property
+    def row_stake(self) -> float:
+        """What one row weighs in the loss, on average over the loss. The loss is noisier by this factor (Kish)."""
+        stakes = stakes_of(self.costs)
+        return round(float(np.average(stakes * self.class_weights, weights=self.real.class_counts() * stakes)), 9)
 
     def judged_by(self, real: Dataset) -> "SearchData":
         """The same search, with supports and estimates that count these labels of the real rows."""

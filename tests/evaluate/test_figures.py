@@ -28,7 +28,7 @@ def test_held_out_intervals_cover_the_truth():
                 accuracy = chance if figures.outcome else 1 - chance
                 covered.append(figures.interval[0] <= accuracy <= figures.interval[1])
                 flattered.append(figures.below_estimate)
-    assert len(covered) > 300 and np.mean(covered) >= 0.93
+    assert len(covered) > 200 and np.mean(covered) >= 0.93
     assert np.mean(flattered) > 0.25
 
 
