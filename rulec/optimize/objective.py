@@ -112,7 +112,8 @@ class Objective:
         weight = self.data.class_weights[candidate.label]
         is_small |= right / weight < min(_FEW_ROWS / 2, _ENOUGH_OF * self.class_rows[candidate.label] / weight, enough)
         leaning = right / decided - candidate.right / candidate.support if decided else 0.0
-        return _SMALL_RULE * bool(is_small), LEANING_RULE * max(leaning - _LEANING_ALLOWED, 0)
+        small = _SMALL_RULE / max(len(self.class_rows) - 1, 1) ** 2  # Many classes need small rules.
+        return small * bool(is_small), LEANING_RULE * max(leaning - _LEANING_ALLOWED, 0)
 
     def value(self, state: ListState, price: float) -> float:
         return float(state.cost.sum()) + price * self._size_of(state)
