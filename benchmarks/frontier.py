@@ -12,9 +12,9 @@ import pandas as pd
 
 from benchmarks.suite import overall, run, table_names
 
-BREVITIES = {"fast": (1, 2, 3, 5), "thorough": (1, 3)}
+BREVITIES = {"normal": (1, 2, 3, 5), "thorough": (1, 3)}
 PEER_NAMES = {"c50": "C5.0 rules", "part": "PART", "ripper": "RIPPER"}
-COLOURS = {"fast": "#0072b2", "thorough": "#d55e00"}
+COLOURS = {"normal": "#0072b2", "thorough": "#d55e00"}
 
 
 def plot(results, peers, path):
