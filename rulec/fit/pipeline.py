@@ -39,7 +39,7 @@ _MOST_LEAVES, _ROWS_PER_LEAST_LEAF = 2000, 15_000
 _MANY_ROWS, _NOISE_LEVEL = 100_000, 0.001
 
 # How hard each route searches the real rows' noise, as fitted to the accuracy of rules on new rows.
-_FREEDOM = {"grown": 0.55, "taught": 1.9, "searched": 2.9}
+_FREEDOM = {"grown": 0.55, "taught": 2.05, "searched": 2.9}
 
 Augment = Callable[[SearchData, Settings, Progress], SearchData]
 
