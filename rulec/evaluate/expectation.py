@@ -16,6 +16,7 @@ _WIDENING = 2.0
 # The default holds the rows that the rules left, so it has this part of the luck of all their conditions.
 DEFAULTS_PART = 0.25
 _STEP = 0.001
+_AMPLE_ROWS = 1e9  # More would not narrow the interval by a step, and the quantile fails on far more.
 
 
 def optimism_of(freedom: float, error_rate: float, conditions: int, rows: float) -> float:
@@ -31,11 +32,12 @@ def expected(figures: Statistics, conditions: float, optimism: float) -> Expecte
     smoothed = (right + 0.5) / (rows + 1)
     lucky = optimism * math.sqrt(conditions * rows * smoothed * (1 - smoothed))
     rate = min(max((right - lucky + _PRIOR) / (rows + 2 * _PRIOR), _STEP), 1 - _STEP)
-    evidence = (sum(figures.decided) + 1) / _WIDENING
+    evidence = min(sum(figures.decided) + 1, _AMPLE_ROWS) / _WIDENING
     low, high = betaincinv(rate * evidence + 0.5, (1 - rate) * evidence + 0.5, [0.025, 0.975]).tolist()
     probability = round(max(rate, _least_to_lead(counts, figures.own)), 3)
     high = 1.0 if right == rows else max(high, probability)
-    return Expected(probability, math.floor(min(low, probability) * 1000) / 1000, math.ceil(high * 1000) / 1000)
+    low = min(low, probability) if right else 0.0
+    return Expected(probability, math.floor(low * 1000) / 1000, math.ceil(high * 1000) / 1000)
 
 
 def _least_to_lead(counts: tuple[float, ...], own: int) -> float:

@@ -97,7 +97,9 @@ def augmented(data: SearchData, lesson: Lesson, budget: Budget, settings: Settin
         as_if_real.covers, as_if_real, Settings(max_conditions=settings.max_conditions), lambda _: None, no_progress
     )
     for algorithm in budget.growers:
-        growing = replace(settings, algorithm=algorithm, min_leaf=max(2, both.rows / real.rows / 2))
+        growing = replace(
+            settings, algorithm=algorithm, min_leaf=max(2, both.rows / real.rows * (settings.min_leaf or 0.5))
+        )
         tree = grow(MemoryCounts(both), both.schema, growing, progress)
         paths = prune_to_size(tree, max(budget.leaves, budget.leaves_per_class * len(shares))).to_rules()
         rules = deduplicate(drop_conditions(paths, shortening), shortening).rules

@@ -8,7 +8,7 @@ import numpy as np
 
 from rulec.core.progress import Progress
 from rulec.core.rules import Rule, RuleList
-from rulec.core.scorecard import PointList, Points, Scorecard
+from rulec.core.scorecard import PointList, Points, Scorecard, points_of
 from rulec.core.settings import Settings
 from rulec.data.table import Dataset
 from rulec.data.weighting import reweighted
@@ -17,6 +17,8 @@ from rulec.passes.search_data import SearchData
 
 # This share of the right rows' lead in weight goes to the wrong rows, to each alike, so that no outlier takes over.
 _SHIFT = 0.25
+# Every class gets this vote, so that lists that all agree still give no probability of 1.
+_DOUBT = 0.01
 # In classes of fewer rows, a rule can mend only a few errors. The usual price would leave whole classes without one.
 _AMPLE_CLASS, _LEAST_PRICE = 150, 0.4
 
@@ -42,7 +44,8 @@ def boosted(
             break
         moved = _SHIFT * (right - wrong)
         factors = np.where(is_wrong, factors + moved / data.row_weights[is_wrong].sum(), factors * (1 - moved / right))
-    return Scorecard(data.schema, tuple(lists), "share")
+    doubt = points_of([_DOUBT] * len(data.schema.classes))
+    return Scorecard(data.schema, (*lists, PointList.of("doubt", [((), doubt)], data.schema)), "share")
 
 
 def _with_costs_as_weights(given: Dataset, settings: Settings) -> tuple[Dataset, Settings]:

@@ -59,10 +59,9 @@ def refresh(rules: RuleList, data: Any, target: Any, settings: Settings) -> FitR
     if rules.provenance and not all(each and each.freshness is Freshness.CURRENT for each in figures):
         provenance = provenance.after("edited")
     with _weighted_rows(rules, data, target, settings, no_progress) as (rows, used):
-        found = rows_are(rules, rows.fingerprint())
-        role: RowRole = "training" if found == "training" else "reference"
-        optimism = provenance.optimism * (found != "held-out")
-        provenance = replace(provenance, role=role, rows=rows.rows, is_weighted=rows.is_weighted, optimism=optimism)
+        # The optimism stays, since another table may well hold most of the training rows.
+        role: RowRole = "training" if rows_are(rules, rows.fingerprint()) == "training" else "reference"
+        provenance = replace(provenance, role=role, rows=rows.rows, is_weighted=rows.is_weighted)
         measured = with_expectations(
             measure(replace(rules, schema=rows.schema), rows, provenance.estimator), provenance
         )

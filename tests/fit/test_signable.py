@@ -114,3 +114,24 @@ def test_stated_figures_hold_on_new_rows(effort):
 def test_the_order_of_the_rows_does_not_change_what_is_taught():
     table = noisy_table(0)
     assert rulec.learn(table, "y") == rulec.learn(table[::-1], "y")
+
+
+def test_a_refresh_on_nearly_the_same_rows_keeps_the_correction():
+    table = noisy_table(0)
+    rules = rulec.learn(table, "y", effort="fast")
+    for before, after in zip(rules.rules, rules.refresh(table[1:]).rules, strict=True):
+        assert after.probability == pytest.approx(before.probability, abs=0.02)
+
+
+def test_no_rows_and_huge_weights_still_give_sound_figures():
+    table, rules = noisy_table(0), rulec.parse("IF x > 99 THEN y = yes OTHERWISE y = no")
+    assert rules.refresh(table).rules[0].interval == (0, 1)
+    assert 0.5 < rules.refresh(table.assign(w=1e17), weights="w").predict_proba(table)[0, 0] < 1
+
+
+def test_boosted_lists_that_agree_are_not_certain():
+    assert 0.99 < rulec.learn(PENGUINS, "species", algorithm="boost").predict_proba(PENGUINS).max() < 1
+
+
+def test_the_teacher_keeps_to_the_least_leaf():
+    assert min(rule.support for rule in rulec.learn(PENGUINS, "species", min_leaf=100).rules) > 60
