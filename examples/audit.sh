@@ -6,8 +6,8 @@ python "$(dirname "$0")/loans.py"
 echo "== Learn"
 rulec learn loans.csv --target decision --ignore sex -o learned.rules
 
-echo "== Edit: a legal minimum age goes first, and the income limit becomes a round number"
-sed -E -e 's/income <= [0-9]+/income < 30000/' -e 's/^RULE r1$/LOCKED RULE minors\
+echo "== Edit: a legal minimum age goes first, and the income limit rises"
+sed -E -e 's/income <=? [0-9]+/income < 30000/' -e 's/^RULE r1$/LOCKED RULE minors\
 if age<21 then decision=risky because "The applicant is under 21."\
 \
 &/' learned.rules >edited.rules

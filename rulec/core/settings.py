@@ -130,9 +130,7 @@ class Settings:
     min_support: float = _number(
         0.0, "N", NOT_NEGATIVE, "The fewest rows that a rule must match.", Stage.SEARCH, jobs=EVERY_JOB
     )
-    brevity: float = _number(
-        1.0, "X", POSITIVE, "Higher gives fewer rules; 2 about halves them.", Stage.SEARCH, jobs=EVERY_JOB
-    )
+    brevity: float = _number(1.0, "X", POSITIVE, "Higher gives fewer rules.", Stage.SEARCH, jobs=EVERY_JOB)
     size_penalty: float | None = _number(
         None, "X", NOT_NEGATIVE, "The errors that a rule or a condition must mend. By default it adapts.",
         Stage.SEARCH, jobs=EVERY_JOB,

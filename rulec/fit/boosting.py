@@ -17,7 +17,7 @@ from rulec.passes.search_data import SearchData
 
 # This share of the right rows' lead in weight goes to the wrong rows, to each alike, so that no outlier takes over.
 _SHIFT = 0.25
-# Every class gets this vote, so that lists that all agree still give no probability of 1.
+# The first list gives each other class this vote, so that lists that all agree still give no probability of 1.
 _DOUBT = 0.01
 # In classes of fewer rows, a rule can mend only a few errors. The usual price would leave whole classes without one.
 _AMPLE_CLASS, _LEAST_PRICE = 150, 0.4
@@ -36,7 +36,7 @@ def boosted(
         rules = fit(
             reweighted(data, factors) if trial else data, replace(settings, brevity=settings.brevity * noise * scarcity)
         )
-        awards = [(rule.conditions, _vote(rule, rules)) for rule in rules.with_default]
+        awards = [(rule.conditions, _vote(rule, rules, _DOUBT * (trial == 0))) for rule in rules.with_default]
         lists.append(PointList.of(f"trial{trial + 1}", awards, data.schema))
         is_wrong = predicted_classes(rules, data.table) != data.labels
         wrong, right = ((factors * data.row_weights)[rows].sum() for rows in (is_wrong, ~is_wrong))
@@ -44,8 +44,7 @@ def boosted(
             break
         moved = _SHIFT * (right - wrong)
         factors = np.where(is_wrong, factors + moved / data.row_weights[is_wrong].sum(), factors * (1 - moved / right))
-    doubt = points_of([_DOUBT] * len(data.schema.classes))
-    return Scorecard(data.schema, (*lists, PointList.of("doubt", [((), doubt)], data.schema)), "share")
+    return Scorecard(data.schema, tuple(lists), "share")
 
 
 def _with_costs_as_weights(given: Dataset, settings: Settings) -> tuple[Dataset, Settings]:
@@ -57,5 +56,6 @@ def _with_costs_as_weights(given: Dataset, settings: Settings) -> tuple[Dataset,
     return data.guide, replace(settings, costs=dict(zip(product(classes, classes), left, strict=True)))
 
 
-def _vote(rule: Rule, rules: RuleList) -> Points:
-    return ((rules.schema.class_index[rule.outcome], round(rule.estimate or 0.01, 3)),)
+def _vote(rule: Rule, rules: RuleList, doubt: float) -> Points:
+    own = max(round(rule.estimate or 0, 3), 2 * _DOUBT)
+    return points_of(own if label == rule.outcome else doubt for label in rules.schema.classes)

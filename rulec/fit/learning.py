@@ -114,7 +114,7 @@ def _scorecard(rows: MemoryTally, settings: Settings, tables: tuple[str, ...], p
         card, source = naive_bayes(rows.data, settings.smoothing, settings.priors), "naive Bayes"
     else:
         card = boosted(rows.data, settings, member, progress)
-        source = counted(len(card.terms) - 1, "boosted list")
+        source = counted(len(card.terms), "boosted list")
     origin = Provenance(f"{source} of {counted(rows.rows, 'row')}", data=tables)
     size = f"{counted(len(card.rules), 'rule')} and {counted(card.condition_count, 'condition')}"
     opening = f"A scorecard of {counted(len(card.terms), 'term')}, with {size}: {origin.origin}."

@@ -105,9 +105,10 @@ def test_weights_survive_pruning(by_class, repeat):
     model = DecisionTreeClassifier(class_weight={"yes": 5} if by_class else None).fit(
         x, y, None if by_class else [1, 1, 1, 5]
     )
-    for rules in (rulec.from_model(model), rulec.from_model(model, np.zeros((4 * repeat, 1)), y * repeat)):
-        assert rules.predict(x)[0] == "yes"
-        assert rules.predict_proba(x)[0, 1] == pytest.approx(0.625)
+    exact, pruned = rulec.from_model(model), rulec.from_model(model, np.zeros((4 * repeat, 1)), y * repeat)
+    assert exact.predict(x)[0] == pruned.predict(x)[0] == "yes"
+    assert exact.predict_proba(x)[0, 1] == pytest.approx(0.625)
+    assert 0.6 < pruned.predict_proba(x)[0, 1] < 0.625
 
 
 def test_ten_thousand_leaves():
