@@ -12,13 +12,13 @@ from rulec.backends.dsl import plain_text
 from rulec.backends.registry import BACKENDS
 from rulec.backends.sql.dialects import dialect_named
 from rulec.backends.sql.writer import SqlOptions
-from rulec.core.arrays import Floats
+from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, SourceText
 from rulec.core.findings import FEW_ROWS
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Rule, RuleList
 from rulec.core.schema import Label
-from rulec.core.scorecard import Model, Scorecard, only_list
+from rulec.core.scorecard import Model, Scorecard, only_list, with_deciders
 from rulec.core.settings import ClassWeights, Settings, Stage
 from rulec.data.files import PathLike, write_text
 from rulec.data.reader import Inputs
@@ -26,9 +26,9 @@ from rulec.data.table import Table
 from rulec.data.training import as_names
 from rulec.engines.labelled import tally_of
 from rulec.evaluate.evaluation import Evaluation
-from rulec.evaluate.match import deciding_rules, label_array
+from rulec.evaluate.match import label_array
 from rulec.evaluate.measuring import evaluate_rules
-from rulec.evaluate.scoring import answers_of, predicted_classes, totals
+from rulec.evaluate.scoring import answers_of, predicted_classes, reasons_of, totals
 from rulec.fit.configuring import ON_DATA, Request
 from rulec.fit.history import History
 from rulec.fit.keywords import PruneKeywords, listing_settings
@@ -130,15 +130,13 @@ class RuleSet:
 
     def predict_rule(self, data: Any) -> NDArray[Any]:
         """The id of the rule that decides each row."""
-        rules = only_list(self._model, "predict_rule")
-        ids = label_array([rule.id for rule in rules.with_default])
-        return ids.take(self._per_row(partial(deciding_rules, rules), data))
+        ids = label_array([rule.id for rule in with_deciders(self._model, "predict_rule").deciders])
+        return ids.take(self._per_row(self._deciding, data))
 
     def predict_reason(self, data: Any) -> NDArray[Any]:
-        """The reason of the rule that decides each row, or None."""
-        rules = only_list(self._model, "predict_reason")
-        reasons = np.array([rule.reason for rule in rules.with_default], object)
-        return reasons.take(self._per_row(partial(deciding_rules, rules), data))
+        """The reason of the rule that decides each row, or None. With points, the inputs that added most."""
+        rules = with_deciders(self._model, "predict_reason")
+        return self._per_row(lambda table: reasons_of(rules, table, self._deciding(table)), data)
 
     def evaluate(self, data: Any, target: Any = None, *, weights: Any = None, by: Collection[str] = ()) -> Evaluation:
         """Figures overall, per class, per rule and per group of `by`. `target` defaults to the rules' own."""
@@ -249,6 +247,9 @@ class RuleSet:
         from rulec.dsl.loading import parse_source
 
         return parse_source(self._source or SourceText("as saved", self.to_dsl()))
+
+    def _deciding(self, table: Table) -> Integers:
+        return np.asarray(answers_of(self._model, table).deciding)
 
     def _per_row(self, answer: Callable[[Table], NDArray[Any]], data: Any) -> NDArray[Any]:
         return np.concatenate([answer(table) for _, table in Inputs.of(self._model, data).tables()])

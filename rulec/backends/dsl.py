@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rulec.backends.render import render
 from rulec.core import limits
-from rulec.core.fingerprint import fingerprints, scorecard_fingerprint
+from rulec.core.fingerprint import fingerprints
 from rulec.core.layout import LINE_WIDTH, wrapped
 from rulec.core.numbers import format_number
 from rulec.core.rules import Freshness, Rule, RuleList
@@ -15,6 +15,7 @@ from rulec.core.spelling import (
     declaration,
     quoted,
     setting_line,
+    spell_answer,
     spell_award,
     spell_clauses,
     spell_counts,
@@ -47,15 +48,21 @@ class _RuleText:
 def to_dsl(rules: Model) -> str:
     schema = rules.schema
     classes = [spell_value(label) for label in schema.classes]
+    card = rules if isinstance(rules, Scorecard) else None
+    deciders = [_decision(rule, rules.decisions.schema) for rule in rules.deciders] if rules.decisions else []
+    leading = len(card.knock_outs) if card else len(deciders)
     text = render(
         "rules.j2",
         comments=rules.comments,
         version=FORMAT_VERSION,
         target=wrapped(classes, f"TARGET {spell_name(schema.target)} IN (") + ")",
         inputs=[_input(feature) for feature in schema.features],
-        rules=[_decision(rule, schema) for rule in rules.deciders],
-        scorecard=isinstance(rules, Scorecard) and scorecard_heading(rules),
-        terms=[_term(term, schema) for term in rules.terms] if isinstance(rules, Scorecard) else [],
+        ranked=None if rules.ranked is None else spell_value(rules.ranked),
+        rules=deciders[:leading],
+        scorecard=card and scorecard_heading(card),
+        terms=[_term(term, card) for term in card.terms] if card else [],
+        total=card and spell_name(card.total),
+        bands=deciders[leading:],
         settings=[setting_line(name, spell_setting(value)) for name, value in rules.settings.items()],
         provenance=_provenance(rules),
     )
@@ -66,13 +73,19 @@ def to_dsl(rules: Model) -> str:
 def plain_text(rules: Model) -> str:
     """A line per rule, with no figures."""
     schema = rules.schema
+    lines = [] if rules.ranked is None else [f"RANK {spell_value(rules.ranked)}"]
     if isinstance(rules, RuleList):
-        return "\n".join(spell_rule(rule, schema) for rule in rules.with_default)
-    lines = [scorecard_heading(rules)]
+        return "\n".join([*lines, *(spell_rule(rule, schema) for rule in rules.with_default)])
+    lines += [*(spell_rule(rule, schema) for rule in rules.knock_outs), scorecard_heading(rules)]
     for term in rules.terms:
         lines.append(_term_heading(term, schema))
         if isinstance(term, PointList):
-            lines += [spell_award(*each, schema) for each in zip(term.rules, term.points, strict=True)]
+            lines += [spell_award(*each, rules) for each in zip(term.rules, term.points, strict=True)]
+    if rules.decisions:
+        lines += [
+            f"TOTAL {spell_name(rules.total)}",
+            *(spell_rule(band, rules.decisions.schema) for band in rules.bands),
+        ]
     return "\n".join(lines)
 
 
@@ -92,15 +105,15 @@ def _term_heading(term: Term, schema: Schema) -> str:
     return f"NORMAL {spell_name(term.feature)}\n  MEAN ({means})\n  VARIANCE ({variances})"
 
 
-def _term(term: Term, schema: Schema) -> tuple[tuple[str, ...], str, list[_RuleText]]:
+def _term(term: Term, card: Scorecard) -> tuple[tuple[str, ...], str, list[_RuleText]]:
     awards = zip(term.rules, term.points, strict=True) if isinstance(term, PointList) else ()
-    rules = [_rule(rule, None, f"ADD {spell_points(points, schema.classes)}", schema) for rule, points in awards]
-    return term.comments, _term_heading(term, schema), rules
+    rules = [_rule(rule, None, f"ADD {spell_points(points, card)}", card.schema) for rule, points in awards]
+    return term.comments, _term_heading(term, card.schema), rules
 
 
 def _decision(rule: Rule, schema: Schema) -> _RuleText:
     heading = f"RULE {spell_name(rule.id)}" if rule.conditions else None
-    return _rule(rule, heading, f"{spell_name(schema.target)} = {spell_value(rule.outcome)}", schema)
+    return _rule(rule, heading, spell_answer(rule, schema), schema)
 
 
 def _input(feature: Feature) -> str:
@@ -141,11 +154,8 @@ def _provenance(rules: Model) -> dict[str, str]:
     entries = {"origin": quoted(origin.origin)}
     entries |= {"last_change": quoted(origin.last_change)} if origin.last_change else {}
     entries |= {"weighted": "true"} if origin.is_weighted else {}
-    if isinstance(rules, RuleList):
-        logic = " ".join(fingerprints(rules))
+    if rules.deciders:
         entries |= {"figures_from": origin.role, "rows": str(origin.rows), "estimate": quoted(origin.estimator.method)}
         entries["confidence"] = format_number(origin.estimator.confidence)
         entries |= {"optimism": format_number(origin.optimism)} if origin.optimism else {}
-    else:
-        logic = scorecard_fingerprint(rules)
-    return entries | {"data": quoted(" ".join(origin.data)), "logic": quoted(logic)}
+    return entries | {"data": quoted(" ".join(origin.data)), "logic": quoted(" ".join(fingerprints(rules)))}

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from rulec.core.rules import Freshness, Rule, RuleList
+from rulec.core.rules import Freshness, Rule
 from rulec.core.schema import Label
-from rulec.core.scorecard import Normal, Scorecard
+from rulec.core.scorecard import Model, Normal, Scorecard
 from rulec.core.values import NumberSet, ValueSet
 
 _DIGITS = 8
@@ -31,16 +31,18 @@ def _fingerprint(rule: Rule, target: str, classes: tuple[Label, ...]) -> str:
         for counts in (statistics.matched, statistics.decided):
             figures.append([[label, float(count)] for label, count in zip(classes, counts, strict=True) if count])
         figures += [float(each) + 0.0 for each in statistics.expected or ()]
+    figures += [[rule.score.label, rule.score.value + 0.0]] if rule.score else []
     text = json.dumps([logic, target, rule.outcome, figures], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:_DIGITS]
 
 
-def fingerprints(rules: RuleList) -> tuple[str, ...]:
-    """One per rule, in order, the default last."""
-    return tuple(_fingerprint(rule, rules.schema.target, rules.schema.classes) for rule in rules.with_default)
+def fingerprints(rules: Model) -> tuple[str, ...]:
+    """One for a scorecard's terms, and then one per decider."""
+    terms = [_terms_fingerprint(rules)] if isinstance(rules, Scorecard) else []
+    return (*terms, *(_fingerprint(rule, rules.schema.target, rules.schema.classes) for rule in rules.deciders))
 
 
-def scorecard_fingerprint(card: Scorecard) -> str:
+def _terms_fingerprint(card: Scorecard) -> str:
     canonical = cache(_canonical)
     digest = hashlib.sha256(json.dumps([card.schema.target, card.schema.classes, card.link, card.precedence]).encode())
     for term in card.terms:
@@ -52,16 +54,18 @@ def scorecard_fingerprint(card: Scorecard) -> str:
     return digest.hexdigest()[:_DIGITS]
 
 
-def flag_stale(rules: RuleList, recorded: Sequence[str]) -> RuleList:
+def flag_stale(rules: Model, recorded: Sequence[str]) -> Model:
     """Mark the figures that no longer belong to the logic, given the fingerprints that were saved with them."""
+    prints, flagged, in_place = fingerprints(rules), [], True
+    if isinstance(rules, Scorecard):  # Other points put other rows in every band.
+        recorded = recorded[1:] if prints[0] in recorded else recorded[1 : 1 + len(rules.knock_outs)]
+        prints = prints[1:]
     known = set(recorded)
-    flagged = []
-    in_place = True
-    for position, (rule, found) in enumerate(zip(rules.with_default, fingerprints(rules), strict=True)):
+    for position, (rule, found) in enumerate(zip(rules.deciders, prints, strict=True)):
         in_place = in_place and position < len(recorded) and recorded[position] == found
         if rule.statistics and not in_place:
             only_moved = found in known and rule.conditions and rule.statistics.freshness is not Freshness.EDITED
             freshness = Freshness.MOVED if only_moved else Freshness.EDITED
             rule = replace(rule, statistics=replace(rule.statistics, freshness=freshness))
         flagged.append(rule)
-    return replace(rules, rules=tuple(flagged[:-1]), default=flagged[-1])
+    return rules.with_deciders(flagged)

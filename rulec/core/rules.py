@@ -11,7 +11,7 @@ from rulec.core.clauses import Clause, clauses
 from rulec.core.errors import Span, counted
 from rulec.core.estimate import Estimator, exact_interval
 from rulec.core.schema import Feature, Label, Schema
-from rulec.core.shares import around, smoothed
+from rulec.core.shares import around, rest_of, smoothed
 from rulec.core.values import Category, CategorySet, ValueSet
 
 DEFAULT_ID = "default"
@@ -85,6 +85,13 @@ class Statistics:
         return None
 
 
+class Score(NamedTuple):
+    """The probability that a rule of a ranked file gives the ranked class. It is part of the answer."""
+
+    label: Label
+    value: float
+
+
 @dataclass(frozen=True)
 class Rule:
     """IF all conditions hold THEN the outcome. The default is the rule with no conditions."""
@@ -98,6 +105,12 @@ class Rule:
     span: Span | None = field(default=None, compare=False, repr=False)
     locked: bool = False
     allowed: tuple[str, ...] = ()  # The codes of findings that are silenced for it.
+    score: Score | None = None
+
+    @property
+    def answer(self) -> tuple[Label, Score | None]:
+        """Two rules that have the same answer can stand in for each other."""
+        return self.outcome, self.score
 
     @property
     def _current(self) -> Statistics | None:
@@ -123,6 +136,8 @@ class Rule:
         """The share of its class to expect among new rows that it decides; None if the rule was edited."""
         if self.stated:
             return self.stated.probability
+        if self.score and (self._current or not self.statistics):
+            return self.score.value if self.outcome == self.score.label else rest_of(self.score.value)
         if self.statistics and (shares := self.statistics.probabilities()):
             return shares[self.statistics.own]
         return None if self.statistics and not self._current else 1.0
@@ -141,7 +156,13 @@ class Rule:
         return sum(condition.count for condition in self.conditions)
 
     def probabilities(self, classes: tuple[Label, ...]) -> tuple[float, ...]:
-        """Those of its figures; failing those, certainty. The evaluator and every back end take them from here."""
+        """By its score, or its figures; failing those, certainty. The evaluator and every back end ask here."""
+        if self.score and (self.statistics or self.outcome == self.score.label):
+            counts = self.statistics.decided if self.statistics else [0.0] * len(classes)
+            return around(self.score.value, classes.index(self.score.label), counts)
+        if self.score:
+            given = {self.score.label: self.score.value, self.outcome: rest_of(self.score.value)}
+            return tuple(given.get(label, 0.0) for label in classes)
         shares = self.statistics.probabilities() if self.statistics else None
         return shares or tuple(float(label == self.outcome) for label in classes)
 
@@ -180,9 +201,13 @@ class Provenance:
 
 @dataclass(frozen=True)
 class Logic:
-    """What a rule list and a scorecard have in common. `settings` are those that shaped it, where not the default."""
+    """What a rule list and a scorecard have in common. `settings` are those that shaped it, where not the default.
+
+    If a class is `ranked`, every decider has a score.
+    """
 
     schema: Schema
+    ranked: Label | None = field(default=None, kw_only=True)
     settings: Mapping[str, Any] = field(default_factory=dict, compare=False, kw_only=True)
 
     def _tested(self) -> Iterable[Rule]:
@@ -190,7 +215,7 @@ class Logic:
 
     @property
     def deciders(self) -> tuple[Rule, ...]:
-        """The rules that can decide a row alone, the default last. A scorecard has none."""
+        """The rules that give a row its answer, the default last. Of scorecards, only one of points has any."""
         return ()
 
     @property
@@ -237,6 +262,14 @@ class RuleList(Logic):
     @property
     def deciders(self) -> tuple[Rule, ...]:
         return self.with_default
+
+    @property
+    def decisions(self) -> "RuleList":
+        return self
+
+    def with_deciders(self, deciders: Iterable[Rule]) -> "RuleList":
+        *rules, default = deciders
+        return replace(self, rules=tuple(rules), default=default)
 
     def with_rules(self, rules: Iterable[Rule]) -> "RuleList":
         return replace(self, rules=tuple(rules))

@@ -1,21 +1,25 @@
-"""A scorecard: terms that each award points per class. The highest total wins."""
+"""A scorecard: terms that each award points per class. The highest total wins, or else rules on the total decide."""
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, TypeVar
 
 from rulec.core.errors import RulecError, Span
 from rulec.core.rules import Condition, Logic, Provenance, Rule, RuleList
-from rulec.core.schema import Label, Schema
+from rulec.core.schema import Feature, Kind, Label, Schema
 
 # Terms are added in order within groups of this many, and then the groups are. Engines cap the length of a sum.
 GROUP = 128
 # Points, means, variances and distances from a mean stay within this, so nothing overflows on any engine.
 FAR = 1e100
 
-Link = Literal["softmax", "share"]
+# Whole points within this add up exactly in any order, even as 32-bit integers in a card of 2,000 lists.
+MOST_POINTS = 1_000_000
+NAMED_INPUTS = 3  # So many lists make the reason for an answer.
+
+Link = Literal["softmax", "share", "points"]
 Points = tuple[tuple[int, float], ...]  # Positions of classes, ascending, each with its points.
 Item = TypeVar("Item")
 
@@ -64,6 +68,17 @@ class PointList:
                 found[index][position] = value
         return found
 
+    @cached_property
+    def amounts(self) -> list[int]:
+        """In a scorecard of points, what each rule adds."""
+        return [int(points[0][1]) if points else 0 for points in self.points]
+
+    @property
+    def costs(self) -> list[tuple[int, str]]:
+        """For each rule, what it adds beyond the least that the list can, and how a reason names it."""
+        least = min(self.amounts)
+        return [(each - least, rule.reason or self.id) for each, rule in zip(self.amounts, self.rules, strict=True)]
+
 
 @dataclass(frozen=True)
 class Normal:
@@ -87,13 +102,43 @@ Term = PointList | Normal
 
 @dataclass(frozen=True)
 class Scorecard(Logic):
-    """`ties` are the classes that win a tie, in that order, before the others do in theirs."""
+    """`ties` are the classes that win a tie, in that order, before the others do in theirs.
+
+    With the link "points", the terms are lists that award whole points to the ranked class, and their sum is named
+    `total`. The first of the `answering` rules that holds then decides: knock-outs, which test inputs alone, and then
+    bands, which test the total alone.
+    """
 
     terms: tuple[Term, ...]
     link: Link = "softmax"
     ties: tuple[Label, ...] = ()
     provenance: Provenance | None = field(default=None, compare=False)
     comments: tuple[str, ...] = field(default=(), compare=False)
+    total: str = ""
+    answering: tuple[Rule, ...] = ()
+
+    @property
+    def deciders(self) -> tuple[Rule, ...]:
+        return self.answering
+
+    @cached_property
+    def decisions(self) -> RuleList | None:
+        """The deciders as a list, for which the total is one more input."""
+        if not self.answering:
+            return None
+        *rules, default = self.answering
+        return RuleList(with_total(self.schema, self.total), tuple(rules), default, self.provenance, ranked=self.ranked)
+
+    def with_deciders(self, deciders: Iterable[Rule]) -> "Scorecard":
+        return replace(self, answering=tuple(deciders))
+
+    @property
+    def knock_outs(self) -> tuple[Rule, ...]:
+        return tuple(rule for rule in self.answering[:-1] if rule.conditions[0].feature != self.total)
+
+    @property
+    def bands(self) -> tuple[Rule, ...]:
+        return self.answering[len(self.knock_outs) :]
 
     @property
     def lists(self) -> list[PointList]:
@@ -101,11 +146,12 @@ class Scorecard(Logic):
 
     @property
     def with_default(self) -> tuple[Rule, ...]:
-        return tuple(rule for each in self.lists for rule in each.rules)
+        return (*self.knock_outs, *(rule for each in self.lists for rule in each.rules), *self.bands)
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
-        return tuple(rule for each in self.lists for rule in each.rules[:-1])
+        """Those that test inputs."""
+        return (*self.knock_outs, *(rule for each in self.lists for rule in each.rules[:-1]))
 
     @property
     def precedence(self) -> list[int]:
@@ -120,6 +166,11 @@ class Scorecard(Logic):
 
 
 Model = RuleList | Scorecard
+AnyModel = TypeVar("AnyModel", RuleList, Scorecard)
+
+
+def with_total(schema: Schema, total: str) -> Schema:
+    return replace(schema, features=(*schema.features, Feature(total, Kind.NUMBER)))
 
 
 def grouped(items: Sequence[Item]) -> list[Sequence[Item]]:
@@ -133,3 +184,8 @@ def only_list(model: Model, job: str) -> RuleList:
             "stands in for it, run `rulec import` on it with --data."
         )
     return model
+
+
+def with_deciders(model: Model, job: str) -> Model:
+    """A rule list, or a scorecard of points."""
+    return model if model.deciders else only_list(model, job)

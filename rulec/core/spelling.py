@@ -8,7 +8,7 @@ from rulec.core.layout import wrapped
 from rulec.core.numbers import format_number
 from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Feature, Kind, Label, Row, Schema, Value, date_of
-from rulec.core.scorecard import Points
+from rulec.core.scorecard import Points, Scorecard
 
 FORMAT_VERSION = 2
 ESCAPES = {"\\": "\\", '"': '"', "`": "`", "n": "\n", "r": "\r", "t": "\t"}
@@ -84,9 +84,14 @@ def spell_clauses(conditions: tuple[Condition, ...], schema: Schema) -> list[str
     return [spell_clause(schema.by_name[each.feature], clause) for each in conditions for clause in each.clauses]
 
 
+def spell_answer(rule: Rule, schema: Schema) -> str:
+    score = f" SCORE {format_number(rule.score.value)}" if rule.score else ""
+    return f"{spell_name(schema.target)} = {spell_value(rule.outcome)}{score}"
+
+
 def spell_rule(rule: Rule, schema: Schema) -> str:
     """A rule on one line."""
-    outcome = f"{spell_name(schema.target)} = {spell_value(rule.outcome)}"
+    outcome = spell_answer(rule, schema)
     tests = " AND ".join(spell_clauses(rule.conditions, schema))
     return f"IF {tests} THEN {outcome}" if tests else f"OTHERWISE {outcome}"
 
@@ -97,13 +102,16 @@ def spell_counts(counts: tuple[float, ...], classes: tuple[Label, ...]) -> str:
     return ", ".join(f"{spell_value(label)}: {format_number(count)}" for label, count in ranked if count)
 
 
-def spell_points(points: Points, classes: tuple[Label, ...]) -> str:
+def spell_points(points: Points, card: Scorecard) -> str:
+    if card.link == "points":
+        return format_number(points[0][1] if points else 0.0)
+    classes = card.schema.classes
     return ", ".join(f"{format_number(value)} TO {spell_value(classes[index])}" for index, value in points) or "NOTHING"
 
 
-def spell_award(rule: Rule, points: Points, schema: Schema) -> str:
-    tests = " AND ".join(spell_clauses(rule.conditions, schema))
-    return f"{f'IF {tests} THEN' if tests else 'OTHERWISE'} ADD {spell_points(points, schema.classes)}"
+def spell_award(rule: Rule, points: Points, card: Scorecard) -> str:
+    tests = " AND ".join(spell_clauses(rule.conditions, card.schema))
+    return f"{f'IF {tests} THEN' if tests else 'OTHERWISE'} ADD {spell_points(points, card)}"
 
 
 def spell_setting(value: object) -> list[str] | str:

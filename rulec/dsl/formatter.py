@@ -45,7 +45,7 @@ def formatted(parsed: Parsed) -> str:
     for finding in parsed.findings:
         if finding.code is Code.COMMENT_IN_WORD:  # The layout would hide it from now on.
             warn(str(finding.diagnostic))
-    lines = [line for node in subtrees(syntax.root) for line in _statement(node)]
+    lines = [line for node in subtrees(syntax.root) for line in _statement(node, syntax.root)]
     lines.append(_Line("", len(syntax.source.text) + 1, after_gap=True))
     ends = [line.end for line in lines]
     for comment in syntax.comments:
@@ -99,7 +99,7 @@ def _value(token: Token) -> str:
     return spell_value(text_of(token)) if kind_of(token) is Kind.TEXT else token.lower()
 
 
-def _statement(node: SyntaxNode) -> Iterator[_Line]:
+def _statement(node: SyntaxNode, root: SyntaxNode) -> Iterator[_Line]:
     words, end = tokens(node), span_of(node).end
     if node.data == "format":
         yield _Line(f"FORMAT {words[0]}", end)
@@ -108,6 +108,8 @@ def _statement(node: SyntaxNode) -> Iterator[_Line]:
         order, others = subtree(node, "order"), subtree(node, "values")
         ordered = None if order is None else list(map(_value, operands(order)))
         yield _Line(declaration(text, ordered, None if others is None else list(map(_value, tokens(others)))), end)
+    elif node.data == "rank":
+        yield _Line(f"RANK {_value(words[0])}", end)
     elif node.data == "provenance":
         yield _Line("PROVENANCE", span_of(node).start + len("PROVENANCE"), after_gap=True)
         for entry in subtrees(node):
@@ -118,9 +120,10 @@ def _statement(node: SyntaxNode) -> Iterator[_Line]:
         yield from (_Line(_setting(each), span_of(each).end) for each in subtrees(node))
     elif node.data == "scorecard":
         ties = "".join(f" TIES TO ({', '.join(map(_value, tokens(each)))})" for each in subtrees(node))
-        yield _Line(f"SCORECARD {words[0].upper()}{ties}", end)
-    elif node.data == "list_id":
-        yield _Line(f"LIST {_name(words[0])}", end, after_gap=True)
+        has_knock_outs = any(span_of(rule).end < end for rule in subtrees(root, "rule"))
+        yield _Line(f"SCORECARD {words[0].upper()}{ties}", end, after_gap=has_knock_outs)
+    elif node.data in ("list_id", "total"):
+        yield _Line(f"{'TOTAL' if node.data == 'total' else 'LIST'} {_name(words[0])}", end, after_gap=True)
     elif node.data == "normal":
         yield _Line(f"NORMAL {_name(words[0])}", span_of(words[0]).end, after_gap=True)
         for word, listed in zip(("MEAN", "VARIANCE"), subtrees(node), strict=True):
@@ -143,11 +146,12 @@ def _rule(node: SyntaxNode) -> Iterator[_Line]:
             yield _Line(f"{'  AND' if has_tests else 'IF'} {_clause(part)}", end, has_tests)
             has_tests = True
         elif part.data == "outcome":
-            yield _Line(
-                f"{'THEN' if has_tests else 'OTHERWISE'} {_name(words[0])} = {_value(words[1])}", end, has_tests
-            )
+            answer = f"{_name(words[0])} = {_value(words[1])}"
+            if score := subtree(node, "score"):
+                answer, end = f"{answer} SCORE {tokens(score)[0]}", span_of(score).end
+            yield _Line(f"{'THEN' if has_tests else 'OTHERWISE'} {answer}", end, has_tests)
         elif part.data == "points":
-            gifts = ", ".join(f"{number} TO {_value(label)}" for number, label in map(tokens, subtrees(part)))
+            gifts = ", ".join(" TO ".join([each[0], *map(_value, each[1:])]) for each in map(tokens, subtrees(part)))
             yield _Line(f"{'THEN' if has_tests else 'OTHERWISE'} ADD {gifts or 'NOTHING'}", end, has_tests)
         elif part.data == "reason":
             yield _Line(f"  BECAUSE {quoted(text_of(words[0]))}", end)

@@ -39,11 +39,12 @@ def _target(root: SyntaxNode) -> tuple[str, tuple[Label, ...]]:
         name, listed = tokens(declared[0])[0], operands(declared[0])
         if not listed:
             raise Mistake(declared[0], "the target has no classes", "List them in the brackets.")
-    elif card := subtree(root, "scorecard"):
+    elif (card := subtree(root, "scorecard")) and not subtree(root, "total"):
         raise Mistake(card, "a scorecard needs its classes", "Put a line above it, as in TARGET risk IN (high, low).")
     else:
         outcomes = [tokens(each) for rule in subtrees(root, "rule", "default") for each in subtrees(rule, "outcome")]
         name, listed = outcomes[0][0], [label for _, label in outcomes]
+        listed += [tokens(each)[0] for each in subtrees(root, "rank")]
     labels = [label_of(token) for token in listed]
     for token, label in zip(listed, labels, strict=True):
         if type(label) is not type(labels[0]):
@@ -85,4 +86,5 @@ def _inferred_inputs(root: SyntaxNode) -> tuple[Feature, ...]:
         name, listed = text_of(tokens(test)[0]), operands(test)
         if kinds.get(name, Kind.ANY) is Kind.ANY:
             kinds[name] = kind_of(listed[0]) if listed else Kind.ANY
-    return tuple(Feature(name, kind) for name, kind in kinds.items())
+    totals = {text_of(tokens(node)[0]) for node in subtrees(root, "total")}
+    return tuple(Feature(name, kind) for name, kind in kinds.items() if name not in totals)

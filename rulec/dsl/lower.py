@@ -1,22 +1,21 @@
 """Lowers a syntax tree to a rule list or a scorecard."""
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from rulec.core.errors import MOST_DIAGNOSTICS, Diagnostic, RulesFileError, SourceText, Span, counted, shown
+from rulec.core.errors import MOST_DIAGNOSTICS, Diagnostic, RulesFileError, SourceText, Span, counted
 from rulec.core.findings import Code, Finding
-from rulec.core.fingerprint import flag_stale, scorecard_fingerprint
-from rulec.core.rules import DEFAULT_ID, Condition, Freshness, Rule, RuleList
+from rulec.core.fingerprint import fingerprints, flag_stale
+from rulec.core.rules import Condition, Freshness, RuleList
 from rulec.core.scorecard import Model
-from rulec.dsl.figures import lower_figures, lower_provenance
+from rulec.dsl.figures import lower_provenance
 from rulec.dsl.header import lower_schema
-from rulec.dsl.literals import Mistake, text_of
+from rulec.dsl.literals import Mistake
 from rulec.dsl.mistakes import cut_by_comment
 from rulec.dsl.scorecard import lower_scorecard
 from rulec.dsl.settings import lower_settings
-from rulec.dsl.statements import Statements
-from rulec.dsl.syntax import Syntax, SyntaxNode, parse_syntax, span_of, subtree, subtrees, tokens
+from rulec.dsl.statements import Statements, rule_ids
+from rulec.dsl.syntax import Syntax, parse_syntax, span_of, subtree, subtrees, tokens
 
 
 @dataclass(frozen=True)
@@ -34,41 +33,28 @@ def parse_rules(source: SourceText) -> Parsed:
     try:
         statements = Statements(syntax, lower_schema(syntax.root))
         lowered = lower_scorecard(statements) if subtree(syntax.root, "scorecard") else _rule_list(statements)
-        lowered = replace(lowered, settings=lower_settings(syntax.root))
+        lowered = replace(lowered, settings=lower_settings(syntax.root), ranked=statements.ranked)
         footer = subtree(syntax.root, "provenance")
         version = max((int(tokens(each)[0]) for each in subtrees(syntax.root, "format")), default=1)
         provenance, recorded = (
-            lower_provenance(footer, has_figures=isinstance(lowered, RuleList), version=version)
-            if footer
-            else (None, [])
+            lower_provenance(footer, has_figures=bool(lowered.deciders), version=version) if footer else (None, [])
         )
     except Mistake as mistake:
         raise RulesFileError([mistake.diagnostic(source)]) from None
     statements.findings += _cut_words(lowered, syntax)
-    if isinstance(lowered, RuleList):
+    if lowered.deciders:
         lowered = flag_stale(lowered, recorded)
         statements.findings += _staleness(lowered, source)
-    elif provenance and recorded != [scorecard_fingerprint(lowered)]:
+    elif provenance and tuple(recorded) != fingerprints(lowered):
         provenance = provenance.after("edited")
     return Parsed(replace(lowered, provenance=provenance), tuple(statements.findings), syntax, statements.written)
 
 
 def _rule_list(statements: Statements) -> RuleList:
-    nodes, schema = list(subtrees(statements.syntax.root, "rule", "default")), statements.schema
-    (file_comments, *comments), ids = statements.comments(nodes), _rule_ids(nodes)
-
-    def rule(position: int) -> Rule:
-        node = nodes[position]
-        name, token = tokens(next(subtrees(node, "outcome")))
-        if text_of(name) != schema.target:
-            message = f"the target is {shown(schema.target)}, not {shown(text_of(name))}"
-            raise Mistake(name, message, f"Every rule decides the same target. Write {shown(schema.target)}.")
-        plain = statements.rule(node, ids[position], statements.label(token), comments[position])
-        figures = subtree(node, "figures")
-        return replace(plain, statistics=lower_figures(figures, schema, plain.outcome)) if figures else plain
-
-    *rules, default = statements.each(len(nodes), rule)
-    return RuleList(schema, tuple(rules), default, comments=file_comments)
+    nodes = list(subtrees(statements.syntax.root, "rule", "default"))
+    (file_comments, *comments), ids = statements.comments(nodes), rule_ids(nodes)
+    *rules, default = statements.each(len(nodes), lambda at: statements.decider(nodes[at], ids[at], comments[at]))
+    return RuleList(statements.schema, tuple(rules), default, comments=file_comments)
 
 
 def _cut_words(rules: Model, syntax: Syntax) -> Iterator[Finding]:
@@ -80,9 +66,9 @@ def _cut_words(rules: Model, syntax: Syntax) -> Iterator[Finding]:
             yield Finding(Code.COMMENT_IN_WORD, rule.id if rule else "", cut_by_comment(word, syntax.source))
 
 
-def _staleness(rules: RuleList, source: SourceText) -> list[Finding]:
+def _staleness(rules: Model, source: SourceText) -> list[Finding]:
     """One warning, at the first rule whose figures are stale."""
-    measured = [(rule, rule.statistics.freshness) for rule in rules.with_default if rule.statistics]
+    measured = [(rule, rule.statistics.freshness) for rule in rules.deciders if rule.statistics]
     stale = [
         rule
         for rule, freshness in measured
@@ -94,20 +80,3 @@ def _staleness(rules: RuleList, source: SourceText) -> list[Finding]:
     message = f"the figures of rule {stale[0].id} are stale after an edit{later}"
     advice = "`rulec prune --refresh` measures them anew."
     return [Finding(Code.STALE_FIGURES, stale[0].id, Diagnostic(source, stale[0].span, message, advice))]
-
-
-def _rule_ids(nodes: list[SyntaxNode]) -> list[str]:
-    """The ids as written. A rule without one is named for its position, unless that name is taken."""
-    written: dict[int, str] = {len(nodes) - 1: DEFAULT_ID}
-    taken = {DEFAULT_ID}
-    for position, node in enumerate(nodes):
-        for (token,) in map(tokens, subtrees(node, "rule_id")):
-            if text_of(token) in taken:
-                raise Mistake(token, f"the id {shown(text_of(token))} is taken", "Give each rule an id of its own.")
-            written[position] = text_of(token)
-            taken.add(text_of(token))
-    spare = (name for number in itertools.count(len(nodes)) if (name := f"r{number}") not in taken)
-    for position in range(len(nodes)):
-        if position not in written:
-            written[position] = next(spare) if f"r{position + 1}" in taken else f"r{position + 1}"
-    return [written[position] for position in range(len(nodes))]

@@ -10,10 +10,12 @@ from rulec.core.spelling import FORMAT_VERSION, quoted
 # Other keywords are also names, so they count only at the start of a line, and where no comparison follows.
 _STATEMENT = re.compile(
     r"""\#.* | "(?:[^"\\\n]|\\.)*" | `[^`\n]*` | '[^'\n]*' | \b(if|otherwise|else)\b
-    | ^[^\S\n]*(locked|rule|target|input|scorecard|list|normal|settings|provenance)\b(?!\s*(?:[<>=!,)]|i[ns]\b))""",
+    | ^[^\S\n]*(locked|rule|target|input|rank|scorecard|list|normal|total|settings|provenance)\b
+      (?!\s*(?:[<>=!,)]|i[ns]\b))""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _SCORECARD = re.compile(r"(^|\))[^\S\n]*scorecard\s+\w", re.IGNORECASE | re.MULTILINE)
+_TOTAL = re.compile(r"^[^\S\n]*total\s+\S+\s*$", re.IGNORECASE | re.MULTILINE)
 _GAP = re.compile(r"(?:\s|#[^\n]*)*+")
 _CULPRIT = re.compile(r'"[^"\n]*"?|`[^`\n]*`?|[<>=!&|]+|[^\s(),<>=!\[\]]+|.')
 _REST_OF_WORD = re.compile(r"[^\s(),]+")
@@ -50,9 +52,10 @@ def next_statement(text: str, position: int, after: int) -> tuple[int, str] | No
             keyword, start = found[found.lastindex].lower(), found.start(found.lastindex)
             if keyword in ("settings", "provenance"):
                 return start, "OTHERWISE x = x "
-            if keyword in ("list", "normal"):
+            if keyword in ("list", "normal", "total"):
                 return start, "SCORECARD x "
-            is_award = keyword in ("if", "otherwise") and _SCORECARD.search(text, 0, start)
+            is_in_lists = _SCORECARD.search(text, 0, start) and not _TOTAL.search(text, 0, start)
+            is_award = keyword in ("if", "otherwise") and is_in_lists
             return start, "SCORECARD x LIST x " if is_award else ""
     return None
 

@@ -1,6 +1,7 @@
-"""Lowers the terms of a scorecard."""
+"""Lowers the terms of a scorecard, and the rules around one of points."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import cast, get_args
 
@@ -10,11 +11,13 @@ from rulec.core import limits
 from rulec.core.errors import shown, suggest
 from rulec.core.rules import Rule
 from rulec.core.schema import Kind
-from rulec.core.scorecard import FAR, Link, Normal, PointList, Points, Scorecard, Term, award
+from rulec.core.scorecard import FAR, MOST_POINTS, Link, Normal, PointList, Points, Scorecard, Term, award, with_total
 from rulec.dsl.header import operands
 from rulec.dsl.literals import Mistake, number_of, text_of
-from rulec.dsl.statements import Statements
-from rulec.dsl.syntax import SyntaxNode, span_of, subtrees, tokens
+from rulec.dsl.statements import Statements, rule_ids
+from rulec.dsl.syntax import SyntaxNode, span_of, subtree, subtrees, tokens
+
+_OF_TERMS = ("list_id", "award", "last_award", "normal")
 
 
 def lower_scorecard(statements: Statements) -> Scorecard:
@@ -23,21 +26,63 @@ def lower_scorecard(statements: Statements) -> Scorecard:
     word, links = tokens(head)[0], get_args(Link)
     if word.lower() not in links:
         raise Mistake(word, "SCORECARD says how totals become probabilities", suggest(word, links, "choices"))
-    nodes = list(subtrees(root, "list_id", "award", "last_award", "normal"))
+    link, total = cast(Link, word.lower()), subtree(root, "total")
+    _require_parts(statements, head, link)
+    nodes = list(subtrees(root, "rule", "default", *_OF_TERMS))
     file_comments, *comments = statements.comments(nodes)
-    bounds = list(pairwise([*(at for at, node in enumerate(nodes) if node.data in ("list_id", "normal")), len(nodes)]))
+    places = [at for at, node in enumerate(nodes) if node.data in _OF_TERMS]
+    starts = [at for at in places if nodes[at].data in ("list_id", "normal")]
+    bounds = list(pairwise([*starts, max(places, default=0) + 1]))
     limits.TERMS.require(len(bounds), statements.syntax.source.name)
-    lowering = _Terms(statements, least=0.0 if word.lower() == "share" else -FAR)
+    lowering = _Terms(statements, link)
     terms = statements.each(
         len(bounds), lambda at: lowering.term(nodes[slice(*bounds[at])], comments[slice(*bounds[at])])
     )
     ties = tuple(map(statements.label, operands(head)))
-    return Scorecard(statements.schema, tuple(terms), cast(Link, word.lower()), ties, comments=file_comments)
+    card = Scorecard(statements.schema, tuple(terms), link, ties, comments=file_comments)
+    deciding = [each for each in zip(nodes, comments, strict=True) if each[0].data not in _OF_TERMS]
+    return _with_deciders(card, statements, total, deciding) if total else card
+
+
+def _require_parts(statements: Statements, head: SyntaxNode, link: Link) -> None:
+    root = statements.syntax.root
+    if link != "points":
+        for node in subtrees(root, "rank", "rule", "total"):
+            advice = "Write SCORECARD POINTS, or leave this out. Other scorecards hold LIST and NORMAL terms only."
+            raise Mistake(node, f"this has no place in a SCORECARD {link.upper()}", advice)
+        if not any(subtrees(root, *_OF_TERMS)):
+            raise Mistake(head, "the scorecard has no terms", "Go on with LIST or NORMAL.")
+    elif statements.ranked is None:
+        raise Mistake(head, "points need a ranked class", "Name it on a line above, as in RANK bad.")
+    elif not subtree(root, "total"):
+        advice = "After the lists, write TOTAL points, and rules such as IF points >= 10 THEN risk = bad SCORE 0.6."
+        raise Mistake(head, "points need rules on their total", advice)
+    elif operands(head):
+        raise Mistake(head, "points have no ties, since the rules on the total decide", "Leave out TIES TO.")
+
+
+def _with_deciders(
+    card: Scorecard, statements: Statements, total: SyntaxNode, deciding: Sequence[tuple[SyntaxNode, tuple[str, ...]]]
+) -> Scorecard:
+    name, ids = text_of(tokens(total)[0]), rule_ids([node for node, _ in deciding])
+    if name in card.schema.by_name:
+        raise Mistake(total, f"{shown(name)} is an input", "Give the total a name of its own.")
+    statements.schema = with_total(card.schema, name)
+
+    def decider(at: int) -> Rule:
+        node, comments = deciding[at]
+        rule, is_band = statements.decider(node, ids[at], comments), span_of(node).start > span_of(total).start
+        if any((each.feature == name) != is_band for each in rule.conditions):
+            advice = f"Rules on inputs go above SCORECARD, and rules on {shown(name)} below TOTAL."
+            raise Mistake(node, "this rule is out of place", advice)
+        return rule
+
+    return replace(card, total=name, answering=tuple(statements.each(len(deciding), decider)))
 
 
 class _Terms:
-    def __init__(self, statements: Statements, least: float) -> None:
-        self.statements, self.schema, self.least = statements, statements.schema, least
+    def __init__(self, statements: Statements, link: Link) -> None:
+        self.statements, self.schema, self.link = statements, statements.schema, link
         self.taken: set[str] = set()
 
     def term(self, nodes: Sequence[SyntaxNode], comments: Sequence[tuple[str, ...]]) -> Term:
@@ -51,12 +96,30 @@ class _Terms:
         rules: list[Rule] = []
         all_points: list[Points] = []
         for number, node in enumerate(nodes[1:], 1):
-            gifts = (tokens(each)[::-1] for part in subtrees(node, "points") for each in subtrees(part))
-            points = tuple(each for each in sorted(self._by_class(list(gifts), self.least).items()) if each[1])
+            gifts = [each for part in subtrees(node, "points") for each in subtrees(part)]
+            given = self._whole(gifts) if self.link == "points" else self._gifts(gifts)
+            points = tuple(each for each in sorted(given.items()) if each[1])
             favoured = award("", (), points, self.schema).outcome
             rules.append(self.statements.rule(node, f"{name}.{number}", favoured, comments[number]))
             all_points.append(points)
         return PointList(name, tuple(rules), tuple(all_points), comments[0])
+
+    def _gifts(self, gifts: Sequence[SyntaxNode]) -> dict[int, float]:
+        for gift in (each for each in gifts if len(tokens(each)) < 2):
+            raise Mistake(gift, "these points go to no class", f"Name it, as in ADD {tokens(gift)[0][:20]} TO high.")
+        return self._by_class([tokens(each)[::-1] for each in gifts], 0.0 if self.link == "share" else -FAR)
+
+    def _whole(self, gifts: Sequence[SyntaxNode]) -> dict[int, float]:
+        ranked = self.statements.ranked
+        assert ranked is not None
+        if not gifts:
+            return {}
+        number, *named = tokens(gifts[-1])
+        if len(gifts) > 1 or (named and self.statements.label(named[0]) != ranked):
+            raise Mistake(gifts[-1], "all points go to the ranked class", "Give one number, as in ADD 3 or ADD -2.")
+        if not (number_of(number).is_integer() and abs(number_of(number)) <= MOST_POINTS):
+            raise Mistake(number, "points are whole numbers", f"Give one between -{MOST_POINTS} and {MOST_POINTS}.")
+        return {self.schema.class_index[ranked]: number_of(number)}
 
     def _by_class(self, pairs: Sequence[list[Token]], least: float) -> dict[int, float]:
         found: dict[int, float] = {}
@@ -72,7 +135,7 @@ class _Terms:
 
     def _normal(self, node: SyntaxNode, comments: tuple[str, ...]) -> Normal:
         feature, classes = self.statements.feature(node), range(len(self.schema.classes))
-        if feature.kind is not Kind.NUMBER or self.least == 0:
+        if feature.kind is not Kind.NUMBER or self.link != "softmax":
             raise Mistake(node, "NORMAL needs a number, and SCORECARD SOFTMAX", "Use a LIST for other columns.")
         columns = []
         for listed, least in zip(subtrees(node, "counts"), (-FAR, 1 / FAR), strict=True):

@@ -1,8 +1,10 @@
 """Lowers what the rules of a list and of a scorecard share: tests, classes, reasons and comments."""
 
+import itertools
 import operator
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import TypeVar
 
@@ -10,12 +12,13 @@ from lark import Token
 
 from rulec.core.errors import MOST_DIAGNOSTICS, RulesFileError, Span, shown, suggest
 from rulec.core.findings import Code, Finding
-from rulec.core.rules import Condition, Rule, merge
+from rulec.core.rules import DEFAULT_ID, Condition, Rule, Score, merge
 from rulec.core.schema import Feature, Label, Schema
 from rulec.core.spelling import spell_value
 from rulec.core.values import NumberSet, ValueSet, excluding
+from rulec.dsl.figures import lower_figures
 from rulec.dsl.header import TESTS, operands
-from rulec.dsl.literals import Mistake, label_of, text_of, value_of
+from rulec.dsl.literals import Mistake, label_of, number_of, text_of, value_of
 from rulec.dsl.syntax import Syntax, SyntaxNode, span_of, subtree, subtrees, tokens
 
 Lowered = TypeVar("Lowered")
@@ -28,6 +31,10 @@ class Statements:
         self.categories = {feature.name: frozenset(feature.categories) for feature in schema.features}
         self.findings: list[Finding] = []
         self.written: dict[str, list[tuple[Condition, Span]]] = {}
+        ranks = list(subtrees(syntax.root, "rank"))
+        if len(ranks) > 1:
+            raise Mistake(ranks[1], "a file ranks one class", "Keep one RANK line.")
+        self.ranked = self.label(tokens(ranks[0])[0]) if ranks else None
 
     def each(self, count: int, lower: Callable[[int], Lowered]) -> list[Lowered]:
         """Goes on after a mistake, so that one run reports them all."""
@@ -45,15 +52,41 @@ class Statements:
 
     def comments(self, rules: Sequence[SyntaxNode]) -> list[tuple[str, ...]]:
         """Those of the file's head, then those of each rule: a comment belongs to the rule it is in or above."""
-        header = [span_of(node).end for node in subtrees(self.syntax.root, "format", "target", "input", "scorecard")]
+        first, heads = (
+            span_of(rules[0]).start,
+            subtrees(self.syntax.root, "format", "target", "input", "rank", "scorecard"),
+        )
+        header = [span_of(node).end for node in heads if span_of(node).start < first]
         # With no header, the file's comments end at their last empty line, or else at the first rule.
-        first = span_of(rules[0]).start
         apart = [each.anchor + 1 for each in self.syntax.comments if each.is_apart and each.anchor < first]
         ends = [max(header or apart, default=first), *(span_of(node).end for node in rules[:-1])]
         groups: list[list[str]] = [[] for _ in range(len(rules) + 1)]
         for comment in self.syntax.comments:
             groups[bisect_right(ends, comment.anchor)].append(comment.text)
         return list(map(tuple, groups))
+
+    def decider(self, node: SyntaxNode, rule_id: str, comments: tuple[str, ...]) -> Rule:
+        """A rule that gives a class, with its score and its figures."""
+        schema, (name, token) = self.schema, tokens(next(subtrees(node, "outcome")))
+        if text_of(name) != schema.target:
+            message = f"the target is {shown(schema.target)}, not {shown(text_of(name))}"
+            raise Mistake(name, message, f"Every rule decides the same target. Write {shown(schema.target)}.")
+        plain, figures = self.rule(node, rule_id, self.label(token), comments), subtree(node, "figures")
+        statistics = lower_figures(figures, schema, plain.outcome) if figures else None
+        return replace(plain, score=self._score(node), statistics=statistics)
+
+    def _score(self, rule: SyntaxNode) -> Score | None:
+        node = subtree(rule, "score")
+        if self.ranked is None:
+            if node:
+                raise Mistake(node, "a score needs a ranked class", "Name it above the rules, as in RANK bad.")
+            return None
+        if not node:
+            advice = f"After the class, give the probability of {spell_value(self.ranked)}, as in SCORE 0.25."
+            raise Mistake(next(subtrees(rule, "outcome")), "in a ranked file, every rule has a score", advice)
+        if not 0 <= (value := number_of(tokens(node)[0])) <= 1:
+            raise Mistake(node, "a score is a probability", "Give a number from 0 to 1, such as 0.25 for 25%.")
+        return Score(self.ranked, value + 0.0)
 
     def rule(self, node: SyntaxNode, rule_id: str, outcome: Label, comments: tuple[str, ...]) -> Rule:
         clauses = list(subtrees(node, "any_of", *TESTS))
@@ -163,3 +196,20 @@ def _allowed(rule: SyntaxNode) -> tuple[str, ...]:
         if word.lower() not in codes:
             raise Mistake(word, f"no finding has the code {shown(str(word))}", suggest(word, codes, "codes"))
     return tuple(word.lower() for word in words)
+
+
+def rule_ids(nodes: list[SyntaxNode]) -> list[str]:
+    """The ids as written. A rule without one is named for its position, unless that name is taken."""
+    written: dict[int, str] = {len(nodes) - 1: DEFAULT_ID}
+    taken = {DEFAULT_ID}
+    for position, node in enumerate(nodes):
+        for (token,) in map(tokens, subtrees(node, "rule_id")):
+            if text_of(token) in taken:
+                raise Mistake(token, f"the id {shown(text_of(token))} is taken", "Give each rule an id of its own.")
+            written[position] = text_of(token)
+            taken.add(text_of(token))
+    spare = (name for number in itertools.count(len(nodes)) if (name := f"r{number}") not in taken)
+    for position in range(len(nodes)):
+        if position not in written:
+            written[position] = next(spare) if f"r{position + 1}" in taken else f"r{position + 1}"
+    return [written[position] for position in range(len(nodes))]

@@ -11,7 +11,7 @@ from rulec.core.scorecard import Model
 from rulec.data.reader import Inputs
 from rulec.data.sources.memory import text_of
 from rulec.data.table import Table
-from rulec.evaluate.scoring import answers_of
+from rulec.evaluate.scoring import answers_of, reasons_of
 
 
 def answer_tables(
@@ -31,10 +31,14 @@ def answer_tables(
 def _answers(rules: Model, table: Table, with_probabilities: bool) -> Iterator[tuple[str, pa.Array]]:
     answers = answers_of(rules, table)
     yield "prediction", pa.array(rules.schema.classes).take(answers.classes)
-    for name, part in (("rule", "id"), ("reason", "reason")):
-        values = [getattr(rule, part) for rule in rules.deciders]
-        if any(each is not None for each in values):
-            yield name, pa.array(values).take(answers.deciding)
+    if rules.ranked is not None:
+        yield "score", pa.array(answers.probabilities()[:, rules.schema.class_index[rules.ranked]])
+    if answers.deciding is not None:
+        yield "rule", pa.array([rule.id for rule in rules.deciders]).take(answers.deciding)
+        if answers.totals is not None or any(rule.reason is not None for rule in rules.deciders):
+            yield "reason", pa.array(reasons_of(rules, table, answers.deciding), pa.string())
+        if answers.totals is not None:
+            yield "total", pa.array(answers.totals.sum(axis=1).astype(int))
     if with_probabilities:
         for label, column in zip(rules.schema.classes, answers.probabilities().T, strict=True):
             yield f"p_{text_of(label)}", pa.array(column)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulec.core.arrays import Floats, Integers
 from rulec.core.schema import Schema
-from rulec.core.scorecard import FAR, Model, Normal, Scorecard, Term, grouped
+from rulec.core.scorecard import FAR, NAMED_INPUTS, Model, Normal, Scorecard, Term, grouped
 from rulec.data.table import Dataset, OrderedColumn, Table
 from rulec.evaluate.match import deciding_rules
 
@@ -41,7 +43,7 @@ def totals(card: Scorecard, table: Table) -> Floats:
 
 @dataclass(frozen=True)
 class Answers:
-    """What a model says of each row. A rule list gives `deciding`, and a scorecard `totals`."""
+    """What a model says of each row. One with deciders gives `deciding`, and a scorecard `totals`."""
 
     classes: Integers  # Positions in the model's classes.
     probabilities: Callable[[], Floats]  # Most callers do without them, so they are worked out when asked for.
@@ -49,18 +51,48 @@ class Answers:
     totals: Floats | None = None
 
 
+def for_deciders(model: Model, table: Table, scored: Floats | None = None) -> Table:
+    """The table that `model.decisions` reads. `scored` are a scorecard's totals, if they are at hand."""
+    if not isinstance(model, Scorecard):
+        return table
+    total = (totals(model, table) if scored is None else scored).sum(axis=1)
+    return Table({**table.columns, model.total: OrderedColumn(total)}, table.rows)
+
+
 def answers_of(model: Model, table: Table) -> Answers:
-    if isinstance(model, Scorecard):
-        scored = totals(model, table)
+    scored = totals(model, table) if isinstance(model, Scorecard) else None
+    if model.decisions is None:
+        assert isinstance(model, Scorecard) and scored is not None
         winners = np.take(model.precedence, scored[:, model.precedence].argmax(axis=1))
-        return Answers(np.asarray(winners), lambda: shares(model, scored), totals=scored)
-    deciding, rules, schema = deciding_rules(model, table), model.deciders, model.schema
+        return Answers(np.asarray(winners), partial(shares, model, scored), totals=scored)
+    deciding, rules, schema = (
+        deciding_rules(model.decisions, for_deciders(model, table, scored)),
+        model.deciders,
+        model.schema,
+    )
     outcomes = np.array([schema.class_index[rule.outcome] for rule in rules])
     return Answers(
         outcomes.take(deciding),
         lambda: np.array([rule.probabilities(schema.classes) for rule in rules])[deciding],
         deciding,
+        scored,
     )
+
+
+def reasons_of(model: Model, table: Table, deciding: Integers) -> NDArray[np.object_]:
+    """The deciding rule's reason. A band of points that has none names the lists that added most, the earlier first."""
+    own = np.array([rule.reason for rule in model.deciders], object).take(deciding)
+    if not (isinstance(model, Scorecard) and model.lists):
+        return own
+    costs, names = np.zeros((len(model.lists), table.rows)), np.empty((len(model.lists), table.rows), object)
+    for at, term in enumerate(model.lists):
+        awarded = deciding_rules(term.as_list(model.schema), table)
+        costs[at], names[at] = (np.array(each, object).take(awarded) for each in zip(*term.costs, strict=True))
+    top = np.argsort(-costs, axis=0, kind="stable")[:NAMED_INPUTS]
+    named = np.take_along_axis(np.where(costs > 0, names, ""), top, axis=0)
+    listed = np.array([", ".join(filter(None, row)) or None for row in named.T.tolist()], object)
+    takes_names = [at >= len(model.knock_outs) and rule.reason is None for at, rule in enumerate(model.deciders)]
+    return np.where(np.take(takes_names, deciding), listed, own)
 
 
 def shares(card: Scorecard, scored: Floats) -> Floats:

@@ -7,6 +7,7 @@ from rulec.core.estimate import Estimator
 from rulec.core.numbers import round_count
 from rulec.core.rules import Provenance, Rule, RuleList, Statistics
 from rulec.core.schema import Schema
+from rulec.core.scorecard import AnyModel
 from rulec.evaluate.expectation import DEFAULTS_PART, expected
 from rulec.evaluate.tally import Tally
 
@@ -23,12 +24,11 @@ def with_statistics(
     return replace(rule, statistics=Statistics(counts, tuple(map(round_count, decided)), estimate, own=own))
 
 
-def measure(rules: RuleList, data: Tally, estimator: Estimator) -> RuleList:
-    *measured, default = (
+def measure(rules: AnyModel, data: Tally, estimator: Estimator) -> AnyModel:
+    return rules.with_deciders(
         with_statistics(rule, matched.tolist(), decided.tolist(), rules.schema, estimator)
-        for rule, (matched, decided) in zip(rules.with_default, data.rule_counts(rules), strict=True)
+        for rule, (matched, decided) in zip(rules.deciders, data.rule_counts(rules), strict=True)
     )
-    return replace(rules, rules=tuple(measured), default=default)
 
 
 def with_expectations(rules: RuleList, provenance: Provenance) -> RuleList:

@@ -1,6 +1,7 @@
 """Labelled rows as a source of exact counts, wherever they are kept."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
@@ -17,7 +18,7 @@ from rulec.data.sampling import search_sample
 from rulec.data.table import CategoryColumn, Column, Dataset
 from rulec.data.weighting import class_factors, reweighted
 from rulec.evaluate.covers import Covers
-from rulec.evaluate.scoring import predicted_labels
+from rulec.evaluate.scoring import for_deciders, predicted_labels
 
 
 class Tally(Protocol):
@@ -43,8 +44,8 @@ class Tally(Protocol):
     def sample(self, seed: int) -> Dataset:
         """As many rows as a search can work on."""
 
-    def rule_counts(self, rules: RuleList) -> Iterator[tuple[Floats, Floats]]:
-        """For each rule, the default last: the rows that it matches, and those that it decides."""
+    def rule_counts(self, rules: Model) -> Iterator[tuple[Floats, Floats]]:
+        """For each decider: the rows that it matches, and those that it decides."""
 
     def confusions(self, model: Model, by: str | None = None) -> dict[str | None, Floats]:
         """For each group, a row per true class and a column per predicted one. Ungrouped, the only key is None."""
@@ -77,8 +78,11 @@ class MemoryTally:
     def sample(self, seed: int) -> Dataset:
         return search_sample(self.data, seed)
 
-    def rule_counts(self, rules: RuleList) -> Iterator[tuple[Floats, Floats]]:
-        return self._covers.rule_counts(rules)
+    def rule_counts(self, rules: Model) -> Iterator[tuple[Floats, Floats]]:
+        if isinstance(rules, RuleList):
+            return self._covers.rule_counts(rules)
+        totalled = replace(self.data, table=for_deciders(rules, self.data.table))
+        return Covers(totalled).rule_counts(rules.decisions) if rules.decisions else iter(())
 
     def confusions(self, model: Model, by: str | None = None) -> dict[str | None, Floats]:
         column = CategoryColumn(np.full(self.rows, -1), ()) if by is None else self._groups[by]
