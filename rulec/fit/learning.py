@@ -4,31 +4,27 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from rulec.core.errors import collected_remarks, counted
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Provenance, RuleList
 from rulec.core.scorecard import only_list
 from rulec.core.settings import Settings
 from rulec.data.reader import Inputs
-from rulec.data.sampling import folds, set_aside
+from rulec.data.sampling import set_aside
 from rulec.data.table import Dataset
 from rulec.data.training import read_training
 from rulec.engines.labelled import known_kinds, training_rows
 from rulec.engines.locating import stored_table
-from rulec.evaluate.accuracy import Accuracy, UnseenAccuracy
+from rulec.evaluate.accuracy import Accuracy
 from rulec.evaluate.tally import MemoryTally, weighted_by_class
 from rulec.fit.augmentation import taught
 from rulec.fit.bayes import naive_bayes
 from rulec.fit.boosting import boosted
-from rulec.fit.history import History, SizePoint
+from rulec.fit.history import History
 from rulec.fit.in_place import learn_in_place
 from rulec.fit.pipeline import Augment, FitResult, fit_tree, grown_on, require_classes, search_data, tree_source
+from rulec.fit.validating import validated
 from rulec.passes.search_data import SearchData
-
-_BREVITIES = (0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0)
-_SIZE_FOLDS = 5
 
 
 def learn_from(data: Any, target: Any, settings: Settings, progress: Progress) -> FitResult:
@@ -58,30 +54,11 @@ def learn_rules(data: Dataset, settings: Settings, progress: Progress) -> FitRes
     if isinstance(settings.validation, Dataset):
         tables += (settings.validation.fingerprint(),)
         data = data.with_classes(settings.validation.schema.classes)
-    result = _measured(data, settings, tables, progress)
-    if settings.sizes:
-        measure = "weighted accuracy" if settings.class_weight or data.weights is not None else "accuracy"
-        return result.telling(sizes=_size_table(data, settings, progress), _sized_by=measure)
-    return result
+    return validated(_fit, data, settings, tables, progress)
 
 
 def _weighted(data: Dataset, settings: Settings) -> MemoryTally:
     return weighted_by_class(MemoryTally(data), settings.class_weight)
-
-
-def _measured(data: Dataset, settings: Settings, tables: tuple[str, ...], progress: Progress) -> FitResult:
-    if settings.holdout:
-        training, test = set_aside(data, settings.holdout, settings.seed, "holdout")
-        result = _fit(training, settings, tables, progress)
-        accuracy = Accuracy.of(result.rules, _weighted(test, settings))
-        unseen = UnseenAccuracy("held-out", accuracy, counted(test.rows, "held-out row"))
-    else:
-        result = _fit(data, settings, tables, progress)
-        if not settings.cv:
-            return result
-        rows = f"unseen rows, by {settings.cv}-fold cross-validation of these settings"
-        unseen = UnseenAccuracy("cross-validated", _cross_validate(data, settings, settings.cv, progress), rows)
-    return result.telling(unseen.accuracy.line(unseen.rows), unseen_accuracy=unseen.accuracy.value, _unseen=unseen)
 
 
 def _fit(
@@ -127,24 +104,3 @@ def _for_voting(data: SearchData, settings: Settings, progress: Progress) -> Sea
     """Boosting needs lists that follow the weighted rows closely, and nobody reads one alone."""
     data = replace(data, is_for_reading=False)
     return taught(data, settings, progress) if settings.effort == "thorough" else data
-
-
-def _size_table(data: Dataset, settings: Settings, progress: Progress) -> tuple[SizePoint, ...]:
-    points = []
-    for done, brevity in enumerate(_BREVITIES):
-        progress("Trying sizes", done, len(_BREVITIES))
-        trial = replace(settings, brevity=brevity)
-        rules = _fit(data, trial).rules
-        unseen = _cross_validate(data, trial, settings.cv or _SIZE_FOLDS, no_progress)
-        points.append(SizePoint(brevity, len(rules.rules), rules.condition_count, unseen.value))
-    return tuple(points)
-
-
-def _cross_validate(data: Dataset, settings: Settings, count: int, progress: Progress) -> Accuracy:
-    """The folds are pooled before the classes are weighted, as a small fold may lack a class."""
-    right = np.zeros(len(data.schema.classes))
-    for fold, (training, test) in enumerate(folds(data, count, settings.seed)):
-        progress("Cross-validating", fold, count)
-        right += Accuracy.of(_fit(training, settings).rules, MemoryTally(test)).right
-    factors = _weighted(data, settings).factors
-    return Accuracy(right * factors, data.class_counts() * factors, factors, data.weights is not None)
