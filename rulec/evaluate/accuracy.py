@@ -10,6 +10,7 @@ from rulec.core.layout import percent
 from rulec.core.rules import RuleList
 from rulec.core.scorecard import Model
 from rulec.data.table import Dataset
+from rulec.evaluate.ranking import Ranking
 from rulec.evaluate.tally import Tally
 
 
@@ -70,8 +71,18 @@ class Accuracy:
 
 @dataclass(frozen=True)
 class UnseenAccuracy:
-    """`rows` says which they were."""
+    """`rows` says which they were. `ranking` counts no class weights."""
 
     method: Literal["held-out", "cross-validated"]
     accuracy: Accuracy
     rows: str
+    ranking: Ranking | None = None
+
+    def lines(self) -> list[str]:
+        """For a ranked file, the ranking leads."""
+        accuracy, ranking = self.accuracy, self.ranking
+        if ranking is None:
+            return [accuracy.line(self.rows)]
+        if ranking.is_ranked:
+            return [*ranking.ranking_lines(f"on {self.rows}"), *ranking.gains_table(), accuracy.line("those rows")]
+        return [accuracy.line(self.rows), *ranking.ranking_lines("on those rows"), *ranking.gains_line()]

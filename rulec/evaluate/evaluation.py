@@ -6,13 +6,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from rulec.core.arrays import Floats
 from rulec.core.errors import counted
 from rulec.core.estimate import ESTIMATE_CAVEAT, exact_interval
 from rulec.core.layout import percent, percent_range, text_table
-from rulec.core.rules import Freshness, Rule, RuleList
+from rulec.core.rules import Freshness, Rule
 from rulec.core.schema import Label
 from rulec.core.scorecard import Model
 from rulec.core.spelling import escape, spell_name, spell_value
+from rulec.evaluate.ranking import Ranking, event_of, ranking_of, share
 from rulec.evaluate.tally import Tally
 
 RowsAre = Literal["training", "held-out", "unknown"]
@@ -84,7 +86,7 @@ class GroupFigures:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Ranking):
     """Counts are weighted. `confusion` has a row per true class and a column per predicted one."""
 
     rows: int
@@ -109,12 +111,17 @@ class Evaluation:
             [spell_value(each.label), each.rows, each.predicted, percent(each.precision), percent(each.recall)]
             for each in self.per_class
         ]
-        parts = [
-            f"Accuracy {percent(self.accuracy)} on {counted(self.rows, 'row')}: {self.measured_on}.\n"
-            f"95% interval: {percent_range(self.interval)}.",
+        rows, interval = f"on {counted(self.rows, 'row')}: {self.measured_on}", percent_range(self.interval)
+        accuracy = f"Accuracy {percent(self.accuracy)} {{}}.\n95% interval: {interval}."
+        counts = [
             text_table(["true \\ predicted", *classes], confusion),
             text_table(["class", "rows", "predicted", "precision", "recall"], per_class),
         ]
+        ranking = ["\n".join(self.ranking_lines(rows if self.is_ranked else "on these rows")), *self.gains_table()]
+        if self.is_ranked:
+            parts = [*ranking, accuracy.format("on these rows"), *counts]
+        else:
+            parts = [accuracy.format(rows), *counts, *ranking]
         return "\n\n".join([*parts, *self._rule_parts(), *self._group_parts(classes)])
 
     def _rule_parts(self) -> Iterator[str]:
@@ -164,7 +171,9 @@ def evaluate(rules: Model, data: Tally, rows_are: RowsAre) -> Evaluation:
     """The data's classes include those of the rules."""
     classes, confusion = data.schema.classes, data.confusions(rules)[None]
     right, true, given = confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist()
+    by_rule = list(data.rule_counts(rules)) if rules.deciders else []
     return Evaluation(
+        **vars(ranking_of(rules, data, event_of(rules, data), confusion, [decided for _, decided in by_rule])),
         rows=data.rows,
         rows_are=rows_are,
         measured_on="weighted " * data.is_weighted + _MEASURED_ON[rows_are],
@@ -172,8 +181,8 @@ def evaluate(rules: Model, data: Tally, rows_are: RowsAre) -> Evaluation:
         interval=exact_interval(sum(right), sum(true)),
         classes=classes,
         confusion=tuple(map(tuple, confusion.tolist())),
-        per_class=tuple(map(ClassFigures, classes, true, given, map(_share, right, given), map(_share, right, true))),
-        rules=tuple(_rule_figures(rules, data)) if isinstance(rules, RuleList) else (),
+        per_class=tuple(map(ClassFigures, classes, true, given, map(share, right, given), map(share, right, true))),
+        rules=tuple(_rule_figures(rules, data, by_rule)),
         groups=tuple(each for name in data.groups for each in _group_figures(rules, data, name)),
         estimates_from=rules.provenance.counted_rows if rules.provenance and rules.deciders else None,
     )
@@ -186,31 +195,27 @@ def is_weighted_alike(rules: Model, data: Tally) -> bool:
     return data.is_weighted or not (rules.provenance and rules.provenance.is_weighted)
 
 
-def _share(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
-
-
 def _stated_shares(rules: Sequence[Rule]) -> Sequence[float | None]:
     """Of the rows behind the file's figures, the share that each rule decided; unknown after any edit."""
     current = [each.statistics for each in rules if each.statistics and each.statistics.freshness is Freshness.CURRENT]
     counts = [sum(each.decided) for each in current]
-    return [_share(count, sum(counts)) for count in counts] if len(counts) == len(rules) else [None] * len(rules)
+    return [share(count, sum(counts)) for count in counts] if len(counts) == len(rules) else [None] * len(rules)
 
 
-def _rule_figures(rules: RuleList, data: Tally) -> Iterator[RuleFigures]:
-    total, all_rules = data.class_counts().sum().item(), rules.with_default
+def _rule_figures(rules: Model, data: Tally, by_rule: Sequence[tuple[Floats, Floats]]) -> Iterator[RuleFigures]:
+    total, all_rules = data.class_counts().sum().item(), rules.deciders
     whole = float if data.is_weighted else int
     alike = is_weighted_alike(rules, data)
     shares = _stated_shares(all_rules) if alike else [None] * len(all_rules)
-    for rule, counts, stated in zip(all_rules, data.rule_counts(rules), shares, strict=True):
+    for rule, counts, stated in zip(all_rules, by_rule, shares, strict=True):
         own, estimate = data.schema.class_index[rule.outcome], (rule.estimate or 0.0) * alike
         (hits, matches), (right, decides) = ((whole(each[own]), whole(each.sum())) for each in counts)
         _, at_best = exact_interval(hits, matches) or (0, 1)
         interval, least = exact_interval(right, decides), rule.stated.low * alike if rule.stated else 0.0
         promise = (rule.probability, rule.interval) if rule.stated else (None, None)
         yield RuleFigures(
-            rule.id, rule.outcome, decides, right, _share(right, decides), interval,
-            matches, _share(hits, matches), rule.estimate, rule.statistics is not None and rule.estimate is None,
+            rule.id, rule.outcome, decides, right, share(right, decides), interval,
+            matches, share(hits, matches), rule.estimate, rule.statistics is not None and rule.estimate is None,
             hits < estimate * matches, at_best < estimate, decides / total, stated,
             *promise, right < least * decides, interval is not None and interval[1] < least,
         )  # fmt: skip
@@ -221,5 +226,5 @@ def _group_figures(rules: Model, data: Tally, name: str) -> Iterator[GroupFigure
         if rows := confusion.sum().item():
             errors = max(rows - np.trace(confusion).item(), 0)
             rates = tuple((confusion.sum(axis=0) / rows).tolist())
-            recalls = tuple(map(_share, confusion.diagonal().tolist(), confusion.sum(axis=1).tolist()))
+            recalls = tuple(map(share, confusion.diagonal().tolist(), confusion.sum(axis=1).tolist()))
             yield GroupFigures(name, level, rows, errors, errors / rows, exact_interval(errors, rows), rates, recalls)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -11,14 +11,26 @@ from rulec.core import limits
 from rulec.core.arrays import Floats
 from rulec.core.errors import shown
 from rulec.core.rules import RuleList
-from rulec.core.schema import Schema
-from rulec.core.scorecard import Model
+from rulec.core.schema import Label, Schema
+from rulec.core.scorecard import Model, Scorecard
 from rulec.core.settings import ClassWeights
 from rulec.data.sampling import search_sample
 from rulec.data.table import CategoryColumn, Column, Dataset
 from rulec.data.weighting import class_factors, reweighted
 from rulec.evaluate.covers import Covers
-from rulec.evaluate.scoring import for_deciders, predicted_labels
+from rulec.evaluate.scoring import answers_of, for_deciders, predicted_labels
+
+
+class ScoreCounts(NamedTuple):
+    """Probabilities of one class, and at each the weight of that class's rows and of the others."""
+
+    scores: Floats
+    events: Floats
+    others: Floats
+
+    @property
+    def rows(self) -> Floats:
+        return self.events + self.others
 
 
 class Tally(Protocol):
@@ -49,6 +61,9 @@ class Tally(Protocol):
 
     def confusions(self, model: Model, by: str | None = None) -> dict[str | None, Floats]:
         """For each group, a row per true class and a column per predicted one. Ungrouped, the only key is None."""
+
+    def score_counts(self, card: Scorecard, label: Label) -> ScoreCounts:
+        """For a scorecard that has no deciders. A score may come more than once."""
 
 
 AnyTally = TypeVar("AnyTally", bound=Tally)
@@ -92,6 +107,12 @@ class MemoryTally:
         cells = (column.codes.astype(np.int64) % len(levels) * width + self.data.labels) * width
         counts: Any = np.bincount(cells + predicted_labels(model, self.data), self.data.weights, len(levels) * width**2)
         return dict(zip(levels, counts.reshape(-1, width, width), strict=True))
+
+    def score_counts(self, card: Scorecard, label: Label) -> ScoreCounts:
+        scores = answers_of(card, self.data.table).probabilities()[:, card.schema.class_index[label]]
+        weights = np.ones(self.rows) if self.data.weights is None else self.data.weights
+        events = weights * (self.data.labels == self.schema.class_index[label])
+        return ScoreCounts(scores.copy(), events, weights - events)
 
 
 def weighted_by_class(rows: AnyTally, class_weight: ClassWeights) -> AnyTally:

@@ -50,6 +50,11 @@ class History:
     _unseen: UnseenAccuracy | None = field(default=None, repr=False, compare=False)
     _remarks: tuple[RulecWarning, ...] = field(default=(), repr=False, compare=False)
 
+    @property
+    def unseen_auc(self) -> float | None:
+        """On a holdout, or the mean over the folds of a cross-validation. It counts row weights only."""
+        return self._unseen.ranking.auc if self._unseen and self._unseen.ranking else None
+
     def __str__(self) -> str:
         return self.summary()
 

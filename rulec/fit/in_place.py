@@ -12,6 +12,7 @@ from rulec.engines.avc import EngineCounts, attributes_of
 from rulec.engines.tally import EngineTally
 from rulec.evaluate.tally import weighted_by_class
 from rulec.fit.augmentation import taught
+from rulec.fit.goal import suggest_ranking
 from rulec.fit.pipeline import FitResult, fit_tree, grown_tree, require_classes, tree_source
 from rulec.passes.search_data import SearchData
 
@@ -42,6 +43,7 @@ def learn_in_place(rows: EngineTally, settings: Settings, progress: Progress) ->
     settings = replace(settings, brevity=settings.brevity * min(1.0, search_size(rows.schema) / sample.rows))
     source = tree_source(settings, rows.rows, rows.is_weighted, (rows.fingerprint(),))
     result = fit_tree(rows, settings, source, progress, tree=tree, data=data, augment=taught)
+    suggest_ranking(result.rules, rows, settings)
     scans, fetched = counted(table.scans, "scan"), counted(table.rows_fetched, "row")
     work = f"{table.engine.dialect.name} made {scans}, and gave {fetched}."
     return result.telling(work, scans=table.scans, rows_fetched=table.rows_fetched)

@@ -11,7 +11,9 @@ from rulec.core.settings import Settings
 from rulec.data.sampling import folds, set_aside
 from rulec.data.table import Dataset
 from rulec.evaluate.accuracy import Accuracy, UnseenAccuracy
+from rulec.evaluate.ranking import Ranking, event_of, over_folds, ranking_of
 from rulec.evaluate.tally import MemoryTally, weighted_by_class
+from rulec.fit.goal import suggest_ranking
 from rulec.fit.history import SizePoint
 from rulec.fit.pipeline import FitResult
 
@@ -25,6 +27,7 @@ _SIZE_FOLDS = 5
 def validated(fit: Fit, data: Dataset, settings: Settings, tables: tuple[str, ...], progress: Progress) -> FitResult:
     """What `fit` makes of the data, with whatever `holdout`, `cv` and `sizes` ask for."""
     result = _measured(fit, data, settings, tables, progress)
+    suggest_ranking(result.rules, MemoryTally(data), settings)
     if settings.sizes:
         measure = "weighted accuracy" if settings.class_weight or data.weights is not None else "accuracy"
         return result.telling(sizes=_size_table(fit, data, settings, progress), _sized_by=measure)
@@ -40,14 +43,16 @@ def _measured(fit: Fit, data: Dataset, settings: Settings, tables: tuple[str, ..
         training, test = set_aside(data, settings.holdout, settings.seed, "holdout")
         result = fit(training, settings, tables, progress)
         accuracy = Accuracy.of(result.rules, _weighted(test, settings))
-        unseen = UnseenAccuracy("held-out", accuracy, counted(test.rows, "held-out row"))
+        ranking = ranking_of(result.rules, MemoryTally(test), event_of(result.rules, MemoryTally(data)))
+        unseen = UnseenAccuracy("held-out", accuracy, counted(test.rows, "held-out row"), ranking)
     else:
         result = fit(data, settings, tables, progress)
         if not settings.cv:
             return result
         rows = f"unseen rows, by {settings.cv}-fold cross-validation of these settings"
-        unseen = UnseenAccuracy("cross-validated", _cross_validate(fit, data, settings, settings.cv, progress), rows)
-    return result.telling(unseen.accuracy.line(unseen.rows), unseen_accuracy=unseen.accuracy.value, _unseen=unseen)
+        accuracy, ranking = _cross_validate(fit, data, settings, settings.cv, progress)
+        unseen = UnseenAccuracy("cross-validated", accuracy, rows, ranking)
+    return result.telling(*unseen.lines(), unseen_accuracy=unseen.accuracy.value, _unseen=unseen)
 
 
 def _size_table(fit: Fit, data: Dataset, settings: Settings, progress: Progress) -> tuple[SizePoint, ...]:
@@ -56,16 +61,24 @@ def _size_table(fit: Fit, data: Dataset, settings: Settings, progress: Progress)
         progress("Trying sizes", done, len(_BREVITIES))
         trial = replace(settings, brevity=brevity)
         rules = fit(data, trial, (), no_progress).rules
-        unseen = _cross_validate(fit, data, trial, settings.cv or _SIZE_FOLDS, no_progress)
+        unseen, _ = _cross_validate(fit, data, trial, settings.cv or _SIZE_FOLDS, no_progress)
         points.append(SizePoint(brevity, len(rules.rules), rules.condition_count, unseen.value))
     return tuple(points)
 
 
-def _cross_validate(fit: Fit, data: Dataset, settings: Settings, count: int, progress: Progress) -> Accuracy:
+def _cross_validate(
+    fit: Fit, data: Dataset, settings: Settings, count: int, progress: Progress
+) -> tuple[Accuracy, Ranking]:
     """The folds are pooled before the classes are weighted, as a small fold may lack a class."""
     right = np.zeros(len(data.schema.classes))
+    rankings, weights = [], []
     for fold, (training, test) in enumerate(folds(data, count, settings.seed)):
         progress("Cross-validating", fold, count)
-        right += Accuracy.of(fit(training, settings, (), no_progress).rules, MemoryTally(test)).right
+        rules, rows = fit(training, settings, (), no_progress).rules, MemoryTally(test)
+        confusion = rows.confusions(rules)[None]
+        right += confusion.diagonal()
+        rankings.append(ranking_of(rules, rows, event_of(rules, MemoryTally(data)), confusion))
+        weights.append(float(confusion.sum()))
     factors = _weighted(data, settings).factors
-    return Accuracy(right * factors, data.class_counts() * factors, factors, data.weights is not None)
+    accuracy = Accuracy(right * factors, data.class_counts() * factors, factors, data.weights is not None)
+    return accuracy, over_folds(rankings, weights)

@@ -55,7 +55,7 @@ class Audit:
 
 def report_page(audit: Audit) -> str:
     rules, evaluation = audit.rules, audit.evaluation
-    drift = drift_of(rules.with_default, evaluation)
+    drift = drift_of(rules.deciders, evaluation)
     tested = {folded(each.name) for each in rules.used_features}
     includes_holdout = evaluation.rows_are == "training" and "holdout" in rules.settings
     anchors = {rule.id: f"rule-{number}" for number, rule in enumerate(rules.with_default, 1)}
