@@ -1,6 +1,7 @@
 """Exact counts over all the rows of a stored table."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -8,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from rulec.backends.sql.case import CaseWriter
+from rulec.backends.sql.points import PointsWriter
 from rulec.backends.sql.scores import ScoreWriter
 from rulec.core import limits
 from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, counted, note, shown
 from rulec.core.rules import Condition, RuleList
-from rulec.core.schema import Kind, Schema
-from rulec.core.scorecard import Model
+from rulec.core.schema import Kind, Label, Schema
+from rulec.core.scorecard import Model, Scorecard, with_total
 from rulec.data.cleaning.convert import ColumnReader
 from rulec.data.cleaning.labels import read_labels
 from rulec.data.reader import Inputs
@@ -23,8 +25,9 @@ from rulec.data.sources.database import CELL_BYTES
 from rulec.data.sources.memory import text_of
 from rulec.data.sources.source import Batch
 from rulec.data.table import UNREAD, Dataset, Table, outline
+from rulec.engines.scores import score_levels
 from rulec.engines.stored import StoredTable
-from rulec.evaluate.tally import require_few_groups
+from rulec.evaluate.tally import ScoreCounts, require_few_groups
 
 _RULES_PER_SCAN = 500
 _LEAST_SAMPLE = 1000
@@ -174,7 +177,19 @@ class EngineTally:
     def _first_match(self, rules: RuleList, results: Sequence[int]) -> str:
         return self.cases.case(rules, list(map(str, results)), [""] * len(results), nest=False)
 
-    def rule_counts(self, rules: RuleList) -> Iterator[tuple[Floats, Floats]]:
+    def _totalled(self, card: Scorecard) -> "EngineTally":
+        """The same rows with the card's total as one more input, as `card.decisions` reads them."""
+        total, tally = PointsWriter(card, self.cases, nest=False).total(), copy(self)
+        tally.rows_sql = f"(SELECT r.*, {total} AS points FROM {self.rows_sql}{self.dialect.scores.fence}) AS r"
+        tally.cases = CaseWriter(
+            self.dialect, with_total(self.schema, card.total), self.values | {card.total: "points"}
+        )
+        tally._matched = {}  # What a band matches depends on the card.
+        return tally
+
+    def rule_counts(self, rules: Model) -> Iterator[tuple[Floats, Floats]]:
+        if isinstance(rules, Scorecard):
+            return self._totalled(rules).rule_counts(rules.decisions) if rules.decisions else iter(())
         wanted = [each for each in dict.fromkeys(rule.conditions for rule in rules.rules) if each not in self._matched]
         for start in range(0, len(wanted), _RULES_PER_SCAN):
             self._count_matches(wanted[start : start + _RULES_PER_SCAN])
@@ -196,7 +211,23 @@ class EngineTally:
         self.require_unchanged(counts[0], self._weights)
         self._matched.update(zip(wanted, counts[1:], strict=True))
 
+    def score_counts(self, card: Scorecard, label: Label) -> ScoreCounts:
+        levels = score_levels(card, label, self.cases, self.rows_sql, self.rows)
+        query = f"SELECT y, k, min(p) AS p, {self.total()} AS n FROM {levels} GROUP BY y, k"
+        found = self.table.scan(query, "Counting the scores")
+        classes, weights = self.positions(found[0]), numbers(found[3])
+        self.require_unchanged(np.bincount(classes, weights, len(self.factors)).astype(np.float64), self._weights)
+        # Every class gets one score for a level, so that its rows tie.
+        keys, level = np.unique(numbers(found[1]), return_inverse=True)
+        scores = np.ones(len(keys))
+        np.minimum.at(scores, level, numbers(found[2]))
+        weighed = weights * self.factors[classes]
+        events = weighed * (classes == self.schema.class_index[label])
+        return ScoreCounts(scores[level], events, weighed - events)
+
     def confusions(self, model: Model, by: str | None = None) -> dict[str | None, Floats]:
+        if isinstance(model, Scorecard) and model.decisions:
+            return self._totalled(model).confusions(model.decisions, by)
         position, width = self.schema.class_index, len(self.factors)
         if isinstance(model, RuleList):
             predicted = self._first_match(model, [position[rule.outcome] for rule in model.with_default])

@@ -1,4 +1,9 @@
-"""Hand-written ranked files."""
+"""Ranked files: hand-written ones, and seeded random ones whose rows `RandomPolicy(seed).rows` gives."""
+
+import random
+
+import rulec
+from tests.support.generate import LABELS, ODD_TEXT, RandomPolicy, literal, quoted, random_clause
 
 RISK_LIST = """\
 FORMAT 2
@@ -58,3 +63,49 @@ IF points >= 4 THEN risk = good SCORE 0.25
 
 OTHERWISE risk = good SCORE 0.05
 """
+
+
+class _Parts:
+    """The seed picks text, integer or boolean labels in turn. The ranked class may be 0 or False."""
+
+    def __init__(self, seed):
+        self.rng, self.kinds = random.Random(seed), RandomPolicy(seed).kinds
+        self.labels = list(map(literal, LABELS[seed % 3][-3:]))
+        self.lines = [f"INPUT {quoted(name, '`')} {kind}" for name, kind in self.kinds.items()]
+        self.lines += [f"TARGET y IN ({', '.join(self.labels)})", f"RANK {self.rng.choice(self.labels)}"]
+
+    def tests(self, most):
+        chosen = self.rng.sample(list(self.kinds.items()), self.rng.randint(1, most))
+        return " AND ".join(random_clause(self.rng, *each)[0] for each in chosen)
+
+    def reason(self):
+        return f" BECAUSE {literal(self.rng.choice(ODD_TEXT))}" * (self.rng.random() < 0.3)
+
+    def answer(self):
+        score = self.rng.choice([0, 1, 1e-7, 0.1, 0.25, 0.30000000000000004, 0.5, 0.875])
+        return f"y = {self.rng.choice(self.labels)} SCORE {score}{self.reason()}"
+
+    def rules(self, count):
+        return [f"IF {self.tests(3)} THEN {self.answer()}" for _ in range(count)]
+
+
+def random_risk_list(seed):
+    parts = _Parts(seed)
+    return rulec.parse("\n".join([*parts.lines, *parts.rules((seed + 5) % 8), f"OTHERWISE {parts.answer()}"]))
+
+
+def random_points(seed):
+    """With few distinct points, so that lists tie for the reason. Seed 5 has no lists, and seed 4 one band."""
+    parts = _Parts(seed)
+    rng, scale = parts.rng, 100_000 if seed % 4 == 3 else 1
+    lines = [*parts.lines, *parts.rules(rng.randint(0, 2)), "SCORECARD POINTS"]
+    for name in rng.sample(list(parts.kinds), 5 - seed % 6):
+        lines.append(f"LIST {quoted(name, '`')}")
+        openings = [f"IF {parts.tests(2)} THEN" for _ in range(rng.choice([0, 1, 2, 2, 3]))] + ["OTHERWISE"]
+        lines += [f"{each} ADD {rng.randint(-2, 3) * scale}{parts.reason()}" for each in openings]
+    total = quoted(rng.choice(["points", "total", "score", "the sum's */"]), "`")
+    lines.append(f"TOTAL {total}")
+    for cut in sorted(rng.sample(range(-4, 9), 4 - seed % 5), reverse=True):
+        test = rng.choice([">= {0}", ">= {0}", "> {0}", "> {0}.5", "= {0}", "BETWEEN {0} AND 9", "< {0} OR MISSING"])
+        lines.append(f"IF ({total} {test.format(cut * scale)}) THEN {parts.answer()}")
+    return rulec.parse("\n".join([*lines, f"OTHERWISE {parts.answer()}"]))

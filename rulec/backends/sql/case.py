@@ -68,4 +68,5 @@ def answer_of(rule: Rule, what: str, schema: Schema, dialect: Dialect) -> str:
     """One of the things that a rule answers, as a literal."""
     probability = rule.confidence(schema)
     answers = {"prediction": rule.outcome, "rule": rule.id, "probability": probability, "reason": rule.reason}
-    return dialect.literal(answers[what], Kind.NUMBER if what == "probability" else Kind.ANY)
+    value = rule.score.value if what == "score" and rule.score else answers[what]
+    return dialect.literal(value, Kind.NUMBER if what in ("probability", "score") else Kind.ANY)

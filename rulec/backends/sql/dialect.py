@@ -48,6 +48,20 @@ class ScoreSyntax:
     greatest: str = "GREATEST({})"
     greatest_item: str = "{}"
     double: str = "{}"
+    concatenation: tuple[str, str] = ("CONCAT({})", ", ")  # What goes round the texts, and between them.
+
+    def bound(self, totals: Sequence[str], body: Callable[[Sequence[str]], str]) -> str:
+        assert self.binding is not None
+        places = [{"sql": sql, "index": index, "number": index + 1} for index, sql in enumerate(totals)]
+        return self.binding.format(
+            body=body([self.reference.format_map(each) for each in places]),
+            items=",\n    ".join(self.item.format_map(each) for each in places),
+            fence=self.fence,
+        )
+
+    def joined(self, texts: Sequence[str]) -> str:
+        around, between = self.concatenation
+        return around.format(between.join(texts)) if len(texts) > 1 else texts[0]
 
     def greatest_of(self, values: Sequence[str]) -> str:
         return self.greatest.format(", ".join(map(self.greatest_item.format, values)))

@@ -30,7 +30,7 @@ _TABLE = (
         number=quoting.sqlite_number, date_literal="'{}'", depth=12,
         rows=RowSyntax("REAL", "TEXT", "CAST(X'{}' AS TEXT)", "TEXT", "INTEGER", None, " COLLATE NOCASE",
                        "(WITH v({names}) AS (VALUES\n{rows}\n) SELECT * FROM v)"),
-        scores=ScoreSyntax(fence=" LIMIT -1 OFFSET 0", greatest="max({})"),
+        scores=ScoreSyntax(fence=" LIMIT -1 OFFSET 0", greatest="max({})", concatenation=("{}", " || ")),
     ),
     Dialect(
         "duckdb", quoting.doubling('"'), quoting.spliced("chr"),
@@ -137,8 +137,9 @@ _TABLE = (
         types_nulls=True, view_name_parts=2,
         rows=RowSyntax("float", "nvarchar(max)", "CAST(0x{} AS nvarchar(max))", boolean="bit", special=None,
                        encoding="utf-16-le"),
-        # GREATEST came only with SQL Server 2022.
-        scores=ScoreSyntax(greatest="(SELECT MAX(v) FROM (VALUES {}) AS candidates(v))", greatest_item="({})"),
+        # GREATEST came only with SQL Server 2022. CONCAT cuts at 4,000 characters unless a text is of any length.
+        scores=ScoreSyntax(greatest="(SELECT MAX(v) FROM (VALUES {}) AS candidates(v))", greatest_item="({})",
+                           concatenation=("CONCAT(CAST(N'' AS nvarchar(max)), {})", ", ")),
     ),
     Dialect(
         "trino", quoting.doubling('"'), quoting.spliced("chr"),

@@ -1,6 +1,7 @@
 """A scorecard's totals and answers as SQL."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from rulec.backends.sql.case import CaseWriter
 from rulec.core.rules import RuleList
@@ -11,17 +12,19 @@ _LEAST_EXPONENT = -700.0
 _SPARE_DEPTH = 4
 
 
-class ScoreWriter:
+class TermWriter:
     def __init__(self, card: Scorecard, cases: CaseWriter, *, nest: bool) -> None:
         self.card, self.cases, self.nest = card, cases, nest
         self.dialect, self.syntax = cases.dialect, cases.dialect.scores
 
-    def _case(self, rules: RuleList, results: Sequence[str]) -> str:
+    def case(self, rules: RuleList, results: Sequence[str], pad: str = "    ") -> str:
         notes = [rule.id for rule in rules.with_default]
-        return self.cases.case(rules, results, notes, nest=self.nest, pad="    ", spare_depth=_SPARE_DEPTH)
+        return self.cases.case(rules, results, notes, nest=self.nest, pad=pad, spare_depth=_SPARE_DEPTH)
 
+
+class ScoreWriter(TermWriter):
     def rule_number(self, term: PointList) -> str:
-        return self._case(term.as_list(self.card.schema), [str(number) for number in range(1, len(term.rules) + 1)])
+        return self.case(term.as_list(self.card.schema), [str(number) for number in range(1, len(term.rules) + 1)])
 
     def totals(self, numbered: Mapping[str, str]) -> list[str]:
         """One per class. `numbered` has, for some lists, a column that holds the deciding rule's number."""
@@ -57,9 +60,7 @@ class ScoreWriter:
             case = f"CASE {numbered[term.id]} {whens} ELSE {usual} END"
         else:
             needed = unusual[-1][0]
-            case = self._case(
-                RuleList(self.card.schema, term.rules[:needed], term.rules[-1]), [*points[:needed], usual]
-            )
+            case = self.case(RuleList(self.card.schema, term.rules[:needed], term.rules[-1]), [*points[:needed], usual])
         return self.syntax.double.format(case)
 
     def _normal(self, term: Normal, index: int) -> str:
@@ -82,10 +83,10 @@ class ScoreWriter:
             whens = " ".join(f"WHEN {total} THEN {self.dialect.literal(label)}" for total, label in earlier)
             return f"CASE {best} {whens} ELSE {self.dialect.literal(last)} END"
         if self.card.link == "share":
-            return f"CASE WHEN {best} > 0 THEN {best} / {_sum(totals)} ELSE {self._number(1 / len(totals))} END"
+            return f"CASE WHEN {best} > 0 THEN {best} / {grouped_sum(totals)} ELSE {self._number(1 / len(totals))} END"
         floor = self._number(_LEAST_EXPONENT)
         exponents = [self.syntax.greatest_of([f"{total} - {best}", floor]) for total in totals]
-        return f"{one} / {_sum([f'EXP({each})' for each in exponents])}"
+        return f"{one} / {grouped_sum([f'EXP({each})' for each in exponents])}"
 
     def expression(self, what: str) -> str:
         totals, syntax, classes = self.totals({}), self.syntax, self.card.schema.classes
@@ -95,14 +96,9 @@ class ScoreWriter:
             return f"CASE WHEN {first}\n  >= {second}\nTHEN {literal(label)} ELSE {literal(other)} END"
         if syntax.binding is None:
             return self.answer(what, [f"({each})" for each in totals])
-        places = [{"sql": sql, "index": index, "number": index + 1} for index, sql in enumerate(totals)]
-        return syntax.binding.format(
-            body=self.answer(what, [syntax.reference.format_map(each) for each in places]),
-            items=",\n    ".join(syntax.item.format_map(each) for each in places),
-            fence=syntax.fence,
-        )
+        return syntax.bound(totals, partial(self.answer, what))
 
 
-def _sum(terms: Sequence[str]) -> str:
-    sums = [f"({' + '.join(group)})" for group in grouped(terms)]
+def grouped_sum(terms: Sequence[str], plus: str = " + ") -> str:
+    sums = [f"({plus.join(group)})" for group in grouped(terms)] or ["(0)"]
     return sums[0] if len(sums) == 1 else f"({' + '.join(sums)})"

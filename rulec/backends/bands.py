@@ -1,0 +1,32 @@
+"""Which whole totals each band of a points scorecard takes."""
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from rulec.core.rules import RuleList
+from rulec.core.scorecard import Scorecard, with_total
+from rulec.core.values import NumberSet
+from rulec.data.table import OrderedColumn, Table
+from rulec.evaluate.match import deciding_rules
+
+
+def deciding_bands(card: Scorecard, totals: Sequence[int]) -> list[int]:
+    bands = RuleList(with_total(card.schema, card.total), card.bands[:-1], card.bands[-1])
+    return list(
+        deciding_rules(bands, Table({card.total: OrderedColumn(np.array(totals, float))}, len(totals))).tolist()
+    )
+
+
+def whole_bands(card: Scorecard) -> list[tuple[int, int, int]]:
+    """From the least total to the most, runs of whole totals: the first, the last and their band's position."""
+    low, high = (sum(end(each.amounts) for each in card.lists) for end in (min, max))
+    sets = [each.values for rule in card.bands for each in rule.conditions if isinstance(each.values, NumberSet)]
+    edges = (edge for values in sets for each in values.intervals for edge in (each.low, each.high))
+    inner = (math.floor(edge) + step for edge in edges if low <= edge <= high for step in (0, 1))
+    firsts = sorted({low, *(each for each in inner if each <= high)})
+    pieces = zip(firsts, [*(each - 1 for each in firsts[1:]), high], deciding_bands(card, firsts), strict=True)
+    runs = (list(run) for _, run in groupby(pieces, lambda each: each[2]))
+    return [(run[0][0], run[-1][1], run[0][2]) for run in runs]
