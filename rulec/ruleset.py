@@ -16,7 +16,7 @@ from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, SourceText
 from rulec.core.findings import FEW_ROWS
 from rulec.core.progress import Progress, no_progress
-from rulec.core.rules import Rule, RuleList
+from rulec.core.rules import Rule
 from rulec.core.schema import Label
 from rulec.core.scorecard import Model, Scorecard, only_list, with_deciders
 from rulec.core.settings import ClassWeights, Settings, Stage
@@ -177,7 +177,7 @@ class RuleSet:
 
         if not isinstance(new, RuleSet):
             raise RulecError("diff compares two rule sets. Open a file with rulec.load first.")
-        return diff_rules(only_list(self._model, "diff"), only_list(new._model, "diff"), data, target, limit)
+        return diff_rules(self._model, new._model, data, target, limit)
 
     def explain(
         self, row: Mapping[str, Any], *, fixed: Collection[str] = (), outcome: Label | None = None
@@ -241,7 +241,7 @@ class RuleSet:
     def _repr_html_(self) -> str | None:
         from rulec.backends.tables import to_html_table
 
-        return to_html_table(self._model) if isinstance(self._model, RuleList) else None
+        return to_html_table(self._model) if self._model.deciders else None
 
     def _parsed(self) -> "Parsed":
         from rulec.dsl.loading import parse_source

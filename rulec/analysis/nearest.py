@@ -7,7 +7,9 @@ from itertools import count
 from rulec.analysis.regions import Regions
 from rulec.analysis.search import OutOfBudget, narrowed_past, ways_out
 from rulec.analysis.space import Box, Space
+from rulec.analysis.totals import reach
 from rulec.core.schema import Label, Row
+from rulec.core.scorecard import Scorecard
 
 
 def nearest_region(regions: Regions, row: Row, within: Box, wanted: Collection[Label]) -> Box | None:
@@ -40,6 +42,20 @@ def nearest_region(regions: Regions, row: Row, within: Box, wanted: Collection[L
         if budget < 0:
             raise OutOfBudget
     return None
+
+
+def nearest_by_points(card: Scorecard, space: Space, row: Row, within: Box, wanted: Collection[Label]) -> Box | None:
+    """The same for a scorecard of points."""
+
+    def price(name: str, mask: int) -> float:
+        axis = space.axes[name]
+        # All distances together come to less than one more column.
+        return 0 if mask >> axis.cell(row[name]) & 1 else len(space.axes) + 1 + axis.nearest(mask, row[name])[0]
+
+    found = reach(space, [card], within, price)
+    if not found.is_complete:
+        raise OutOfBudget
+    return next((box for (each,), box in found.boxes.items() if card.deciders[each.decider].outcome in wanted), None)
 
 
 def changed(space: Space, row: Row, box: Box) -> list[str]:

@@ -25,11 +25,11 @@ class Regions:
         return self.reaching(position, self.boxes[position])
 
     def depending_on(self, position: int, region: Box) -> Iterator[tuple[int, Box]]:
-        """Rows of the region that reach this position, and get another outcome from a later rule: a box for each."""
-        outcome = self.rules[position].outcome
+        """Rows of the region that reach this position, and get another answer from a later rule: a box for each."""
+        answer = self.rules[position].answer
         passed: list[Box] = []
         for each in self.overlapping(region):
-            differs = each > position and self.rules[each].outcome != outcome
+            differs = each > position and self.rules[each].answer != answer
             if differs and (box := find(self.space, region & self.boxes[each], passed, self.budget)):
                 yield each, box
             if each != position:

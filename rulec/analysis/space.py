@@ -8,7 +8,7 @@ import numpy as np
 
 from rulec.analysis.axes import Axis, NominalAxis, OrderedAxis, set_bits
 from rulec.core.arrays import Integers
-from rulec.core.rules import Condition, RuleList
+from rulec.core.rules import Condition, Logic
 from rulec.core.schema import Feature, Row, Value
 from rulec.core.values import ValueSet
 
@@ -41,7 +41,7 @@ class Space:
         self.of_condition = cache(self._of_condition)
 
     @classmethod
-    def of(cls, rules: RuleList) -> "Space":
+    def of(cls, rules: Logic) -> "Space":
         return cls(rules.used_features, rules.conditions)
 
     def _of_condition(self, condition: Condition) -> Box:

@@ -1,7 +1,7 @@
-"""Finds what is wrong with a rule list, or could go from it."""
+"""Finds what is wrong with a rule list or a scorecard, or could go from it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -10,15 +10,18 @@ import numpy as np
 from rulec.analysis.regions import Regions
 from rulec.analysis.search import BUDGET, OutOfBudget
 from rulec.analysis.space import Space
+from rulec.audit.check_ranking import Claim, check_bands, misplaced_classes, rising_scores
 from rulec.core.errors import Diagnostic, Span, counted, shown
 from rulec.core.findings import Code, Finding
+from rulec.core.numbers import format_number
 from rulec.core.rules import Rule, RuleList
-from rulec.core.scorecard import Normal, Scorecard
+from rulec.core.scorecard import Model, Normal, Scorecard
 from rulec.core.spelling import spell_clauses, spell_name, spell_row, spell_value
 from rulec.data.sources.source import folded
 from rulec.data.table import Table
 from rulec.dsl.lower import Parsed
 from rulec.evaluate.match import deciding_rules, holding
+from rulec.evaluate.scoring import for_deciders
 
 _UNPROTECT = "Remove it, or learn again with --ignore."
 
@@ -51,16 +54,26 @@ class Review:
 
 @dataclass(frozen=True)
 class Usage:
-    """Of some rows, how many each rule matches and decides."""
+    """Of some rows, how many each decider matches and decides; and each award of points, by its id."""
 
     rows: int
     counts: Sequence[tuple[float, float]]
+    awards: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, rules: RuleList, table: Table) -> "Usage":
-        decided = np.bincount(deciding_rules(rules, table), minlength=len(rules.rules)).tolist()
-        matched = (int(holding(rule.conditions, table).sum()) for rule in rules.rules)
-        return cls(table.rows, list(zip(matched, decided, strict=False)))
+    def of(cls, model: Model, table: Table) -> "Usage | None":
+        if model.decisions is None:
+            return None
+        awards: dict[str, tuple[float, float]] = {}
+        for term in model.lists if isinstance(model, Scorecard) else ():
+            awards |= zip((rule.id for rule in term.rules), _counts(term.as_list(model.schema), table), strict=False)
+        return cls(table.rows, _counts(model.decisions, for_deciders(model, table)), awards)
+
+
+def _counts(rules: RuleList, table: Table) -> list[tuple[float, float]]:
+    decided = np.bincount(deciding_rules(rules, table), minlength=len(rules.rules)).tolist()
+    matched = (int(holding(rule.conditions, table).sum()) for rule in rules.rules)
+    return list(zip(matched, decided, strict=False))
 
 
 def check(
@@ -73,8 +86,8 @@ def check(
     budget: int = BUDGET,
 ) -> Review:
     checker = _Checker(parsed, protected)
-    if isinstance(parsed.rules, RuleList):
-        _Logic(checker, parsed.rules, budget).run(overlaps)
+    if parsed.rules.deciders:
+        _check_logic(checker, parsed.rules, overlaps, budget)
         if usage:
             _check_on_data(checker, parsed.rules, usage, min_rows)
     findings = sorted(checker.findings, key=lambda each: each.diagnostic.span.start)
@@ -109,30 +122,64 @@ class _Checker:
             place = Diagnostic(self.parsed.syntax.source, span, message, advice)
             self.findings.append(Finding(code, rule.id, place, tuple(others)))
 
+    def report(self, claim: Claim) -> None:
+        if claim.code in (Code.NEVER_HOLDS, Code.SHADOWED):
+            if claim.rule.id in self.dead:
+                return
+            self.dead.add(claim.rule.id)
+        self.add(claim.code, claim.rule, claim.text, claim.advice, others=claim.others)
+
+
+def _check_logic(checker: _Checker, model: Model, overlaps: bool, budget: int) -> None:
+    default = model.deciders[-1]
+    if isinstance(model, RuleList):
+        live = _Logic(checker, model, budget).run(overlaps)
+        for claim in rising_scores(live, "which stands above it") if model.ranked is not None else ():
+            checker.report(claim)
+    else:
+        # With no score, it stands for the bands: an answer that no knock-out gives.
+        knock_outs = RuleList(model.schema, model.knock_outs, replace(default, score=None), ranked=model.ranked)
+        live = [rule for rule in _Logic(checker, knock_outs, budget).run(overlaps) if rule.conditions]
+        for term in model.lists:
+            awards = knock_outs.with_rules((*model.knock_outs, *term.rules[:-1]))
+            _Logic(checker, awards, budget).find_dead(len(model.knock_outs))
+        live += check_bands(model, budget, checker.report)
+    for claim in misplaced_classes(live):
+        checker.report(claim)
+    given = {rule.outcome for rule in live}
+    for label in (each for each in model.schema.classes if each not in given):
+        text = f"ends a list that never gives the class {spell_value(label)}"
+        checker.add(Code.UNUSED_CLASS, default, text, "Add a rule for it, if it should be given.")
+
 
 class _Logic:
     def __init__(self, checker: _Checker, rules: RuleList, budget: int) -> None:
         self.rules, self.dead, self.add, self.written = rules, checker.dead, checker.add, checker.parsed.written
-        self.space = Space(rules.used_features, (test for tests in self.written.values() for test, _ in tests))
+        self.space = Space(rules.used_features, (test for rule in rules.rules for test, _ in self.written[rule.id]))
         self.regions = Regions(rules, self.space, budget)
 
-    def run(self, overlaps: bool) -> None:
-        given = set()
+    def run(self, overlaps: bool) -> list[Rule]:
+        """Returns the rules that may decide a row."""
+        live = []
         for position, rule in enumerate(self.regions.rules):
-            ask = partial(self._answer, rule)
-            decides = ask("decides any row", partial(self.regions.decided, position))
+            decides = self._decides(position, rule)
             if decides is not False:
-                given.add(rule.outcome)
-            if decides is False and rule.conditions:
-                self._dead(position, rule)
-            elif decides and rule.conditions:
-                ask("can go, in whole or in part", partial(self._redundancy, position, rule))
+                live.append(rule)
+            if decides and rule.conditions:
+                self._answer(rule, "can go, in whole or in part", partial(self._redundancy, position, rule))
                 if overlaps:
-                    ask("overlaps a later rule", partial(self._overlaps, position, rule))
-        for label in self.rules.schema.classes:
-            if label not in given:
-                claim = f"ends a list that never gives the class {spell_value(label)}"
-                self.add(Code.UNUSED_CLASS, self.rules.default, claim, "Add a rule for it, if it should be given.")
+                    self._answer(rule, "overlaps a later rule", partial(self._overlaps, position, rule))
+        return live
+
+    def find_dead(self, start: int) -> None:
+        for position, rule in enumerate(self.rules.rules[start:], start):
+            self._decides(position, rule)
+
+    def _decides(self, position: int, rule: Rule) -> bool | None:
+        decides = self._answer(rule, "decides any row", partial(self.regions.decided, position))
+        if decides is False and rule.conditions:
+            self._dead(position, rule)
+        return decides
 
     def _answer(self, rule: Rule, question: str, search: Callable[[], object]) -> bool | None:
         try:
@@ -162,7 +209,8 @@ class _Logic:
     def _redundancy(self, position: int, rule: Rule) -> None:
         advice = "It can go. Check again after each removal, since one may make another matter."
         if not self._matters(position, self.regions.boxes[position]):
-            self.add(Code.REDUNDANT_RULE, rule, "changes no answer: later rules give its rows the same class", advice)
+            same = "class and score" if rule.score else "class"
+            self.add(Code.REDUNDANT_RULE, rule, f"changes no answer: later rules give its rows the same {same}", advice)
             return
         written = self.written[rule.id]
         for place, (test, span) in enumerate(written if len(written) > 1 else ()):
@@ -174,25 +222,27 @@ class _Logic:
 
     def _overlaps(self, position: int, rule: Rule) -> None:
         for other, row in self._contested(position):
-            claim = (
-                f"gives {spell_value(rule.outcome)} only by standing above {spell_name(other.id)}, "
-                f"which gives {spell_value(other.outcome)}"
-            )
+            claim = f"gives {_given(rule)} only by standing above {spell_name(other.id)}, which gives {_given(other)}"
             advice = f"Check that this order is meant, for a row such as: {row}"
             self.add(Code.OVERLAP, rule, claim, advice, others=[other.id])
 
     def _contested(self, position: int) -> Iterator[tuple[Rule, str]]:
         rules, boxes = self.regions.rules, self.regions.boxes
         for later in self.regions.overlapping(boxes[position]):
-            if position < later < len(rules) - 1 and rules[later].outcome != rules[position].outcome:
+            if position < later < len(rules) - 1 and rules[later].answer != rules[position].answer:
                 found = self.regions.reaching(position, boxes[position] & boxes[later])
                 if found:
                     yield rules[later], spell_row(self.space.example(found), self.rules.schema)
 
 
-def _check_on_data(checker: _Checker, rules: RuleList, usage: Usage, min_rows: float) -> None:
+def _given(rule: Rule) -> str:
+    return spell_value(rule.outcome) + (f" with the score {format_number(rule.score.value)}" if rule.score else "")
+
+
+def _check_on_data(checker: _Checker, model: Model, usage: Usage, min_rows: float) -> None:
     rows = f"the {counted(usage.rows, 'row')} given"
-    for rule, (matched, decides) in zip(rules.rules, usage.counts, strict=False):
+    awards = [(rule, usage.awards[rule.id]) for rule in model.rules if rule.id in usage.awards]
+    for rule, (matched, decides) in (*zip(model.deciders[:-1], usage.counts, strict=False), *awards):
         if rule.id in checker.dead:
             continue
         if not matched:

@@ -4,16 +4,20 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from rulec.analysis.nearest import changed, moved, nearest_region
+from rulec.analysis.nearest import changed, moved, nearest_by_points, nearest_region
 from rulec.analysis.regions import Regions
 from rulec.analysis.search import OutOfBudget
+from rulec.analysis.space import Box, Space
+from rulec.audit.adding_up import Sum, added_up
 from rulec.core.errors import RulecError, shown
 from rulec.core.layout import percent, percent_range
-from rulec.core.rules import Condition, Rule, RuleList
+from rulec.core.numbers import format_number
+from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Label, Row, Schema, json_row
+from rulec.core.scorecard import Model, Scorecard
 from rulec.core.spelling import spell_cell, spell_clause, spell_clauses, spell_name, spell_rule, spell_value
 from rulec.data.table import table_of
-from rulec.evaluate.match import deciding_rules
+from rulec.evaluate.scoring import answers_of
 
 
 @dataclass(frozen=True)
@@ -30,12 +34,15 @@ class Change:
     rule: str
     values: dict[str, object]
     steps: tuple[str, ...]
+    score: float | None = None
+    total: int | None = None
 
 
 @dataclass(frozen=True)
 class Explanation:
     """Without a `change`, `search` says whether there is "none", or whether that is "unknown".
-    `probability` and `interval` are those that the rule states for new rows, if it does."""
+    `probability` and `interval` are those that the rule states for new rows, if it does.
+    `score` is the probability of the `ranked` class, and `points` the sum on a scorecard of points."""
 
     row: dict[str, object]
     target: str
@@ -48,6 +55,9 @@ class Explanation:
     search: str
     probability: float | None = None
     interval: tuple[float, float] | None = None
+    ranked: Label | None = None
+    score: float | None = None
+    points: Sum | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -55,44 +65,60 @@ class Explanation:
     def __str__(self) -> str:
         answer = f"{spell_name(self.target)} = {spell_value(self.outcome)}, by rule {spell_name(self.rule)}:"
         lines = [answer, f"  {self.text}", *[f"  Because: {self.reason}"] * (self.reason is not None)]
+        if self.ranked is not None and self.score is not None:
+            lines.append(f"  The score, the probability of {spell_value(self.ranked)}, is {format_number(self.score)}.")
         if self.interval:
             lines.append(
                 f"  Expect it to be right on {percent(self.probability)} of the new rows that it decides "
                 f"(95% interval: {percent_range(self.interval)})."
             )
+        lines += ["", str(self.points)] * bool(self.points)
         lines += ["", "Earlier rules that do not hold:"] * bool(self.failed)
         lines += [f"  {spell_name(each.rule)} needs {'; '.join(each.tests)}" for each in self.failed]
         if change := self.change:
-            lines += [
-                "",
-                f"The smallest change gives {spell_value(change.outcome)}, by rule {spell_name(change.rule)}:",
-            ]
+            gives = spell_value(change.outcome)
+            gives += "" if change.score is None else f" with the score {format_number(change.score)}"
+            gives += "" if change.total is None else f", at a total of {change.total}"
+            lines += ["", f"The smallest change gives {gives}, by rule {spell_name(change.rule)}:"]
             return "\n".join([*lines, *(f"  {step}" for step in change.steps)])
         if self.search == "unknown":
             return "\n".join([*lines, "", "The smallest change is unknown: the search ran out of budget."])
         return "\n".join([*lines, "", "No change to the columns that are free gives the other outcome sought."])
 
 
-def explain(rules: RuleList, row: Row, fixed: Collection[str], wanted: Label | None) -> Explanation:
+def explain(rules: Model, row: Row, fixed: Collection[str], wanted: Label | None) -> Explanation:
     schema, position = rules.schema, _deciding(rules, row)
-    rule = rules.with_default[position]
+    rule = rules.deciders[position]
     if wanted == rule.outcome:
         raise RulecError(f"The row has the class {shown(wanted)} already. Ask for another outcome, or for none.")
-    failed = tuple(Failure(each.id, _failed_tests(each, row, schema)) for each in rules.rules[:position])
+    on_inputs = rules.knock_outs if isinstance(rules, Scorecard) else rules.rules
+    failed = tuple(Failure(each.id, _failed_tests(each, row, schema)) for each in on_inputs[:position])
     others = [label for label in schema.classes if label != rule.outcome and wanted in (None, label)]
     try:
         change = _smallest_change(rules, row, fixed, others)
         search = "found" if change else "none"
     except OutOfBudget:
         change, search = None, "unknown"
+    assert rules.decisions
     return Explanation(
-        json_row(row, schema), schema.target, rule.outcome, rule.id, spell_rule(rule, schema), rule.reason, failed,
-        change, search, *((rule.probability, rule.interval) if rule.stated else (None, None)),
+        json_row(row, schema), schema.target, rule.outcome, rule.id, spell_rule(rule, rules.decisions.schema),
+        rule.reason, failed, change, search, *((rule.probability, rule.interval) if rule.stated else (None, None)),
+        rules.ranked, _score(rule), _points(rules, row, position),
     )  # fmt: skip
 
 
-def _deciding(rules: RuleList, row: Row) -> int:
-    return int(deciding_rules(rules, table_of([row], rules.used_features))[0])
+def _deciding(rules: Model, row: Row) -> int:
+    deciding = answers_of(rules, table_of([row], rules.used_features)).deciding
+    assert deciding is not None
+    return int(deciding[0])
+
+
+def _score(rule: Rule) -> float | None:
+    return rule.score.value if rule.score else None
+
+
+def _points(rules: Model, row: Row, position: int) -> Sum | None:
+    return added_up(rules, row, position < len(rules.knock_outs)) if isinstance(rules, Scorecard) else None
 
 
 def _failed_tests(rule: Rule, row: Row, schema: Schema) -> tuple[str, ...]:
@@ -105,18 +131,24 @@ def _failed_tests(rule: Rule, row: Row, schema: Schema) -> tuple[str, ...]:
     )
 
 
-def _smallest_change(rules: RuleList, row: Row, fixed: Collection[str], wanted: list[Label]) -> Change | None:
-    regions = Regions(rules)
-    space, free = regions.space, regions.space.everything
+def _smallest_change(rules: Model, row: Row, fixed: Collection[str], wanted: list[Label]) -> Change | None:
+    space = Space.of(rules)
+
+    def nearest(within: Box) -> Box | None:
+        if isinstance(rules, Scorecard):
+            return nearest_by_points(rules, space, row, within, wanted)
+        return nearest_region(Regions(rules, space), row, within, wanted)
+
+    free = space.everything
     for name in set(fixed) & set(space.axes):
         free = space.with_value(free, name, row[name])
     # To lose a value, or to invent a category, is the last resort.
-    box = nearest_region(regions, row, free & (space.usual() | space.point(row)), wanted)
-    box = box or nearest_region(regions, row, free, wanted)
+    box = nearest(free & (space.usual() | space.point(row))) or nearest(free)
     if not box:
         return None
     after, names = moved(space, row, box), changed(space, row, box)
-    rule = rules.with_default[_deciding(rules, after)]
+    position = _deciding(rules, after)
+    rule, points = rules.deciders[position], _points(rules, after, position)
     assert rule.outcome in wanted, "the search and the evaluator disagree"
     steps = []
     for name in names:
@@ -124,6 +156,9 @@ def _smallest_change(rules: RuleList, row: Row, fixed: Collection[str], wanted: 
         step = f"{spell_name(name)} from {spell_cell(row[name], kind)} to {spell_cell(after[name], kind)}"
         if kind.is_ordered and after[name] is not None:
             needed = Condition(name, space.axes[name].values(space.mask(box, name) & ~1))
-            step += f" (the rules need {' AND '.join(spell_clauses((needed,), rules.schema))})"
+            tests = " AND ".join(spell_clauses((needed,), rules.schema))
+            step += f" (into the band {tests})" if points else f" (the rules need {tests})"
         steps.append(step)
-    return Change(rule.outcome, rule.id, json_row({name: after[name] for name in names}, rules.schema), tuple(steps))
+    values = json_row({name: after[name] for name in names}, rules.schema)
+    total = points.total if points and not points.is_knocked_out else None
+    return Change(rule.outcome, rule.id, values, tuple(steps), _score(rule), total)

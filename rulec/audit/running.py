@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from rulec.audit.check import Review, Usage, check
+from rulec.audit.comparing import tested_by_either
 from rulec.audit.contributions import Contributions, contributions
-from rulec.audit.diff import Accuracies, Difference, diff, on_shared_inputs, tested_by_either
+from rulec.audit.diff import Accuracies, Difference, diff, on_shared_inputs
 from rulec.audit.explain import Explanation, explain
 from rulec.audit.report.page import Audit, report_page
 from rulec.core.errors import RulecError, collected_remarks, counted, listing, note, shown, suggest, warn
 from rulec.core.findings import FEW_ROWS
 from rulec.core.ranges import AT_LEAST_ONE, NOT_NEGATIVE
-from rulec.core.rules import RuleList
 from rulec.core.schema import Label, Row
-from rulec.core.scorecard import Model, Scorecard, only_list
+from rulec.core.scorecard import Model, Scorecard, with_deciders
 from rulec.data.reader import Inputs
 from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.large import files_for_engine
@@ -44,7 +44,7 @@ def check_rules(parsed: Parsed, data: Any, protected: Collection[str], overlaps:
     table = inputs.table() if inputs else None
     if inputs and table and not table.rows:
         raise RulecError(f"{inputs.source.name} is empty: it has no rows.")
-    usage = Usage.of(parsed.rules, table) if table and isinstance(parsed.rules, RuleList) else None
+    usage = Usage.of(parsed.rules, table) if table else None
     return check(parsed, usage, protected=protected, overlaps=overlaps, min_rows=min_rows)
 
 
@@ -58,7 +58,8 @@ def _require_known(protected: Collection[str], rules: Model, source: Source | No
             warn(f"The protected column {shown(name)} is not an input. {suggest(name, names, 'inputs')}")
 
 
-def diff_rules(old: RuleList, new: RuleList, data: Any, target: Any, limit: int) -> Difference:
+def diff_rules(old: Model, new: Model, data: Any, target: Any, limit: int) -> Difference:
+    old, new = with_deciders(old, "diff"), with_deciders(new, "diff")
     AT_LEAST_ONE.require("limit", limit)
     if old.schema.target != new.schema.target:
         note(f"The target is {shown(old.schema.target)} in the old rules and {shown(new.schema.target)} in the new.")
@@ -99,9 +100,9 @@ def explain_row(
     wanted: Label | None = None
     if outcome is not None:
         wanted = rules.schema.classes[class_position(rules.schema, outcome, "a way to reach it")]
-    if isinstance(rules, Scorecard) and not fixed:
+    if isinstance(rules, Scorecard) and not (rules.deciders or fixed):
         return contributions(rules, row, wanted)
-    return explain(only_list(rules, "--fixed"), row, [_input_name(rules, name) for name in fixed], wanted)
+    return explain(with_deciders(rules, "--fixed"), row, [_input_name(rules, name) for name in fixed], wanted)
 
 
 def _input_name(rules: Model, name: str) -> str:

@@ -17,6 +17,8 @@ class Code(StrEnum):
     PROTECTED_COLUMN = "protected_column"
     NEVER_FIRES = "never_fires"
     UNKNOWN = "unknown"
+    SCORE_ORDER = "score_order"
+    CLASS_ORDER = "class_order"
     FEW_ROWS = "few_rows"
     REDUNDANT_RULE = "redundant_rule"
     REDUNDANT_CONDITION = "redundant_condition"
@@ -28,7 +30,14 @@ class Code(StrEnum):
         return "note" if self in _NOTES else "warning"
 
 
-_NOTES = (Code.FEW_ROWS, Code.REDUNDANT_RULE, Code.REDUNDANT_CONDITION, Code.UNUSED_CLASS, Code.OVERLAP)
+_NOTES = (
+    Code.FEW_ROWS,
+    Code.REDUNDANT_RULE,
+    Code.REDUNDANT_CONDITION,
+    Code.UNUSED_CLASS,
+    Code.OVERLAP,
+    Code.CLASS_ORDER,
+)
 
 
 @dataclass(frozen=True)

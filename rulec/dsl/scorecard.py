@@ -67,10 +67,12 @@ def _with_deciders(
     name, ids = text_of(tokens(total)[0]), rule_ids([node for node, _ in deciding])
     if name in card.schema.by_name:
         raise Mistake(total, f"{shown(name)} is an input", "Give the total a name of its own.")
-    statements.schema = with_total(card.schema, name)
+    statements.schema, awards = with_total(card.schema, name), set(statements.written)
 
     def decider(at: int) -> Rule:
         node, comments = deciding[at]
+        if ids[at] in awards:
+            raise Mistake(node, f"the id {shown(ids[at])} is taken by a line of a list", "Give the rule another id.")
         rule, is_band = statements.decider(node, ids[at], comments), span_of(node).start > span_of(total).start
         if any((each.feature == name) != is_band for each in rule.conditions):
             advice = f"Rules on inputs go above SCORECARD, and rules on {shown(name)} below TOTAL."

@@ -1,0 +1,84 @@
+"""The checks that only ranked files need: the order of scores, and the bands on a total."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from rulec.analysis.space import Space
+from rulec.analysis.totals import bands_holding, reach
+from rulec.core.findings import Code
+from rulec.core.numbers import format_number
+from rulec.core.rules import Rule
+from rulec.core.scorecard import Scorecard
+from rulec.core.spelling import spell_name, spell_value
+
+
+class Claim(NamedTuple):
+    code: Code
+    rule: Rule
+    text: str
+    advice: str
+    others: tuple[str, ...] = ()
+
+
+def _score(rule: Rule) -> float:
+    assert rule.score
+    return rule.score.value
+
+
+def _beside(rule: Rule) -> str:
+    return f"the {format_number(_score(rule))} of {spell_name(rule.id)}"
+
+
+def rising_scores(rules: Sequence[Rule], place: str) -> Iterator[Claim]:
+    """The rules are in the order in which scores should fall, and `place` says where the earlier one stands."""
+    for above, rule in dict.fromkeys(pairwise(each for each in rules if not each.locked)):
+        if _score(rule) > _score(above):
+            text = f"scores {format_number(_score(rule))}, more than {_beside(above)}, {place}"
+            advice = "The riskiest rows should come first. Check both scores, or write LOCKED if this is policy."
+            yield Claim(Code.SCORE_ORDER, rule, text, advice, (above.id,))
+
+
+def misplaced_classes(rules: Sequence[Rule]) -> Iterator[Claim]:
+    flagged = [rule for rule in rules if rule.score and rule.outcome == rule.score.label]
+    top = max((rule for rule in rules if rule.score and rule.outcome != rule.score.label), key=_score, default=None)
+    for rule in flagged:
+        if top and _score(rule) < _score(top):
+            text = (
+                f"gives {spell_value(rule.outcome)} at a score of {format_number(_score(rule))}, "
+                f"less than {_beside(top)}, which gives {spell_value(top.outcome)}"
+            )
+            advice = "The rows that get the class are then not those with the highest scores. Check that this is meant."
+            yield Claim(Code.CLASS_ORDER, rule, text, advice, (top.id,))
+
+
+def check_bands(card: Scorecard, budget: int, report: Callable[[Claim], None]) -> list[Rule]:
+    """Returns the bands that may decide a row."""
+    found, rules = reach(Space.of(card), [card], budget=budget), card.deciders
+    totals = sorted((each.total for (each,) in found.boxes if each.total is not None), reverse=True)
+    holding = [list(bands_holding(card, total)) for total in totals]
+    for claim in rising_scores(
+        [rules[at] for at, _ in groupby(each[0] for each in holding)], "which has higher totals"
+    ):
+        report(claim)
+    if not found.is_complete:
+        text = "is not fully checked: it is unknown which totals a row can reach"
+        report(Claim(Code.UNKNOWN, card.bands[0], text, "The search ran out of budget. Judge the bands on data."))
+        return list(card.bands)
+    rivals: dict[int, list[list[int]]] = defaultdict(list)
+    for bands in holding:
+        for at in bands:
+            rivals[at].append(bands)
+    reached = f"Totals run from {totals[-1]} to {totals[0]}." if totals else "Knock-outs take every row."
+    for at, band in enumerate(card.bands[:-1], len(card.knock_outs)):
+        if not rivals[at]:
+            report(Claim(Code.NEVER_HOLDS, band, "can never hold: no row reaches such a total", reached))
+        elif all(each[0] != at for each in rivals[at]):
+            takers = tuple(rules[each].id for each in sorted({each[0] for each in rivals[at]}))
+            text = f"never decides: all its totals are taken by {', '.join(map(spell_name, takers))}"
+            report(Claim(Code.SHADOWED, band, text, "Move it further up, or delete it.", takers))
+        elif all(rules[each[1]].answer == band.answer for each in rivals[at] if each[0] == at):
+            text = "changes no answer: later rules give its totals the same class and score"
+            report(Claim(Code.REDUNDANT_RULE, band, text, "It can go. Check again after each removal."))
+    return [rules[at] for at in sorted({each[0] for each in holding})]

@@ -1,0 +1,171 @@
+"""The regions in which one old rule and one new rule decide, for rule lists and for scorecards of points."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rulec.analysis.regions import Regions
+from rulec.analysis.search import find, narrowed_past
+from rulec.analysis.space import Box, Space
+from rulec.analysis.totals import Standing, bands_holding, reach, total_runs
+from rulec.audit.point_changes import spell_run
+from rulec.core.errors import counted
+from rulec.core.numbers import format_number
+from rulec.core.rules import Rule, RuleList
+from rulec.core.schema import Label, Row, json_row
+from rulec.core.scorecard import Model, Scorecard
+from rulec.core.spelling import spell_clauses, spell_name, spell_row, spell_value
+from rulec.data.table import table_of
+from rulec.evaluate.scoring import answers_of
+
+_EXCEPTIONS_SHOWN = 6
+Pair = tuple[int, int]  # Positions among the old deciders and the new.
+
+
+def differ(one: Label | None, other: Label | None) -> bool:
+    """The class 1 is not the class true."""
+    return one != other or type(one) is not type(other)
+
+
+@dataclass(frozen=True)
+class Region:
+    """The rows on which `where` holds and none of `unless` does. `rows` counts those in the data."""
+
+    old: Label
+    new: Label
+    old_rule: str
+    new_rule: str
+    where: str
+    unless: tuple[str, ...]
+    example: dict[str, object]
+    example_text: str
+    rows: int | None
+    old_score: float | None = None
+    new_score: float | None = None
+
+    @property
+    def changes_class(self) -> bool:
+        return differ(self.old, self.new)
+
+    def __str__(self) -> str:
+        rules = f"old rule {spell_name(self.old_rule)}, new rule {spell_name(self.new_rule)}"
+        rows = "" if self.rows is None else f": {counted(self.rows, 'row')} of the data"
+        change = f"{spell_value(self.old)} -> {spell_value(self.new)}"
+        if self.old_score is not None and self.new_score is not None:
+            change = change if self.changes_class else f"stays {spell_value(self.old)}"
+            change += f", score {format_number(self.old_score)} -> {format_number(self.new_score)}"
+        lines = [f"{change} ({rules}){rows}", f"  where   {self.where}"]
+        lines += [f"  unless  {each}" for each in self.unless[:_EXCEPTIONS_SHOWN]]
+        if (more := len(self.unless) - _EXCEPTIONS_SHOWN) > 0:
+            lines.append(f"  unless  one of {counted(more, 'more rule')} holds, which --json lists")
+        return "\n".join([*lines, f"  such as {self.example_text or 'any row'}"])
+
+
+def tested_by_either(old: Model, new: Model) -> RuleList:
+    return RuleList(old.schema, (*old.rules, *new.rules), old.deciders[-1])
+
+
+class Comparison:
+    """`seen` has rows of the data, which make the best examples. `has_all_pairs` is False if `pairs` may omit some."""
+
+    has_all_pairs = True
+
+    def __init__(self, old: Model, new: Model) -> None:
+        self.models, self.schema = (old, new), old.schema
+        self.space = Space.of(tested_by_either(old, new))
+        self.seen: dict[Pair, Row] = {}
+
+    def pairs(self) -> Iterator[Pair]:
+        """Those that may decide a row together."""
+        raise NotImplementedError
+
+    def region(self, before: int, after: int, rows: int | None) -> Region | None:
+        """None if the two decide no row together. It can raise OutOfBudget."""
+        raise NotImplementedError
+
+    def _described(
+        self, pair: Pair, box: Box, earlier: Sequence[Box], example: Row, rows: int | None, totals: Sequence[str] = ()
+    ) -> Region:
+        space = self.space
+        box = narrowed_past(space, box, earlier)
+        # Within the box, an exception needs only the tests that the box does not imply.
+        unless = [self._spelled(each, box & ~each) for each in earlier if space.has_rows(each & box)]
+        where = " AND ".join(filter(None, [self._spelled(box, space.everything), *totals])) or "anything"
+        one, other = (model.deciders[at] for model, at in zip(self.models, pair, strict=True))
+        return Region(
+            one.outcome, other.outcome, one.id, other.id, where, tuple(dict.fromkeys(unless)),
+            json_row(example, self.schema), spell_row(example, self.schema), rows,
+            *(rule.score.value if rule.score else None for rule in (one, other)),
+        )  # fmt: skip
+
+    def _spelled(self, box: int, columns: int) -> str:
+        names = self.space.names_in(columns)
+        conditions = tuple(each for each in self.space.conditions(box) if each.feature in names)
+        return " AND ".join(spell_clauses(conditions, self.schema))
+
+
+class ListComparison(Comparison):
+    def __init__(self, old: RuleList, new: RuleList, budget: int) -> None:
+        super().__init__(old, new)
+        self.old, self.new, self.budget = Regions(old, self.space), Regions(new, self.space), budget
+
+    def pairs(self) -> Iterator[Pair]:
+        """Leaves out a pair if the twin of either rule stands above the other, as after most edits."""
+        in_old, in_new = (
+            {box: at for at, box in reversed(list(enumerate(each.boxes)))} for each in (self.old, self.new)
+        )
+        for before, box in enumerate(self.old.boxes):
+            for after in self.new.overlapping(box):
+                if in_new.get(box, after) >= after and in_old.get(self.new.boxes[after], before) >= before:
+                    yield before, after
+
+    def region(self, before: int, after: int, rows: int | None) -> Region | None:
+        space, box = self.space, self.old.boxes[before] & self.new.boxes[after]
+        sides = ((self.old, before), (self.new, after))
+        earlier = list(dict.fromkeys(side.boxes[at] for side, end in sides for at in side.overlapping(box) if at < end))
+        example = self.seen.get((before, after))
+        if example is None:
+            if not (found := find(space, box, earlier, self.budget)):
+                return None
+            example = space.example(found)
+        return self._described((before, after), box, earlier, example, rows)
+
+
+class PointsComparison(Comparison):
+    """At least one of the two is a scorecard of points."""
+
+    def __init__(self, old: Model, new: Model, budget: int) -> None:
+        super().__init__(old, new)
+        found = reach(self.space, self.models, budget=budget)
+        self.boxes, self.has_all_pairs = found.boxes, found.is_complete
+        self.standings: dict[Pair, list[tuple[Standing, ...]]] = defaultdict(list)
+        for each in found.boxes:
+            self.standings[each[0].decider, each[1].decider].append(each)
+
+    def pairs(self) -> Iterator[Pair]:
+        return iter(sorted(self.standings))
+
+    def region(self, before: int, after: int, rows: int | None) -> Region:
+        space, pair = self.space, (before, after)
+        example = self.seen.get(pair) or space.example(self.boxes[self.standings[pair][0]])
+        table = table_of([example], [axis.feature for axis in space.axes.values()])
+        box, totals = space.everything, []
+        earlier: list[Rule] = []
+        for side, (model, at) in enumerate(zip(self.models, pair, strict=True)):
+            deciding = answers_of(model, table).deciding
+            assert deciding is not None and deciding[0] == at, "the search and the evaluator disagree"
+            if isinstance(model, Scorecard) and at >= len(model.knock_outs):
+                earlier += model.knock_outs
+                totals.append(f"the {('old', 'new')[side]} total is {self._totals(model, pair, side)}")
+            else:
+                earlier += model.deciders[:at]
+                box &= space.box(model.deciders[at].conditions)
+        return self._described(pair, box, [space.box(rule.conditions) for rule in earlier], example, rows, totals)
+
+    def _totals(self, card: Scorecard, pair: Pair, side: int) -> str:
+        """Those of the card's band, within the least and the most that the region's rows have, if that is known."""
+        runs = [run for run in total_runs(card) if next(bands_holding(card, run[0])) == pair[side]]
+        if self.has_all_pairs:
+            reached = [total for each in self.standings[pair] if (total := each[side].total) is not None]
+            runs = [(max(first, min(reached)), min(last, max(reached))) for first, last in runs]
+        return " or ".join(spell_run(first, last) for first, last in runs if first <= last)
