@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from rulec.core.arrays import Floats
-from rulec.core.layout import percent, text_table
+from rulec.core.layout import cell_text, percent, text_table
 from rulec.core.rules import RuleList
 from rulec.core.schema import Label
 from rulec.core.scorecard import Model
@@ -56,11 +56,11 @@ class Ranking:
     @property
     def scope(self) -> str:
         """What the AUC is of."""
-        return "each class against the rest, averaged" if self.is_macro else f"the class {spell_value(self.event)}"
+        return "mean of each class against the rest" if self.is_macro else f"for {spell_value(self.event)}"
 
     def ranking_lines(self, rows: str) -> list[str]:
         precision, loss = decimal(self.average_precision), decimal(self.log_loss)
-        scores = f"AUC {decimal(self.auc)}, average precision {precision} and log loss {loss} for {self.scope}, {rows}."
+        scores = f"AUC {decimal(self.auc)}, average precision {precision} and log loss {loss} ({self.scope}) {rows}."
         absent = f"AUC cannot be given {rows}: {self.unavailable}." + f" Log loss {loss}." * (self.log_loss is not None)
         event = "rarest class, {}," if self.is_macro else "class {}"
         found = f"{percent(self.flagged)}: precision {percent(self.precision)}, recall {percent(self.recall)}"
@@ -70,12 +70,13 @@ class Ranking:
             f"flag {found if self.flagged else 'none, so its recall is 0'}.",
         ]
 
-    def gains_cells(self) -> tuple[list[str], list[list[object]]]:
+    def gains_cells(self) -> tuple[list[str], list[list[str]]]:
         """The header and the rows of the gains table."""
         first = "rule" if self.gains[0].rule is not None else "band"
         return [first, "score", "rows", "events", "rate", "rows so far", "events so far", "lift"], [
-            [str(number) if each.rule is None else spell_name(each.rule), percent(each.score), each.rows, each.events,
-             percent(each.rate), percent(each.share_of_rows), percent(each.share_of_events), decimal(each.lift, 2)]
+            [str(number) if each.rule is None else spell_name(each.rule), percent(each.score),
+             cell_text(each.rows), cell_text(each.events), percent(each.rate), percent(each.share_of_rows),
+             percent(each.share_of_events), decimal(each.lift, 2)]
             for number, each in enumerate(self.gains, 1)
         ]  # fmt: skip
 

@@ -92,7 +92,12 @@ def test_the_figures_and_the_order_count_all_rows(stored):
     there = rulec.Database(connection, query="SELECT * FROM odd;", memory=SMALL)
     for model in (rules, rulec.learn(rows, "y", algorithm="bayes", ignore=["n"])):
         found, expected = (model.evaluate(each, by=['q"t'], weights="node") for each in (there, rows))
-        assert replace(found, rows_are="", measured_on="") == replace(expected, rows_are="", measured_on="")
+        # Each engine has its own exp(), which may differ in the last digit.
+        rounded = ["auc", "average_precision", "log_loss"]
+        apart = dict.fromkeys(["rows_are", "measured_on", "gains", *rounded])
+        assert replace(found, **apart) == replace(expected, **apart)
+        assert all(getattr(found, name) == pytest.approx(getattr(expected, name)) for name in rounded)
+        assert found.gains_table() == expected.gains_table()
     assert found.accuracy > 0.5 and engine.fetch("SELECT 1") == [(1,)]
 
 

@@ -6,14 +6,16 @@ from importlib.metadata import version
 
 from rulec.audit.check import Review
 from rulec.audit.report import case_form
+from rulec.audit.report.curves import Series, calibration_scale
 from rulec.audit.report.findings import drift_of, entries
 from rulec.audit.report.grid import column_blocks
+from rulec.audit.report.points import band_texts, stated_range, total_texts
 from rulec.audit.report.sentences import isolated, name_text, tests_text, value_text
 from rulec.audit.report.verdict import ROWS_ARE, verdict_on
 from rulec.backends.javascript import to_javascript
 from rulec.backends.render import environment
 from rulec.core.errors import RulecWarning, counted
-from rulec.core.estimate import ESTIMATE_CAVEAT
+from rulec.core.estimate import ESTIMATE_CAVEAT, exact_interval
 from rulec.core.layout import cell_text, percent, percent_range
 from rulec.core.numbers import format_number
 from rulec.core.scorecard import Model, Scorecard
@@ -21,19 +23,26 @@ from rulec.core.spelling import setting_line, spell_setting, spell_value
 from rulec.data.sources.source import folded
 from rulec.evaluate.accuracy import UnseenAccuracy
 from rulec.evaluate.evaluation import Evaluation
+from rulec.evaluate.ranking import decimal
 
 _HELPERS = {
+    "band_texts": band_texts,
+    "calibration_scale": calibration_scale,
     "column_blocks": column_blocks,
     "counted": counted,
+    "decimal": decimal,
     "estimate_caveat": ESTIMATE_CAVEAT,
     "exact": format_number,
+    "exact_interval": exact_interval,
     "isolated": isolated,
     "name_text": name_text,
     "number": cell_text,
     "percent": percent,
     "percent_range": percent_range,
     "spell": spell_value,
+    "stated_range": stated_range,
     "tests_text": tests_text,
+    "total_texts": total_texts,
     "value_text": value_text,
 }
 
@@ -58,13 +67,18 @@ def report_page(audit: Audit) -> str:
     drift = drift_of(rules.deciders, evaluation)
     tested = {folded(each.name) for each in rules.used_features}
     includes_holdout = evaluation.rows_are == "training" and "holdout" in rules.settings
+    rows_are = "training and held-out" if includes_holdout else ROWS_ARE[evaluation.rows_are]
+    series = [Series(f"the {counted(evaluation.rows, f'{rows_are} row')}", evaluation)]
+    if audit.unseen and audit.unseen.ranking and evaluation.rows_are != "held-out":
+        series.insert(0, Series(audit.unseen.rows, audit.unseen.ranking))
     anchors = {rule.id: f"rule-{number}" for number, rule in enumerate(rules.with_default, 1)}
     page = environment("rulec.audit.report").get_template("report.html.j2", globals=_HELPERS)
     return page.render(
         vars(audit),
-        is_scorecard=isinstance(rules, Scorecard),
+        layout=("points" if rules.deciders else "scorecard") if isinstance(rules, Scorecard) else "rules",
+        series=series,
         verdict=verdict_on(evaluation, rules.schema, audit.unseen),
-        rows_are="training and held-out" if includes_holdout else ROWS_ARE[evaluation.rows_are],
+        rows_are=rows_are,
         findings=entries(audit.review, evaluation, drift, audit.remarks),
         drift=drift,
         untested=[name for name in audit.protected if folded(name) not in tested],

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 from markupsafe import Markup
 
-from rulec.core.clauses import Clause, Comparison
+from rulec.core.clauses import Clause, Comparison, clauses
 from rulec.core.rules import Condition
 from rulec.core.schema import Feature, Kind, Label, Schema, Value
 from rulec.core.spelling import escape, spell_value
+from rulec.core.values import ValueSet
 
 _WORDS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least"}
 _DATE_WORDS = {"<": "before", "<=": "on or before", ">": "after", ">=": "on or after"}
@@ -39,6 +40,14 @@ def _condition(feature: Feature, condition: Condition) -> Markup:
     if condition.values.is_empty:
         return name + Markup(' <span class="warn">passes tests that no value can pass</span>')
     return name + " is " + Markup(" and ").join(_clause(feature, clause) for clause in condition.clauses)
+
+
+def values_text(feature: Feature, values: ValueSet) -> Markup:
+    """For a table's cell, where the column's name stands beside it."""
+    if values.is_everything or values.with_missing(False).is_empty:
+        return Markup("anything" if values.is_everything else "missing")
+    present = Markup(" and ").join(_clause(feature, clause) for clause in clauses(values.with_missing(False)))
+    return present + ", or missing" * values.missing
 
 
 def _clause(feature: Feature, clause: Clause) -> Markup:

@@ -28,7 +28,13 @@ function listed(items) {
   return items.flatMap((parts, at) => (at ? [", ", ...parts] : parts));
 }
 
-function grounds({ rule, reason, totals, rules }) {
+function grounds({ rule, reason, score, total, totals, rules }) {
+  if (score !== undefined) {
+    const points = total === undefined ? "" : ` The points add up to ${total}.`;
+    const because = reason ? [" Reason: ", isolated(reason)] : [];
+    const scored = `, with a score of ${Number((100 * score).toPrecision(6))}%, by rule `;
+    return [scored, link(rule), ".", points, ...because];
+  }
   if (!totals) return [", by rule ", link(rule), ".", ...(reason ? [" ", isolated(reason)] : [])];
   const scores = wording.classes.map((label, at) => [isolated(label), ` ${Number(totals[at].toPrecision(6))}`]);
   const sources = rules.length ? [" The points are those of ", ...listed(rules.map((each) => [link(each)])), "."] : [];

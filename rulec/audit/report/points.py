@@ -1,0 +1,58 @@
+"""A scorecard of points in bands that do not overlap, so that a reader can look a case up in any order."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from markupsafe import Markup
+
+from rulec.audit.report.sentences import tests_text, values_text
+from rulec.core.rules import Condition, Rule, merge
+from rulec.core.scorecard import PointList, Scorecard
+from rulec.core.values import Interval, NumberSet, ValueSet
+
+
+def band_texts(term: PointList, card: Scorecard) -> list[Markup]:
+    """A list that tests several inputs keeps its order, and says so."""
+    names = {condition.feature for rule in term.rules for condition in rule.conditions}
+    if len(names) != 1:
+        tests = [tests_text(rule.conditions, card.schema) for rule in term.rules[:-1]]
+        ordered = [("else if " if at else "if ") + each for at, each in enumerate(tests)]
+        return [*ordered, Markup("otherwise" if tests else "always")]
+    feature, texts = card.schema.by_name[names.pop()], []
+    for values in _decided(term.rules):
+        if values.is_empty:
+            texts.append(Markup("never reached"))
+        elif feature.name == term.id:
+            texts.append(values_text(feature, values))
+        else:
+            texts.append(tests_text([Condition(feature.name, values)], card.schema))
+    return texts
+
+
+def total_texts(card: Scorecard) -> list[str]:
+    """For each band, the whole totals that it decides, between the least and the most that the lists can add up to."""
+    least, most = (sum(end(each.amounts) for each in card.lists) for end in (min, max))
+    possible, texts = NumberSet((Interval(least, most),)), []
+    for values in _decided(card.bands) if len(card.bands) > 1 else [possible]:
+        ends = [(math.ceil(each.first), math.floor(each.last)) for each in (possible & values).intervals]
+        spans = [f"{low:,}" + f" to {high:,}" * (low < high) for low, high in ends if low <= high]
+        texts.append(", ".join(spans) or "never reached")
+    return texts
+
+
+def stated_range(rule: Rule, card: Scorecard) -> tuple[float, float] | None:
+    """The 95% interval of its score. The file states that of its own class, which with more classes says too little."""
+    if rule.stated and rule.outcome == card.ranked:
+        return rule.stated.low, rule.stated.high
+    return (1 - rule.stated.high, 1 - rule.stated.low) if rule.stated and len(card.schema.classes) == 2 else None
+
+
+def _decided(rules: Sequence[Rule]) -> Iterator[ValueSet]:
+    """The values that each rule decides, where all but the default test the same one input."""
+    first, *later = (merge(rule.conditions)[0].values for rule in rules[:-1])
+    yield first
+    left = ~first
+    for values in later:
+        yield left & values
+        left &= ~values
+    yield left
