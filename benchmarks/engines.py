@@ -11,15 +11,21 @@ import warnings
 import rulec
 from tests.support.generate import RandomPolicy
 from tests.support.random_cards import random_card
+from tests.support.ranked import random_points, random_risk_list
 from tests.support.servers import ENGINES, database, lacking
 from tests.support.stored import STORAGES, differences, score_differences
 
 
 def compare(engine, count):
-    """For lists and for scorecards: the rows tried, and those that differ."""
+    """For each kind of file: the rows tried, and those that differ."""
     lists = (rulec.parse(RandomPolicy(seed).text) for seed in range(count))
     cards = map(random_card, range(count))
-    for what, models, check in (("lists", lists, differences), ("scorecards", cards, score_differences)):
+    ranked = (make(seed) for seed in range(count) for make in (random_risk_list, random_points))
+    for what, models, check in (
+        ("lists", lists, differences),
+        ("scorecards", cards, score_differences),
+        ("pairs of ranked files", ranked, differences),
+    ):
         runs = [check(engine, model, storage) for model in models for storage in STORAGES]
         yield what, sum(rows for rows, _ in runs), [row for _, wrong in runs for row in wrong]
 

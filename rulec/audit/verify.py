@@ -5,30 +5,32 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
 from rulec.analysis.probes import probe_rows
+from rulec.audit.point_probes import point_probes
 from rulec.backends.registry import BACKENDS, Backend
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.dialects import DIALECTS, dialect_named
-from rulec.backends.sql.running import checking_query
+from rulec.backends.sql.running import bare_answers, checking_query
 from rulec.backends.sql.writer import SqlOptions, SqlWriter, table_name
-from rulec.backends.trial import Answer, Deployed, Trial, full_answer
+from rulec.backends.trial import Answer, Deployed, Trial, compared_answers
 from rulec.core import limits
 from rulec.core.errors import RulecError, counted, listing, note, warn
 from rulec.core.layout import text_table
 from rulec.core.schema import Kind, Row, plain_row
-from rulec.core.scorecard import Model
+from rulec.core.scorecard import Model, Scorecard
 from rulec.core.spelling import spell_row
 from rulec.data.files import PathLike, read_text
 from rulec.data.reader import Inputs
 from rulec.engines.base import Engine
 from rulec.engines.opening import embedded_engine, open_engine
 from rulec.engines.table_types import fitted_options
-from rulec.evaluate.scoring import answers_of
+from rulec.evaluate.scoring import answers_of, reasons_of
 
 TABLE_ROWS = 100_000
 _SHOWN = 5
@@ -83,7 +85,7 @@ class Cases:
 
     @classmethod
     def probes(cls, rules: Model) -> "Cases":
-        probes = probe_rows(rules)
+        probes = point_probes(rules) if isinstance(rules, Scorecard) and rules.deciders else probe_rows(rules)
         if probes.unknown:
             warn(f"The search for a row that it decides ran out of budget for the rules {listing(probes.unknown)}.")
         return cls(rules, "probe rows", probes.rows)
@@ -98,17 +100,31 @@ class Cases:
         rules, schema = self.rules, self.rules.schema
         table = Inputs.of(rules, [plain_row(row, schema) for row in self.rows]).table()
         answers = answers_of(rules, table)
-        labels = [schema.classes[each] for each in answers.classes]
-        ids = [rule.id for rule in rules.deciders]
-        deciding = [None] * table.rows if answers.deciding is None else [ids[each] for each in answers.deciding]
-        chances = answers.probabilities()[range(table.rows), answers.classes].tolist()
-        return list(map(full_answer, labels, deciding, chances))
+        shares = answers.probabilities()
+        columns: dict[str, list[Any]] = {
+            "prediction": [schema.classes[each] for each in answers.classes],
+            "probability": shares[range(table.rows), answers.classes].tolist(),
+        }
+        if rules.ranked is not None:
+            columns["score"] = shares[:, schema.class_index[rules.ranked]].tolist()
+        if answers.deciding is not None:
+            ids = [rule.id for rule in rules.deciders]
+            columns["rule"] = [ids[each] for each in answers.deciding]
+            if answers.totals is not None:
+                columns["total"] = answers.totals.sum(axis=1).astype(int).tolist()
+                columns["reason"] = reasons_of(rules, table, answers.deciding).tolist()
+        return list(zip(*(columns[name] for name in compared_answers(rules)), strict=True))
 
     def _agrees(self, found: Answer, expected: Answer) -> bool:
         """A scorecard's probability is worked out with exp, whose last digits differ between libraries."""
         if len(found) == len(expected) == 2:
             return found[0] == expected[0] and found[1] is not None and abs(float(found[1]) - expected[1]) < 1e-12
-        return found == expected[: len(found)]
+        # PostgreSQL gives a probability as the decimal that was written.
+        pairs = zip(found, expected, strict=False)
+        return all(
+            (float(one) if isinstance(one, Decimal) and isinstance(other, float) else one) == other
+            for one, other in pairs
+        )
 
     def compare(self, code: str, found: dict[int, Answer]) -> Run:
         """`found` has the answers by row number."""
@@ -220,7 +236,7 @@ def run_on_table(rules: Model, engine: Engine, table: str, options: SqlOptions, 
         # Drivers shorten a 32-bit float on the way.
         double = f"CAST({column} AS {dialect.rows.column_type(Kind.NUMBER)})"
         fetched += [column, double if feature.kind is Kind.NUMBER else "NULL"]
-    expression = (own or writer.expression()).strip().rstrip(";")
+    expression = (own or bare_answers(writer)).strip().rstrip(";")
     rows = engine.fetch(
         f"SELECT {', '.join([*fetched, expression])}\nFROM {table_name(dialect, table)} LIMIT {TABLE_ROWS}"
     )
@@ -234,7 +250,7 @@ def run_on_table(rules: Model, engine: Engine, table: str, options: SqlOptions, 
         for row in rows
     ]
     cases = replace(Cases.of_data(rules, data), name=table)
-    return cases.compare(f"{dialect.name}, expression", {index: row[-1:] for index, row in enumerate(rows)})
+    return cases.compare(f"{dialect.name}, expression", {index: row[len(fetched) :] for index, row in enumerate(rows)})
 
 
 def _as_given(value: Any, double: float | None, kind: Kind, stored: str) -> Any:

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from rulec.backends.render import render
-from rulec.backends.trial import Found, Trial, full_answer
+from rulec.backends.trial import Found, Trial, compared_answers
 from rulec.core.clauses import Clause, Comparison
 from rulec.core.errors import RulecError
 from rulec.core.layout import LINE_WIDTH
 from rulec.core.numbers import format_number
 from rulec.core.rules import Condition
 from rulec.core.schema import Kind, Schema, date_of, plain_row
-from rulec.core.scorecard import FAR, GROUP, Model, Scorecard
+from rulec.core.scorecard import FAR, GROUP, NAMED_INPUTS, Model, Scorecard
 
 _PLAIN_NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)  # So never __proto__, which as a plain key sets the prototype.
 
@@ -22,15 +22,17 @@ _PLAIN_NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)  # So never __proto__, which 
 def to_javascript(rules: Model) -> str:
     schema, features = rules.schema, rules.used_features
     has_long_labels = any(isinstance(label, int) and abs(label) >= 2**53 for label in schema.classes)
+    total = rules.total if isinstance(rules, Scorecard) and rules.deciders else None
     return render(
-        "scorecard.js.j2" if isinstance(rules, Scorecard) else "module.js.j2",
+        "module.js.j2" if not isinstance(rules, Scorecard) else "scorecard.js.j2" if total is None else "points.js.j2",
         rules=rules,
         kinds={feature.kind.value for feature in features},
         inputs=[(_key(each.name), f"read{each.kind.title()}", literal(each.name)) for each in features],
         label=lambda label: literal(label) + "n" * has_long_labels,
         literal=literal,
         variable=_variable,
-        test=partial(_test, schema),
+        test=partial(_test, (rules.decisions or rules).schema, total),
+        named=NAMED_INPUTS,
         group=GROUP,
         far=FAR,
     )
@@ -56,9 +58,11 @@ def _variable(name: str) -> str:
     return f"input.{name}" if _PLAIN_NAME.fullmatch(name) else f"input[{literal(name)}]"
 
 
-def _test(schema: Schema, conditions: tuple[Condition, ...], pad: str) -> str:
+def _test(schema: Schema, total: str | None, conditions: tuple[Condition, ...], pad: str) -> str:
     tests = [
-        _clause(_variable(each.feature), schema.by_name[each.feature].kind, clause)
+        _clause(
+            "total" if each.feature == total else _variable(each.feature), schema.by_name[each.feature].kind, clause
+        )
         for each in conditions
         for clause in each.clauses
     ]
@@ -94,8 +98,11 @@ def run(trial: Trial) -> Iterator[Found]:
     rows = (plain_row(row, rules.schema) for row in trial.rows)
     # Python writes NaN and the infinities as JavaScript does.
     values = json.dumps([[row[name] for name in names] for row in rows], default=str)
-    program = render("trial.js.j2", module=to_javascript(rules), names=json.dumps(names), rows=values)
+    compared = json.dumps(compared_answers(rules))
+    program = render(
+        "trial.js.j2", module=to_javascript(rules), names=json.dumps(names), rows=values, compared=compared
+    )
     done = subprocess.run(["node", "--input-type=module"], input=program, capture_output=True, encoding="utf-8")
     if done.returncode:
         raise RulecError(f"Node cannot run the JavaScript: {done.stderr.strip()[-500:]}")
-    yield "JavaScript", {index: full_answer(*answer) for index, answer in enumerate(json.loads(done.stdout))}
+    yield "JavaScript", {index: tuple(answer) for index, answer in enumerate(json.loads(done.stdout))}

@@ -9,18 +9,19 @@ from typing import Any
 
 from rulec.analysis import nesting
 from rulec.backends.render import render
-from rulec.backends.trial import Answer, Found, Trial, full_answer
+from rulec.backends.trial import Answer, Found, Trial, compared_answers
 from rulec.core.clauses import Clause, Comparison
 from rulec.core.errors import RulecError
 from rulec.core.layout import LINE_WIDTH
 from rulec.core.numbers import format_number
-from rulec.core.rules import Condition, Expected, Rule
+from rulec.core.rules import Condition, Expected, Rule, RuleList
 from rulec.core.schema import Feature, Kind, Label, Schema, Value, date_of, plain_row
-from rulec.core.scorecard import FAR, GROUP, Model, Normal, Scorecard
+from rulec.core.scorecard import FAR, GROUP, NAMED_INPUTS, Model, Normal, PointList, Scorecard
 from rulec.core.spelling import quoted
 
 # The names that `decide` uses for itself.
 _TAKEN = frozenset({"row", "date", "isnan", "float", "decide", "DECISIONS", "TypeError"})
+_TAKEN_BY_POINTS = _TAKEN | {"awards", "total", "sum", "list", "Award", "Decision"}
 _TYPES = {Kind.NUMBER: "float", Kind.TEXT: "str | None", Kind.BOOLEAN: "bool | None", Kind.DATE: "date | None",
           Kind.ANY: "object"}  # fmt: skip
 _DEPTH = 40  # Python takes 100 levels of indentation.
@@ -40,18 +41,36 @@ def literal(value: Value | Label | None, kind: Kind = Kind.ANY) -> str:
 
 def to_python(rules: Model, *, nested: bool = False) -> str:
     features, classes = rules.used_features, rules.schema.classes
-    variables, kinds = _variables(features), {feature.kind.value for feature in features}
+    taken = _TAKEN_BY_POINTS if isinstance(rules, Scorecard) and rules.deciders else _TAKEN
+    variables, kinds = _variables(features, taken), {feature.kind.value for feature in features}
     from_math = ["isnan", "nan"] * ("number" in kinds)
     fill = partial(
         render,
         target=literal(rules.schema.target),
         label_type=type(classes[0]).__name__,
         classes=_tuple([literal(label) for label in classes]),
+        ranked=None if rules.ranked is None else literal(rules.ranked),
         kinds=kinds,
         from_math=from_math,
         inputs=[(variables[feature.name], feature.kind.value, literal(feature.name)) for feature in features],
         test=partial(_test, rules.schema, variables),
     )
+    if isinstance(rules, Scorecard) and rules.decisions:
+        tests_missing = any(
+            "isnan" in _test(rules.decisions.schema, {rules.total: "total"}, band.conditions, "")
+            for band in rules.bands
+        )
+        return fill(
+            "points.py.j2",
+            from_math=from_math or ["isnan"] * tests_missing,
+            test=partial(_test, rules.decisions.schema, variables | {rules.total: "total"}),
+            root=_branches(rules.decisions, nested),
+            results=[
+                _points_decision(rule, classes, at >= len(rules.knock_outs)) for at, rule in enumerate(rules.deciders)
+            ],
+            named=NAMED_INPUTS,
+            **_terms(rules, variables, nested),
+        )
     if isinstance(rules, Scorecard):
         from_math = ["exp"] * (rules.link == "softmax") + from_math
         return fill("scorecard.py.j2", from_math=from_math, **_terms(rules, variables, nested))
@@ -69,8 +88,17 @@ def to_python(rules: Model, *, nested: bool = False) -> str:
         decisions=[_decision(rule, classes) for rule in rules.with_default],
         results=[f"DECISIONS[{literal(rule.id)}]" for rule in rules.with_default],
         nest=nested,
-        root=nesting.nested(rules, _DEPTH) if nested else nesting.flat(rules),
+        root=_branches(rules, nested),
     )
+
+
+def _branches(rules: RuleList, nested: bool) -> nesting.Block:
+    return nesting.nested(rules, _DEPTH) if nested else nesting.flat(rules)
+
+
+def _awards(term: PointList) -> list[str]:
+    pairs = zip(term.amounts, term.costs, strict=True)
+    return [f"Award({amount}, cost={cost}, name={literal(name)})" for amount, (cost, name) in pairs]
 
 
 def _terms(card: Scorecard, variables: dict[str, str], nested: bool) -> dict[str, object]:
@@ -83,8 +111,8 @@ def _terms(card: Scorecard, variables: dict[str, str], nested: bool) -> dict[str
         used = [(variables[each.name], _TYPES[each.kind]) for each in rules.used_features]
         calls.append(f"_list_{number}({', '.join(name for name, _ in used)})")
         signature = f"_list_{number}({', '.join(map(': '.join, used))})"
-        root = nesting.nested(rules, _DEPTH) if nested else nesting.flat(rules)
-        lists.append((signature, literal(term.id), root, list(map(repr, term.points))))
+        results = _awards(term) if card.link == "points" else list(map(repr, term.points))
+        lists.append((signature, literal(term.id), _branches(rules, nested), results))
     precedence = tuple(card.precedence)
     return {"calls": calls, "lists": lists, "precedence": precedence, "link": card.link, "group": GROUP, "far": FAR}
 
@@ -93,13 +121,23 @@ def _tuple(items: list[str]) -> str:
     return f"({', '.join(items)}{',' * (len(items) == 1)})"
 
 
-def _decision(rule: Rule, classes: tuple[Label, ...]) -> tuple[str, str, Expected | None]:
+def _arguments(rule: Rule, classes: tuple[Label, ...], reason: str) -> str:
     arguments = [literal(rule.outcome), literal(rule.id), _tuple([repr(each) for each in rule.probabilities(classes)])]
-    return literal(rule.id), ", ".join(arguments + [literal(rule.reason)] * (rule.reason is not None)), rule.stated
+    further = [reason, f"score={rule.score.value!r}"] if rule.score else [reason] * (rule.reason is not None)
+    return ", ".join(arguments + further)
 
 
-def _variables(features: tuple[Feature, ...]) -> dict[str, str]:
-    taken, variables = set(_TAKEN), {}
+def _decision(rule: Rule, classes: tuple[Label, ...]) -> tuple[str, str, Expected | None]:
+    return literal(rule.id), _arguments(rule, classes, literal(rule.reason)), rule.stated
+
+
+def _points_decision(rule: Rule, classes: tuple[Label, ...], is_band: bool) -> str:
+    reason = "_reason(awards)" if is_band and rule.reason is None else literal(rule.reason)
+    return f"Decision({_arguments(rule, classes, reason)}, total=total)" + f"  # {rule.stated}" * bool(rule.stated)
+
+
+def _variables(features: tuple[Feature, ...], reserved: frozenset[str]) -> dict[str, str]:
+    taken, variables = set(reserved), {}
     for feature in features:
         # Python normalises identifiers, so two spellings that differ only before that are one variable.
         stem = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", feature.name)).strip("_")
@@ -154,12 +192,16 @@ def run(trial: Trial) -> Iterator[Found]:
         module: dict[str, Any] = {"__name__": "emitted"}
         try:
             exec(compile(source, name, "exec"), module)
-            found = [(module["predict"](row),) if own else _answer(module, row) for row in rows]
+            # A deployed module needs only predict. One that was emitted for a ranked file is asked for its score too.
+            is_whole = not own or (rules.ranked is not None and {"decide", "CLASSES"} <= module.keys())
+            names = compared_answers(rules)
+            found = [_answer(module, row, names) if is_whole else (module["predict"](row),) for row in rows]
         except Exception as error:
             raise RulecError(f"Cannot run predict(row) of {name}: {type(error).__name__}: {error}") from None
         yield name, dict(enumerate(found))
 
 
-def _answer(module: dict[str, Any], row: object) -> Answer:
+def _answer(module: dict[str, Any], row: object, names: tuple[str, ...]) -> Answer:
     label, decision = module["predict"](row), module["decide"](row)
-    return full_answer(label, getattr(decision, "rule", None), decision.probabilities[module["CLASSES"].index(label)])
+    own = {"prediction": label, "probability": decision.probabilities[module["CLASSES"].index(label)]}
+    return tuple(own[name] if name in own else getattr(decision, name, None) for name in names)

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from rulec.backends.trial import Found, Trial
-from rulec.core.scorecard import Model, only_list
+from rulec.core.scorecard import Model, with_deciders
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,10 @@ class Backend:
     program: str | None = None  # What has to be installed for the runner.
     can_nest: bool = False
     is_for_database: bool = False  # It is rendered in a dialect, and run on an engine.
-    takes_scorecards: bool = True
+    needs_deciders: bool = False  # Of scorecards, it takes only those of points.
 
     def render(self, rules: Model, **options: Any) -> str:
-        accepted = rules if self.takes_scorecards else only_list(rules, self.title)
+        accepted = with_deciders(rules, self.title) if self.needs_deciders else rules
         text: str = resolve_name(f"{__package__}.{self.renderer}")(accepted, **options)
         return text
 
@@ -38,6 +38,6 @@ BACKENDS = {
         Backend("python", "Python", "python:to_python", "python:run", can_nest=True),
         Backend("javascript", "JavaScript", "javascript:to_javascript", "javascript:run", program="node"),
         Backend("sql", "SQL", "sql.writer:to_sql", "sql.running:run", can_nest=True, is_for_database=True),
-        Backend("markdown", "a table of rules", "tables:to_markdown", takes_scorecards=False),
+        Backend("markdown", "a table of rules", "tables:to_markdown", needs_deciders=True),
     )
 }

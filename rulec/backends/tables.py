@@ -1,18 +1,33 @@
 """The rules as a table for people."""
 
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
+from rulec.backends.bands import whole_bands
 from rulec.backends.render import render
 from rulec.core.estimate import ESTIMATE_CAVEAT
 from rulec.core.layout import percent, percent_range
-from rulec.core.rules import Rule, RuleList
+from rulec.core.numbers import format_number
+from rulec.core.rules import Rule
+from rulec.core.scorecard import Model, Scorecard
 from rulec.core.spelling import spell_clauses, spell_name, spell_value
 
 # What Markdown would act on. An underscore within a word, and a sign before a space or =, are safe.
 _MARKUP = re.compile(r"[\\`*\[\]|&~$@]|<(?![ =])|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
 
 
-def _cells(rule: Rule, rules: RuleList) -> list[str]:
+class RuleTable(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+    caption: str
+
+
+def _tests(rule: Rule, rules: Model) -> str:
+    return " AND ".join(spell_clauses(rule.conditions, rules.schema)) or "otherwise"
+
+
+def _cells(rule: Rule, tests: str) -> list[str]:
     is_stale = rule.statistics is not None and rule.support is None
     figures = ["-" if rule.support is None else f"{round(rule.support, 1):,.12g}", percent(rule.estimate)]
     if rule.stated:
@@ -20,33 +35,71 @@ def _cells(rule: Rule, rules: RuleList) -> list[str]:
     else:
         stated = ["stale" if rule.statistics and rule.statistics.expected else "-"] * 2
     figures = [*stated, *(["stale"] * 2 if is_stale else figures)]
-    tests = " AND ".join(spell_clauses(rule.conditions, rules.schema)) or "otherwise"
-    return [rule.id, tests, spell_value(rule.outcome), *figures, rule.reason or ""]
+    score = format_number(rule.score.value) if rule.score else ""
+    return [rule.id, tests, spell_value(rule.outcome), score, *figures, rule.reason or ""]
 
 
-def rule_table(rules: RuleList) -> tuple[list[str], list[list[str]], str]:
-    """The header, the rows and the caption. A column with nothing to say is left out."""
-    header = ["rule", "if", spell_name(rules.schema.target)]
-    header += ["probability", "95% interval", "support", "estimate", "because"]
-    rows = [_cells(rule, rules) for rule in rules.with_default]
+def _trimmed(header: list[str], rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
+    """After the first three, a column with nothing to say is left out."""
     shown = [index for index in range(len(header)) if index < 3 or any(row[index] not in ("", "-") for row in rows)]
-    caption = "The first rule that holds decides."
-    if 3 in shown:
+    return [header[index] for index in shown], [[row[index] for index in shown] for row in rows]
+
+
+def _deciders(rules: Model, tested: str, listed: Sequence[tuple[Rule, str]], caption: str) -> RuleTable:
+    header = ["rule", tested, spell_name(rules.schema.target)]
+    header += ["score", "probability", "95% interval", "support", "estimate", "because"]
+    header, rows = _trimmed(header, [_cells(*each) for each in listed])
+    if rules.ranked is not None:
+        caption += f" The score is the probability of {spell_value(rules.ranked)}."
+    if "probability" in header[3:]:
         caption += " The probability is the share of its class to expect among new rows that a rule decides."
-    if 5 in shown:
+    if "support" in header[3:]:
         origin = rules.provenance.counted_rows if rules.provenance else "unknown rows"
         caption += f" Support and estimate (a pessimistic accuracy) come from {origin}."
         caption += f" {ESTIMATE_CAVEAT}"
-    return [header[index] for index in shown], [[row[index] for index in shown] for row in rows], caption
+    return RuleTable(header, rows, caption)
 
 
-def to_html_table(rules: RuleList) -> str:
-    header, rows, caption = rule_table(rules)
-    return render("table.html.j2", header=header, rows=rows[:200], more=max(len(rows) - 200, 0), caption=caption)
+def _points_tables(card: Scorecard) -> list[RuleTable]:
+    tables = []
+    if card.knock_outs:
+        listed = [(rule, _tests(rule, card)) for rule in card.knock_outs]
+        tables.append(
+            _deciders(card, "if", listed, "The first of these rules that holds decides, whatever the points.")
+        )
+    awards = [
+        ["" if at else term.id, _tests(rule, card), str(term.amounts[at]), rule.reason or ""]
+        for term in card.lists
+        for at, rule in enumerate(term.rules)
+    ]
+    if awards:
+        caption = "For each input, take the points of the first band that holds, and add them up."
+        tables.append(RuleTable(*_trimmed(["input", "band", "points", "because"], awards), caption))
+    spans: list[list[str]] = [[] for _ in card.bands]
+    for first, last, band in whole_bands(card):
+        spans[band].append(str(first) if first == last else f"{first} to {last}")
+    listed = [(band, ", ".join(each) or "never") for band, each in zip(card.bands, spans, strict=True)]
+    return [*tables, _deciders(card, "total", listed, "The total of the points decides.")]
 
 
-def to_markdown(rules: RuleList) -> str:
-    header, rows, caption = rule_table(rules)
-    escaped = [[_MARKUP.sub(r"\\\g<0>", " ".join(cell.splitlines())) for cell in row] for row in (header, *rows)]
-    lines = [f"| {' | '.join(row)} |" for row in (escaped[0], ["---"] * len(header), *escaped[1:])]
-    return "\n".join([*lines, "", caption, ""])
+def rule_tables(rules: Model) -> list[RuleTable]:
+    if isinstance(rules, Scorecard):
+        return _points_tables(rules)
+    listed = [(rule, _tests(rule, rules)) for rule in rules.deciders]
+    return [_deciders(rules, "if", listed, "The first rule that holds decides.")]
+
+
+def to_html_table(rules: Model) -> str:
+    return render("table.html.j2", tables=rule_tables(rules), most=200)
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.splitlines()))
+
+
+def to_markdown(rules: Model) -> str:
+    lines = []
+    for header, rows, caption in rule_tables(rules):
+        cells = [list(map(_escaped, row)) for row in (header, ["---"] * len(header), *rows)]
+        lines += [*(f"| {' | '.join(row)} |" for row in cells), "", _escaped(caption), ""]
+    return "\n".join(lines)

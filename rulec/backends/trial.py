@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from rulec.core.schema import Feature, Row
-from rulec.core.scorecard import Model
+from rulec.core.scorecard import Model, Scorecard
 
 if TYPE_CHECKING:
     from rulec.backends.sql.dialect import Dialect
 
-# The prediction and, where the code gives them, the deciding rule and the prediction's probability.
+# The first of the `compared_answers`, or as many of them as the code gives.
 Answer = tuple[Any, ...]
 Found = tuple[str, dict[int, Answer]]  # The name of a form of the code, and its answers by row number.
 
@@ -41,5 +41,9 @@ class Trial:
     engine: Connection | None = None
 
 
-def full_answer(label: Any, rule: str | None, probability: float) -> Answer:
-    return (label, probability) if rule is None else (label, rule, probability)
+def compared_answers(rules: Model) -> tuple[str, ...]:
+    """What is held against the evaluator. A query's answers start with these, in this order."""
+    if not rules.deciders:
+        return "prediction", "probability"
+    further = ("score",) * (rules.ranked is not None) + ("total", "reason") * isinstance(rules, Scorecard)
+    return "prediction", "rule", "probability", *further

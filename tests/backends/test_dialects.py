@@ -14,6 +14,7 @@ from rulec.engines.mysql_url import connection_settings
 from rulec.engines.opening import open_engine
 from tests.support.generate import RandomPolicy
 from tests.support.random_cards import random_card
+from tests.support.ranked import random_points
 from tests.support.servers import ON_REQUEST
 from tests.support.stored import differences, execute, store
 
@@ -59,7 +60,8 @@ def labels(engine, sql):
 @pytest.mark.parametrize("name", ["trino", "zetasql", "mysql8"])
 def test_verify_and_its_script_pass_on_further_engines(started, name):
     engine = started(name)
-    for rules in (rulec.parse(RandomPolicy(1).text), random_card(1), long_list("probes > {0} AND source > 1", 2)):
+    named_like_aliases = long_list("probes > {0} AND source > 1", 2)
+    for rules in (rulec.parse(RandomPolicy(1).text), random_card(1), random_points(0), named_like_aliases):
         cases = verifying.Cases.probes(rules._model)
         assert [run.differences for run in cases.run(BACKENDS["sql"], engine=engine)] == [0, 0, 0]
         assert engine.fetch(verifying.script([cases], engine.dialect, None)) == []

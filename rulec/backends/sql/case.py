@@ -69,4 +69,11 @@ def answer_of(rule: Rule, what: str, schema: Schema, dialect: Dialect) -> str:
     probability = rule.confidence(schema)
     answers = {"prediction": rule.outcome, "rule": rule.id, "probability": probability, "reason": rule.reason}
     value = rule.score.value if what == "score" and rule.score else answers[what]
-    return dialect.literal(value, Kind.NUMBER if what in ("probability", "score") else Kind.ANY)
+    if what not in ("probability", "score"):
+        return dialect.literal(value)
+    number = dialect.literal(value, Kind.NUMBER)
+    return dialect.scores.double.format(number) if rule.score else number
+
+
+def noted(note: str, rule: Rule) -> str:
+    return f"{note}, {rule.stated}" if rule.stated else note

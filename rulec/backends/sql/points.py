@@ -1,13 +1,13 @@
 """A points scorecard's total, answers and reason as SQL."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 from rulec.backends.bands import whole_bands
 from rulec.backends.sql.case import CaseWriter, answer_of
 from rulec.backends.sql.scores import TermWriter, grouped_sum
 from rulec.core.rules import RuleList
-from rulec.core.scorecard import NAMED_INPUTS, Scorecard
+from rulec.core.scorecard import Scorecard
 
 _MOST_LISTED_TOTALS = 500
 _MOST_ARGUMENTS = 100  # SQLite and Trino take 127.
@@ -75,10 +75,7 @@ class PointsWriter(TermWriter):
     def _greatest(self, values: Sequence[str]) -> str:
         return self.syntax.greatest_of(values) if len(values) > 1 else values[0]
 
-    def top_columns(self, claim: Callable[[str], str]) -> list[str]:
-        return [claim(f"cause_{place}") for place in range(1, min(NAMED_INPUTS, len(self.lists)) + 1)]
-
-    def reason(self, tops: Sequence[str]) -> str:
+    def joined_names(self, tops: Sequence[str]) -> str:
         """`tops` hold the highest ranks, in order."""
         literal, parts = self.dialect.literal, []
         for place, top in enumerate(tops):
@@ -86,4 +83,4 @@ class PointsWriter(TermWriter):
                 f"WHEN {rank} THEN {literal(', ' * bool(place) + name)}" for (*_, name), rank in self.ranks.items()
             )
             parts.append("\n      ".join([f"CASE {top}", *whens, f"ELSE {literal('')} END"]))
-        return f"CASE WHEN {tops[0]} > 0 THEN {self.syntax.joined(parts)} END"
+        return self.syntax.joined(parts)

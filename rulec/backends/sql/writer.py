@@ -2,28 +2,27 @@
 
 import csv
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from rulec.backends.render import render
-from rulec.backends.sql.case import CaseWriter, answer_of
+from rulec.backends.sql.case import CaseWriter, answer_of, noted
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.limits import planned_expressions
+from rulec.backends.sql.points import PointsWriter
 from rulec.backends.sql.scores import ScoreWriter
+from rulec.backends.sql.stages import STAGES, deciding_stages, points_stages, scoring_stages
+from rulec.backends.trial import compared_answers
 from rulec.core.errors import RulecError, require_choice, shown, suggest
 from rulec.core.naming import free_name
-from rulec.core.rules import Rule, RuleList
+from rulec.core.rules import RuleList
 from rulec.core.scorecard import Model, Scorecard, only_list
 
 FORMS = ("expression", "select", "view", "dbt-model", "dbt-macro")
-ANSWERS: tuple[str, ...] = ("prediction", "rule", "probability", "reason")
-_SCORE_ANSWERS = ("prediction", "probability")
-_MOST_NUMBERED = 800  # Engines cap the columns of a query at 1,024 or more.
-_Stage = tuple[str, list[str], str, str]  # A common table's name, columns, source and ending.
+ANSWERS: tuple[str, ...] = ("prediction", "rule", "probability", "score", "total", "reason")
 _SMALLER = "Use --form select, which writes each guard once, or declare the columns' types, or keep fewer rules."
 _FEWER = "Keep fewer rules, as with `rulec prune --max-rules`."
-_STAGES = ("rulec_inputs", "rulec_decided", "rulec_lists", "rulec_scores")
 # No name or literal holds NUL, so it can mark a place while the text around it is escaped.
 _MARK = "\0"
 
@@ -133,9 +132,6 @@ class SqlWriter:
             for name, column in self.columns.items()
         }
 
-    def _answers(self, rules: RuleList, what: str) -> list[str]:
-        return [answer_of(rule, what, rules.schema, self.dialect) for rule in rules.with_default]
-
     def _expression_alias(self) -> str | None:
         """The table's own name serves, where it would hide a column."""
         dialect, options = self.dialect, self.options
@@ -144,37 +140,56 @@ class SqlWriter:
         table = _parts(options.table)[-1]
         return table if dialect.folded(table) in map(dialect.folded, self.columns.values()) else None
 
-    def expression(self) -> str:
-        rules, what, nest = self.rules, self.options.returns, self.options.nested
+    def expression(self, what: str | None = None) -> str:
+        rules, what, nest = self.rules, what or self.options.returns, self.options.nested
+        if what == "score" and rules.ranked is None:
+            raise RulecError(
+                "These rules rank no class, so they have no score. Learn them with --rank CLASS, or give --returns "
+                "probability."
+            )
+        if what == "total" and not (isinstance(rules, Scorecard) and rules.deciders):
+            raise RulecError("Only a points scorecard has a total. Give --returns prediction or probability.")
         writer = CaseWriter(self.dialect, rules.schema, self._guarded(self._expression_alias()))
-        if isinstance(rules, Scorecard) and what in _SCORE_ANSWERS:
+        if isinstance(rules, Scorecard) and rules.deciders:
+            sql = PointsWriter(rules, writer, nest=nest).expression(what)
+        elif isinstance(rules, Scorecard) and what in compared_answers(rules):
             sql = ScoreWriter(rules, writer, nest=nest).expression(what)
         else:
             rules = only_list(rules, f"--returns {what}")
             sql = writer.case(
-                rules, self._answers(rules, what), [_noted(rule.id, rule) for rule in rules.with_default], nest=nest
+                rules,
+                [answer_of(rule, what, rules.schema, self.dialect) for rule in rules.with_default],
+                [noted(rule.id, rule) for rule in rules.with_default],
+                nest=nest,
             )
+        if re.fullmatch(r"[-\d.e+()]+", sql) and what in ("score", "total"):
+            sql = f"CASE WHEN 1 = 1 THEN {sql} END"  # To ORDER BY, a bare number is a column's position.
         return self.dialect.require_size(sql, _SMALLER, self.dialect.expression_sizes)
 
     def select(self, source: str) -> str:
         dialect, rules, alias = self.dialect, self.rules, self.options.alias or "source"
         quote = dialect.identifier
-        taken: set[str] = set(_STAGES if dialect.table_hides_column else ())
+        taken: set[str] = set(STAGES if dialect.table_hides_column else ())
         guarded = {name: self._claim(column, taken) for name, column in self.columns.items()}
         inputs = [f"{value} AS {guarded[name]}" for name, value in self._guarded(alias).items()]
-        has_reasons = any(rule.reason is not None for rule in rules.deciders)
-        answers = ANSWERS if has_reasons else ANSWERS[:-1] if rules.deciders else _SCORE_ANSWERS
+        answers = compared_answers(rules)
+        if isinstance(rules, RuleList) and any(rule.reason is not None for rule in rules.deciders):
+            answers += ("reason",)
         keep = [self.options.keep] if isinstance(self.options.keep, str) else self.options.keep
         written, kept = set(answers), {}
         for number, column in enumerate(dict.fromkeys(keep or self.columns.values()), 1):
-            inner = self._claim(f"kept_{number}" if dialect.folded(column) in taken else column, taken)
+            inner = self._claim(f"kept_{number}" if dialect.folded(column) in {*taken, *answers} else column, taken)
             inputs.append(f"{quote(alias)}.{quote(column)} AS {inner}")
             kept[inner] = self._claim(column, written, "_input")
         writer, claim = CaseWriter(dialect, rules.schema, guarded), partial(self._claim, taken=taken | written)
-        if isinstance(rules, Scorecard):
-            later, values = self._scoring(rules, writer, list(kept), claim)
+        if isinstance(rules, Scorecard) and rules.deciders:
+            later, values = points_stages(PointsWriter(rules, writer, nest=self.options.nested), list(kept), claim)
+        elif isinstance(rules, Scorecard):
+            later, values = scoring_stages(ScoreWriter(rules, writer, nest=self.options.nested), list(kept), claim)
         else:
-            later, values = self._deciding(rules, writer, list(kept), claim("rule_number"), answers)
+            later, values = deciding_stages(
+                rules, writer, list(kept), claim("rule_number"), answers, self.options.nested
+            )
         query = render(
             "select.sql.j2",
             stages=[("rulec_inputs", inputs or ["1 AS one"], f"{source} AS {quote(alias)}", ""), *later],
@@ -185,37 +200,8 @@ class SqlWriter:
                 dialect.require_size(sql, _FEWER, dialect.expression_sizes)
         return dialect.require_size(query.rstrip(), _FEWER)
 
-    def _deciding(
-        self, rules: RuleList, writer: CaseWriter, kept: list[str], number: str, answers: Sequence[str]
-    ) -> tuple[list[_Stage], list[str]]:
-        """The CASE gives the deciding rule's number, so that it is written once however many answers there are."""
-        numbers = [str(each) for each in range(1, len(rules.with_default) + 1)]
-        notes = [_noted(f"{rule.id}: {rule.outcome}", rule) for rule in rules.with_default]
-        case = writer.case(rules, numbers, notes, nest=self.options.nested, pad="    ")
-        whens = (map("\n    WHEN {} THEN {}".format, numbers, self._answers(rules, what)) for what in answers)
-        values = [f"CASE {number}{''.join(each)}\n  END" for each in whens]
-        return [("rulec_decided", [*kept, f"{case} AS {number}"], "rulec_inputs", "")], values
-
-    def _scoring(
-        self, card: Scorecard, writer: CaseWriter, kept: list[str], claim: Callable[[str], str]
-    ) -> tuple[list[_Stage], list[str]]:
-        """A list that awards points to several classes is gone through once, for its rule's number."""
-        scores = ScoreWriter(card, writer, nest=self.options.nested)
-        shared = [each for each in card.lists if len(each.by_class) > 1 and len(each.rules) > 1][:_MOST_NUMBERED]
-        numbered = {each.id: claim(f"rule_{at}") for at, each in enumerate(shared, 1)}
-        numbers = [f"{scores.rule_number(each)} AS {numbered[each.id]}" for each in shared]
-        names = [claim(f"total_{at}") for at in range(1, len(card.schema.classes) + 1)]
-        totals = list(map(" AS ".join, zip(scores.totals(numbered), names, strict=True)))
-        stages = [("rulec_lists", ["rulec_inputs.*", *numbers], "rulec_inputs", scores.syntax.fence)] * bool(shared)
-        stages.append(("rulec_scores", kept + totals, "rulec_lists" if shared else "rulec_inputs", scores.syntax.fence))
-        return stages, [scores.answer(what, names) for what in _SCORE_ANSWERS]
-
     def _claim(self, name: str, taken: set[str], suffix: str = "_") -> str:
         """The quoted name, lengthened until no other column has it."""
         name = free_name(name, suffix, lambda each: self.dialect.folded(each) in taken)
         taken.add(self.dialect.folded(name))
         return self.dialect.identifier(name)
-
-
-def _noted(note: str, rule: Rule) -> str:
-    return f"{note}, {rule.stated}" if rule.stated else note
