@@ -24,7 +24,7 @@ class Series:
         return [(0, 0), (self.ranking.event_rate, 1), (1, 1)]
 
     @property
-    def calibration(self) -> list[tuple[float, float, float, float]]:
+    def calibration(self) -> list[tuple[float, ...]]:
         """Each score, the rate that was found there, and the ends of its 95% interval."""
         gains = self.ranking.gains
         return [(each.score, each.rate, *(exact_interval(each.events, each.rows) or (0, 1))) for each in gains]
