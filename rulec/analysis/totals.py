@@ -15,7 +15,7 @@ from rulec.core.rules import Rule
 from rulec.core.scorecard import Model, Scorecard
 from rulec.core.values import NumberSet
 
-_STEPS_PER_BOX = 4  # A step here is so much cheaper than one of the region search, whose budget it shares.
+_STEPS_PER_BOX = 2  # The budget is given in boxes of the region search.
 _BASE = 1 << 48  # Several sums travel as the digits of one integer. No total comes near half of this.
 
 Price = Callable[[str, int], float]  # Of an input's value lying in a mask.

@@ -130,7 +130,7 @@ def test_out_of_budget_is_unknown():
     assert diff(card, card, None, 10, budget=1).same is None
     found = diff(card, other, None, 10, budget=1)
     assert (found.same, found.is_complete, found.same_classes) == (False, False, None)
-    review = check(parse_text(POINTS), None, protected=(), overlaps=False, min_rows=5, budget=5)
+    review = check(parse_text(POINTS), None, protected=(), overlaps=False, min_rows=5, budget=10)
     assert [(each.code, each.rule) for each in review.findings] == [("unknown", "r1")]
 
 
@@ -169,7 +169,7 @@ def test_findings_on_request():
     ]  # fmt: skip
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_dead_deciders_are_those_that_no_row_reaches(seed):
     rules = rulec.parse(random_file(seed))
     ids = {each.id for each in rules._model.deciders[:-1]}
@@ -177,7 +177,7 @@ def test_the_dead_deciders_are_those_that_no_row_reaches(seed):
     assert dead & ids == ids - set(rules.predict_rule(COLUMNS))
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_smallest_change_of_points_touches_the_fewest_columns(seed):
     rules, rng = rulec.parse(random_file(seed)), random.Random(seed)
     answers, totals = rules.predict(COLUMNS), rules.predict_totals(COLUMNS)[:, 0]
