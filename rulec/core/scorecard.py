@@ -77,7 +77,8 @@ class PointList:
     def costs(self) -> list[tuple[int, str]]:
         """For each rule, what it adds beyond the least that the list can, and how a reason names it."""
         least = min(self.amounts)
-        return [(each - least, rule.reason or self.id) for each, rule in zip(self.amounts, self.rules, strict=True)]
+        names = (rule.reason or self.id or rule.id for rule in self.rules)
+        return [(each - least, name) for each, name in zip(self.amounts, names, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,8 @@ class Statements:
         if len(ranks) > 1:
             raise Mistake(ranks[1], "a file ranks one class", "Keep one RANK line.")
         self.ranked = self.label(tokens(ranks[0])[0]) if ranks else None
+        if ranks and len(self.schema.classes) < 2:
+            raise Mistake(ranks[0], "ranking needs two classes", "List them, as in TARGET risk IN (bad, good).")
 
     def each(self, count: int, lower: Callable[[int], Lowered]) -> list[Lowered]:
         """Goes on after a mistake, so that one run reports them all."""

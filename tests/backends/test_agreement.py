@@ -12,6 +12,7 @@ import pytest
 import rulec
 from tests.conftest import LOAN_POLICY
 from tests.support.generate import ODD_NAMES, ODD_TEXT, RandomPolicy
+from tests.support.ranked import random_points, random_risk_list
 from tests.support.running import answers, python_module
 
 
@@ -85,5 +86,7 @@ def test_the_python_is_strictly_typed_and_imports_only_the_standard_library(tmp_
         (tmp_path / f"policy{seed}.py").write_text(source, encoding="utf-8")
         imported = {node.module.split(".")[0] for node in ast.walk(ast.parse(source)) if hasattr(node, "module")}
         assert imported <= sys.stdlib_module_names
+        (tmp_path / f"points{seed}.py").write_text(random_points(seed).to_python(nested=seed % 2), encoding="utf-8")
+    (tmp_path / "risk.py").write_text(random_risk_list(0).to_python(), encoding="utf-8")
     checked = subprocess.run([sys.executable, "-m", "mypy", "--strict", "."], cwd=tmp_path, capture_output=True)
     assert checked.returncode == 0, checked.stdout.decode()

@@ -17,6 +17,7 @@ from tests.support.generate import RandomPolicy
 from tests.support.random_cards import random_card
 from tests.support.ranked import POINTS, RISK_LIST, random_points, random_risk_list
 from tests.support.running import python_module, run_sqlite
+from tests.support.servers import ENGINES
 from tests.support.stored import store
 
 ROWS = [
@@ -42,18 +43,17 @@ def test_python_javascript_and_sqlite_agree(engines, make, seed):
         assert_agrees(verifying.Cases(rules, "rows", rows), backend, engines("sqlite"))
 
 
-def test_on_real_engines(engine):
-    """Spark is slow to start a query, and a risk list's SQL is that of any list."""
-    for rules in [random_points(0), random_points(7), random_risk_list(2)][
-        : 1 if engine.dialect.name == "spark" else 3
-    ]:
+@pytest.mark.parametrize("name", [each for each in ENGINES if each not in ("sqlite", "spark")])
+def test_on_real_engines(engines, name):
+    """Spark plans too slowly for these. It gets the next test, and benchmarks/engines.py."""
+    for rules in (random_points(7), random_risk_list(5)):
         cases = verifying.Cases.probes(rules._model)
-        assert_agrees(verifying.Cases(cases.rules, "rows", cases.rows[:40]), "sql", engine)
+        assert_agrees(verifying.Cases(cases.rules, "rows", cases.rows[:40]), "sql", engines(name))
 
 
 def test_a_query_keeps_columns_named_like_its_answers(engine):
     rules = rulec.parse(POINTS)
-    kinds = {"age": "double", "debt": "double", "home": "text", "score": "small", "total": "small"}
+    kinds = {"age": "small", "debt": "small", "home": "text", "score": "small", "total": "small"}
     store(engine, "t", kinds, [row | {"score": 7, "total": 9} for row in ROWS])
     query = rules.to_sql(engine.dialect.name, form="select", table="t", keep=["n", "score", "total"])
     assert [tuple(row[1:]) for row in sorted(engine.fetch(query))] == [
@@ -81,7 +81,7 @@ def test_the_sum_is_written_once(dialect):
 
 @pytest.mark.parametrize("dialect", NOT_RUN)
 def test_the_other_dialects_parse(dialect):
-    rules = random_points(0)
+    rules = rulec.parse(POINTS)
     script = verifying.script([verifying.Cases.probes(rules._model)], DIALECTS[dialect], None)
     for sql in (script, rules.to_sql(dialect, form="view", table="t")):
         assert sqlglot.parse_one(sql, NOT_RUN[dialect]).find(sqlglot.exp.Select)
@@ -97,6 +97,15 @@ def test_the_other_dialects_parse(dialect):
 def test_refusals(rules, what, message):
     with pytest.raises(rulec.RulecError, match=message):
         rules().to_sql("sqlite", returns=what)
+
+
+def test_one_class_cannot_be_ranked():
+    with pytest.raises(rulec.RulecError, match="two classes"):
+        rulec.parse("RANK a OTHERWISE y = a SCORE 0.3")
+
+
+def test_a_list_with_an_empty_name_is_named_alike_everywhere():
+    assert_agrees(verifying.Cases.probes(rulec.parse(POINTS.replace("LIST age", "LIST ``"))._model), "python")
 
 
 def test_decide_gives_the_score():

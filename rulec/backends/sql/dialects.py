@@ -1,5 +1,7 @@
 """The table of what differs between SQL engines, a row for each. docs/sql.md gives the reason for each guard."""
 
+from typing import Any
+
 from rulec.backends import quoting
 from rulec.backends.sql import limits as limits
 from rulec.backends.sql.dialect import BARE, USUAL, Dialect, RowSyntax, ScoreSyntax
@@ -8,7 +10,7 @@ from rulec.core.errors import require_choice
 from rulec.core.schema import Kind
 
 NUMBER, TEXT, DATE, BOOLEAN, ANY = Kind.NUMBER, Kind.TEXT, Kind.DATE, Kind.BOOLEAN, Kind.ANY
-_IN_ARRAY = {"item": "{sql}", "reference": "rulec_totals[{number}]"}
+_IN_ARRAY: dict[str, Any] = {"item": "{sql}", "reference": "rulec_totals[{number}]"}
 # BigQuery has no cast between BOOL and FLOAT64, but both have one to and from text.
 _BIGQUERY_NUMBER = (
     "CAST(CASE LOWER(CAST({0} AS STRING)) WHEN 'true' THEN '1' WHEN 'false' THEN '0' WHEN 'nan' THEN NULL "
