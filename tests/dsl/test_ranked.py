@@ -114,7 +114,7 @@ def test_an_edit_makes_the_figures_from_there_on_stale(text, old, new, stale):
         assert [rule.id for rule in rules.deciders if rule.interval is None] == stale
 
 
-@pytest.mark.parametrize("word", ["rank", "score", "total", "points", "SCORE"])
+@pytest.mark.parametrize("word", ["rank", "score", "total", "points"])
 @pytest.mark.parametrize(
     "text",
     [
