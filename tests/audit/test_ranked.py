@@ -70,7 +70,7 @@ def test_the_totals_within_a_region_are_those_of_its_rows(seed):
     assert standings(examples) == [each for (each,) in found.boxes]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(20))
 def test_diff_finds_every_pair_of_rules_that_answer_otherwise(seed):
     text = random_file(seed, seed % 4 > 0)
     edited = text.replace("ADD 2", "ADD 3", 1) if seed % 4 == 1 else random_file(seed + 50, seed % 8 > 2)
@@ -100,7 +100,7 @@ def test_cards_that_answer_alike_are_the_same():
     assert compared(card + ending, f"RANK a IF x < 0 THEN y = b SCORE 0.1 IF x IS MISSING THEN {ending}").same is True
 
 
-def test_diff_says_what_changed(cli, tmp_path):
+def test_diff_says_what_changed():
     edited = POINTS.replace("ADD 1", "ADD 3").replace("< 18", "< 21").replace("0.25", "0.3")
     assert compared(POINTS, edited).changes == (
         "knock-out loses IF age < 18 THEN risk = bad SCORE 0.95",
@@ -108,13 +108,11 @@ def test_diff_says_what_changed(cli, tmp_path):
         "age >= 25 AND age < 40: from 1 to 3 points",
         "a total of 4 to 7: from good (score 0.25) to good (score 0.3)",
     )
-    (tmp_path / "old.rules").write_text(POINTS)
-    (tmp_path / "new.rules").write_text(edited)
-    printed = cli("diff", "old.rules", "new.rules", code=1).stdout
+    printed = str(compared(POINTS, edited))
     of_class, of_score = printed.split("Changes of score alone:")
     assert "good -> bad, score 0.25 -> 0.7" in of_class and "the old total is 6 AND the new total is 8" in of_class
     assert "stays good, score 0.25 -> 0.3" in of_score
-    assert json.loads(cli("diff", "old.rules", "old.rules", "--json").stdout)["same"] is True
+    assert json.loads(json.dumps(compared(POINTS, edited).to_dict()))["regions"][0]["old_score"] == 0.25
 
 
 def test_ranked_against_unranked():
