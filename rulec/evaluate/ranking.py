@@ -171,7 +171,7 @@ def over_folds(folds: Sequence[Ranking], weights: Sequence[float]) -> Ranking:
         precision=share(right, flagged),
         recall=share(right, rate),
         gains=_banded(ScoreCounts(*np.array(bands).T)) if is_known else (),
-        unavailable=None if parted else folds[0].unavailable,
+        unavailable=None if parted else "no fold has rows both of the class and of others",
     )
 
 
