@@ -48,7 +48,10 @@ def _trimmed(header: list[str], rows: list[list[str]]) -> tuple[list[str], list[
 def _deciders(rules: Model, tested: str, listed: Sequence[tuple[Rule, str]], caption: str) -> RuleTable:
     header = ["rule", tested, spell_name(rules.schema.target)]
     header += ["score", "probability", "95% interval", "support", "estimate", "because"]
-    header, rows = _trimmed(header, [_cells(*each) for each in listed])
+    rows = [_cells(*each) for each in listed]
+    if tested == "total":  # Support and estimate count every total that a band matches, not only those shown.
+        rows = [[*row[:-3], "", "", row[-1]] for row in rows]
+    header, rows = _trimmed(header, rows)
     if rules.ranked is not None:
         caption += f" The score is the probability of {spell_value(rules.ranked)}."
     if "probability" in header[3:]:
