@@ -10,7 +10,7 @@ from rulec.core.schema import Label
 from rulec.data.files import PathLike
 from rulec.data.training import as_names
 from rulec.engines.locating import located
-from rulec.fit.configuring import LEARNING, Request
+from rulec.fit.configuring import LEARNING, LEARNING_TO_RANK, Request
 from rulec.fit.keywords import ImportKeywords, LearnKeywords, listing_settings
 from rulec.fit.learning import learn_from
 from rulec.fit.recording import with_settings
@@ -36,7 +36,8 @@ def learn(
     `target` and `weights` are each a column's name or a value per row. `validation` is a share of the rows, a table
     that has the target column, or a pair of a table and its labels. With `table` or `query`, `data` is a database.
     """
-    applied = Request.of("learn", settings, learn.__kwdefaults__ or ()).applied(LEARNING)
+    request = Request.of("learn", settings, learn.__kwdefaults__ or ())
+    applied = request.applied(LEARNING if request.as_given.rank is None else LEARNING_TO_RANK)
     result = learn_from(located(data, table, query, memory), target, applied, progress)
     return RuleSet(with_settings(result.rules, applied, "learn"), result.history)
 

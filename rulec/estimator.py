@@ -49,6 +49,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         costs: Costs = None,
         class_weight: ClassWeights = None,
         categorical: Collection[str] = (),
+        rank: Any = None,
+        budget: float | None = None,
+        min_precision: float | None = None,
         random_state: int | None = 0,
     ) -> None:
         self.estimator = estimator
@@ -65,6 +68,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.costs = costs
         self.class_weight = class_weight
         self.categorical = categorical
+        self.rank = rank
+        self.budget = budget
+        self.min_precision = min_precision
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
@@ -112,6 +118,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _convert(self, X: Any, target: Any, settings: dict[str, Any]) -> RuleSet:
         labels, offered = np.asarray(target), offered_by("import")
+        offered = [each for each in offered if each != "algorithm" or self.rank is not None]
         for name in (each for each in settings if each not in (*offered, "class_weight")):
             if settings[name] not in (getattr(Settings, name), "fast"):
                 raise RulecError(f"{name} is for rulec's own tree. With an estimator, set that up instead.")

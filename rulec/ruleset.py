@@ -158,7 +158,7 @@ class RuleSet:
         self, data: Any, target: Any = None, *, weights: Any = None, class_weight: ClassWeights = _AS_RECORDED
     ) -> "RuleSet":
         """The same rules, with their figures measured anew on `data`, weighted as they were unless told otherwise."""
-        rules = only_list(self._model, "a refresh")
+        rules = with_deciders(self._model, "a refresh")
         class_weight = rules.settings.get("class_weight") if class_weight is _AS_RECORDED else class_weight
         result = refresh(rules, data, target, Settings(weights=weights, class_weight=class_weight))
         return RuleSet(result.rules, result.history)

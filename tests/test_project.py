@@ -20,7 +20,7 @@ LAYERS = [
     {"dsl", "trees", "importers"},
     {"passes"},
     {"optimize", "teachers"},
-    {"backends"},
+    {"ranking", "backends"},
     {"engines"},
     {"fit"},
     {"audit"},

@@ -167,7 +167,6 @@ class Scorecard(Logic):
 
 
 Model = RuleList | Scorecard
-AnyModel = TypeVar("AnyModel", RuleList, Scorecard)
 
 
 def with_total(schema: Schema, total: str) -> Schema:

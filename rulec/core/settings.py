@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from rulec.core.estimate import DEFAULT_CONFIDENCE, Estimator
 from rulec.core.ranges import AT_LEAST_ONE, COUNT, FOLDS, NOT_NEGATIVE, POSITIVE, SHARE, TAIL, TRIALS, Range
 
-Algorithm = Literal["c45", "id3", "cart", "boost", "bayes"]
+Algorithm = Literal["c45", "id3", "cart", "boost", "bayes", "points"]
 Effort = Literal["fast", "normal", "thorough"]
 Estimate = Literal["clopper-pearson", "wilson", "normal"]
 MissingMethod = Literal["separate", "fractional", "common"]
@@ -54,6 +54,7 @@ class Stage(_Stage, Enum):
     HOLD_OUT = _Stage("Measuring", "learning and distilling")
     CROSS_VALIDATE = _Stage("Measuring", "learning")
     RANDOM = _Stage("Measuring", "making rules from data")
+    RANK = _Stage("Ranking", "ranking a class (rank) on data", lambda given: given.rank is not None)
     BOOST = _Stage("Scorecards", "the algorithm boost", lambda given: given.algorithm == "boost")
     BAYES = _Stage("Scorecards", "the algorithm bayes", lambda given: given.algorithm == "bayes")
 
@@ -101,11 +102,28 @@ class Settings:
         metavar="CLASS=X|balanced|none",
     )  # fmt: skip
     costs: Costs = _setting(
-        None, "What this mistake costs, if not 1.", Stage.PRUNE, Stage.GROW, jobs=EVERY_JOB,
+        None, "What this mistake costs, if not 1.", Stage.PRUNE, Stage.GROW, Stage.RANK, jobs=EVERY_JOB,
         metavar="TRUE:ANSWER=X|none",
     )  # fmt: skip
 
-    algorithm: Algorithm = _setting("c45", "c45, id3 or cart; boost or bayes for a scorecard.", Stage.GROW)
+    rank: Any = _setting(
+        None, "Order the rows by the probability of this class.", Stage.RANK, jobs=MAKE, metavar="CLASS",
+        is_recorded=False,
+    )  # fmt: skip
+    budget: float | None = _number(
+        None, "SHARE", SHARE, "Give the ranked class to at most this share of new rows.", Stage.RANK, jobs=MAKE
+    )
+    min_precision: float | None = _number(
+        None, "SHARE", SHARE, "Give the ranked class only as far as it is right this often.", Stage.RANK, jobs=MAKE
+    )
+
+    algorithm: Algorithm = _setting(
+        "c45",
+        "c45, id3 or cart; boost or bayes for a scorecard; points with --rank.",
+        Stage.GROW,
+        Stage.RANK,
+        jobs=MAKE,
+    )
     effort: Effort = _setting("normal", "fast, normal or thorough. More effort gives better rules.", Stage.TEACH)
     missing_method: MissingMethod = _setting("separate", "separate, fractional or common.", Stage.GROW)
     attribute_costs: Mapping[str, float] | None = _number(
@@ -122,15 +140,15 @@ class Settings:
     validation: Any = _setting(None, "Prune on these rows, not on the training rows.", Stage.GROW, metavar="SHARE|DATA")
 
     max_rules: int | None = _number(
-        None, "N", COUNT, "Keep at most this many, besides the default.", Stage.SEARCH, jobs=EVERY_JOB
+        None, "N", COUNT, "Keep at most this many, besides the default.", Stage.SEARCH, Stage.RANK, jobs=EVERY_JOB
     )
     max_conditions: int | None = _number(
-        None, "N", AT_LEAST_ONE, "The most conditions in one rule.", Stage.DROP, jobs=EVERY_JOB
+        None, "N", AT_LEAST_ONE, "The most conditions in one rule.", Stage.DROP, Stage.RANK, jobs=EVERY_JOB
     )
     min_support: float = _number(
-        0.0, "N", NOT_NEGATIVE, "The fewest rows that a rule must match.", Stage.SEARCH, jobs=EVERY_JOB
+        0.0, "N", NOT_NEGATIVE, "The fewest rows that a rule must match.", Stage.SEARCH, Stage.RANK, jobs=EVERY_JOB
     )
-    brevity: float = _number(1.0, "X", POSITIVE, "Higher gives fewer rules.", Stage.SEARCH, jobs=EVERY_JOB)
+    brevity: float = _number(1.0, "X", POSITIVE, "Higher gives fewer rules.", Stage.SEARCH, Stage.RANK, jobs=EVERY_JOB)
     size_penalty: float | None = _number(
         None, "X", NOT_NEGATIVE, "The errors that a rule or a condition must mend. By default it adapts.",
         Stage.SEARCH, jobs=EVERY_JOB,

@@ -7,7 +7,6 @@ import numpy as np
 
 from rulec.core.arrays import Floats, Integers
 from rulec.core.layout import percent
-from rulec.core.rules import RuleList
 from rulec.core.scorecard import Model
 from rulec.data.table import Dataset
 from rulec.evaluate.ranking import Ranking
@@ -34,10 +33,10 @@ class Accuracy:
         return cls(data.class_counts(answers == data.labels), rows, np.ones(len(rows)), data.weights is not None)
 
     @classmethod
-    def from_figures(cls, rules: RuleList, data: Tally) -> "Accuracy":
+    def from_figures(cls, rules: Model, data: Tally) -> "Accuracy":
         """Of rules that were just measured on `data`, which spares a pass over it."""
         right = np.zeros(len(data.schema.classes))
-        for rule in rules.with_default:
+        for rule in rules.deciders:
             assert rule.statistics
             own = data.schema.class_index[rule.outcome]
             right[own] += rule.statistics.decided[own]

@@ -25,16 +25,22 @@ def optimism_of(freedom: float, error_rate: float, conditions: int, rows: float)
 
 
 def expected(figures: Statistics, conditions: float, optimism: float) -> Expected:
-    from scipy.special import betaincinv
-
     counts = figures.decided if any(figures.decided) else figures.matched
     right, rows = counts[figures.own], sum(counts)
     smoothed = (right + 0.5) / (rows + 1)
     lucky = optimism * math.sqrt(conditions * rows * smoothed * (1 - smoothed))
     rate = min(max((right - lucky + _PRIOR) / (rows + 2 * _PRIOR), _STEP), 1 - _STEP)
+    return expected_at(figures, round(max(rate, _least_to_lead(counts, figures.own)), 3), rate)
+
+
+def expected_at(figures: Statistics, probability: float, centre: float | None = None) -> Expected:
+    """The probability with its interval, which lies around `centre` if that is given."""
+    from scipy.special import betaincinv
+
+    counts, rate = figures.decided if any(figures.decided) else figures.matched, centre or probability
+    right, rows = counts[figures.own], sum(counts)
     evidence = min(sum(figures.decided) + 1, _AMPLE_ROWS) / _WIDENING
     low, high = betaincinv(rate * evidence + 0.5, (1 - rate) * evidence + 0.5, [0.025, 0.975]).tolist()
-    probability = round(max(rate, _least_to_lead(counts, figures.own)), 3)
     high = 1.0 if right == rows else max(high, probability)
     low = min(low, probability) if right else 0.0
     return Expected(probability, math.floor(low * 1000) / 1000, math.ceil(high * 1000) / 1000)

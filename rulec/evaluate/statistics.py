@@ -7,7 +7,6 @@ from rulec.core.estimate import Estimator
 from rulec.core.numbers import round_count
 from rulec.core.rules import Provenance, Rule, RuleList, Statistics
 from rulec.core.schema import Schema
-from rulec.core.scorecard import AnyModel
 from rulec.evaluate.expectation import DEFAULTS_PART, expected
 from rulec.evaluate.tally import Tally
 
@@ -24,7 +23,7 @@ def with_statistics(
     return replace(rule, statistics=Statistics(counts, tuple(map(round_count, decided)), estimate, own=own))
 
 
-def measure(rules: AnyModel, data: Tally, estimator: Estimator) -> AnyModel:
+def measure(rules: RuleList, data: Tally, estimator: Estimator) -> RuleList:
     return rules.with_deciders(
         with_statistics(rule, matched.tolist(), decided.tolist(), rules.schema, estimator)
         for rule, (matched, decided) in zip(rules.deciders, data.rule_counts(rules), strict=True)

@@ -11,11 +11,24 @@ from rulec.core.settings import DECLARED, TYPES, Job, Settings, Stage, defaults_
 from rulec.data.training import as_names
 
 LEARNING = frozenset(Stage)
+RANKING = frozenset({Stage.ANY, Stage.ROW_WEIGHTS, Stage.ESTIMATE, Stage.RANK, Stage.HOLD_OUT, Stage.RANDOM})
+LEARNING_TO_RANK = RANKING | {Stage.COLUMNS, Stage.ORDER, Stage.CROSS_VALIDATE}
 ON_DATA = frozenset(
     {Stage.ANY, Stage.ROW_WEIGHTS, Stage.ESTIMATE, Stage.SORT, Stage.PRUNE, Stage.DROP, Stage.SEARCH, Stage.EDIT}
 )
 # Going on without these would give rules that look as if they had been obeyed.
-_INSISTING = ("max_rules", "max_conditions", "min_support", "brevity", "effort", "trials", "smoothing", "priors")
+_INSISTING = (
+    "max_rules",
+    "max_conditions",
+    "min_support",
+    "brevity",
+    "effort",
+    "trials",
+    "smoothing",
+    "priors",
+    "budget",
+    "min_precision",
+)
 _OF_LISTS = {
     Stage.GROW,
     Stage.ESTIMATE,
@@ -120,6 +133,15 @@ def _refuse_contradictions(every: Mapping[str, Any]) -> None:
     if given.algorithm == "bayes":
         for name in (each for each in told if each != "algorithm" and _OF_LISTS.intersection(DECLARED[each].stages)):
             raise RulecError(f"Naive Bayes grows no tree and prunes nothing. Leave out {name}.")
+    if given.algorithm == "points" and given.rank is None:
+        raise RulecError("Points rank one class against the rest. Name it with rank (--rank CLASS).")
+    if given.rank is not None:
+        if given.algorithm not in (Settings.algorithm, "points"):
+            raise RulecError(f"rank makes a risk list, or points. Leave out the algorithm {given.algorithm}.")
+        if given.class_weight is not None:
+            raise RulecError("class_weight would falsify the scores of rank. Give costs or a budget instead.")
+        if not given.prune:
+            raise RulecError("rank makes new rules, so they cannot equal a tree. Leave out rank, or no-prune.")
     if given.holdout and given.cv:
         raise RulecError("Give holdout or cv, not both.")
     if given.reduced_error and given.validation is None:

@@ -13,7 +13,7 @@ from rulec.core.settings import Settings, Stage
 from rulec.data.reader import Inputs
 from rulec.data.sources.opening import open_source
 from rulec.evaluate.scoring import predicted_labels
-from rulec.fit.configuring import ON_DATA, Request
+from rulec.fit.configuring import ON_DATA, RANKING, Request
 from rulec.fit.distilling import distilled
 from rulec.fit.importing import (
     exact_rules,
@@ -45,6 +45,9 @@ def converted(
     name = name if isinstance(name, str) else None
     if data is None and (given.max_rules is not None or given.weights is not None):
         raise RulecError("Without data the rules are exact, so max_rules and weights cannot apply. Give data.")
+    if data is None and given.rank is not None:
+        raise RulecError("To rank, rules are fitted to the model's probabilities on real rows. Give data.")
+    distilling = _DISTILLING if given.rank is None else RANKING
     if hasattr(data, "select_dtypes"):
         declared = replace(declared, category_columns=[str(each) for each in data.select_dtypes("category")])
     try:
@@ -56,7 +59,7 @@ def converted(
             "The model cannot be imported exactly, so the rules are learned from the answers of its predict. "
             f"An exact import was refused with: {refusal}"
         )
-        settings = request.applied(_DISTILLING)
+        settings = request.applied(distilling)
         return distilled(called(model, data, target, settings.weights), settings, progress), settings
     if data is None:
         if isinstance(imported, ImportedScorecard):
@@ -73,8 +76,8 @@ def converted(
     if stored := stored_booleans(imported.rules, source):
         imported = _imported(model, name, replace(declared, booleans=[*declared.booleans, *stored]))
     target = schema.target if target is None and source.named(schema.target) else target
-    if isinstance(imported, ImportedScorecard) and given.prune:
-        settings = request.applied(_DISTILLING)
+    if given.rank is not None or (isinstance(imported, ImportedScorecard) and given.prune):
+        settings = request.applied(distilling)
         oracle = evaluated(imported.rules, imported.source, source, target, settings.weights)
         require_fit(imported.rules, oracle.data, oracle.ask({}, np.arange(oracle.data.rows)), declared.whole_numbers)
         return distilled(oracle, settings, progress), settings

@@ -4,26 +4,73 @@ from dataclasses import replace
 
 import numpy as np
 
+from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import counted
 from rulec.core.layout import percent, text_table
 from rulec.core.progress import Progress
 from rulec.core.rules import Provenance
 from rulec.core.settings import Settings
 from rulec.data.sampling import rows_aside, search_rows
+from rulec.data.weighting import class_position
 from rulec.evaluate.accuracy import Accuracy, UnseenAccuracy
+from rulec.evaluate.ranking import ranking_of
 from rulec.evaluate.scoring import predicted_labels
 from rulec.evaluate.tally import MemoryTally
 from rulec.fit.augmentation import THOROUGH, Lesson, augmented
 from rulec.fit.pipeline import FitResult, fit_tree, grown_on
+from rulec.fit.ranking import fit_ranked
 from rulec.passes.search_data import SearchData
-from rulec.teachers.munge import munge
+from rulec.teachers.munge import SyntheticRows, munge
 from rulec.teachers.oracle import Oracle
 
 
 def distilled(oracle: Oracle, settings: Settings, progress: Progress) -> FitResult:
     """The search follows the model's answers. Figures and order follow the true classes, where there are any."""
-    everything, settings, holdout = np.arange(oracle.data.rows), replace(settings, refine=True), settings.holdout
+    everything, holdout = np.arange(oracle.data.rows), settings.holdout
     staying, aside = rows_aside(oracle.data, holdout, settings.seed, "holdout") if holdout else (everything, everything)
+    origin = f"approximation of the {oracle.name}{'' if oracle.has_truth else ', with its answers for true classes'}"
+    source = Provenance(origin, data=(oracle.fingerprint,) * oracle.has_truth)
+    tested = f"{counted(len(aside), 'row')} {'held out from' if holdout else 'that shaped'} the rules"
+    fit = _classifying if settings.rank is None else _ranking
+    result = fit(oracle, (staying, aside), tested, settings, source, progress)
+    comments = (f" An {origin}.", *result.rules.comments)
+    return FitResult(replace(result.rules, schema=oracle.declared, comments=comments), result.history)
+
+
+def _ranking(
+    oracle: Oracle,
+    parts: tuple[Integers, Integers],
+    tested: str,
+    settings: Settings,
+    source: Provenance,
+    progress: Progress,
+) -> FitResult:
+    (staying, aside), own = parts, class_position(oracle.data.schema, settings.rank, "a rank")
+
+    def asked(kept: Integers, synthetic: SyntheticRows) -> Floats:
+        sources = {name: staying[kept[each]] for name, each in synthetic.sources.items()}
+        return oracle.chances(sources, staying[kept[synthetic.origin]], own)
+
+    rows, test = oracle.data.take(staying), oracle.data.take(aside)
+    source = replace(source, origin=f"in {source.origin}")
+    result = fit_ranked(MemoryTally(rows), settings, source, progress, sample=rows, model=asked)
+    if not oracle.has_truth:
+        return result
+    ranking = ranking_of(result.rules, MemoryTally(test), test.schema.classes[own])
+    unseen = UnseenAccuracy("held-out", Accuracy.of(result.rules, MemoryTally(test)), tested, ranking)
+    facts = {"unseen_accuracy": unseen.accuracy.value, "_unseen": unseen} if settings.holdout else {}
+    return result.telling(*unseen.lines(), **facts)
+
+
+def _classifying(
+    oracle: Oracle,
+    parts: tuple[Integers, Integers],
+    tested: str,
+    settings: Settings,
+    source: Provenance,
+    progress: Progress,
+) -> FitResult:
+    (staying, aside), settings = parts, replace(settings, refine=True)
     rows = oracle.data.take(staying)
     searched = staying[search_rows(rows, settings.seed)]
     real = rows if len(searched) == rows.rows else oracle.data.take(searched)
@@ -38,11 +85,7 @@ def distilled(oracle: Oracle, settings: Settings, progress: Progress) -> FitResu
         lesson = Lesson(answered.real, np.arange(real.rows), np.ones(real.rows), synthetic, shares)
         return augmented(answered, lesson, THOROUGH, settings, progress).judged_by(real)
 
-    origin = f"approximation of the {oracle.name}{'' if oracle.has_truth else ', with its answers for true classes'}"
-    source, tree = (
-        Provenance(origin, data=(oracle.fingerprint,) * oracle.has_truth),
-        grown_on(answered, settings, progress),
-    )
+    tree = grown_on(answered, settings, progress)
     result = fit_tree(
         MemoryTally(rows), settings, source, progress, tree=tree, data=answered.judged_by(real), augment=asked
     )
@@ -54,7 +97,6 @@ def distilled(oracle: Oracle, settings: Settings, progress: Progress) -> FitResu
         float(np.average(one == other, weights=test.weights))
         for one, other in ((ours, theirs), (theirs, test.labels), (ours, test.labels))
     )
-    tested = f"{counted(test.rows, 'row')} {'held out from' if holdout else 'that shaped'} the rules"
     findings = [f"The rules agree with the model on {percent(agreement)} of {tested}."]
     if oracle.has_truth:
         table = text_table(
@@ -63,8 +105,8 @@ def distilled(oracle: Oracle, settings: Settings, progress: Progress) -> FitResu
         )
         findings += ["On those rows, which flatter the model if it was fitted to them:", table]
     history = replace(result.history, agreement=agreement, _findings=tuple(findings))
-    if holdout and oracle.has_truth:
+    if settings.holdout and oracle.has_truth:
         unseen = UnseenAccuracy("held-out", Accuracy.of_answers(ours, test), tested)
         history = replace(history, unseen_accuracy=accuracies[1], _unseen=unseen)
-    comments = (f" An {origin}.", f" It agrees with that model on {percent(agreement)} of {tested}, as first written.")
-    return FitResult(replace(result.rules, schema=oracle.declared, comments=comments + result.rules.comments), history)
+    comment = f" It agrees with that model on {percent(agreement)} of {tested}, as first written."
+    return FitResult(replace(result.rules, comments=(comment, *result.rules.comments)), history)

@@ -1,20 +1,25 @@
 """Learning from a table that stays in its engine."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from rulec.core.errors import RulecError, counted
 from rulec.core.progress import Progress, no_progress
+from rulec.core.rules import Provenance
 from rulec.core.settings import Settings
 from rulec.data.sampling import search_size
+from rulec.data.table import Dataset
 from rulec.engines.avc import EngineCounts, attributes_of
 from rulec.engines.tally import EngineTally
 from rulec.evaluate.tally import weighted_by_class
 from rulec.fit.augmentation import taught
 from rulec.fit.goal import suggest_ranking
 from rulec.fit.pipeline import FitResult, fit_tree, grown_tree, require_classes, tree_source
+from rulec.fit.ranking import fit_ranked
 from rulec.passes.search_data import SearchData
+from rulec.trees.attributes import Attribute
 
 
 def learn_in_place(rows: EngineTally, settings: Settings, progress: Progress) -> FitResult:
@@ -34,7 +39,21 @@ def learn_in_place(rows: EngineTally, settings: Settings, progress: Progress) ->
     sample = rows.sample(settings.seed)
     attributes = attributes_of(rows, sample)
     rows.schema = replace(rows.schema, features=tuple(each.feature for each in attributes))
-    data = SearchData.of(replace(sample, schema=rows.schema), settings.costs, rows.factors)
+    sample = replace(sample, schema=rows.schema)
+    if settings.rank is None:
+        result = _grown(rows, sample, attributes, settings, progress)
+    else:
+        source = Provenance(f"of {counted(rows.rows, 'row')}", data=(rows.fingerprint(),))
+        result = fit_ranked(rows, settings, source, progress, sample=sample)
+    scans, fetched = counted(table.scans, "scan"), counted(table.rows_fetched, "row")
+    work = f"{table.engine.dialect.name} made {scans}, and gave {fetched}."
+    return result.telling(work, scans=table.scans, rows_fetched=table.rows_fetched)
+
+
+def _grown(
+    rows: EngineTally, sample: Dataset, attributes: Sequence[Attribute], settings: Settings, progress: Progress
+) -> FitResult:
+    data = SearchData.of(sample, settings.costs, rows.factors)
     stakes = np.ones(len(rows.factors)) if data.stakes is None else data.stakes
     counts = EngineCounts(rows, attributes, stakes / np.average(stakes, weights=rows.class_counts()), rows.fetch_limit)
     tree = grown_tree(counts, rows.schema, rows.rows, settings, no_progress)
@@ -44,6 +63,4 @@ def learn_in_place(rows: EngineTally, settings: Settings, progress: Progress) ->
     source = tree_source(settings, rows.rows, rows.is_weighted, (rows.fingerprint(),))
     result = fit_tree(rows, settings, source, progress, tree=tree, data=data, augment=taught)
     suggest_ranking(result.rules, rows, settings)
-    scans, fetched = counted(table.scans, "scan"), counted(table.rows_fetched, "row")
-    work = f"{table.engine.dialect.name} made {scans}, and gave {fetched}."
-    return result.telling(work, scans=table.scans, rows_fetched=table.rows_fetched)
+    return result

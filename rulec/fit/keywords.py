@@ -46,6 +46,10 @@ class PruneKeywords(_OfEveryJob, total=False):
 
 
 class ImportKeywords(_OfEveryJob, total=False):
+    rank: Any
+    budget: float | None
+    min_precision: float | None
+    algorithm: Algorithm
     prune: bool
     holdout: float | None
     seed: int
@@ -56,7 +60,6 @@ class LearnKeywords(PruneKeywords, ImportKeywords, total=False):
     categorical: Collection[str]
     numeric: Collection[str]
     ordered: Mapping[str, Sequence[str]] | None
-    algorithm: Algorithm
     effort: Effort
     missing_method: MissingMethod
     attribute_costs: Mapping[str, float] | None

@@ -23,6 +23,7 @@ from rulec.fit.boosting import boosted
 from rulec.fit.history import History
 from rulec.fit.in_place import learn_in_place
 from rulec.fit.pipeline import Augment, FitResult, fit_tree, grown_on, require_classes, search_data, tree_source
+from rulec.fit.ranking import fit_ranked
 from rulec.fit.validating import validated
 from rulec.passes.search_data import SearchData
 
@@ -68,6 +69,9 @@ def _fit(
     progress: Progress = no_progress,
     augment: Augment = taught,
 ) -> FitResult:
+    if settings.rank is not None:
+        source = Provenance(f"of {counted(data.rows, 'row')}", data=tables)
+        return fit_ranked(MemoryTally(data), settings, source, progress, sample=data, is_final=bool(tables))
     if settings.algorithm in ("boost", "bayes"):
         return _scorecard(_weighted(data, settings), settings, tables, progress)
     validation = settings.validation

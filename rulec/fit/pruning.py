@@ -8,6 +8,7 @@ from typing import Any
 from rulec.core.errors import RulecError, counted, listing, warn
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Freshness, Provenance, RowRole, RuleList
+from rulec.core.scorecard import Model
 from rulec.core.settings import Settings
 from rulec.engines.labelled import tally_of
 from rulec.evaluate.accuracy import Accuracy
@@ -16,14 +17,19 @@ from rulec.evaluate.statistics import measure, with_expectations
 from rulec.evaluate.tally import Tally, weighted_by_class
 from rulec.fit.history import History
 from rulec.fit.pipeline import FitResult, fit_list
+from rulec.fit.ranking import expectation
 from rulec.fit.recording import with_recorded, with_settings
+from rulec.ranking.scores import rescored
+from rulec.ranking.shortening import Shortener
 
 
 @contextmanager
 def _weighted_rows(
-    rules: RuleList, data: Any, target: Any, settings: Settings, progress: Progress
+    rules: Model, data: Any, target: Any, settings: Settings, progress: Progress
 ) -> Iterator[tuple[Tally, Settings]]:
     """The file's column of weights serves if no other is given and the data has it. The settings then say so."""
+    if rules.ranked is not None and settings.class_weight is not None:
+        raise RulecError("class_weight would falsify the scores of a ranked file. Leave it out.")
     usual = rules.settings.get("weights")
     with tally_of(rules, data, target, settings.weights, progress=progress, usual_weights=usual) as (rows, _):
         warn_of_mismatch(rules, weighted_by_class(rows, settings.class_weight))
@@ -40,7 +46,11 @@ def prune_existing(rules: RuleList, data: Any, target: Any, given: Settings, pro
     with _weighted_rows(rules, data, target, given, progress) as (rows, used):
         provenance = replace(earlier, role="pruning", data=tuple(dict.fromkeys((*earlier.data, rows.fingerprint()))))
         are_new = not rules.provenance or rows_are(rules, rows.fingerprint()) == "held-out"
-        result = fit_list(rules, rows, settings, provenance, progress, are_new_rows=are_new)
+        if rules.ranked is None:
+            result = fit_list(rules, rows, settings, provenance, progress, are_new_rows=are_new)
+        else:
+            shorter = Shortener(rules, rows.sample(settings.seed), settings).run()
+            result = _measured(shorter, rows, replace(provenance, estimator=settings.estimator))
     before = {rule.id: rule.conditions for rule in rules.rules}
     if changed := [rule.id for rule in result.rules.rules if rule.reason and rule.conditions != before[rule.id]]:
         warn(f"The rules {listing(changed)} lost conditions and kept their reasons. Check that those still hold.")
@@ -48,26 +58,35 @@ def prune_existing(rules: RuleList, data: Any, target: Any, given: Settings, pro
     return FitResult(with_settings(result.rules, used, "prune"), result.history).telling(_opening=opening)
 
 
-def refresh(rules: RuleList, data: Any, target: Any, settings: Settings) -> FitResult:
-    """New figures for the same rules."""
+def _measured(rules: Model, rows: Tally, provenance: Provenance) -> FitResult:
+    provenance, rules = (
+        replace(provenance, rows=rows.rows, is_weighted=rows.is_weighted),
+        replace(rules, schema=rows.schema),
+    )
+    if isinstance(rules, RuleList) and rules.ranked is None:
+        rules = with_expectations(measure(rules, rows, provenance.estimator), provenance)
+    else:
+        rules = replace(rescored(rules, rows, provenance.estimator), provenance=provenance)
+    fit = Accuracy.from_figures(rules, rows)
+    line = fit.line(f"the {provenance.counted_rows}") if rules.ranked is None else expectation(rules)
+    return FitResult(rules, History(fit.value, _findings=(line,)))
+
+
+def refresh(rules: Model, data: Any, target: Any, settings: Settings) -> FitResult:
+    """New figures for the same rules, and new scores if they have any."""
     if dead := [rule.id for rule in rules.rules if any(each.values.is_empty for each in rule.conditions)]:
         raise RulecError(
             f"The rules {listing(dead)} can never hold, and saving would lose their tests. Mend them first."
         )
     provenance = rules.provenance or Provenance("written by hand")
-    figures = [rule.statistics for rule in rules.with_default]
+    figures = [rule.statistics for rule in rules.deciders]
     if rules.provenance and not all(each and each.freshness is Freshness.CURRENT for each in figures):
         provenance = provenance.after("edited")
     with _weighted_rows(rules, data, target, settings, no_progress) as (rows, used):
         # The optimism stays, since another table may well hold most of the training rows.
         role: RowRole = "training" if rows_are(rules, rows.fingerprint()) == "training" else "reference"
-        provenance = replace(provenance, role=role, rows=rows.rows, is_weighted=rows.is_weighted)
-        measured = with_expectations(
-            measure(replace(rules, schema=rows.schema), rows, provenance.estimator), provenance
-        )
-        fit = Accuracy.from_figures(measured, rows)
-    opening = f"Measured {counted(len(rules.rules), 'rule')} anew, and changed none."
-    return FitResult(
-        with_recorded(measured, {"weights": used.weights, "class_weight": used.class_weight}, "prune"),
-        History(fit.value, _opening=opening, _findings=(fit.line(f"the {provenance.counted_rows}"),)),
-    )
+        result = _measured(rules, rows, replace(provenance, role=role))
+    changed = "none" if rules.ranked is None else "only scores"
+    recorded = with_recorded(result.rules, {"weights": used.weights, "class_weight": used.class_weight}, "prune")
+    opening = f"Measured {counted(len(rules.deciders) - 1, 'rule')} anew, and changed {changed}."
+    return FitResult(recorded, result.history).telling(_opening=opening)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rulec.core.arrays import Integers
+from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, listing
 from rulec.core.extras import extra_module
 from rulec.core.schema import Kind, Schema
@@ -18,18 +18,20 @@ from rulec.data.sources.opening import open_source
 from rulec.data.sources.source import Source
 from rulec.data.table import Dataset, Table
 from rulec.data.training import read_training
-from rulec.evaluate.scoring import predicted_classes, predicted_labels
+from rulec.evaluate.scoring import answers_of, predicted_classes, predicted_labels
 
 
 @dataclass(frozen=True)
 class Oracle:
     """`ask` gives the model's classes for rows that take each input from the row of `data` given for it, and all else
-    from the `origin` rows. Without `has_truth`, the labels of `data` are the model's own."""
+    from the `origin` rows. `chances` gives its probability of one class likewise. Without `has_truth`, the labels of
+    `data` are the model's own."""
 
     name: str
     data: Dataset
     has_truth: bool
     ask: Callable[[Mapping[str, Integers], Integers], Integers]
+    chances: Callable[[Mapping[str, Integers], Integers, int], Floats]
     declared: Schema
     fingerprint: str
 
@@ -45,15 +47,20 @@ def evaluated(model: Model, name: str, source: Source, target: Any, weights: Any
         whole = inputs.labelled(target, weights)
         answers = predicted_labels(model, whole)
 
-    def ask(sources: Mapping[str, Integers], origin: Integers) -> Integers:
-        if not sources:
-            return answers[origin]
+    def rows_of(sources: Mapping[str, Integers], origin: Integers) -> Table:
         columns = {name: column.take(sources.get(name, origin)) for name, column in whole.table.columns.items()}
-        return predicted_labels(model, replace(whole, table=Table(columns, len(origin))))
+        return Table(columns, len(origin))
+
+    def ask(sources: Mapping[str, Integers], origin: Integers) -> Integers:
+        return predicted_labels(model, replace(whole, table=rows_of(sources, origin))) if sources else answers[origin]
+
+    def chances(sources: Mapping[str, Integers], origin: Integers, label: int) -> Floats:
+        is_own = np.array([each == whole.schema.classes[label] for each in model.schema.classes])
+        return np.asarray(answers_of(model, rows_of(sources, origin)).probabilities() @ is_own)
 
     usable = tuple(each for each in model.used_features if each.kind is not Kind.ANY)
     data = replace(whole, schema=replace(whole.schema, features=usable))
-    return Oracle(name, data, target is not None, ask, whole.schema, whole.fingerprint())
+    return Oracle(name, data, target is not None, ask, chances, whole.schema, whole.fingerprint())
 
 
 def called(model: Any, data: Any, target: Any, weights: Any) -> Oracle:
@@ -77,19 +84,26 @@ def called(model: Any, data: Any, target: Any, weights: Any) -> Oracle:
     positions = {text_of(label): index for index, label in enumerate(rows.schema.classes)}
     numbers, names = np.arange(len(inputs))[kept], open_source(inputs).columns
 
-    def ask(sources: Mapping[str, Integers], origin: Integers) -> Integers:
+    def rows_of(sources: Mapping[str, Integers], origin: Integers) -> Any:
         taken = [numbers[sources.get(name, origin)] for name in names]
         if is_array:
-            asked = inputs[np.column_stack(taken), np.arange(len(names))]
-        else:
-            columns = (inputs.iloc[each, at].reset_index(drop=True) for at, each in enumerate(taken))
-            asked = extra_module("pandas", "sklearn").concat(columns, axis=1)
-        distinct, codes = np.unique(_predictions(model, asked), return_inverse=True)
+            return inputs[np.column_stack(taken), np.arange(len(names))]
+        columns = (inputs.iloc[each, at].reset_index(drop=True) for at, each in enumerate(taken))
+        return extra_module("pandas", "sklearn").concat(columns, axis=1)
+
+    def chances(sources: Mapping[str, Integers], origin: Integers, label: int) -> Floats:
+        if not (hasattr(model, "predict_proba") and hasattr(model, "classes_")):
+            return np.asarray(ask(sources, origin) == label, np.float64)
+        is_own = [positions[text_of(each)] == label for each in np.asarray(model.classes_).tolist()]
+        return np.asarray(_called(model, "predict_proba", rows_of(sources, origin)) @ np.array(is_own))
+
+    def ask(sources: Mapping[str, Integers], origin: Integers) -> Integers:
+        distinct, codes = np.unique(_predictions(model, rows_of(sources, origin)), return_inverse=True)
         if unknown := [each for each in distinct.tolist() if text_of(each) not in positions]:
             raise RulecError(f"The model gives {listing(unknown, 3)}, which no row has. Give rows of every class.")
         return np.array([positions[text_of(each)] for each in distinct.tolist()]).take(codes)
 
-    return Oracle(type(model).__name__, rows, target is not None, ask, rows.schema, rows.fingerprint())
+    return Oracle(type(model).__name__, rows, target is not None, ask, chances, rows.schema, rows.fingerprint())
 
 
 def _as_frame(source: Source) -> Any:
@@ -103,11 +117,15 @@ def _as_frame(source: Source) -> Any:
     return pandas.DataFrame(columns)
 
 
-def _predictions(model: Any, inputs: Any) -> Any:
+def _called(model: Any, method: str, inputs: Any) -> Any:
     try:
-        found = np.asarray(model.predict(inputs))
+        return np.asarray(getattr(model, method)(inputs))
     except Exception as error:  # The user's own code can raise anything.
-        raise RulecError(f"The model's predict fails on this data: {type(error).__name__}: {error}") from error
+        raise RulecError(f"The model's {method} fails on this data: {type(error).__name__}: {error}") from error
+
+
+def _predictions(model: Any, inputs: Any) -> Any:
+    found = _called(model, "predict", inputs)
     if found.size != len(inputs) or (found.dtype.kind == "f" and (found != found.round()).any()):
         raise RulecError("The model's predict does not give one class per row. Wrap it so that it does.")
     return found.ravel()

@@ -1,0 +1,140 @@
+"""From rows to a ranked file: a risk list or points, with scores from all rows, and the cut that the goal asks for."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulec.core.arrays import Floats
+from rulec.core.errors import RulecError, counted, shown, warn
+from rulec.core.layout import percent
+from rulec.core.progress import Progress
+from rulec.core.rules import DEFAULT_ID, Provenance, Rule, RuleList, Score
+from rulec.core.schema import Label
+from rulec.core.scorecard import Model
+from rulec.core.settings import Settings
+from rulec.core.spelling import spell_value
+from rulec.data.table import Dataset
+from rulec.data.weighting import class_position
+from rulec.evaluate.accuracy import Accuracy
+from rulec.evaluate.tally import Tally
+from rulec.fit.history import History
+from rulec.fit.pipeline import FitResult
+from rulec.passes.search_data import cost_matrix
+from rulec.ranking import points, teaching
+from rulec.ranking.additive import AdditiveSearch
+from rulec.ranking.boundary import shaped
+from rulec.ranking.falling import FallingSearch
+from rulec.ranking.flagging import Goal, cumulative
+from rulec.ranking.rows import RiskRows
+from rulec.ranking.scores import in_order, scored, shrunk
+
+_OF_LISTS = (
+    " The first rule that holds decides, and the riskiest come first. SCORE is the probability of the",
+    " ranked class to expect on new rows. `support` counts the rows that PROVENANCE names.",
+)
+_OF_POINTS = (
+    " In each LIST, the first line that holds adds its points. The first rule below TOTAL that holds",
+    " then decides. SCORE is the probability of the ranked class to expect on new rows.",
+)
+
+
+def fit_ranked(
+    rows: Tally,
+    settings: Settings,
+    source: Provenance,
+    progress: Progress,
+    *,
+    sample: Dataset | None = None,
+    model: teaching.Model | None = None,
+    is_final: bool = True,
+) -> FitResult:
+    """The search works on `sample`, and follows `model`. Only a final fit fails on missing its goal."""
+    sample, schema, class_counts = sample or rows.sample(settings.seed), rows.schema, rows.class_counts()
+    own = class_position(schema, settings.rank, "a rank")
+    if not 0 < class_counts[own] < class_counts.sum() and is_final:
+        raise RulecError(f"Ranking {shown(schema.classes[own])} needs rows that have that class, and rows that do not.")
+    other = int(np.where(np.arange(len(class_counts)) == own, -1, class_counts).argmax())
+    goal = Goal(class_counts.sum(), settings.budget, settings.min_precision, _threshold(sample, settings, own, other))
+    support = settings.min_support * sample.class_counts().sum() / class_counts.sum()
+    searched = teaching.risk_rows(sample, own, settings, support, model)
+    search = _points if settings.algorithm == "points" else _risk_list
+    draft, priors, trust = search(searched, rows, schema.classes[own], settings, goal, progress)
+
+    counts = list(rows.rule_counts(draft))
+    decided = np.array([each for _, each in counts])
+    sizes = decided.sum(axis=1)
+    scores = np.array(in_order(draft, shrunk(sizes, decided[:, own], priors, trust), sizes))
+    flagged, (shares, precisions) = goal.flagged(sizes, scores), cumulative(sizes, scores)
+    if is_final and not flagged and (shortfall := goal.shortfall(shares[0], precisions[0])):
+        raise RulecError(shortfall)
+    if is_final and flagged and not goal.admits(shares, precisions)[flagged - 1]:
+        warn("The rules meet the goal only narrowly for so few rows, so a batch of new rows may well miss it.")
+    ranked = draft.with_deciders(
+        scored(
+            rule,
+            Score(schema.classes[own], score),
+            schema.classes[own if at < flagged else other],
+            each,
+            schema,
+            settings.estimator,
+        )
+        for at, (rule, score, each) in enumerate(zip(draft.deciders, scores.tolist(), counts, strict=True))
+    )
+    kind = "points scorecard" if settings.algorithm == "points" else "risk list"
+    provenance = replace(
+        source,
+        origin=f"{kind} {source.origin}",
+        rows=rows.rows,
+        estimator=settings.estimator,
+        is_weighted=rows.is_weighted,
+    )
+    opening = f"A {provenance.origin}, with {counted(ranked.condition_count, 'condition')}."
+    history = History(Accuracy.from_figures(ranked, rows).value, _opening=opening, _findings=(expectation(ranked),))
+    return FitResult(replace(ranked, provenance=provenance), history)
+
+
+def _threshold(data: Dataset, settings: Settings, own: int, other: int) -> float:
+    """The score above which flagging a row costs less than not."""
+    if settings.costs is None:
+        return 0.5 if settings.budget is None and settings.min_precision is None else 0.0
+    costs, others = cost_matrix(data, settings.costs), np.delete(data.class_counts(), own) + 1e-9
+    saved = costs[own, other] - costs[own, own]
+    wasted = np.average(np.delete(costs[:, own] - costs[:, other], own), weights=others)
+    if saved <= 0:
+        raise RulecError("By these costs, giving the ranked class never pays. Make a miss cost more than a find.")
+    return float(max(wasted, 0) / (max(wasted, 0) + saved))
+
+
+def _risk_list(
+    searched: RiskRows, rows: Tally, ranked: Label, settings: Settings, goal: Goal, progress: Progress
+) -> tuple[Model, Floats, float]:
+    search = FallingSearch(searched, settings)
+    found = shaped(search, search.run(progress), goal).rules
+    rules = tuple(Rule(f"r{number}", search.tests.conditions(each), ranked) for number, each in enumerate(found, 1))
+    weights, events, *_ = searched.by_group(search.tests.deciding(found), len(found) + 1)
+    draft = RuleList(rows.schema, rules, Rule(DEFAULT_ID, (), ranked), comments=_OF_LISTS, ranked=ranked)
+    return draft, events / weights, searched.trust
+
+
+def _points(
+    searched: RiskRows, rows: Tally, ranked: Label, settings: Settings, goal: Goal, progress: Progress
+) -> tuple[Model, Floats, float]:
+    scale = points.best_scale(AdditiveSearch(searched, settings).run(progress), searched, goal)
+    card = points.scorecard(scale, searched, rows.schema, ranked)
+    return replace(card, comments=_OF_POINTS), scale.priors, points.TRUST
+
+
+def expectation(model: Model) -> str:
+    """What the scores and the counts of a ranked file promise."""
+    assert model.ranked is not None
+    sizes = np.array([sum(rule.statistics.decided) if rule.statistics else 0.0 for rule in model.deciders])
+    events = sizes * [rule.score.value if rule.score else 0.0 for rule in model.deciders]
+    is_flagged, label = [rule.outcome == model.ranked for rule in model.deciders], spell_value(model.ranked)
+    if not (rows := sizes[is_flagged].sum()):
+        return f"No row gets {label}, as no score is high enough. To flag the riskiest, give --budget or --cost."
+    found = events[is_flagged].sum()
+    return (
+        f"On new rows, expect {percent(rows / sizes.sum())} to get {label}. Of those, expect {percent(found / rows)} "
+        f"to be {label}, against {percent(events.sum() / sizes.sum())} of all rows, and so to find "
+        f"{percent(found / events.sum())} of the {label} rows."
+    )

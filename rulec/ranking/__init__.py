@@ -1,0 +1,1 @@
+"""The searches for a risk list and for a scorecard of points."""

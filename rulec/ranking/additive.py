@@ -1,0 +1,116 @@
+"""The search for a scorecard: a logistic model with a step for each band of each input, and a price for each band.
+
+A move gives one input its best bands while the others stay, or merges two bands. All steps are then refitted together.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers
+from rulec.core.progress import Progress
+from rulec.core.settings import Settings
+from rulec.ranking.logistic import Fitted, logistic, regression
+from rulec.ranking.partitions import RIDGE, Pulls, partitions, renumbered
+from rulec.ranking.rows import DIGIT_LENGTH, RiskRows
+
+_BAND_PRICE = 0.6  # Of a rule's condition, since a band is read alone.
+# Of that price. A move's gain is only estimated, so a few that seem to fall just short are tried too.
+_SLACK, _LEAST_GAIN, _TRIES = 0.3, 0.02, 6
+
+Bands = dict[int, Integers]  # For each input that is used, the band of each bin.
+_Move = tuple[float, int, Integers]  # The gain to expect, the input and its bands.
+
+
+@dataclass(frozen=True)
+class Additive:
+    """The coefficients are the intercept, and then the step of each band but the first of each input."""
+
+    bands: Bands
+    fit: Fitted
+    odds: Floats  # Each row's log odds.
+
+    @property
+    def size(self) -> int:
+        return len(self.fit.coefficients) - 1
+
+    @property
+    def steps(self) -> dict[int, Floats]:
+        """For each input, the log odds that each bin adds."""
+        ends = np.cumsum([1, *(each.max() for each in self.bands.values())])
+        return {
+            name: np.append(0.0, self.fit.coefficients[ends[at] : ends[at + 1]])[bands]
+            for at, (name, bands) in enumerate(self.bands.items())
+        }
+
+
+class AdditiveSearch:
+    def __init__(self, rows: RiskRows, settings: Settings) -> None:
+        self.rows, self.price = rows, rows.price * settings.brevity * _BAND_PRICE
+        self.most = np.inf if settings.max_rules is None else settings.max_rules
+
+    def run(self, progress: Progress) -> Additive:
+        now = self._fitted({}, 0.0, {})
+        while True:
+            progress("Adding bands", now.size, now.size + 1)
+            moves = sorted((*self._rebanded(now), *self._merged(now)), key=lambda move: -round(move[0], 6))
+            tried = (
+                self._fitted({**now.bands, name: bands}, now.fit.coefficients[0], now.steps)
+                for gain, name, bands in moves[:_TRIES]
+                if gain > -self.price * _SLACK
+            )
+            bar = self._cost(now) - self.price * _LEAST_GAIN
+            if not (better := next((each for each in tried if self._cost(each) < bar), None)):
+                return now
+            now = better
+
+    def _cost(self, model: Additive) -> float:
+        return model.fit.loss + self.price * model.size
+
+    def _fitted(self, given: Bands, intercept: float, near: dict[int, Floats]) -> Additive:
+        """Newton's method starts from the steps that are `near`."""
+        rows, bands = self.rows, {name: each for name, each in given.items() if each.any()}
+        design, start = [np.ones(len(rows.weights))], [intercept]
+        ridge = np.zeros([1 + sum(each.max() for each in bands.values())] * 2)
+        for name, band in bands.items():
+            count, at, sizes = band.max(), len(design), rows.sizes[name, : len(band)] + 1e-9
+            design += list(band.take(rows.bins[name]) == np.arange(1, count + 1)[:, None])
+            # Each band is drawn to the mean of its input's, whichever comes first.
+            ridge[at : at + count, at : at + count] = RIDGE * (np.eye(count) - 1 / (count + 1))
+            first, *others = np.bincount(band, near.get(name, 0.0) * sizes) / np.bincount(band, sizes)
+            start = [start[0] + first, *start[1:], *(each - first for each in others)]
+        matrix = np.array(design)
+        fit = regression(matrix, rows.weights, rows.events, np.array(start), ridge)
+        return Additive(bands, fit, fit.coefficients @ matrix)
+
+    def _rebanded(self, now: Additive) -> Iterator[_Move]:
+        rows, chances, steps = self.rows, logistic(now.odds), now.steps
+        by_row = [rows.events - rows.weights * chances, rows.weights * chances * (1 - chances)]
+        for name, sums in enumerate(rows.histogram(slice(None), by_row)[..., 0].swapaxes(0, 1)):
+            binning = rows.inputs[name]
+            (slopes, curves), own = sums[:, : binning.size], steps.get(name, np.zeros(binning.size))
+            slopes = slopes + curves * (own - own @ curves / max(curves.sum(), 1e-12))
+            pulls = Pulls(slopes, curves, rows.sizes[name, : binning.size])
+            if name not in steps and np.sum(slopes**2 / (curves + 1e-9)) < self.price:
+                continue
+            old = now.bands.get(name, np.zeros(binning.size, np.intp))
+            most = old.max() + 1 + (now.size < self.most)
+            for bands in partitions(binning, pulls, most, rows.fewest, self.price * DIGIT_LENGTH):
+                if bands.max() >= old.max() and not np.array_equal(bands, old):
+                    yield pulls.gain(bands) - pulls.gain(old) - self.price * (bands.max() - old.max()), name, bands
+
+    def _merged(self, now: Additive) -> Iterator[_Move]:
+        """What a merger loses is Wald's statistic, which allows for the other inputs making up for it."""
+        spread, at = np.linalg.inv(now.fit.hessian), 0
+        for name, bands in now.bands.items():
+            for one, other in combinations(range(bands.max() + 1), 2):
+                joined = np.where(bands == other, one, bands)
+                if self.rows.inputs[name].is_ordered and np.count_nonzero(np.diff(joined[1:])) >= len(set(joined[1:])):
+                    continue
+                contrast = np.zeros(now.size + 1)
+                contrast[at + other], contrast[at + one] = 1, -bool(one)
+                lost = (contrast @ now.fit.coefficients) ** 2 / (contrast @ spread @ contrast) / 2
+                yield self.price - float(lost), name, renumbered(joined)
+            at += bands.max()

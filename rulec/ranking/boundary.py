@@ -1,0 +1,63 @@
+"""Reshapes a risk list so that a boundary between two rules falls near the budget, or at the floor of precision."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rulec.ranking.falling import Falling, FallingSearch, from_each_on
+from rulec.ranking.flagging import Goal, cumulative
+from rulec.ranking.tests import Conjunction
+
+_ROUNDS, _RETRIES = 4, 12
+_LEAST_GAIN = 0.02  # Of the events flagged, for each test that a new rule has.
+_TRUST = 0.8  # A rule that is chosen for its rate keeps about this much of its lead on new rows.
+
+
+def shaped(search: FallingSearch, now: Falling, goal: Goal) -> Falling:
+    """Each round puts a narrower copy of a rule, or a new rule, just below the last one that is flagged."""
+    for _ in range(_ROUNDS if goal.is_bounded else 0):
+        if len(now.rules) == search.most_rules:
+            break
+        flagged, caught = _caught(search, now, goal)
+        bases = [(), *now.rules[flagged : flagged + 2]]
+        bases += [rule[:at] + rule[at + 1 :] for rule in now.rules[: flagged + 2] for at in range(len(rule))]
+        best, most = now, caught
+        for base in dict.fromkeys(each for each in bases if len(each) < search.longest):
+            for option in _inserted(search, now, flagged, base, goal):
+                gained = _caught(search, option, goal)[1] - caught * _LEAST_GAIN * (len(base) + 1)
+                best, most = (option, gained) if gained > most else (best, most)
+        if best is now:
+            break
+        now = best
+    return now
+
+
+def _caught(search: FallingSearch, now: Falling, goal: Goal) -> tuple[int, float]:
+    """The number of rules that can safely be flagged, and their events."""
+    _, _, counts, _ = sums = search.rows.by_group(search.tests.deciding(now.rules), len(now.rules) + 1)
+    scores = search.rows.scores(*sums)
+    safe = np.flatnonzero(goal.admits(*cumulative(counts, scores)) & (scores > goal.threshold))
+    flagged = int(safe[-1]) + 1 if safe.size else 0
+    return flagged, float(counts[:flagged] @ scores[:flagged])
+
+
+def _inserted(search: FallingSearch, now: Falling, place: int, base: Conjunction, goal: Goal) -> Iterator[Falling]:
+    """The list whose new rule at `place`, of `base` and one more test, flags the most events within the goal."""
+    if place > len(now.rules):
+        return
+    deciding = search.tests.deciding(now.rules)
+    weights, events, *_ = search.rows.by_group(deciding, len(now.rules) + 1)
+    rates = events / weights
+    options = search.tests.options(base, deciding, rates)
+    taken, found, usual = (
+        from_each_on(each)[:, place] for each in (options.weights, options.events, options.weights * rates)
+    )
+    found = usual + _TRUST * (found - usual)
+    rows, caught = weights[:place].sum() + taken, events[:place].sum() + found
+    is_allowed = goal.admits(rows / weights.sum(), caught / np.maximum(rows, 1e-9)) & (taken >= search.rows.fewest)
+    is_allowed &= found > taken * max(rates[place], goal.threshold)
+    merit = np.where(is_allowed, found, -np.inf)
+    for at in np.argsort(-merit.round(7), kind="stable")[:_RETRIES].tolist():
+        rules = (*now.rules[:place], (*base, options.test(at)), *now.rules[place:])
+        if is_allowed[at] and (option := search.judged(rules)):
+            yield option

@@ -1,0 +1,134 @@
+"""The search for a falling rule list (Wang and Rudin): rules whose rates of the event fall down to the default.
+
+It adds the rule that saves most log loss for its length, then refits each test of each rule in turn, until nothing
+pays. One histogram scores every test that could join a rule, at every place that the rule could take in the list.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Mask
+from rulec.core.progress import Progress
+from rulec.core.settings import Settings
+from rulec.ranking.logistic import entropy
+from rulec.ranking.rows import RiskRows
+from rulec.ranking.tests import BinTests, Conjunction
+
+_LONGEST_NEW, _LONGEST = 3, 4  # A rule gets its last test only by an edit.
+_BEAM = 3  # So many inputs are tried as the first test of a new rule.
+_RETRIES = 6  # The best tests by the teacher's rates may fail by the real rows' own.
+_NOISE = 1e-7  # Of a price. A smaller gain may be one of rounding, and differ between machines.
+
+
+@dataclass(frozen=True)
+class Falling:
+    """`cost` is the log loss, and the price of the tests."""
+
+    rules: tuple[Conjunction, ...]
+    cost: float
+
+
+def from_each_on(values: Floats | Mask) -> Floats:
+    """The sum of each column and all that follow it."""
+    return np.asarray(values[..., ::-1].cumsum(axis=-1)[..., ::-1])
+
+
+class FallingSearch:
+    def __init__(self, rows: RiskRows, settings: Settings) -> None:
+        self.rows, self.tests, self.price = rows, BinTests(rows), rows.price * settings.brevity
+        self.longest, self.most_rules = settings.max_conditions or _LONGEST, settings.max_rules
+
+    def run(self, progress: Progress) -> Falling:
+        now = self.judged(())
+        assert now
+        while len(now.rules) != self.most_rules:
+            progress("Adding rules", len(now.rules), len(now.rules) + 1)
+            if (longer := self._best(now, self._additions(now))) is now:
+                break
+            now = self._refitted(longer)
+        return now
+
+    def judged(self, rules: tuple[Conjunction, ...]) -> Falling | None:
+        """None unless the rates fall, both the teacher's and the real rows' own."""
+        weights, events, counts, hits = self.rows.by_group(self.tests.deciding(rules), len(rules) + 1)
+        if rules and counts.min() < self.rows.fewest:
+            return None
+        if (np.diff(events / weights) >= 0).any() or (np.diff(hits / counts) > 0).any():
+            return None
+        length = sum(test.length for rule in rules for test in rule)
+        return Falling(rules, float(entropy(weights, events).sum()) + self.price * length)
+
+    def _best(self, now: Falling, options: Iterator[Falling | None]) -> Falling:
+        for each in options:
+            now = each if each and each.cost < now.cost - self.price * _NOISE else now
+        return now
+
+    def _refitted(self, now: Falling) -> Falling:
+        at = unchanged = 0
+        while unchanged < len(now.rules):
+            at %= len(now.rules)
+            edited = self._best(now, self._edits(now, at))
+            now, at, unchanged = edited, at + 1, unchanged + 1 if edited is now else 0
+        return now
+
+    def _edits(self, now: Falling, at: int) -> Iterator[Falling | None]:
+        rule, others = now.rules[at], now.rules[:at] + now.rules[at + 1 :]
+        yield self.judged(others)
+        for base in (rule[:place] + rule[place + 1 :] for place in range(len(rule))):
+            yield self.judged((*others[:at], base, *others[at:])) if base else None
+            yield self._lengthened(others, base)[1]
+        if len(rule) < self.longest:
+            yield self._lengthened(others, rule)[1]
+
+    def _additions(self, now: Falling) -> Iterator[Falling | None]:
+        """New rules start from the most promising tests, from the list's own tests, and from its whole rules."""
+        longest = min(_LONGEST_NEW, self.longest)
+        firsts: dict[int, Conjunction] = {}
+        for rule, _ in self._ranked(now.rules, (), must_fall=False):
+            if firsts.setdefault(rule[0].input, rule) and len(firsts) == _BEAM:
+                break
+        for rule in dict.fromkeys(
+            [(), *firsts.values(), *now.rules, *((test,) for each in now.rules for test in each)]
+        ):
+            cost = np.inf
+            while len(rule) < longest:
+                rule, found = self._lengthened(now.rules, rule)
+                if not found or found.cost >= cost:
+                    break
+                cost = found.cost
+                yield found
+
+    def _lengthened(self, others: tuple[Conjunction, ...], base: Conjunction) -> tuple[Conjunction, Falling | None]:
+        """The best rule that has one test more than `base`, and the list that it makes with the `others`."""
+        for _, (rule, place) in zip(range(_RETRIES), self._ranked(others, base), strict=False):
+            if found := self.judged((*others[:place], rule, *others[place:])):
+                return rule, found
+        return base, None
+
+    def _ranked(
+        self, others: tuple[Conjunction, ...], base: Conjunction, *, must_fall: bool = True
+    ) -> Iterator[tuple[Conjunction, int]]:
+        """Rules of one test more than `base`, the best first, each with its best place among the `others`."""
+        deciding, fewest = self.tests.deciding(others), self.rows.fewest
+        weights, events, *_ = self.rows.by_group(deciding, len(others) + 1)
+        rates, losses = events / np.maximum(weights, 1e-9), entropy(weights, events)
+        options = self.tests.options(base, deciding, rates)
+        # A row per test and a column per place: the rule takes its rows from the rules at that place and below.
+        taken, taken_events = from_each_on(options.weights), from_each_on(options.events)
+        left, left_events = weights - options.weights, events - options.events
+        costs = losses.cumsum() - losses + entropy(taken, taken_events) + from_each_on(entropy(left, left_events))
+        own_rates, left_rates = taken_events / np.maximum(taken, 1e-9), left_events / np.maximum(left, 1e-9)
+        is_allowed = (taken >= fewest) & (own_rates > left_rates)
+        if must_fall:
+            is_spoiled = left < fewest
+            is_spoiled[:, :-1] |= left_rates[:, :-1] <= left_rates[:, 1:]
+            above = np.append(np.inf, rates[:-1])
+            falls_above = np.append(True, np.logical_and.accumulate(rates < above)[:-1])
+            is_allowed &= (from_each_on(is_spoiled) == 0) & (own_rates < above) & falls_above
+        costs = np.where(is_allowed, costs / self.price + options.lengths[:, None], np.inf).round(7)
+        for at in np.argsort(best := costs.min(axis=1), kind="stable").tolist():
+            if best[at] == np.inf:
+                return
+            yield (*base, options.test(at)), int(costs[at].argmin())

@@ -1,0 +1,71 @@
+"""Which rows get the ranked class: the first so many groups of rows, in order of their scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Mask
+from rulec.core.layout import percent
+
+# A budget or a floor is to hold, within these, on five in six batches of new rows a quarter the size of the table.
+_BUDGET_SLACK, _PRECISION_SLACK = 0.1, 0.03
+_DEVIATIONS, _BATCH = 1.0, 0.25
+_LEAST_USE = 0.75  # Of a budget, however few the rows.
+
+
+@dataclass(frozen=True)
+class Goal:
+    """`rows` is the size of the table. No group whose score is `threshold` or less gets the class."""
+
+    rows: float
+    budget: float | None
+    min_precision: float | None
+    threshold: float
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.budget is not None or self.min_precision is not None
+
+    def _margin(self, rate: Floats | float, rows: Floats | float) -> Floats:
+        """For the noise of both the table and a batch."""
+        return np.asarray(_DEVIATIONS * np.sqrt(rate * (1 - rate) * (1 + 1 / _BATCH) / np.maximum(rows, 1e-9)))
+
+    def admits(self, shares: Floats, precisions: Floats) -> Mask:
+        """Whether it is safe to flag these shares of the rows, if they have these precisions."""
+        is_safe = np.ones(np.shape(shares), np.bool_)
+        if (budget := self.budget) is not None:
+            safe = budget * (1 + _BUDGET_SLACK) - self._margin(budget, self.rows)
+            is_safe &= shares <= np.clip(safe, _LEAST_USE * budget, budget)
+        if (floor := self.min_precision) is not None:
+            margin = self._margin(precisions.clip(0, 1), shares * self.rows)
+            is_safe &= precisions >= floor + np.maximum(margin - _PRECISION_SLACK, 0)
+        return is_safe
+
+    def flagged(self, weights: Floats, scores: Floats) -> int:
+        """How many of these groups get the class. If none is safe, the fewest rows that meet the goal as expected."""
+        shares, precisions = cumulative(weights, scores)
+        is_worth_it = scores > self.threshold
+        if (safe := np.flatnonzero(self.admits(shares, precisions) & is_worth_it)).size:
+            return int(safe[-1]) + 1
+        return int(is_worth_it[0] and self.shortfall(shares[0], precisions[0]) is None)
+
+    def shortfall(self, share: float, precision: float) -> str | None:
+        """Why even the riskiest group, with this share and precision, cannot be flagged."""
+        if self.budget is not None and share > self.budget:
+            return (
+                f"A budget of {percent(self.budget)} cannot be met: the riskiest rows that the rules can tell from "
+                f"the rest are {percent(share)} of all. The nearest budget that can is {np.ceil(share * 1000) / 1000}."
+            )
+        if self.min_precision is not None and precision < self.min_precision:
+            return (
+                f"A precision of {percent(self.min_precision)} cannot be met: expect {percent(precision)} of even the "
+                f"riskiest {percent(share)} of the rows. "
+                f"The nearest floor that can is {np.floor(precision * 100) / 100}."
+            )
+        return None
+
+
+def cumulative(weights: Floats, scores: Floats) -> tuple[Floats, Floats]:
+    """The share of the rows down to each group, and the precision to expect of them."""
+    rows = weights.cumsum()
+    return rows / rows[-1], (weights * scores).cumsum() / np.maximum(rows, 1e-9)

@@ -1,0 +1,115 @@
+"""From a logistic model to whole points, and bands of their total. As in FasterRisk, several scales are tried."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers, Mask
+from rulec.core.naming import free_name
+from rulec.core.rules import DEFAULT_ID, Condition, Rule
+from rulec.core.schema import Label, Schema
+from rulec.core.scorecard import PointList, Scorecard, points_of
+from rulec.core.values import NumberSet
+from rulec.ranking.additive import Additive
+from rulec.ranking.binning import Binning, Ranges
+from rulec.ranking.flagging import Goal
+from rulec.ranking.logistic import logistic, regression
+from rulec.ranking.rows import RiskRows
+from rulec.ranking.scores import shrunk
+
+_TOP_POINTS = range(1, 21)  # What the weightiest input may add.
+_POINT_PRICE = 0.15  # Of a condition, for each of those.
+_NEAR_ENOUGH = 0.95  # Of the events that the best scale flags within the goal.
+# A band of the total is closed once it has this share of the events, or of the rows.
+_BAND_EVENTS, _BAND_ROWS = 0.015, 0.05
+TRUST = 300.0  # The logistic curve is worth so many of a band's own rows.
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Each input's points by bin. Then, from the top band down: its least total and its rate on the logistic curve."""
+
+    points: dict[int, Integers]
+    least: list[int]
+    priors: Floats
+    cost: float
+    caught: float
+
+
+def best_scale(model: Additive, rows: RiskRows, goal: Goal) -> Scale:
+    steps = {name: each - each.min() for name, each in model.steps.items()}
+    widest = max((each.max() for each in steps.values()), default=1.0)
+    scales = [
+        _scale({name: np.rint(each * top / widest).astype(np.intp) for name, each in steps.items()}, rows, goal)
+        for top in _TOP_POINTS
+    ]
+    enough = _NEAR_ENOUGH * max(each.caught for each in scales) * goal.is_bounded
+    return min((each for each in scales if each.caught >= enough), key=lambda each: round(each.cost, 6))
+
+
+def _scale(points: dict[int, Integers], rows: RiskRows, goal: Goal) -> Scale:
+    totals = sum((each.take(rows.bins[name]) for name, each in points.items()), np.zeros(len(rows.weights), np.intp))
+    weights, events, counts, hits = rows.by_group(totals, totals.max() + 1)
+    design: Floats = np.vander(np.arange(len(weights), dtype=np.float64), 2, increasing=True).T
+    fit = regression(design, weights, events, np.zeros(2), np.diag([0.0, 1e-3]))
+    least = list(_least_totals(counts, hits, rows.fewest))
+    counts, hits, fitted = (
+        np.add.reduceat(each, least[::-1])[::-1]
+        for each in (counts, hits, counts * logistic(fit.coefficients @ design))
+    )
+    scores = shrunk(counts, hits, fitted / counts, TRUST)
+    flagged, top = goal.flagged(counts, scores), max((each.max() for each in points.values()), default=0)
+    cost = fit.loss + rows.price * _POINT_PRICE * top
+    return Scale(points, least, fitted / counts, cost, float(counts[:flagged] @ scores[:flagged]))
+
+
+def _least_totals(counts: Floats, hits: Floats, fewest: float) -> Iterator[int]:
+    stop = len(counts)
+    for total in range(len(counts) - 1, 0, -1):
+        rows, events = counts[total:stop].sum(), hits[total:stop].sum()
+        is_ample = events >= _BAND_EVENTS * hits.sum() or rows >= _BAND_ROWS * counts.sum()
+        if is_ample and min(rows, counts[:total].sum()) >= fewest:
+            yield (stop := total)
+    yield 0
+
+
+def scorecard(scale: Scale, rows: RiskRows, schema: Schema, ranked: Label) -> Scorecard:
+    """The weightiest inputs come first. The bands have no scores yet."""
+    own, terms = np.array(schema.classes, object) == ranked, []
+    for name, points in sorted(scale.points.items(), key=lambda each: -each[1].max()):
+        binning = rows.inputs[name]
+        *tested, (_, usual) = _bands(binning, points, rows.sizes[name, : binning.size])
+        awards = [
+            ((Condition(binning.feature.name, binning.values(bins)),), points_of(own * each)) for bins, each in tested
+        ]
+        terms += [PointList.of(binning.feature.name, [*awards, ((), points_of(own * usual))], schema)] if awards else []
+    total = free_name("points", "_total", schema.by_name.__contains__)
+    bands = [
+        Rule(f"r{number}", (Condition(total, NumberSet.above(float(least), closed=True)),), ranked)
+        for number, least in enumerate(scale.least[:-1], 1)
+    ]
+    answering = (*bands, Rule(DEFAULT_ID, (), ranked))
+    return Scorecard(schema, tuple(terms), "points", total=total, answering=answering, ranked=ranked)
+
+
+def _bands(binning: Binning, points: Integers, sizes: Floats) -> list[tuple[Mask, int]]:
+    """The bins that each rule tests, and its points. The last is the default: the fewest points, where it can be."""
+    bins = np.arange(len(points))
+    if not isinstance(binning, Ranges):
+        has_others = binning.has_others and not binning.is_ordered
+        usual = points[-1] if has_others else points[sizes > 0].min()
+        amounts = [*sorted(set(points.tolist()) - {usual}, reverse=True), usual]
+        return [((points == each) & ((bins > 0) | (sizes[0] > 0)), int(each)) for each in amounts]
+    runs = np.split(bins[1:], np.flatnonzero(np.diff(points[1:])) + 1)
+    first, last = ((sizes[0] > 0 and points[run[0]] == points[0], -points[run[0]]) for run in (runs[0], runs[-1]))
+    found = [
+        (bins >= run[0] if first > last else (bins > 0) & (bins <= run[-1]), int(points[run[0]]))
+        for run in (runs[::-1] if first > last else runs)
+    ]
+    if sizes[0] and points[0] != found[-1][1]:
+        alike = next((mask for mask, amount in found if amount == points[0]), None)
+        if alike is None:
+            return [(bins == 0, int(points[0])), *found]
+        alike[0] = True
+    return found

@@ -1,0 +1,95 @@
+"""The rows that a ranking search works on, and what a condition must gain on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers
+from rulec.data.table import Dataset, Table
+from rulec.ranking.binning import Binning, binning_of
+from rulec.ranking.logistic import entropy
+from rulec.ranking.scores import shrunk
+
+_BINS = 32
+# A condition must save this share of the log loss, and this many times the share that one row of evidence is.
+_LEAST_SAVING, _ROWS_SAVED = 0.0015, 0.12
+DIGIT_LENGTH = 0.1  # Of a condition, for each digit of a threshold after the first.
+FEWEST_ROWS = 8  # In a rule or a band, unless the table is tiny.
+
+
+def price_of(rows: float, events: float) -> float:
+    """The log loss that a condition must save. The evidence, n p (1 - p), is about the rows of the rarer class."""
+    evidence = max(events * (1 - events / rows), 1.0)
+    return float(entropy(np.array(rows), np.array(events))) * (_LEAST_SAVING + _ROWS_SAVED / evidence)
+
+
+@dataclass(frozen=True)
+class RiskRows:
+    """The real rows, then any synthetic ones. `bins` has a row per input.
+
+    The search follows `weights` and `events`, in which a teacher may have a say. `counts` and `hits` are the real
+    rows' own weights and events. A rule or a band has at least `fewest` of those rows. The teacher's rate for a
+    group is worth `trust` of them.
+    """
+
+    inputs: Sequence[Binning]
+    bins: Integers
+    weights: Floats
+    events: Floats
+    counts: Floats
+    hits: Floats
+    fewest: float
+    trust: float
+
+    @classmethod
+    def of(
+        cls, real: Dataset, table: Table, weights: Floats, chances: Floats, min_support: float, trust: float
+    ) -> "RiskRows":
+        """The labels of `real` are 1 for an event, and else 0."""
+        counts, hits = real.row_weights, real.row_weights * real.labels
+        inputs = [binning_of(each, real.table.columns[each.name], counts, hits, _BINS) for each in real.schema.features]
+        bins = np.array([each.of(table.columns[each.feature.name]) for each in inputs], np.uint8)
+        fewest = max(min(FEWEST_ROWS, counts.sum() / 10), min_support)
+        return cls(
+            inputs, bins.reshape(len(inputs), table.rows), weights, weights * chances, counts, hits, fewest, trust
+        )
+
+    @cached_property
+    def width(self) -> int:
+        return max((each.size for each in self.inputs), default=2)
+
+    @property
+    def price(self) -> float:
+        return price_of(self.counts.sum(), self.hits.sum())
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The real rows of each input in each bin."""
+        return self.histogram(slice(len(self.counts)), [self.counts])[0, :, :, 0]
+
+    def by_group(self, group: Integers, groups: int) -> list[Floats]:
+        """The weights, the events, the counts and the hits in each group."""
+        sums = (
+            np.bincount(group[: len(each)], each, groups)
+            for each in (self.weights, self.events, self.counts, self.hits)
+        )
+        return [each.astype(np.float64) for each in sums]
+
+    def scores(self, weights: Floats, events: Floats, counts: Floats, hits: Floats) -> Floats:
+        """What to expect of groups on new rows."""
+        return shrunk(counts, hits, events / weights, self.trust)
+
+    def histogram(
+        self, rows: Integers | slice, values: Sequence[Floats], group: Integers | None = None, groups: int = 1
+    ) -> Floats:
+        """The sums of each of `values` over `rows`, by input, bin and group."""
+        bins, size = self.bins[:, rows], self.width * groups
+        taken, offsets = [each[rows] for each in values], 0 if group is None else group[rows] * self.width
+        sums = np.empty((len(values), len(bins), size))
+        for at, column in enumerate(bins):
+            keys = column.astype(np.intp) + offsets
+            for found, each in zip(sums, taken, strict=True):
+                found[at] = np.bincount(keys, each, size)
+        return sums.reshape(len(values), len(bins), groups, self.width).swapaxes(2, 3)

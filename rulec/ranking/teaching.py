@@ -1,0 +1,62 @@
+"""What a ranking search follows: each row's label, tempered by a teacher's probability, and synthetic rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers
+from rulec.core.settings import Settings
+from rulec.data.table import Dataset
+from rulec.ranking.rows import RiskRows
+from rulec.teachers.blend import blended_shares
+from rulec.teachers.munge import SyntheticRows, munge
+
+# With fewer rows a teacher knows nothing. With more of the rarer class, the labels say enough.
+_TAUGHT_FROM, _TAUGHT_UP_TO = 50, 2000
+_MOST_ROWS, _MOST_TAUGHT_ROWS = 50_000, 10_000
+_SYNTHETIC_UP_TO, _SYNTHETIC_ROWS, _TREES = 2000, 4000, 100
+_SAY, _SYNTHETIC_SAY = 0.7, 0.5  # The teacher's part of a real row's target, and the synthetic rows' part of all.
+# In rows of a rule's own. A model that was fitted to those rows adds little to them.
+_TRUST, _TRUST_IN_FITTED = 100.0, 20.0
+
+# The probability of the event for each of the rows given, and then for the synthetic rows made from them.
+Model = Callable[[Integers, SyntheticRows], Floats]
+
+
+def risk_rows(data: Dataset, ranked: int, settings: Settings, min_support: float, model: Model | None) -> RiskRows:
+    """Without a `model` to ask, a teacher is fitted, which judges each row without having seen it."""
+    rng, labels = np.random.default_rng(settings.seed), (data.labels == ranked).astype(np.intp)
+    real = replace(data, schema=replace(data.schema, classes=(False, True)), labels=labels)
+    is_taught = bool(model) or (data.rows >= _TAUGHT_FROM and real.class_counts().min() <= _TAUGHT_UP_TO)
+    kept, real = _case_control(real, _MOST_TAUGHT_ROWS if is_taught and not model else _MOST_ROWS, rng)
+    weights = real.row_weights
+    if not (is_taught and real.schema.features and real.rows > 1):
+        return RiskRows.of(real, real.table, weights, real.labels.astype(np.float64), min_support, 0.0)
+    synthetic = munge(real, _SYNTHETIC_ROWS * (real.rows <= _SYNTHETIC_UP_TO), rng)
+    chances = model(kept, synthetic) if model else blended_shares(real, synthetic, _TREES, rng)[1]
+    chances = _at_base_rate(chances, weights, real.class_counts()[1])
+    chances[: real.rows] = _SAY * chances[: real.rows] + (1 - _SAY) * real.labels
+    if len(made := weights[synthetic.origin[real.rows :]]):
+        weights = np.append(weights * (1 - _SYNTHETIC_SAY), made * (_SYNTHETIC_SAY * weights.sum() / made.sum()))
+    return RiskRows.of(real, synthetic.table, weights, chances, min_support, _TRUST_IN_FITTED if model else _TRUST)
+
+
+def _case_control(data: Dataset, most: int, rng: np.random.Generator) -> tuple[Integers, Dataset]:
+    """At most so many rows. The rarer class keeps up to half of them, and weights make up for those left out."""
+    if data.rows <= most:
+        return np.arange(data.rows), data
+    sizes = np.bincount(data.labels, minlength=2)
+    wanted = np.minimum(sizes, np.maximum(most // 2, most - sizes[::-1]))
+    drawn = [rng.choice(np.flatnonzero(data.labels == label), wanted[label], replace=False) for label in (0, 1)]
+    sample = data.take(kept := np.sort(np.concatenate(drawn)))
+    return kept, replace(sample, weights=sample.row_weights * (sizes / np.maximum(wanted, 1))[sample.labels])
+
+
+def _at_base_rate(chances: Floats, weights: Floats, events: float) -> Floats:
+    """With their odds scaled until the real rows' add up to their events, since a model may have weighted classes."""
+    odds = chances.clip(1e-6, 1 - 1e-6) / (1 - chances.clip(1e-6, 1 - 1e-6))
+    for _ in range(20):
+        found = weights @ (odds / (1 + odds))[: len(weights)]
+        odds *= events / found * (weights.sum() - found) / max(weights.sum() - events, 1e-9)
+    return np.asarray(odds / (1 + odds)).round(6)
