@@ -78,7 +78,8 @@ def converted(
     target = schema.target if target is None and source.named(schema.target) else target
     if given.rank is not None or (isinstance(imported, ImportedScorecard) and given.prune):
         settings = request.applied(distilling)
-        oracle = evaluated(imported.rules, imported.source, source, target, settings.weights)
+        exact = imported.rules if isinstance(imported, ImportedScorecard) else exact_rules(imported, settings, ()).rules
+        oracle = evaluated(exact, imported.source, source, target, settings.weights)
         require_fit(imported.rules, oracle.data, oracle.ask({}, np.arange(oracle.data.rows)), declared.whole_numbers)
         return distilled(oracle, settings, progress), settings
     if target is None:

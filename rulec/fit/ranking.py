@@ -119,7 +119,7 @@ def _risk_list(
 def _points(
     searched: RiskRows, rows: Tally, ranked: Label, settings: Settings, goal: Goal, progress: Progress
 ) -> tuple[Model, Floats, float]:
-    scale = points.best_scale(AdditiveSearch(searched, settings).run(progress), searched, goal)
+    scale = points.fitted_scale(AdditiveSearch(searched, settings), goal, progress)
     card = points.scorecard(scale, searched, rows.schema, ranked)
     return replace(card, comments=_OF_POINTS), scale.priors, points.TRUST
 

@@ -51,8 +51,8 @@ class AdditiveSearch:
         self.rows, self.price = rows, rows.price * settings.brevity * _BAND_PRICE
         self.most = np.inf if settings.max_rules is None else settings.max_rules
 
-    def run(self, progress: Progress) -> Additive:
-        now = self._fitted({}, 0.0, {})
+    def run(self, progress: Progress, start: Additive | None = None) -> Additive:
+        now = start or self._fitted({}, 0.0, {})
         while True:
             progress("Adding bands", now.size, now.size + 1)
             moves = sorted((*self._rebanded(now), *self._merged(now)), key=lambda move: -round(move[0], 6))

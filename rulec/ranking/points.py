@@ -7,11 +7,12 @@ import numpy as np
 
 from rulec.core.arrays import Floats, Integers, Mask
 from rulec.core.naming import free_name
+from rulec.core.progress import Progress
 from rulec.core.rules import DEFAULT_ID, Condition, Rule
 from rulec.core.schema import Label, Schema
 from rulec.core.scorecard import PointList, Scorecard, points_of
 from rulec.core.values import NumberSet
-from rulec.ranking.additive import Additive
+from rulec.ranking.additive import Additive, AdditiveSearch
 from rulec.ranking.binning import Binning, Ranges
 from rulec.ranking.flagging import Goal
 from rulec.ranking.logistic import logistic, regression
@@ -21,6 +22,7 @@ from rulec.ranking.scores import shrunk
 _TOP_POINTS = range(1, 21)  # What the weightiest input may add.
 _POINT_PRICE = 0.15  # Of a condition, for each of those.
 _NEAR_ENOUGH = 0.95  # Of the events that the best scale flags within the goal.
+_FEW_MORE, _FINER_TRIES, _CHEAPER = 0.15, 3, 3.0
 # A band of the total is closed once it has this share of the events, or of the rows.
 _BAND_EVENTS, _BAND_ROWS = 0.015, 0.05
 TRUST = 300.0  # The logistic curve is worth so many of a band's own rows.
@@ -28,16 +30,34 @@ TRUST = 300.0  # The logistic curve is worth so many of a band's own rows.
 
 @dataclass(frozen=True)
 class Scale:
-    """Each input's points by bin. Then, from the top band down: its least total and its rate on the logistic curve."""
+    """Each input's points by bin. Then, from the top band down: its least total and its rate on the logistic curve.
+
+    It `is_near` the goal if flagging a few more rows would miss it.
+    """
 
     points: dict[int, Integers]
     least: list[int]
     priors: Floats
     cost: float
     caught: float
+    is_near: bool
 
 
-def best_scale(model: Additive, rows: RiskRows, goal: Goal) -> Scale:
+def fitted_scale(search: AdditiveSearch, goal: Goal, progress: Progress) -> Scale:
+    """Few bands give few totals, and none may fall near the goal. Then cheaper bands are tried."""
+    model = search.run(progress)
+    best = _best_scale(model, search.rows, goal)
+    for _ in range(_FINER_TRIES * goal.is_bounded):
+        if best.is_near:
+            break
+        search.price /= _CHEAPER
+        model = search.run(progress, model)
+        finer = _best_scale(model, search.rows, goal)
+        best = finer if finer.caught * _NEAR_ENOUGH > best.caught else best
+    return best
+
+
+def _best_scale(model: Additive, rows: RiskRows, goal: Goal) -> Scale:
     steps = {name: each - each.min() for name, each in model.steps.items()}
     widest = max((each.max() for each in steps.values()), default=1.0)
     scales = [
@@ -61,7 +81,10 @@ def _scale(points: dict[int, Integers], rows: RiskRows, goal: Goal) -> Scale:
     scores = shrunk(counts, hits, fitted / counts, TRUST)
     flagged, top = goal.flagged(counts, scores), max((each.max() for each in points.values()), default=0)
     cost = fit.loss + rows.price * _POINT_PRICE * top
-    return Scale(points, least, fitted / counts, cost, float(counts[:flagged] @ scores[:flagged]))
+    taken, caught = counts[:flagged].sum(), float(counts[:flagged] @ scores[:flagged])
+    more, rate = _FEW_MORE * taken, scores[min(flagged, len(scores) - 1)]
+    is_near = flagged and not goal.admits((taken + more) / counts.sum(), (caught + more * rate) / (taken + more))
+    return Scale(points, least, fitted / counts, cost, caught, bool(is_near))
 
 
 def _least_totals(counts: Floats, hits: Floats, fewest: float) -> Iterator[int]:
