@@ -19,6 +19,7 @@ from rulec.core.spelling import (
     spell_award,
     spell_clauses,
     spell_counts,
+    spell_let,
     spell_name,
     spell_points,
     spell_rule,
@@ -56,7 +57,7 @@ def to_dsl(rules: Model) -> str:
         comments=rules.comments,
         version=FORMAT_VERSION,
         target=wrapped(classes, f"TARGET {spell_name(schema.target)} IN (") + ")",
-        inputs=[_input(feature) for feature in schema.features],
+        inputs=[*map(_input, schema.columns), *map(spell_let, schema.derived)],
         ranked=None if rules.ranked is None else spell_value(rules.ranked),
         rules=deciders[:leading],
         scorecard=card and scorecard_heading(card),
@@ -73,7 +74,10 @@ def to_dsl(rules: Model) -> str:
 def plain_text(rules: Model) -> str:
     """A line per rule, with no figures."""
     schema = rules.schema
-    lines = [] if rules.ranked is None else [f"RANK {spell_value(rules.ranked)}"]
+    lines = [
+        *map(spell_let, rules.derived_features),
+        *([] if rules.ranked is None else [f"RANK {spell_value(rules.ranked)}"]),
+    ]
     if isinstance(rules, RuleList):
         return "\n".join([*lines, *(spell_rule(rule, schema) for rule in rules.with_default)])
     lines += [*(spell_rule(rule, schema) for rule in rules.knock_outs), scorecard_heading(rules)]

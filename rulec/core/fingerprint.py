@@ -5,12 +5,12 @@ They are part of the file format: a change to what is hashed would turn the figu
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
 from rulec.core.rules import Freshness, Rule
-from rulec.core.schema import Label
+from rulec.core.schema import Schema
 from rulec.core.scorecard import Model, Normal, Scorecard
 from rulec.core.values import NumberSet, ValueSet
 
@@ -23,23 +23,30 @@ def _canonical(values: ValueSet) -> list[object]:
     return [values.missing, values.negated, sorted(values.listed)]
 
 
-def _fingerprint(rule: Rule, target: str, classes: tuple[Label, ...]) -> str:
+def _derivations(names: Iterable[str], schema: Schema) -> list[object]:
+    behind = schema.behind(names) if schema.derived else ()
+    return [[each.name, each.derivation.steps] for each in behind if each.derivation]
+
+
+def _fingerprint(rule: Rule, schema: Schema) -> str:
     logic = {condition.feature: _canonical(condition.values) for condition in rule.conditions}
     figures: list[object] = []
     if statistics := rule.statistics:
         figures = [float(statistics.estimate), statistics.freshness.value]
         for counts in (statistics.matched, statistics.decided):
-            figures.append([[label, float(count)] for label, count in zip(classes, counts, strict=True) if count])
+            figures.append(
+                [[label, float(count)] for label, count in zip(schema.classes, counts, strict=True) if count]
+            )
         figures += [float(each) + 0.0 for each in statistics.expected or ()]
     figures += [[rule.score.label, rule.score.value + 0.0]] if rule.score else []
-    text = json.dumps([logic, target, rule.outcome, figures], sort_keys=True)
+    text = json.dumps([logic, schema.target, rule.outcome, figures, *_derivations(logic, schema)], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:_DIGITS]
 
 
 def fingerprints(rules: Model) -> tuple[str, ...]:
     """One for a scorecard's terms, and then one per decider."""
     terms = [_terms_fingerprint(rules)] if isinstance(rules, Scorecard) else []
-    return (*terms, *(_fingerprint(rule, rules.schema.target, rules.schema.classes) for rule in rules.deciders))
+    return (*terms, *(_fingerprint(rule, rules.schema) for rule in rules.deciders))
 
 
 def _terms_fingerprint(card: Scorecard) -> str:
@@ -51,6 +58,8 @@ def _terms_fingerprint(card: Scorecard) -> str:
         else:
             logic = [{each.feature: canonical(each.values) for each in rule.conditions} for rule in term.rules]
             digest.update(json.dumps([logic, term.points], sort_keys=True).encode())
+    for each in _derivations((feature.name for feature in card.tested_features), card.schema):
+        digest.update(json.dumps(each).encode())
     return digest.hexdigest()[:_DIGITS]
 
 

@@ -31,6 +31,8 @@ RULES_FILE = Limit(
     64_000_000, "characters in a rules file", "Check that it is the right file, or make a smaller model."
 )
 TERMS = Limit(16_000, "terms in a scorecard", "Fit fewer trees, or give data to distil the model.")
+EXPRESSION = Limit(50, "inputs and numbers in an expression", "Split it into several derived inputs.")
+DERIVED = Limit(200, "derived inputs", "Work some out before the rules see the table.")
 MODEL_FILE = Limit(1_000_000_000, "bytes in a model file", "Check that it is the right file.")
 PREDICATE_DEPTH = Limit(100, "levels of nesting", "Export the model with flatter predicates.")
 IMPORTED_RULES = Limit(50_000, "rules", "Each surrogate split multiplies them: export the model without surrogates.")

@@ -1,13 +1,15 @@
 """What a rule list reads and what it answers."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from enum import StrEnum
 from functools import cached_property
 from math import inf
 from typing import cast
 
+from rulec.core.arithmetic import Expression
+from rulec.core.cleaning import Cleaning
 from rulec.core.values import Category, CategorySet, NumberSet, ValueSet
 
 Label = str | int | bool
@@ -33,12 +35,15 @@ class Feature:
     """An input column. Numbers that have `categories` are codes, which the learner does not order.
 
     `order` has those categories of a text that are ordered, lowest first. Any others stand outside it.
+    One that has a `derivation` is no column, but a number worked out from inputs that come before it in the schema.
     """
 
     name: str
     kind: Kind
     categories: tuple[Value, ...] = ()
     order: tuple[str, ...] = ()
+    cleaning: Cleaning = field(default_factory=Cleaning)
+    derivation: Expression | None = None
 
     @cached_property
     def ranks(self) -> dict[Value, int]:
@@ -64,6 +69,21 @@ class Schema:
     @cached_property
     def by_name(self) -> dict[str, Feature]:
         return {feature.name: feature for feature in self.features}
+
+    @property
+    def columns(self) -> tuple[Feature, ...]:
+        return tuple(feature for feature in self.features if not feature.derivation)
+
+    @cached_property
+    def derived(self) -> tuple[Feature, ...]:
+        return tuple(feature for feature in self.features if feature.derivation)
+
+    def behind(self, names: Iterable[str]) -> tuple[Feature, ...]:
+        """These inputs, and all that they are derived from."""
+        needed = set(names)
+        for feature in reversed(self.derived):
+            needed.update(feature.derivation.names if feature.derivation and feature.name in needed else ())
+        return tuple(feature for feature in self.features if feature.name in needed)
 
     @cached_property
     def class_index(self) -> dict[Label, int]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from rulec.core.arithmetic import Expression, Name
 from rulec.core.clauses import Clause, Comparison
 from rulec.core.layout import wrapped
 from rulec.core.numbers import format_number
@@ -47,6 +48,21 @@ def spell_value(value: Value | Label, kind: Kind = Kind.ANY) -> str:
     if kind is Kind.DATE:
         return date_of(value).isoformat()
     return str(value).lower() if isinstance(value, int) else format_number(value)
+
+
+def spell_expression(expression: Expression) -> str:
+    return expression.infix(
+        lambda each: (
+            spell_name(each.name)
+            if isinstance(each, Name)
+            else spell_value(each.value, Kind.DATE if each.is_date else Kind.NUMBER)
+        )
+    )
+
+
+def spell_let(feature: Feature) -> str:
+    assert feature.derivation
+    return f"LET {spell_name(feature.name)} = {spell_expression(feature.derivation)}"
 
 
 def declaration(opening: str, order: list[str] | None, others: list[str] | None) -> str:

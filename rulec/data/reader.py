@@ -15,6 +15,7 @@ from rulec.core.scorecard import Model
 from rulec.data.cleaning.cells import CellReader
 from rulec.data.cleaning.convert import ColumnReader
 from rulec.data.cleaning.labels import read_labels
+from rulec.data.deriving import with_derived
 from rulec.data.sources.grid import GridSource
 from rulec.data.sources.memory import MemorySource, as_arrow
 from rulec.data.sources.opening import open_source
@@ -108,9 +109,10 @@ class Inputs:
         mentioned: Mapping[str, Collection[object]],
         target: Any = None,
     ) -> None:
-        declared = list(schema.by_name)
+        declared = [each.name for each in schema.columns]
         self.source = open_source(data, [*declared, target if isinstance(target, str) else schema.target], declared)
         self.reader = column_reader(self.source)
+        needed = [each for each in needed if not each.derivation]
         self._schema, self._needed = schema, needed
         self.columns = {each.name: self.source.require(each.name, "the rules test it", declared) for each in needed}
         self._known = {each.name: {*each.categories, *mentioned.get(each.name, ())} for each in schema.features}
@@ -124,7 +126,7 @@ class Inputs:
     def tables(self, carried: Sequence[str] = ()) -> Iterator[tuple[Batch, Table]]:
         """A piece at a time. The batch has the `carried` columns as the source holds them."""
         for batch in self.source.batches([*self.columns.values(), *carried]):
-            yield batch, Table(self._read(batch), batch.rows)
+            yield batch, self._table(self._read(batch), batch)
         self._report()
 
     def labelled(self, target: Any, weights: Any) -> Dataset:
@@ -134,7 +136,7 @@ class Inputs:
         """The labelled rows and, as text, the columns to group them by."""
         by = [self.source.require(name, "to group by") for name in by]
         roles = Roles(self.source, target, weights)
-        found = {each: self.source.named(each.name) for each in self._schema.features if each.name not in self.columns}
+        found = {each: self.source.named(each.name) for each in self._schema.columns if each.name not in self.columns}
         spare = {feature: names[0] for feature, names in found.items() if len(names) == 1}
         batch = self.source.read([*self.columns.values(), *spare.values(), *roles.columns, *by])
         labelled = roles.read(self.reader, batch, self._schema.classes)
@@ -144,7 +146,7 @@ class Inputs:
             with suppress(RulecError):
                 columns[feature.name] = self.reader.read(batch, name, feature.kind, self._known[feature.name])
         self._report()
-        table = Table(columns, batch.rows).take(labelled.kept)
+        table = self._table(columns, batch).take(labelled.kept)
         data = Dataset(replace(self._schema, classes=labelled.classes), table, labelled.labels, labelled.weights)
         return data, {name: self.reader.read(batch, name, Kind.TEXT).take(labelled.kept) for name in by}
 
@@ -152,7 +154,10 @@ class Inputs:
         batch = self.source.read(list(self.columns.values()))
         columns = self._read(batch)
         self._report()
-        return Table(columns, batch.rows)
+        return self._table(columns, batch)
+
+    def _table(self, columns: dict[str, Column], batch: Batch) -> Table:
+        return with_derived(Table(columns, batch.rows), self._schema.derived)
 
     def _read(self, batch: Batch) -> dict[str, Column]:
         columns = {}

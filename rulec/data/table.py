@@ -3,7 +3,7 @@
 import hashlib
 import json
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -147,6 +147,12 @@ class Dataset:
         weights = np.bincount(which.ravel(), self.row_weights).round(9).astype(np.float64)
         return replace(self.take(first), weights=weights), which.ravel()
 
+    def without(self, names: Collection[str]) -> "Dataset":
+        """The same rows, with those inputs out of the learner's sight."""
+        features = tuple(each for each in self.schema.features if each.name not in names)
+        table = Table({each.name: self.table.columns[each.name] for each in features}, self.rows)
+        return replace(self, schema=replace(self.schema, features=features), table=table)
+
     def with_classes(self, classes: tuple[Label, ...]) -> "Dataset":
         """The same rows under a longer list of classes."""
         schema = replace(self.schema, classes=classes)
@@ -159,11 +165,16 @@ class Dataset:
         Its second and third parts are of the classes' counts and of the columns' names alone.
         """
         counts = np.bincount(self.labels, minlength=len(self.schema.classes)).tolist()
-        return f"{self._values_hash()}-{outline(self.schema.classes, counts, self.table.columns)}"
+        return f"{self._values_hash()}-{outline(self.schema.classes, counts, self._columns)}"
+
+    @property
+    def _columns(self) -> dict[str, Column]:
+        derived = {each.name for each in self.schema.derived}
+        return {name: column for name, column in self.table.columns.items() if name not in derived}
 
     def _values_hash(self) -> str:
         hashes = _level_hashes(self.schema.classes)[self.labels]
-        for name, column in sorted(self.table.columns.items()):
+        for name, column in sorted(self._columns.items()):
             if isinstance(column, OrderedColumn):
                 cells = np.where(column.missing, np.nan, column.values + 0.0).view(np.uint64)
             else:

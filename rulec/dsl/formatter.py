@@ -108,6 +108,8 @@ def _statement(node: SyntaxNode, root: SyntaxNode) -> Iterator[_Line]:
         order, others = subtree(node, "order"), subtree(node, "values")
         ordered = None if order is None else list(map(_value, operands(order)))
         yield _Line(declaration(text, ordered, None if others is None else list(map(_value, tokens(others)))), end)
+    elif node.data == "let":
+        yield _Line(f"LET {_name(words[0])} = {_arithmetic(words[1:])}", end)
     elif node.data == "rank":
         yield _Line(f"RANK {_value(words[0])}", end)
     elif node.data == "provenance":
@@ -134,6 +136,15 @@ def _statement(node: SyntaxNode, root: SyntaxNode) -> Iterator[_Line]:
         first, *rest = _rule(node)
         first.text, first.after_gap = "LOCKED " * (subtree(node, "locked") is not None) + first.text, True
         yield from (first, *rest)
+
+
+def _arithmetic(written: Sequence[Token]) -> str:
+    text, wants_operand = "", True
+    for token in written:
+        is_between = token.type in ("SIGN", "MINUS") and not wants_operand
+        text += f" {token} " if is_between else _name(token) if token.type in ("WORD", "BACKTICKED") else token
+        wants_operand = token.type in ("SIGN", "MINUS", "OPEN")
+    return text
 
 
 def _rule(node: SyntaxNode) -> Iterator[_Line]:

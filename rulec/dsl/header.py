@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from lark import Token
 
+from rulec.core import limits
 from rulec.core.errors import shown, suggest
 from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.spelling import FORMAT_VERSION, spell_value
+from rulec.dsl.derived import lower_let, operand_names
 from rulec.dsl.literals import Mistake, kind_of, label_of, text_of, value_of
 from rulec.dsl.mistakes import newer_format_help
 from rulec.dsl.syntax import SyntaxNode, subtree, subtrees, tokens
@@ -28,7 +30,12 @@ def lower_schema(root: SyntaxNode) -> Schema:
         feature = _input(node)
         if features.setdefault(feature.name, feature) is not feature:
             raise Mistake(tokens(node)[0], f"{shown(feature.name)} is declared twice", "Keep one INPUT line for it.")
-    return Schema(target, classes, tuple(features.values()) or _inferred_inputs(root))
+    features = features or {each.name: each for each in _inferred_inputs(root)}
+    for number, node in enumerate(subtrees(root, "let"), 1):
+        limits.DERIVED.require(number, "The file")
+        feature = lower_let(node, features)
+        features[feature.name] = feature
+    return Schema(target, classes, tuple(features.values()))
 
 
 def _target(root: SyntaxNode) -> tuple[str, tuple[Label, ...]]:
@@ -86,5 +93,7 @@ def _inferred_inputs(root: SyntaxNode) -> tuple[Feature, ...]:
         name, listed = text_of(tokens(test)[0]), operands(test)
         if kinds.get(name, Kind.ANY) is Kind.ANY:
             kinds[name] = kind_of(listed[0]) if listed else Kind.ANY
-    totals = {text_of(tokens(node)[0]) for node in subtrees(root, "total")}
-    return tuple(Feature(name, kind) for name, kind in kinds.items() if name not in totals)
+    for name in (each for node in subtrees(root, "let") for each in operand_names(node)):
+        kinds[name] = Kind.NUMBER if kinds.get(name, Kind.ANY) is Kind.ANY else kinds[name]
+    derived = {text_of(tokens(node)[0]) for node in subtrees(root, "total", "let")}
+    return tuple(Feature(name, kind) for name, kind in kinds.items() if name not in derived)

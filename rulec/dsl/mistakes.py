@@ -10,7 +10,7 @@ from rulec.core.spelling import FORMAT_VERSION, quoted
 # Other keywords are also names, so they count only at the start of a line, and where no comparison follows.
 _STATEMENT = re.compile(
     r"""\#.* | "(?:[^"\\\n]|\\.)*" | `[^`\n]*` | '[^'\n]*' | \b(if|otherwise|else)\b
-    | ^[^\S\n]*(locked|rule|target|input|rank|scorecard|list|normal|total|settings|provenance)\b
+    | ^[^\S\n]*(locked|rule|target|input|let|rank|scorecard|list|normal|total|settings|provenance)\b
       (?!\s*(?:[<>=!,)]|i[ns]\b))""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
@@ -21,7 +21,15 @@ _CULPRIT = re.compile(r'"[^"\n]*"?|`[^`\n]*`?|[<>=!&|]+|[^\s(),<>=!\[\]]+|.')
 _REST_OF_WORD = re.compile(r"[^\s(),]+")
 _VERSION = re.compile(r"^\s*format\s+([0-9]{1,9})\b", re.IGNORECASE | re.MULTILINE)
 _COMPARISONS = {"EQUAL", "LESSTHAN", "MORETHAN"}
-_TOKEN_NAMES = {"LPAR": "'('", "RPAR": "')'", "LSQB": "'['", "RSQB": "']'", "COMMA": "','", "COLON": "':'"}
+_TOKEN_NAMES = {
+    "LPAR": "'('",
+    "RPAR": "')'",
+    "LSQB": "'['",
+    "RSQB": "']'",
+    "COMMA": "','",
+    "COLON": "':'",
+    "SIGN": "a sign such as + or /",
+}
 _REPLACEMENTS = {
     "==": "=", "<>": "!=", "=<": "<=", "=>": ">=", "≤": "<=", "≥": ">=", "≠": "!=",
     "&&": "AND", "&": "AND", "else": "OTHERWISE", "default": "OTHERWISE", "null": "MISSING",
@@ -125,7 +133,7 @@ def _describe(expected: set[str]) -> str:
     if expected & _COMPARISONS:
         names.insert(0, "a comparison such as = or <=" if "LESSTHAN" in expected else "'='")
     for name, label in (("BACKTICKED", "a name"), ("DATE", "a value"), ("STRING", "text in double quotes"),
-                        ("NUMBER", "a number"), ("WORD", "a word")):  # fmt: skip
+                        ("NUMBER", "a number"), ("AMOUNT", "a number"), ("WORD", "a word")):  # fmt: skip
         if name in expected:
             names.insert(0, label)
             break

@@ -10,6 +10,7 @@ from rulec.core.arrays import Floats, Integers, Mask
 from rulec.core.rules import Condition, RuleList
 from rulec.core.schema import Label
 from rulec.core.values import CategorySet, NumberSet, ValueSet
+from rulec.data.deriving import with_derived
 from rulec.data.table import CategoryColumn, Column, Table
 
 # Few enough rows for a block's columns to stay in the processor's cache from one rule to the next.
@@ -49,7 +50,7 @@ def holding(conditions: Iterable[Condition], table: Table) -> Mask:
 
 def deciding_rules(rules: RuleList, table: Table) -> Integers:
     """For each row, the position of the first rule that holds; for the default, the number of rules."""
-    deciding = np.empty(table.rows, np.int32)
+    table, deciding = with_derived(table, rules.derived_features), np.empty(table.rows, np.int32)
     for start in range(0, table.rows, _BLOCK_ROWS):
         block = slice(start, start + _BLOCK_ROWS)
         deciding[block] = _decide_block(rules, table.take(block))

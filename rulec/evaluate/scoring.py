@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from rulec.core.arrays import Floats, Integers
 from rulec.core.schema import Schema
 from rulec.core.scorecard import FAR, NAMED_INPUTS, Model, Normal, Scorecard, Term, grouped
+from rulec.data.deriving import with_derived
 from rulec.data.table import Dataset, OrderedColumn, Table
 from rulec.evaluate.match import deciding_rules
 
@@ -19,7 +20,7 @@ def term_points(term: Term, schema: Schema, table: Table) -> dict[int, Floats]:
     if not isinstance(term, Normal):
         deciding = deciding_rules(term.as_list(schema), table)
         return {index: np.take(points, deciding) for index, points in term.by_class.items()}
-    column = table.columns[term.feature]
+    column = with_derived(table, schema.behind([term.feature])).columns[term.feature]
     assert isinstance(column, OrderedColumn)
     found = {}
     for index, (mean, peak, width) in enumerate(term.curves):
@@ -31,7 +32,7 @@ def term_points(term: Term, schema: Schema, table: Table) -> dict[int, Floats]:
 
 def totals(card: Scorecard, table: Table) -> Floats:
     """A row per row and a column per class."""
-    total = np.zeros((len(card.schema.classes), table.rows))
+    table, total = with_derived(table, card.derived_features), np.zeros((len(card.schema.classes), table.rows))
     for group in grouped(card.terms):
         subtotal = np.zeros_like(total)
         for term in group:
