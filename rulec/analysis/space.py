@@ -42,7 +42,7 @@ class Space:
 
     @classmethod
     def of(cls, rules: Logic) -> "Space":
-        return cls(rules.used_features, rules.conditions)
+        return cls(rules.tested_features, rules.conditions)
 
     def _of_condition(self, condition: Condition) -> Box:
         return self.with_mask(self.everything, condition.feature, self.axes[condition.feature].mask(condition.values))

@@ -155,7 +155,7 @@ def _check_logic(checker: _Checker, model: Model, overlaps: bool, budget: int) -
 class _Logic:
     def __init__(self, checker: _Checker, rules: RuleList, budget: int) -> None:
         self.rules, self.dead, self.add, self.written = rules, checker.dead, checker.add, checker.parsed.written
-        self.space = Space(rules.used_features, (test for rule in rules.rules for test, _ in self.written[rule.id]))
+        self.space = Space(rules.tested_features, (test for rule in rules.rules for test, _ in self.written[rule.id]))
         self.regions = Regions(rules, self.space, budget)
 
     def run(self, overlaps: bool) -> list[Rule]:
