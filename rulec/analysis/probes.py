@@ -2,14 +2,12 @@
 
 import math
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from typing import TypeVar, cast
 
 from rulec.analysis.axes import Axis, OrderedAxis
-from rulec.analysis.derived_probes import as_columns, real_rows
 from rulec.analysis.regions import Regions
 from rulec.analysis.search import OutOfBudget
 from rulec.analysis.space import Box
@@ -22,7 +20,6 @@ from rulec.core.values import CategorySet, NumberSet
 _THOROUGH_CONDITIONS = 1500
 _EDGE_BUDGET = 50_000
 _SCORECARD_CONDITIONS, _SCORECARD_ROWS = 2000, 3000
-Probed = TypeVar("Probed", bound=Model)
 
 
 @dataclass(frozen=True)
@@ -34,13 +31,7 @@ class Probes:
 
 
 def probe_rows(rules: Model) -> Probes:
-    return on_columns(rules, _list_probes) if isinstance(rules, RuleList) else on_columns(rules, _scorecard_probes)
-
-
-def on_columns(rules: Probed, probe: Callable[[Probed], Probes]) -> Probes:
-    """`probe` takes derived inputs for columns. The rows that come back have real columns only."""
-    probes = probe(cast(Probed, as_columns(rules)) if rules.schema.derived else rules)
-    return Probes(real_rows(rules, probes.rows), probes.unknown) if rules.derived_features else probes
+    return _list_probes(rules) if isinstance(rules, RuleList) else _scorecard_probes(rules)
 
 
 def _scorecard_probes(card: Scorecard) -> Probes:

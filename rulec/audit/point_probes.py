@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from rulec.analysis.probes import Probes, on_columns, probe_rows
+from rulec.analysis.probes import Probes, probe_rows
 from rulec.analysis.search import ways_out
 from rulec.analysis.space import Box, Space
 from rulec.backends.bands import deciding_bands
@@ -15,10 +15,6 @@ _MOST_PIECES = 2000
 
 
 def point_probes(card: Scorecard) -> Probes:
-    return on_columns(card, _edges)
-
-
-def _edges(card: Scorecard) -> Probes:
     totals = _Totals(card)
     examples = totals.examples()
     ordered = sorted(examples)

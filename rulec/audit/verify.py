@@ -12,6 +12,7 @@ from typing import Any
 from uuid import UUID
 
 from rulec.analysis.probes import probe_rows
+from rulec.audit.derived_probes import as_columns, real_rows
 from rulec.audit.point_probes import point_probes
 from rulec.backends.registry import BACKENDS, Backend
 from rulec.backends.sql.dialect import Dialect
@@ -85,10 +86,11 @@ class Cases:
 
     @classmethod
     def probes(cls, rules: Model) -> "Cases":
-        probes = point_probes(rules) if isinstance(rules, Scorecard) and rules.deciders else probe_rows(rules)
+        free = as_columns(rules) if rules.schema.derived else rules
+        probes = point_probes(free) if isinstance(free, Scorecard) and free.deciders else probe_rows(free)
         if probes.unknown:
             warn(f"The search for a row that it decides ran out of budget for the rules {listing(probes.unknown)}.")
-        return cls(rules, "probe rows", probes.rows)
+        return cls(rules, "probe rows", real_rows(rules, probes.rows) if rules.derived_features else probes.rows)
 
     @classmethod
     def of_data(cls, rules: Model, data: Any) -> "Cases":

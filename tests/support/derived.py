@@ -2,6 +2,7 @@
 
 import math
 import random
+import warnings
 from datetime import date, timedelta
 
 import rulec
@@ -34,7 +35,7 @@ def _expression(rng, numbers, depth):
 def derived_text(seed):
     """A scorecard of points if `seed % 5` is 3, a softmax scorecard if it is 4, and otherwise a list."""
     rng = random.Random(seed)
-    lines = ["FORMAT 2", "TARGET y IN (a, b, c)" + " SCORECARD softmax" * (seed % 5 == 4)]
+    lines = ["FORMAT 2", "TARGET y IN (a, b, c)"]
     lines += [f"INPUT {_name(each)} NUMBER" for each in NUMBER_COLUMNS]
     lines += [*(f"INPUT {_name(each)} DATE" for each in DATE_COLUMNS), "INPUT plan TEXT"]
     derived = []
@@ -60,6 +61,7 @@ def derived_text(seed):
             lines += [f"LIST l{number}", *listed(lambda: f"ADD {rng.randint(0, 3)}", 2)]
         lines += ["TOTAL points", "IF points >= 5 THEN y = a SCORE 0.7", "OTHERWISE y = b SCORE 0.1"]
     elif seed % 5 == 4:
+        lines.append("SCORECARD softmax")
         for number in range(3):
             lines += [f"LIST {number}", *listed(lambda: f"ADD {rng.choice([0.1, 0.3, 1])} TO {rng.choice('abc')}", 2)]
         lines.append(f"NORMAL {_name(derived[-1])} MEAN (a: 0, b: 1, c: 2) VARIANCE (a: 30, b: 30, c: 40)")
@@ -69,13 +71,14 @@ def derived_text(seed):
 
 
 def random_derived(seed):
-    return rulec.parse(derived_text(seed))
+    with warnings.catch_warnings(action="ignore"):  # A random rule may never hold.
+        return rulec.parse(derived_text(seed))
 
 
 def derived_rows(seed, count):
     """As a user gives them, with every column."""
     rng = random.Random(seed)
     days = [None, *(date(2024, 3, 1) + timedelta(days=step) for step in (-20000, -30, -1, 0, 0, 1, 2, 30))]
-    pools = dict.fromkeys(NUMBER_COLUMNS, [*OPERANDS, None, math.nan]) | dict.fromkeys(DATE_COLUMNS, days)
+    pools = dict.fromkeys(NUMBER_COLUMNS, (*OPERANDS, None, math.nan)) | dict.fromkeys(DATE_COLUMNS, days)
     pools["plan"] = ["basic", "basic", "plus", None]
     return [{name: rng.choice(pool) for name, pool in pools.items()} for _ in range(count)]
