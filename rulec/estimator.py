@@ -1,7 +1,7 @@
 """rulec as a scikit-learn classifier."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -49,6 +49,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         costs: Costs = None,
         class_weight: ClassWeights = None,
         categorical: Collection[str] = (),
+        let: Mapping[str, str] | None = None,
         rank: Any = None,
         budget: float | None = None,
         min_precision: float | None = None,
@@ -68,6 +69,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.costs = costs
         self.class_weight = class_weight
         self.categorical = categorical
+        self.let = let
         self.rank = rank
         self.budget = budget
         self.min_precision = min_precision

@@ -42,8 +42,21 @@ def _orders(given: list[str]) -> dict[str, list[str]]:
     return orders
 
 
+def _lets(given: list[str]) -> dict[str, str]:
+    lets: dict[str, str] = {}
+    for name, sign, text in (each.partition("=") for each in given):
+        if not sign or (name := name.strip().strip("`")) in lets or not name:
+            example = '"burden = amount / duration"'
+            raise RulecError(
+                f"--let takes a new name and an expression, as in {example}, not {shown(name + sign + text)}."
+            )
+        lets[name] = text.strip()
+    return lets
+
+
 # The options that are given once for each item: the flag, and how the items make the value.
 _REPEATED: dict[str, tuple[str, Callable[[list[str]], Any]]] = {
+    "let": ("--let", _lets),
     "ordered": ("--ordered", _orders),
     "costs": ("--cost", _costs),
     "class_weight": ("--class-weight", _class_weights),

@@ -40,6 +40,7 @@ class Stage(_Stage, Enum):
     ANY = _Stage("Pruning", "any job")
     COLUMNS = _Stage("Columns", "reading a table to learn from")
     ORDER = _Stage("Columns", "the categories of a table to learn from")
+    DERIVE = _Stage("Derived inputs", "a table to learn from")
     ROW_WEIGHTS = _Stage("Weights and costs", "rows of data")
     CLASS_WEIGHTS = _Stage("Weights and costs", "learning and pruning")
     GROW = _Stage("Growing", "growing a tree from a table")
@@ -92,6 +93,9 @@ class Settings:
     numeric: Collection[str] = _setting((), "Read a column as numbers.", Stage.COLUMNS, metavar="COL")
     ordered: Mapping[str, Sequence[str]] | None = _setting(
         None, "A column's categories, lowest first.", Stage.ORDER, metavar="COL=A,B,C", is_recorded=False
+    )
+    let: Mapping[str, str] | None = _setting(
+        None, "Derive an input to learn from.", Stage.DERIVE, metavar='"NAME = A / B"', is_recorded=False
     )
 
     weights: Any = _setting(

@@ -1,6 +1,6 @@
 """Labelled rows from any data: in memory if they fit, and else as counts from their engine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -36,7 +36,9 @@ def known_kinds(settings: Settings) -> dict[str, Kind]:
     return {name: kind for names, kind in named for name in as_names(names)}
 
 
-def training_rows(table: StoredTable, target: str, settings: Settings) -> Dataset | EngineTally:
+def training_rows(
+    table: StoredTable, target: str, settings: Settings, with_derived: Callable[[Dataset], Dataset]
+) -> Dataset | EngineTally:
     """All the rows, if they fit. Otherwise a sample settles the columns, and the rows stay."""
     header, roles = table.header, [_role(table, target, "the target"), _role(table, settings.weights, "the weights")]
     ignored = {found for name in as_names(settings.ignore) for found in header.require_any(name, "named to ignore")}
@@ -51,7 +53,7 @@ def training_rows(table: StoredTable, target: str, settings: Settings) -> Datase
     kinds |= {name: table.kind_of(name) for name in roles if name}
     fits = table.fits(len(kinds))
     source = table.fetch(kinds, None if fits else _screened(table, len(kinds)))
-    data, _ = read_training(source, roles[0], replace(settings, weights=roles[1], ignore=()))
+    data = with_derived(read_training(source, roles[0], replace(settings, weights=roles[1], ignore=()))[0])
     if fits:
         return data
     return EngineTally(table, data.schema, {name: name for name in data.schema.by_name}, data.schema.target, roles[1])

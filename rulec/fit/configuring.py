@@ -12,7 +12,7 @@ from rulec.data.training import as_names
 
 LEARNING = frozenset(Stage)
 RANKING = frozenset({Stage.ANY, Stage.ROW_WEIGHTS, Stage.ESTIMATE, Stage.RANK, Stage.HOLD_OUT, Stage.RANDOM})
-LEARNING_TO_RANK = RANKING | {Stage.COLUMNS, Stage.ORDER, Stage.CROSS_VALIDATE}
+LEARNING_TO_RANK = RANKING | {Stage.COLUMNS, Stage.ORDER, Stage.DERIVE, Stage.CROSS_VALIDATE}
 ON_DATA = frozenset(
     {Stage.ANY, Stage.ROW_WEIGHTS, Stage.ESTIMATE, Stage.SORT, Stage.PRUNE, Stage.DROP, Stage.SEARCH, Stage.EDIT}
 )

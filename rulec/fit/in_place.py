@@ -39,7 +39,9 @@ def learn_in_place(rows: EngineTally, settings: Settings, progress: Progress) ->
     sample = rows.sample(settings.seed)
     attributes = attributes_of(rows, sample)
     rows.schema = replace(rows.schema, features=tuple(each.feature for each in attributes))
-    sample = replace(sample, schema=rows.schema)
+    # An ignored column is there only if a derived input needs it.
+    attributes = [each for each in attributes if each.feature.name not in settings.ignore]
+    sample = replace(sample, schema=rows.schema).without(settings.ignore)
     if settings.rank is None:
         result = _grown(rows, sample, attributes, settings, progress)
     else:
@@ -56,7 +58,7 @@ def _grown(
     data = SearchData.of(sample, settings.costs, rows.factors)
     stakes = np.ones(len(rows.factors)) if data.stakes is None else data.stakes
     counts = EngineCounts(rows, attributes, stakes / np.average(stakes, weights=rows.class_counts()), rows.fetch_limit)
-    tree = grown_tree(counts, rows.schema, rows.rows, settings, no_progress)
+    tree = grown_tree(counts, sample.schema, rows.rows, settings, no_progress)
     del counts  # Its rows make room for the search.
     # The price of a condition grows with the sample. One that is larger than memory's would then buy nothing.
     settings = replace(settings, brevity=settings.brevity * min(1.0, search_size(rows.schema) / sample.rows))

@@ -60,6 +60,7 @@ class LearnKeywords(PruneKeywords, ImportKeywords, total=False):
     categorical: Collection[str]
     numeric: Collection[str]
     ordered: Mapping[str, Sequence[str]] | None
+    let: Mapping[str, str] | None
     effort: Effort
     missing_method: MissingMethod
     attribute_costs: Mapping[str, float] | None

@@ -1,5 +1,6 @@
 """From a table to rules, with an accuracy on unseen rows if asked."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -30,13 +31,28 @@ from rulec.passes.search_data import SearchData
 
 def learn_from(data: Any, target: Any, settings: Settings, progress: Progress) -> FitResult:
     """From any data: in memory if it fits, and else inside its engine."""
-    with collected_remarks() as remarks, stored_table(data, known_kinds(settings), target, progress) as stored:
-        rows = training_rows(stored, target, settings) if stored else read_training(data, target, settings)[0]
+    operands, with_derived = _derivation(settings)
+    reading = replace(settings, ignore=[name for name in settings.ignore if name not in operands])
+    with collected_remarks() as remarks, stored_table(data, known_kinds(reading), target, progress) as stored:
+        if stored:
+            rows = training_rows(stored, target, reading, with_derived)
+        else:
+            rows = with_derived(read_training(data, target, reading)[0])
         if isinstance(rows, Dataset):
             result = learn_rules(rows, replace(settings, validation=_validation_rows(rows, settings)), progress)
         else:
             result = learn_in_place(rows, settings, progress)
     return result.telling(_remarks=tuple(remarks))
+
+
+def _derivation(settings: Settings) -> tuple[set[str], Callable[[Dataset], Dataset]]:
+    """The columns that `let` names, and what adds its inputs to a table. The parser loads only if it is needed."""
+    if settings.let is None:
+        return set(), lambda data: data
+    from rulec.fit.deriving import Lets
+
+    lets = Lets(settings.let)
+    return lets.operands, lets.added_to
 
 
 def _validation_rows(training: Dataset, settings: Settings) -> Any:
@@ -55,11 +71,21 @@ def learn_rules(data: Dataset, settings: Settings, progress: Progress) -> FitRes
     if isinstance(settings.validation, Dataset):
         tables += (settings.validation.fingerprint(),)
         data = data.with_classes(settings.validation.schema.classes)
-    return validated(_fit, data, settings, tables, progress)
+    return validated(_fit_ignoring, data, settings, tables, progress)
 
 
 def _weighted(data: Dataset, settings: Settings) -> MemoryTally:
     return weighted_by_class(MemoryTally(data), settings.class_weight)
+
+
+def _fit_ignoring(data: Dataset, settings: Settings, tables: tuple[str, ...], progress: Progress) -> FitResult:
+    """An ignored column is in the data only if a derived input needs it."""
+    if not (hidden := data.schema.by_name.keys() & settings.ignore):
+        return _fit(data, settings, tables, progress)
+    if isinstance(settings.validation, Dataset):
+        settings = replace(settings, validation=settings.validation.without(hidden))
+    result = _fit(data.without(hidden), settings, tables, progress)
+    return FitResult(replace(result.rules, schema=data.schema), result.history)
 
 
 def _fit(

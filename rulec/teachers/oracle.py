@@ -47,8 +47,10 @@ def evaluated(model: Model, name: str, source: Source, target: Any, weights: Any
         whole = inputs.labelled(target, weights)
         answers = predicted_labels(model, whole)
 
+    real = {name: column for name, column in whole.table.columns.items() if not whole.schema.by_name[name].derivation}
+
     def rows_of(sources: Mapping[str, Integers], origin: Integers) -> Table:
-        columns = {name: column.take(sources.get(name, origin)) for name, column in whole.table.columns.items()}
+        columns = {name: column.take(sources.get(name, origin)) for name, column in real.items()}
         return Table(columns, len(origin))
 
     def ask(sources: Mapping[str, Integers], origin: Integers) -> Integers:
@@ -59,7 +61,7 @@ def evaluated(model: Model, name: str, source: Source, target: Any, weights: Any
         return np.asarray(answers_of(model, rows_of(sources, origin)).probabilities() @ is_own)
 
     usable = tuple(each for each in model.used_features if each.kind is not Kind.ANY)
-    data = replace(whole, schema=replace(whole.schema, features=usable))
+    data = replace(whole, schema=replace(whole.schema, features=usable)).without(())
     return Oracle(name, data, target is not None, ask, chances, whole.schema, whole.fingerprint())
 
 
