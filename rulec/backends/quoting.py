@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from itertools import groupby
 
 from rulec.core.numbers import format_number
@@ -71,6 +72,16 @@ def with_exponent(value: float) -> str:
     """Without an exponent, most engines read a literal as a decimal."""
     text = format_number(value)
     return text if "e" in text else text + "e0"
+
+
+def is_short_decimal(value: float) -> bool:
+    """Its digits and its power of ten are both exact doubles, so their quotient rounds rightly (Clinger, 1990)."""
+    return re.fullmatch(r"\d{1,15}", format_number(abs(value)).replace(".", "")) is not None
+
+
+def is_exact_decimal(value: float) -> bool:
+    """As 400 and 1.5 are, which take no rounding at all."""
+    return is_short_decimal(value) and Decimal(format_number(value)) == Decimal(value)
 
 
 def sqlite_number(value: float) -> str:

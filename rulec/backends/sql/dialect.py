@@ -9,6 +9,7 @@ from rulec.backends import quoting
 from rulec.backends.sql import limits as limits
 from rulec.backends.sql.limits import SizeLimit
 from rulec.core.errors import RulecError, shown
+from rulec.core.numbers import format_number
 from rulec.core.schema import Kind, Label, Value, date_of
 
 BARE = "{0}"
@@ -68,6 +69,14 @@ class ScoreSyntax:
 
 
 @dataclass(frozen=True)
+class ArithmeticSyntax:
+    """`days` is the first date less the second. `finite` makes NaN and the infinities NULL."""
+
+    days: str = "{0} - {1}"
+    finite: str = "CASE WHEN ABS({0}) < CAST('Infinity' AS DOUBLE) THEN {0} END"
+
+
+@dataclass(frozen=True)
 class Dialect:
     name: str
     quote_name: Callable[[str], str]
@@ -79,6 +88,9 @@ class Dialect:
     rows: RowSyntax = field(kw_only=True)
     scores: ScoreSyntax = field(default_factory=ScoreSyntax)
     number: Callable[[float], str] = quoting.with_exponent
+    # Where a number that meets a double can go without its exponent, and still be read as the same double.
+    is_plain: Callable[[float], bool] = quoting.is_short_decimal
+    arithmetic: ArithmeticSyntax = field(default_factory=ArithmeticSyntax)
     least_number: float = 0.0
     date_literal: str = "DATE '{}'"
     dates: tuple[str, str] = ("0001-01-01", "9999-12-31")
@@ -124,6 +136,13 @@ class Dialect:
             return self.quote_text(value)
         what = date_of(value) if isinstance(value, float) and kind is Kind.DATE else shown(value)
         raise self.refusal(f"the value {what}", "it has no such value", "Change the rules that use it.")
+
+    def operand(self, value: Value, kind: Kind) -> str:
+        """A literal to compare with a guarded input, or to work out with one."""
+        if kind is Kind.NUMBER and isinstance(value, float) and self.is_plain(value):
+            return format_number(value)
+        literal = self.literal(value, kind)
+        return self.text_operand.format(literal) if kind is Kind.TEXT else literal
 
     def holds_date(self, day: date) -> bool:
         return self.dates[0] <= day.isoformat() <= self.dates[1]

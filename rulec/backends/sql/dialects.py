@@ -1,10 +1,11 @@
 """The table of what differs between SQL engines, a row for each. docs/sql.md gives the reason for each guard."""
 
+import math
 from typing import Any
 
 from rulec.backends import quoting
 from rulec.backends.sql import limits as limits
-from rulec.backends.sql.dialect import BARE, USUAL, Dialect, RowSyntax, ScoreSyntax
+from rulec.backends.sql.dialect import BARE, USUAL, ArithmeticSyntax, Dialect, RowSyntax, ScoreSyntax
 from rulec.backends.sql.limits import SizeLimit
 from rulec.core.errors import require_choice
 from rulec.core.schema import Kind
@@ -30,6 +31,8 @@ _TABLE = (
          BOOLEAN: "(NULLIF(lower({0}), '') NOT IN ('0', '0.0', 'false', 'f', 'no'))"},
         ((NUMBER, "real|double|float", BARE), (TEXT, "text", BARE), *USUAL[1:]),
         number=quoting.sqlite_number, date_literal="'{}'", depth=12,
+        is_plain=lambda value: False,  # Its `number` is plain wherever that is safe.
+        arithmetic=ArithmeticSyntax("julianday({0}) - julianday({1})", "CASE WHEN ABS({0}) < 9e999 THEN {0} END"),
         rows=RowSyntax("REAL", "TEXT", "CAST(X'{}' AS TEXT)", "TEXT", "INTEGER", None, " COLLATE NOCASE",
                        "(WITH v({names}) AS (VALUES\n{rows}\n) SELECT * FROM v)"),
         scores=ScoreSyntax(fence=" LIMIT -1 OFFSET 0", greatest="max({})", concatenation=("{}", " || ")),
@@ -41,6 +44,7 @@ _TABLE = (
          ANY: _missing_if("typeof({0}) IN ('FLOAT', 'DOUBLE') AND CAST({0} AS text) LIKE '%nan'")},
         (*USUAL, (NUMBER, "double", "NULLIF({0}, 'NaN')"), (NUMBER, "bigint", "CAST({0} AS DOUBLE)"),
          (NUMBER, "(decimal|numeric).*", "CAST(CAST({0} AS text) AS DOUBLE)"), (TEXT, "varchar|text", BARE)),
+        arithmetic=ArithmeticSyntax(finite="CASE WHEN isfinite({0}) THEN {0} END"),
         rows=RowSyntax("DOUBLE", "VARCHAR", "decode(unhex('{}'))", case_blind=" COLLATE NOCASE"),
         scores=ScoreSyntax("list_transform([[{items}]], lambda rulec_totals: {body})[1]", **_IN_ARRAY),
     ),
@@ -54,6 +58,8 @@ _TABLE = (
          (NUMBER, "bigint", "CAST({0} AS double precision)"),
          (TEXT, r"text|(varchar|character varying)(\(\d+\))?", BARE)),
         names_ignore_case=False, name_problem=limits.postgres_name,
+        is_plain=math.isfinite,  # With an exponent or without, a literal is a numeric, and is converted by its digits.
+        arithmetic=ArithmeticSyntax(finite="NULLIF(NULLIF(NULLIF({0}, 'NaN'), 'Infinity'), '-Infinity')"),
         rows=RowSyntax("double precision", "text", "convert_from(decode('{}', 'hex'), 'UTF8')"),
         scores=ScoreSyntax(fence=" OFFSET 0", double="CAST({} AS double precision)"),
     ),
@@ -66,6 +72,7 @@ _TABLE = (
                   "WHEN LOWER({0}) IN ('false', 'f', 'no') THEN FALSE ELSE {0} <> 0 END)"},
         (*USUAL[:2], (NUMBER, "double", BARE), (BOOLEAN, r"bool(ean)?|tinyint\(1\)", "({0} <> 0)")),
         name_problem=limits.mysql_name, sizes=(SizeLimit(16 << 20, "bytes (max_allowed_packet)", limits.byte_count),),
+        arithmetic=ArithmeticSyntax("DATEDIFF({0}, {1})", "({0})"),
         rows=RowSyntax("DOUBLE", "CHAR CHARACTER SET utf8mb4", "CONVERT(UNHEX('{}') USING utf8mb4)", boolean="SIGNED",
                        special=None, table="(WITH v({names}) AS (\n{rows}\n) SELECT * FROM v) AS v", row="SELECT {}",
                        joiner=" UNION ALL\n"),
@@ -85,6 +92,7 @@ _TABLE = (
         names_ignore_case=False, lists_pass_null=True,
         sizes=(SizeLimit(262_144, "bytes (max_query_size)", limits.byte_count),
                SizeLimit(50_000, "syntax nodes (max_ast_elements)", limits.syntax_nodes)),
+        arithmetic=ArithmeticSyntax("dateDiff('day', {1}, {0})", "if(isFinite({0}), {0} + 0, NULL)"),
         rows=RowSyntax("Nullable(Float64)", "Nullable(String)", "unhex('{}')", "Nullable(Date32)", "Nullable(Bool)",
                        table="values('{typed}',\n{rows})"),
         scores=ScoreSyntax("arrayMap(rulec_totals -> {body}, [[{items}]])[1]", **_IN_ARRAY),
@@ -99,6 +107,7 @@ _TABLE = (
         name_problem=limits.spark_name,
         # Databricks keeps a collation through a cast to STRING, and Spark 3 has no COLLATE.
         text_operand="CAST({} AS BINARY)", text_input="CAST({} AS BINARY)",
+        arithmetic=ArithmeticSyntax("datediff({0}, {1})"),
         rows=RowSyntax("DOUBLE", "STRING", "CAST(X'{}' AS STRING)"),
         scores=ScoreSyntax("transform(array(array({items})), rulec_totals -> {body})[0]", "{sql}",
                            "rulec_totals[{index}]"),
@@ -113,6 +122,7 @@ _TABLE = (
          (TEXT, "string", "CAST({0} AS STRING)"), (BOOLEAN, "bool(ean)?|int64|integer", "CAST({0} AS BOOL)")),
         sizes=(SizeLimit(1_024_000, "characters", len),),
         table_hides_column=True, view_sizes=(SizeLimit(256_000, "characters in a view", len),),
+        arithmetic=ArithmeticSyntax("DATE_DIFF({0}, {1}, DAY)", "IF(ABS({0}) < CAST('inf' AS FLOAT64), {0}, NULL)"),
         rows=RowSyntax("FLOAT64", "STRING", "CAST(FROM_HEX('{}') AS STRING)", boolean="BOOL",
                        table="UNNEST(ARRAY<STRUCT<{typed}>>[\n{rows}])"),
     ),
@@ -124,6 +134,8 @@ _TABLE = (
         ((NUMBER, "(number|decimal|int|bigint).*", "CAST({0} AS DOUBLE)"),
          (TEXT, r"text|string|varchar(\(\d+\))?", BARE), *USUAL[1:]),
         names_ignore_case=False, sizes=(SizeLimit(1_000_000, "bytes", limits.byte_count),),
+        is_plain=quoting.is_exact_decimal,
+        arithmetic=ArithmeticSyntax("DATEDIFF(day, {1}, {0})", "IFF(ABS({0}) < CAST('inf' AS DOUBLE), {0}, NULL)"),
         rows=RowSyntax("DOUBLE", "VARCHAR", "HEX_DECODE_STRING('{}')", table="(\n{rows}\n) AS v({names})",
                        row="SELECT {}", joiner=" UNION ALL\n"),
         scores=ScoreSyntax(None, double="CAST({} AS DOUBLE)"),
@@ -137,6 +149,7 @@ _TABLE = (
         least_number=2.23e-308, date_literal="CAST('{}' AS date)", booleans=("CAST(0 AS bit)", "CAST(1 AS bit)"),
         text_operand="CAST({} AS varbinary(max))", name_problem=limits.sqlserver_name, depth=8,
         types_nulls=True, view_name_parts=2,
+        is_plain=quoting.is_exact_decimal, arithmetic=ArithmeticSyntax("DATEDIFF(day, {1}, {0})", "({0})"),
         rows=RowSyntax("float", "nvarchar(max)", "CAST(0x{} AS nvarchar(max))", boolean="bit", special=None,
                        encoding="utf-16-le"),
         # GREATEST came only with SQL Server 2022. CONCAT cuts at 4,000 characters unless a text is of any length.
@@ -153,6 +166,7 @@ _TABLE = (
         sizes=(SizeLimit(1_000_000, "characters (query.max-length)", len),),
         expression_sizes=(SizeLimit(65_535, "bytes of compiled code in one expression", limits.trino_bytecode),
                           SizeLimit(400, "WHENs in one expression", limits.trino_branches)),
+        arithmetic=ArithmeticSyntax("date_diff('day', {1}, {0})", "IF(is_finite({0}), {0}, NULL)"),
         rows=RowSyntax("double", "varchar", "from_utf8(from_hex('{}'))"),
         scores=ScoreSyntax("transform(ARRAY[ARRAY[{items}]], rulec_totals -> {body})[1]", **_IN_ARRAY),
     ),
