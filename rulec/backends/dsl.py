@@ -22,6 +22,7 @@ from rulec.core.spelling import (
     spell_let,
     spell_name,
     spell_points,
+    spell_reading,
     spell_rule,
     spell_setting,
     spell_value,
@@ -123,7 +124,8 @@ def _decision(rule: Rule, schema: Schema) -> _RuleText:
 def _input(feature: Feature) -> str:
     line = f"INPUT {spell_name(feature.name)} {feature.kind.upper()}"
     others = [spell_value(each, feature.kind) for each in feature.categories if each not in feature.ranks]
-    return declaration(line, list(map(spell_value, feature.order)) or None, others or None)
+    line = declaration(line, list(map(spell_value, feature.order)) or None, others or None)
+    return f"{line}\n{spell_reading(feature)}" if feature.cleaning else line
 
 
 def _rule(rule: Rule, heading: str | None, outcome: str, schema: Schema) -> _RuleText:

@@ -1,8 +1,19 @@
 """What it takes to read an input from text. Each step is one that every back end can take exactly."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 from rulec.core.values import Category
+
+PLAIN_NUMBER = r"^[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[iI]nf(inity)?)$"
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+FIRST_SHORT_YEAR = 1969
+_DATE_PARTS = {"DD": "(?P<day>[0-9]{1,2})", "MM": "(?P<month>[0-9]{1,2})", "MON": "(?P<month>[A-Za-z]{3})",
+               "YYYY": "(?P<year>[0-9]{4})", "YY": "(?P<year>[0-9]{2})"}  # fmt: skip
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "y"), "true") | dict.fromkeys(("false", "f", "no", "n"), "false")
 
 
 @dataclass(frozen=True)
@@ -21,7 +32,51 @@ class Cleaning:
         return self != Cleaning()
 
     @property
+    def missing_numbers(self) -> list[float]:
+        """The marks that a column of numbers can hold."""
+        return [float(mark) for mark in self.missing if re.fullmatch(PLAIN_NUMBER, mark)]
+
+    @property
     def replacements(self) -> list[tuple[str, str]]:
         """What turns a number as it is written into a plain one, in order."""
         brackets = [("(", "-"), (")", "")] * self.has_bracketed_negatives
         return [*((each, "") for each in self.without), *[(",", ".")] * self.has_decimal_comma, *brackets]
+
+
+AS_IT_STANDS = Cleaning()
+
+
+@cache
+def date_pattern(form: str) -> re.Pattern[str] | None:
+    """What a whole text in this format matches, with the groups day, month and year. None if it is no format."""
+    for separator in "/.- ":
+        parts = form.split(separator)
+        if sorted(part[0] if part in _DATE_PARTS else "?" for part in parts) == ["D", "M", "Y"]:
+            return re.compile(re.escape(separator).join(_DATE_PARTS[part] for part in parts) + "(?:[ T].*)?", re.DOTALL)
+    return None
+
+
+def typed_text(text: str) -> str | None:
+    """The usual text of the boolean, number or time that a loader would make of this, if any."""
+    bare = text.strip(" ")
+    if re.fullmatch(r"[+-]?[0-9]{1,100}", bare):
+        return str(int(bare))
+    if re.fullmatch(PLAIN_NUMBER, bare):
+        return str(int(number)) if (number := float(bare)).is_integer() else str(number)
+    if time := re.fullmatch(r"([01]?[0-9]|2[0-3])(:[0-5][0-9])(:[0-5][0-9])?", bare):
+        return f"{time[1]:0>2}{time[2]}{time[3] or ':00'}"
+    return _TRUTHS.get(bare.lower())
+
+
+def readers_of(categories: Iterable[object]) -> dict[str, list[str]]:
+    """For the usual text of a typed value, the categories that read as that value."""
+    readers = defaultdict(list)
+    for category in sorted({each for each in categories if isinstance(each, str)}):
+        if (usual := typed_text(category)) is not None:
+            readers[usual].append(category)
+    return dict(readers)
+
+
+def stand_ins(categories: Iterable[object]) -> dict[str, str]:
+    """From the usual text of a typed value to the one category that reads as it: true to Yes, 1234 to 01234."""
+    return {usual: first for usual, (first, *others) in readers_of(categories).items() if not others and first != usual}

@@ -75,6 +75,30 @@ def declaration(opening: str, order: list[str] | None, others: list[str] | None)
     return "\n".join([*above, wrapped(others, f"{last} IN (") + ")"])
 
 
+def reading_line(steps: list[tuple[str, list[str] | str]]) -> str:
+    """READ, from each step's word and its spelled argument or list."""
+    items: list[str] = []
+    for word, given in steps:
+        listed = [f"{word} {given}".rstrip()] if isinstance(given, str) else [f"{word} ({given[0]}", *given[1:]]
+        items += [*listed[:-1], listed[-1] + ")" * isinstance(given, list)]
+    return wrapped(items, "  READ ")
+
+
+def spell_reading(feature: Feature) -> str:
+    cleaning = feature.cleaning
+    spellings = [f"{spell_value(text)} AS {spell_value(value, feature.kind)}" for text, value in cleaning.spellings]
+    steps: list[tuple[str, list[str] | str, object]] = [
+        ("TRIMMED", "", cleaning.trims),
+        ("MISSING", list(map(spell_value, cleaning.missing)), cleaning.missing),
+        ("SPELLED", spellings, spellings),
+        ("WITHOUT", list(map(spell_value, cleaning.without)), cleaning.without),
+        ("DECIMAL", '","', cleaning.has_decimal_comma),
+        ("NEGATIVE", '"()"', cleaning.has_bracketed_negatives),
+        ("WRITTEN", list(map(spell_value, cleaning.date_formats)), cleaning.date_formats),
+    ]
+    return reading_line([(word, given) for word, given, is_taken in steps if is_taken])
+
+
 def _spell_comparison(feature: Feature, comparison: Comparison) -> str:
     name, operator = spell_name(feature.name), comparison.operator
     listed = feature.in_order(comparison.operands)

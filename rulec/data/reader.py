@@ -144,7 +144,7 @@ class Inputs:
         for feature, name in spare.items():
             # Inputs that no rule tests only help to recognise the training data.
             with suppress(RulecError):
-                columns[feature.name] = self.reader.read(batch, name, feature.kind, self._known[feature.name])
+                columns[feature.name] = self._column(batch, name, feature)
         self._report()
         table = self._table(columns, batch).take(labelled.kept)
         data = Dataset(replace(self._schema, classes=labelled.classes), table, labelled.labels, labelled.weights)
@@ -163,10 +163,13 @@ class Inputs:
         columns = {}
         for feature in self._needed:
             name = feature.name
-            columns[name] = self.reader.read(batch, self.columns[name], feature.kind, self._known[name])
+            columns[name] = self._column(batch, self.columns[name], feature)
             if feature.categories and self.source.is_file:
                 self._count_unseen(name, columns[name])
         return columns
+
+    def _column(self, batch: Batch, name: str, feature: Feature) -> Column:
+        return self.reader.read(batch, name, feature.kind, self._known[feature.name], feature.cleaning)
 
     def _count_unseen(self, name: str, column: Column) -> None:
         if isinstance(column, CategoryColumn):

@@ -10,7 +10,7 @@ from rulec.core.errors import RulecError, SourceText, warn
 from rulec.core.findings import Code
 from rulec.core.layout import LINE_WIDTH, wrapped
 from rulec.core.schema import Kind
-from rulec.core.spelling import declaration, quoted, setting_line, spell_name, spell_value
+from rulec.core.spelling import declaration, quoted, reading_line, setting_line, spell_name, spell_value
 from rulec.dsl.header import TESTS, operands
 from rulec.dsl.literals import kind_of, text_of
 from rulec.dsl.lower import Parsed, parse_rules
@@ -107,7 +107,11 @@ def _statement(node: SyntaxNode, root: SyntaxNode) -> Iterator[_Line]:
         text = " ".join([node.data.upper(), _name(words[0]), *(word.upper() for word in words[1:])])
         order, others = subtree(node, "order"), subtree(node, "values")
         ordered = None if order is None else list(map(_value, operands(order)))
-        yield _Line(declaration(text, ordered, None if others is None else list(map(_value, tokens(others)))), end)
+        text = declaration(text, ordered, None if others is None else list(map(_value, tokens(others))))
+        reading = subtree(node, "reading")
+        yield _Line(text, span_of(others or order or words[-1]).end if reading else end)
+        if reading:
+            yield _Line(reading_line(list(map(_step, subtrees(reading)))), end)
     elif node.data == "let":
         yield _Line(f"LET {_name(words[0])} = {_arithmetic(words[1:])}", end)
     elif node.data == "rank":
@@ -136,6 +140,12 @@ def _statement(node: SyntaxNode, root: SyntaxNode) -> Iterator[_Line]:
         first, *rest = _rule(node)
         first.text, first.after_gap = "LOCKED " * (subtree(node, "locked") is not None) + first.text, True
         yield from (first, *rest)
+
+
+def _step(node: SyntaxNode) -> tuple[str, list[str] | str]:
+    word, *given = tokens(node)
+    marks = [" AS ".join([spell_value(text_of(mark)), *map(_value, to)]) for mark, *to in map(tokens, subtrees(node))]
+    return word.upper(), marks or "".join(map(_value, given))
 
 
 def _arithmetic(written: Sequence[Token]) -> str:

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from lark import Token
 
 from rulec.core import limits
+from rulec.core.cleaning import Cleaning
 from rulec.core.errors import shown, suggest
 from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.spelling import FORMAT_VERSION, spell_value
 from rulec.dsl.derived import lower_let, operand_names
 from rulec.dsl.literals import Mistake, kind_of, label_of, text_of, value_of
 from rulec.dsl.mistakes import newer_format_help
+from rulec.dsl.reading import lower_reading
 from rulec.dsl.syntax import SyntaxNode, subtree, subtrees, tokens
 
 TESTS = ("compare", "between", "is_in", "not_in", "is_missing", "is_present")
@@ -68,7 +70,8 @@ def _input(node: SyntaxNode) -> Feature:
     kind = Kind(word.upper().lower())
     categories = {value_of(token, kind, text_of(name)) for token in operands(node)[1:]}
     order = _order(ordered, kind, text_of(name)) if (ordered := subtree(node, "order")) else ()
-    return Feature(text_of(name), kind, tuple(sorted({*categories, *order})), order)
+    cleaning = lower_reading(reading, kind, text_of(name)) if (reading := subtree(node, "reading")) else Cleaning()
+    return Feature(text_of(name), kind, tuple(sorted({*categories, *order})), order, cleaning)
 
 
 def _order(node: SyntaxNode, kind: Kind, name: str) -> tuple[str, ...]:

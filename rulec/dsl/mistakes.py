@@ -108,6 +108,8 @@ def _advice(found: str, expected: set[str], last: Token | None, following: str) 
         return "OR joins tests on one column, in brackets: (age < 18 OR MISSING). Otherwise write two rules."
     if found.upper() in ("IF", "RULE") and "$END" in expected:
         return "OTHERWISE comes last. Move this rule above it."
+    if found.upper() == "READ" and "_INPUT" in expected:
+        return "An INPUT line is followed by one READ, with commas between its steps."
     if found.upper() == "LOCKED":
         return "LOCKED is the first word of its rule, as in LOCKED RULE r1."
     if found == "," and last and last.type == "NUMBER" and following[:1].isdigit():

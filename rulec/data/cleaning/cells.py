@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulec.core.arrays import Floats, Integers
+from rulec.core.cleaning import AS_IT_STANDS, PLAIN_NUMBER, Cleaning
 from rulec.core.errors import RulecError, counted, listing, shown, warn
 from rulec.core.schema import Kind
 from rulec.data.cleaning.convert import ColumnReader, presence, spread
 from rulec.data.cleaning.notation import UNIT, is_number, read_number
 from rulec.data.cleaning.spelled import (
     FEW_WORDS,
-    PLAIN_NUMBER,
     WORD_SHARE,
     Cells,
     Conventions,
@@ -101,7 +101,9 @@ class CellReader(ColumnReader):
             f"or --categorical {shown(name)} to keep it all as text."
         )
 
-    def read(self, batch: Batch, name: str, kind: Kind, known: Collection[object] = ()) -> Column:
+    def read(
+        self, batch: Batch, name: str, kind: Kind, known: Collection[object] = (), cleaning: Cleaning = AS_IT_STANDS
+    ) -> Column:
         array = batch.columns[name]
         if kind is Kind.NUMBER and (numbers := self._plain_numbers(array)) is not None:
             self._has_values.add(name)

@@ -1,4 +1,4 @@
-"""Typed Arrow values to columns, taken as they are."""
+"""Typed Arrow values to columns. Only what an input records is cleaned."""
 
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
@@ -9,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulec.core.arrays import Floats, Integers, Mask
+from rulec.core.cleaning import AS_IT_STANDS, Cleaning, stand_ins, typed_text
 from rulec.core.errors import RulecError, note, shown
-from rulec.core.schema import Kind, day_number
+from rulec.core.schema import Kind, Value, day_number
+from rulec.data.cleaning.recorded import text_reader
 from rulec.data.sources.arrow import factorize, to_floats, to_mask
 from rulec.data.sources.memory import text_of
 from rulec.data.sources.source import Batch, Source
@@ -31,26 +33,43 @@ class ColumnReader:
         kind = natural_kind(batch.columns[name])
         return None if kind is None else (kind, self.read(batch, name, kind))
 
-    def read(self, batch: Batch, name: str, kind: Kind, known: Collection[object] = ()) -> Column:
+    def read(
+        self, batch: Batch, name: str, kind: Kind, known: Collection[object] = (), cleaning: Cleaning = AS_IT_STANDS
+    ) -> Column:
         array = _decoded(batch.columns[name])
-        stored = array.type
-        if kind is Kind.ANY:
+        stored, marks = array.type, cleaning.missing_numbers
+        if kind is Kind.ANY and not (cleaning and natural_kind(array) in (Kind.TEXT, Kind.NUMBER)):
             return presence(to_mask(pc.is_null(array, nan_is_null=True)))
         if kind is Kind.NUMBER and (pa.types.is_integer(stored) or pa.types.is_floating(stored)):
-            return OrderedColumn(to_floats(array))
+            numbers = to_floats(array)
+            return OrderedColumn(np.where(np.isin(numbers, marks), np.nan, numbers) if marks else numbers)
         if kind is Kind.DATE and (pa.types.is_date(stored) or pa.types.is_timestamp(stored)):
             return OrderedColumn(to_floats(array.cast(pa.date32(), safe=False).cast(pa.int32())))
-        codes, distinct = self.distinct(batch, name, known)
-        values = []
+        if kind is Kind.TEXT and pa.types.is_time(stored):
+            codes, times = factorize(array)
+            distinct = times.to_pylist()
+        else:
+            codes, distinct = self.distinct(batch, name, known)
+        texts = len(distinct) * (stored in (pa.string(), pa.large_string()))
+        if name in batch.typed:
+            typed_codes, typed = factorize(array.filter(pa.array(batch.typed[name])))
+            text_codes, written = factorize(array.filter(pa.array(~batch.typed[name])))
+            codes[~batch.typed[name]], codes[batch.typed[name]] = text_codes, typed_codes + len(written)
+            texts, distinct = len(written), written.to_pylist() + typed.to_pylist()
+        read_text = text_reader(kind, cleaning)
+        read_typed = _typed_reader(kind, known, marks) if texts < len(distinct) else read_text
+        values: list[Any] = []
         for code, value in enumerate(distinct):
             try:
-                values.append(None if value != value else _READERS[kind](value))
-            except (ValueError, TypeError, KeyError, OverflowError):
+                values.append((read_text if code < texts else read_typed)(value))
+            except (ValueError, TypeError, OverflowError):
                 place = self.source.locate(batch.places_of([int(np.argmax(codes == code))]))
                 raise RulecError(
                     f"{self.source.name}, {place}: {shown(value)} in column {shown(name)} is not a {kind}. "
                     "Mend it, or make it missing."
                 ) from None
+        if kind is Kind.ANY:
+            return presence(np.array([value is None for value in (*values, None)])[codes])
         return OrderedColumn(spread(codes, values)) if kind.is_ordered else categories(codes, values)
 
     def distinct(self, batch: Batch, name: str, known: Collection[object]) -> tuple[Integers, list[object]]:
@@ -104,9 +123,19 @@ def presence(missing: Mask) -> CategoryColumn:
     return CategoryColumn(-missing.astype(np.int32), ("present",))
 
 
-_READERS: dict[Kind, Callable[[Any], Any]] = {
-    Kind.NUMBER: float,
-    Kind.TEXT: text_of,
-    Kind.DATE: lambda value: day_number(datetime.fromisoformat(value)),
-    Kind.BOOLEAN: lambda value: {"true": True, "1": True, "false": False, "0": False}[text_of(value).lower()],
-}
+def _typed_reader(kind: Kind, known: Collection[object], marks: Collection[float]) -> Callable[[Any], Value | None]:
+    """For values that are not text, or were not before a mixed column was made text."""
+    read_plain, meant = text_reader(kind, AS_IT_STANDS), stand_ins(known)
+    absent = {text_of(mark) for mark in marks}
+
+    def read(value: Any) -> Value | None:
+        text = text_of(value)
+        if value != value or (absent and typed_text(text) in absent):
+            return None
+        if kind is Kind.NUMBER:
+            return float(value)
+        if kind is Kind.TEXT:
+            return text if text in known else meant.get(typed_text(text) or text, text)
+        return day_number(datetime.fromisoformat(value)) if kind is Kind.DATE else read_plain(text)
+
+    return read

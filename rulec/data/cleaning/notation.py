@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import date
 from math import nan
 
+from rulec.core.cleaning import FIRST_SHORT_YEAR
 from rulec.core.schema import day_number
 
 Reading = tuple[float, float]
@@ -60,7 +61,6 @@ _DATES = [
         r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
     )
 ]
-_FIRST_SHORT_YEAR = 1969
 
 
 def is_missing_mark(text: str) -> bool:
@@ -99,7 +99,7 @@ def read_date(text: str) -> Reading:
         return UNREADABLE
     year, day = int(found["year"]), int(found["day"])
     if len(found["year"]) == 2:
-        year = _FIRST_SHORT_YEAR + (year - _FIRST_SHORT_YEAR) % 100
+        year = FIRST_SHORT_YEAR + (year - FIRST_SHORT_YEAR) % 100
     month = int(found["month"]) if found["month"].isdigit() else _MONTH_NUMBERS.get(found["month"], 0)
     as_named = _day(year, month, day)
     return as_named, _day(year, day, month) if "either" in found.groupdict() else as_named

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulec.core.arrays import Floats, Integers, Mask
+from rulec.core.cleaning import PLAIN_NUMBER
 from rulec.core.errors import RulecError, note, shown
 from rulec.core.numbers import format_number
 from rulec.core.schema import Kind, date_of
@@ -25,7 +26,6 @@ from rulec.data.sources.arrow import factorize, to_floats, to_mask
 from rulec.data.sources.grid import GridSource
 from rulec.data.sources.source import Batch
 
-PLAIN_NUMBER = r"^[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[iI]nf(inity)?)$"
 _LIKE_THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0, "t": 1.0, "f": 0.0}
 # A column with more kinds of word than this, on more than this share of its rows, is plainly text.

@@ -15,7 +15,7 @@ from rulec.core.errors import RulecError
 from rulec.data.cleaning.convert import LARGEST_EXACT_INTEGER
 from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.decoding import encoding_of, text_blocks
-from rulec.data.sources.memory import text_of
+from rulec.data.sources.memory import text_of, typed_rows
 from rulec.data.sources.source import Batch, Source
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -59,7 +59,12 @@ class JsonLinesSource(Source):
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         for block in self._blocks():
             arrays = {name: self._array(name, [record.get(name) for record in block.values()]) for name in columns}
-            yield Batch(arrays, len(block), np.array(list(block), np.int64))
+            typed = {
+                name: typed_rows((record.get(name) for record in block.values()), array)
+                for name, array in arrays.items()
+                if array.type == pa.string() and self._types[name] & {bool, int, float}
+            }
+            yield Batch(arrays, len(block), np.array(list(block), np.int64), typed)
 
     def _array(self, name: str, values: list[Any]) -> pa.ChunkedArray:
         stored, store = _STORAGE.get(frozenset(self._types[name] - {type(None)}), (pa.string(), _as_text))

@@ -1,5 +1,6 @@
 """Tables that are already in memory: frames, arrays, dicts of columns and lists of rows."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from rulec.core.arrays import Mask
 from rulec.core.errors import RulecError, shown
+from rulec.data.sources.arrow import to_mask
 from rulec.data.sources.source import Batch, Source
 
 
@@ -22,7 +25,25 @@ class MemorySource(Source):
 
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         positions = {name: position for position, name in enumerate(self.columns)}
-        yield Batch({name: as_arrow(self._column_at(positions[name])) for name in columns}, self.rows)
+        arrays, typed = {}, {}
+        for name in columns:
+            values = self._column_at(positions[name])
+            arrays[name] = array = as_arrow(values)
+            if array.type == pa.string() and _mixes_types(values, array):
+                typed[name] = typed_rows(values, array)
+        yield Batch(arrays, self.rows, typed=typed)
+
+
+def _mixes_types(values: Any, array: pa.ChunkedArray) -> bool:
+    if not isinstance(values, list | tuple) and str(getattr(values, "dtype", "")) != "object":
+        return False
+    texts = sum(count for held, count in Counter(map(type, values)).items() if issubclass(held, str))
+    return bool(texts + array.null_count < len(array))
+
+
+def typed_rows(values: Iterable[Any], array: pa.ChunkedArray) -> Mask:
+    """Which values were not text before they went into this array of text."""
+    return np.array([not isinstance(value, str) for value in values], np.bool_) & to_mask(array.is_valid())
 
 
 def positional_names(count: int) -> list[str]:

@@ -4,23 +4,27 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from rulec.core.arrays import Integers
+from rulec.core.arrays import Integers, Mask
 from rulec.core.errors import RulecError, listing, note, shown, suggest
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Consecutive rows. `places` are their numbers as the user counts them, by default from 1."""
+    """Consecutive rows. `places` are their numbers as the user counts them, by default from 1.
+
+    A column that mixes types is held as text, and `typed` marks its values that were not text.
+    """
 
     columns: Mapping[str, pa.ChunkedArray]
     rows: int
     places: Integers | None = None
+    typed: Mapping[str, Mask] = field(default_factory=dict)
 
     def places_of(self, rows: Sequence[int] | Integers) -> list[int]:
         return [int(row + 1 if self.places is None else self.places[row]) for row in rows]
@@ -32,7 +36,8 @@ def joined(batches: Sequence[Batch]) -> Batch:
         for name, column in batches[0].columns.items()
     }
     places = [batch.places for batch in batches if batch.places is not None]
-    return Batch(columns, sum(batch.rows for batch in batches), np.concatenate(places) if places else None)
+    typed = {name: np.concatenate([batch.typed[name] for batch in batches]) for name in batches[0].typed}
+    return Batch(columns, sum(batch.rows for batch in batches), np.concatenate(places) if places else None, typed)
 
 
 def folded(name: str) -> str:
