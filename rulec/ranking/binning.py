@@ -47,12 +47,17 @@ class Ranges:
 
 @dataclass(frozen=True)
 class Groups:
-    """Categories. Bin i + 1 holds `members[i]`, and the last bin all others, unseen ones too."""
+    """Categories. Bin i + 1 holds `members[i]`, and the last bin any others, unseen ones too.
+
+    Those `outside` an order share bin 0 with any missing values, as both may join either side of a cut.
+    """
 
     feature: Feature
     members: tuple[tuple[Value, ...], ...]
     is_ordered: bool
     has_others: bool
+    outside: tuple[Value, ...] = ()
+    has_missing: bool = True
 
     @property
     def size(self) -> int:
@@ -64,18 +69,19 @@ class Groups:
 
     def of(self, column: Column) -> Integers:
         levels, codes = _levels(column)
-        bins = {value: at for at, each in enumerate(self.members, 1) for value in each}
+        bins = {value: at for at, each in enumerate((self.outside, *self.members)) for value in each}
         return np.array([*(bins.get(level, self.size - 1) for level in levels), 0]).take(codes)
 
     def values(self, bins: Mask) -> ValueSet:
-        inside, outside = (
-            [value for at, each in enumerate(self.members, 1) if bins[at] == side for value in each]
+        passing, failing = (
+            [value for at, each in enumerate((self.outside, *self.members)) if bins[at] == side for value in each]
             for side in (True, False)
         )
-        is_shorter_negated = not outside or (len(outside) < len(inside) and not self.is_ordered)
+        is_shorter_negated = not failing or (len(failing) < len(passing) and not self.is_ordered)
+        missing = bool(bins[0]) and self.has_missing
         if bins[self.size - 1] if self.has_others else is_shorter_negated:
-            return excluding(self.feature.set_of(outside)).with_missing(bool(bins[0]))
-        return self.feature.set_of(inside).with_missing(bool(bins[0]))
+            return excluding(self.feature.set_of(failing)).with_missing(missing)
+        return self.feature.set_of(passing).with_missing(missing)
 
 
 Binning = Ranges | Groups
@@ -91,9 +97,10 @@ def binning_of(feature: Feature, column: Column, weights: Floats, events: Floats
     levels, codes = _levels(column)
     rows, weight, hits = (np.bincount(codes + 1, each, len(levels) + 1)[1:] for each in (None, weights, events))
     present = [level for level, count in zip(levels, rows, strict=True) if count]
-    if feature.order and set(present) <= feature.ranks.keys():
+    if feature.order:
         runs = np.array_split(np.array(feature.order, object), min(most, len(feature.order)))
-        return Groups(feature, tuple(map(tuple, runs)), True, False)
+        outside = tuple(level for level in present if level not in feature.ranks)
+        return Groups(feature, tuple(map(tuple, runs)), True, False, outside, bool(column.missing.any()))
     named = np.flatnonzero(rows >= _LEAST_NAMED)
     if np.count_nonzero(rows >= _LEAST_GROUPED) >= most:
         named = np.flatnonzero(rows >= _LEAST_GROUPED)

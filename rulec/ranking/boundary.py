@@ -1,6 +1,7 @@
 """Reshapes a risk list so that a boundary between two rules falls near the budget, or at the floor of precision."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,12 @@ _TRUST = 0.8  # A rule that is chosen for its rate keeps about this much of its 
 
 
 def shaped(search: FallingSearch, now: Falling, goal: Goal) -> Falling:
+    """If nothing can be flagged safely, the goal may yet be met with no margin."""
+    now = _shaped(search, now, goal)
+    return now if _caught(search, now, goal)[0] else _shaped(search, now, replace(goal, deviations=0.0))
+
+
+def _shaped(search: FallingSearch, now: Falling, goal: Goal) -> Falling:
     """Each round puts a narrower copy of a rule, or a new rule, just below the last one that is flagged."""
     for _ in range(_ROUNDS if goal.is_bounded else 0):
         if len(now.rules) == search.most_rules:

@@ -7,20 +7,24 @@ import numpy as np
 from rulec.core.arrays import Floats, Mask
 from rulec.core.layout import percent
 
-# A budget or a floor is to hold, within these, on five in six batches of new rows a quarter the size of the table.
+# A budget or a floor is to hold, within these, on a batch of new rows that is this part of the table's size.
 _BUDGET_SLACK, _PRECISION_SLACK = 0.1, 0.03
-_DEVIATIONS, _BATCH = 1.0, 0.25
+_BATCH = 0.25
 _LEAST_USE = 0.75  # Of a budget, however few the rows.
 
 
 @dataclass(frozen=True)
 class Goal:
-    """`rows` is the size of the table. No group whose score is `threshold` or less gets the class."""
+    """`rows` is the size of the table. No group whose score is `threshold` or less gets the class.
+
+    With a margin of one of these standard `deviations`, the goal holds on five batches in six.
+    """
 
     rows: float
     budget: float | None
     min_precision: float | None
     threshold: float
+    deviations: float = 1.0
 
     @property
     def is_bounded(self) -> bool:
@@ -28,7 +32,7 @@ class Goal:
 
     def _margin(self, rate: Floats | float, rows: Floats | float) -> Floats:
         """For the noise of both the table and a batch."""
-        return np.asarray(_DEVIATIONS * np.sqrt(rate * (1 - rate) * (1 + 1 / _BATCH) / np.maximum(rows, 1e-9)))
+        return np.asarray(self.deviations * np.sqrt(rate * (1 - rate) * (1 + 1 / _BATCH) / np.maximum(rows, 1e-9)))
 
     def admits(self, shares: Floats, precisions: Floats) -> Mask:
         """Whether it is safe to flag these shares of the rows, if they have these precisions."""

@@ -24,7 +24,7 @@ def rows_of(seed, count=400):
         "x": np.where(rng.random(count) < 0.1, np.nan, rng.normal(size=count)),
         "n": rng.poisson(2, count),
         "c": rng.choice([*"abcd", "rare", None], count, p=[0.3, 0.3, 0.2, 0.1, 0.005, 0.095]),
-        "size": rng.choice(["S", "M", "L"], count),
+        "size": rng.choice(["S", "M", "L", "unknown"], count),
     }
     y = rng.random(count) < 0.1 + 0.4 * (table["x"] > 0) + 0.3 * (table["c"] == "a") + 0.05 * table["n"]
     data, _ = read_training(table, y, Settings(ordered={"size": ["S", "M", "L"]}))
