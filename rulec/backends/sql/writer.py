@@ -3,20 +3,24 @@
 import csv
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
+from rulec.backends.heading import heading
 from rulec.backends.render import render
+from rulec.backends.sql.arithmetic import with_derived_sql
 from rulec.backends.sql.case import CaseWriter, answer_of, noted
+from rulec.backends.sql.cleaning import read_column
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.limits import planned_expressions
 from rulec.backends.sql.points import PointsWriter
 from rulec.backends.sql.scores import ScoreWriter
-from rulec.backends.sql.stages import STAGES, deciding_stages, points_stages, scoring_stages
+from rulec.backends.sql.stages import Stage, deciding_stages, deriving_stages, points_stages, scoring_stages
 from rulec.backends.trial import compared_answers
 from rulec.core.errors import RulecError, require_choice, shown, suggest
 from rulec.core.naming import free_name
 from rulec.core.rules import RuleList
+from rulec.core.schema import Kind
 from rulec.core.scorecard import Model, Scorecard, only_list
 
 FORMS = ("expression", "select", "view", "dbt-model", "dbt-macro")
@@ -56,29 +60,30 @@ class SqlOptions:
         return self.form in ("select", "view", "dbt-model")
 
 
-def to_sql(rules: Model, dialect: Dialect, options: SqlOptions) -> str:
+def to_sql(rules: Model, dialect: Dialect, options: SqlOptions, file: str | None = None) -> str:
     writer = SqlWriter(rules, dialect, options)
     table = options.table or ""
     if options.form == "expression":
         return writer.expression()
+    comment = "\n   ".join(heading(rules, file))
     if options.form == "dbt-macro":
         name = options.name or re.sub(r"\W", "_", f"predict_{rules.schema.target}", flags=re.ASCII)
         if not (name.isidentifier() and name.isascii()):
             raise RulecError(f"A macro cannot be named {shown(name)}. Use letters, digits and _.")
-        return f"{{% macro {name}() %}}\n{_for_jinja(writer.expression())}\n{{% endmacro %}}"
+        return f"{{# {comment} #}}\n{{% macro {name}() %}}\n{_for_jinja(writer.expression())}\n{{% endmacro %}}"
     if options.form == "dbt-model":
         parts = _parts(table)
         if len(parts) > 2 or not all(re.fullmatch(r"[\w -]+", part) for part in parts):
             raise RulecError(f"For dbt, --table is a model's name or SOURCE.TABLE, not {shown(table)}.")
         reference = f"{{{{ {'ref' if len(parts) == 1 else 'source'}({', '.join(map(repr, parts))}) }}}}"
-        return _for_jinja(writer.select(_MARK)).replace(_MARK, reference)
+        model = dialect.require_size(f"/* {comment} */\n{writer.select(_MARK)}", _FEWER)
+        return _for_jinja(model).replace(_MARK, reference)
     query = writer.select(table_name(dialect, table))
-    if options.form == "select":
-        return query
-    dialect.require_size(
-        query, f"Use --form select to fill a table, or declare the columns' types. {_FEWER}", dialect.view_sizes
-    )
-    return f"CREATE VIEW {_view_name(dialect, table, options.name)} AS\n{query}"
+    if options.form == "view":
+        advice = f"Use --form select to fill a table, or declare the columns' types. {_FEWER}"
+        dialect.require_size(query, advice, dialect.view_sizes)
+        query = f"CREATE VIEW {_view_name(dialect, table, options.name)} AS\n{query}"
+    return dialect.require_size(f"/* {comment} */\n{query}", _FEWER)
 
 
 def _view_name(dialect: Dialect, table: str, name: str | None) -> str:
@@ -114,6 +119,8 @@ class SqlWriter:
         for name in (*options.rename, *options.column_types):
             if name not in rules.schema.by_name:
                 raise RulecError(f"The rules have no input {shown(name)}. {suggest(name, declared, 'inputs')}")
+            if rules.schema.by_name[name].derivation:
+                raise RulecError(f"{shown(name)} is derived, so it has no column. Name the inputs that its LET reads.")
         self.columns = {each.name: options.rename.get(each.name, each.name) for each in rules.used_features}
         spelled: dict[str, str] = {}
         for column in self.columns.values():
@@ -124,13 +131,20 @@ class SqlWriter:
     def _guarded(self, alias: str | None) -> dict[str, str]:
         prefix = f"{self.dialect.identifier(alias)}." if alias else ""
         return {
-            name: self.dialect.guard(
+            name: read_column(
+                self.dialect,
                 prefix + self.dialect.identifier(column),
-                self.rules.schema.by_name[name].kind,
+                self.rules.schema.by_name[name],
+                self.rules.mentioned_categories.get(name, ()),
                 self.options.column_types.get(name),
             )
             for name, column in self.columns.items()
         }
+
+    @property
+    def _doubles(self) -> set[str]:
+        """Without a declared type, a number's guard always gives a double."""
+        return self.columns.keys() - self.options.column_types.keys()
 
     def _expression_alias(self) -> str | None:
         """The table's own name serves, where it would hide a column."""
@@ -149,7 +163,9 @@ class SqlWriter:
             )
         if what == "total" and not (isinstance(rules, Scorecard) and rules.deciders):
             raise RulecError("Only a points scorecard has a total. Give --returns prediction or probability.")
-        writer = CaseWriter(self.dialect, rules.schema, self._guarded(self._expression_alias()))
+        guarded = self._guarded(self._expression_alias())
+        values = with_derived_sql(self.dialect, rules.derived_features, rules.schema, guarded, self._doubles)
+        writer = CaseWriter(self.dialect, rules.schema, values)
         if isinstance(rules, Scorecard) and rules.deciders:
             sql = PointsWriter(rules, writer, nest=nest).expression(what)
         elif isinstance(rules, Scorecard) and what in compared_answers(rules):
@@ -168,37 +184,62 @@ class SqlWriter:
 
     def select(self, source: str) -> str:
         dialect, rules, alias = self.dialect, self.rules, self.options.alias or "source"
-        quote = dialect.identifier
-        taken: set[str] = set(STAGES if dialect.table_hides_column else ())
-        guarded = {name: self._claim(column, taken) for name, column in self.columns.items()}
-        inputs = [f"{value} AS {guarded[name]}" for name, value in self._guarded(alias).items()]
+        quote, nest = dialect.identifier, self.options.nested
+        taken: set[str] = set()
+        named = [each.name for each in (*rules.used_features, *rules.derived_features)]
+        names = {name: self._claim(self._writable(name, f"input_{at}"), taken) for at, name in enumerate(named, 1)}
+        inputs = [
+            f"{dialect.text_input.format(sql) if rules.schema.by_name[name].kind is Kind.TEXT else sql} AS {names[name]}"
+            for name, sql in self._guarded(alias).items()
+        ]
         answers = compared_answers(rules)
         if isinstance(rules, RuleList) and any(rule.reason is not None for rule in rules.deciders):
             answers += ("reason",)
         keep = [self.options.keep] if isinstance(self.options.keep, str) else self.options.keep
         written, kept = set(answers), {}
-        for number, column in enumerate(dict.fromkeys(keep or self.columns.values()), 1):
-            inner = self._claim(f"kept_{number}" if dialect.folded(column) in {*taken, *answers} else column, taken)
+        for at, column in enumerate(dict.fromkeys(keep or self.columns.values()), 1):
+            is_free = dialect.folded(column) not in {*taken, *answers}
+            inner = self._claim(column if is_free else self._writable(f"{column}_raw", f"kept_{at}"), taken)
             inputs.append(f"{quote(alias)}.{quote(column)} AS {inner}")
             kept[inner] = self._claim(column, written, "_input")
-        writer, claim = CaseWriter(dialect, rules.schema, guarded), partial(self._claim, taken=taken | written)
+        taken |= written
+        writer = CaseWriter(replace(dialect, text_input="{}"), rules.schema, names)
+        claim = partial(self._claim, taken=taken)
         if isinstance(rules, Scorecard) and rules.deciders:
-            later, values = points_stages(PointsWriter(rules, writer, nest=self.options.nested), list(kept), claim)
+            later, values = points_stages(PointsWriter(rules, writer, nest=nest), list(kept), claim)
         elif isinstance(rules, Scorecard):
-            later, values = scoring_stages(ScoreWriter(rules, writer, nest=self.options.nested), list(kept), claim)
+            later, values = scoring_stages(ScoreWriter(rules, writer, nest=nest), list(kept), claim)
         else:
-            later, values = deciding_stages(
-                rules, writer, list(kept), claim("rule_number"), answers, self.options.nested
-            )
+            later, values, _ = deciding_stages(rules, writer, list(kept), claim, answers, nest)
+        stages = [Stage("inputs", inputs or ["1 AS one"]), *deriving_stages(rules, writer, self._doubles), *later]
+        given = [*kept.items(), *zip(values, map(quote, answers), strict=True)]
         query = render(
             "select.sql.j2",
-            stages=[("rulec_inputs", inputs or ["1 AS one"], f"{source} AS {quote(alias)}", ""), *later],
-            answers=[*map(" AS ".join, kept.items()), *map(" AS ".join, zip(values, map(quote, answers), strict=True))],
+            stages=stages,
+            prefix=self._stage_prefix(stages, taken),
+            source=f"{source} AS {quote(alias)}",
+            answers=[sql if sql == name else f"{sql} AS {name}" for sql, name in given],
         )
         if dialect.expression_sizes:
-            for sql in planned_expressions([inputs, *(columns for _, columns, _, _ in later)], values):
+            for sql in planned_expressions([each.columns for each in stages], values):
                 dialect.require_size(sql, _FEWER, dialect.expression_sizes)
         return dialect.require_size(query.rstrip(), _FEWER)
+
+    def _stage_prefix(self, stages: Sequence[Stage], columns: set[str]) -> str:
+        """None, unless a stage would hide the table or a column."""
+        others = {each.lower() for each in (*columns, *_parts(self.options.table or ""))}
+        prefix = ""
+        while any(prefix + each.name in others for each in stages):
+            prefix += "rulec_"
+        return prefix
+
+    def _writable(self, name: str, otherwise: str) -> str:
+        """A name within the query need not be refused, since any other serves. It has room to be lengthened."""
+        return (
+            name
+            if name and "\0" not in name and not any(map(self.dialect.name_problem, (name, name + "___")))
+            else otherwise
+        )
 
     def _claim(self, name: str, taken: set[str], suffix: str = "_") -> str:
         """The quoted name, lengthened until no other column has it."""

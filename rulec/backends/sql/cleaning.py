@@ -1,0 +1,214 @@
+"""The SQL that reads a column as the evaluator does, whether it holds text or was typed by its loader."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from rulec.backends.sql.dialect import Dialect
+from rulec.backends.sql.reading import TEXT_SYNTAX, TextSyntax
+from rulec.core.cleaning import FIRST_SHORT_YEAR, MONTHS, stand_ins
+from rulec.core.schema import Feature, Kind
+
+Arm = tuple[str, str]  # WHEN this THEN that.
+_TEXT_TYPE = re.compile(r"(\w+\()*(n?(var)?char|character|\w*text|(fixed)?string|enum)", re.IGNORECASE)
+_OTHER_TYPE = re.compile(
+    r"(\w+\()*(u?(tiny|small|medium|big|huge)?int|float|double|real|dec|(big)?num|bool|bit|date|time)", re.IGNORECASE
+)
+_WORDS = {True: "'true', 't', 'yes', '1', '1.0'", False: "'false', 'f', 'no', '0', '0.0'"}
+# Each month starts at four times its number.
+_MONTHS = f"'...{'.'.join(MONTHS).upper()}'"
+_WIDTHS = {"DD": (2, 1), "MM": (2, 1), "MON": (3,), "YYYY": (4,), "YY": (2,)}
+
+
+def read_column(
+    dialect: Dialect, column: str, feature: Feature, tested: Collection[object] = (), declared: str | None = None
+) -> str:
+    """The value to compare, guards included. `tested` has the categories that it will be compared with."""
+    reader = _Reader(dialect, TEXT_SYNTAX[dialect.name], column, feature, (declared or "").strip())
+    if feature.kind is Kind.TEXT:
+        return reader.category({each for each in tested if isinstance(each, str)})
+    return reader.presence() if feature.kind is Kind.ANY else reader.value()
+
+
+def holds_text(declared: str) -> bool | None:
+    """None for a type that is not known."""
+    return True if _TEXT_TYPE.match(declared) else False if _OTHER_TYPE.match(declared) else None
+
+
+def _case(arms: Sequence[Arm], otherwise: str = "") -> str:
+    whens = "".join(f"WHEN {test} THEN {result} " for test, result in arms)
+    return f"CASE {whens}{f'ELSE {otherwise} ' * bool(otherwise)}END" if arms else otherwise
+
+
+@dataclass(frozen=True)
+class _Reader:
+    dialect: Dialect
+    syntax: TextSyntax
+    column: str
+    feature: Feature
+    declared: str
+
+    @property
+    def guard(self) -> str:
+        return self.dialect.guard(self.column, self.feature.kind, self.declared)
+
+    @property
+    def is_text(self) -> bool | None:
+        # SQLite does not hold a column to its type, so that is only a promise that the values are clean.
+        is_promise = self.guard == self.column and not self.feature.cleaning
+        return holds_text(self.declared) if self.dialect.name != "sqlite" or is_promise else None
+
+    @property
+    def is_typed(self) -> str:
+        return self.syntax.typed.format(self.column, sample="20000101" if self.feature.kind is Kind.DATE else "00")
+
+    @property
+    def text(self) -> str:
+        text = self.syntax.text.format(self.column)
+        is_kept = self.feature.kind in (Kind.TEXT, Kind.ANY) and not self.feature.cleaning.trims
+        return text if is_kept else self.syntax.trim.format(text)
+
+    def _among(self, texts: Iterable[str]) -> str:
+        dialect = self.dialect
+        listed = [dialect.operand(each, Kind.TEXT) for each in dict.fromkeys(texts)]
+        value = dialect.text_input.format(self.syntax.exact.format(self.text))
+        return f"{value} = {listed[0]}" if len(listed) == 1 else f"{value} IN ({', '.join(listed)})"
+
+    def _recorded(self, *, is_blank_missing: bool) -> list[Arm]:
+        cleaning, spelled = self.feature.cleaning, defaultdict(list)
+        for text, value in cleaning.spellings:
+            spelled[self.dialect.literal(value, self.feature.kind)].append(text)
+        marks = [*[""] * is_blank_missing, *cleaning.missing]
+        missing = [(self._among(marks), "NULL")] if marks else []
+        return missing + [(self._among(texts), value) for value, texts in spelled.items()]
+
+    def presence(self) -> str:
+        arms = self._recorded(is_blank_missing=self.feature.cleaning.trims)
+        return _case([(test, result) for test, result in arms if result == "NULL"], self.guard)
+
+    def category(self, tested: Collection[str]) -> str:
+        arms = [*self._stand_ins(tested), *self._recorded(is_blank_missing=self.feature.cleaning.trims)]
+        if not arms:
+            return self.guard
+        return self.syntax.exact.format(_case(arms, self.text))
+
+    def _stand_ins(self, tested: Collection[str]) -> Iterator[Arm]:
+        """A loader may have typed the column, so that Yes is true and 01234 is 1234."""
+        name = self.dialect.name
+        if self.is_text or (name == "sqlserver" and self.is_text is None):
+            return
+        typed = f"{self.is_typed} AND " * (self.is_text is None)
+        known = {*tested, *(each for each in self.feature.categories if isinstance(each, str))}
+        for usual, category in sorted(stand_ins(known).items()):
+            is_boolean = usual in ("true", "false")
+            if category in tested and not (is_boolean and name in ("sqlite", "mysql")):  # These have no booleans.
+                forms = [usual, *[f"{usual}.0"] * _is_whole(usual), *[f"{usual}.0000000"] * (name == "sqlserver")]
+                if is_boolean and self.declared.lower() == "bit":
+                    forms = [str(int(usual == "true"))]
+                yield typed + self._among(forms), self.dialect.literal(category)
+        if wholes := [f"{each}.0" for each in sorted(tested) if _is_whole(each)]:
+            yield typed + self._among(wholes), f"replace({self.text}, '.0', '')"
+
+    def value(self) -> str:
+        """Of a number, a date or a boolean."""
+        kind, cleaning, syntax, typed = self.feature.kind, self.feature.cleaning, self.syntax, self.guard
+        for mark in self._missing_numbers() if kind is Kind.NUMBER else ():
+            typed = f"NULLIF({typed}, {mark})"
+        if self.is_text is False:
+            return typed
+        if kind is Kind.NUMBER and not cleaning and syntax.is_filled:
+            return _case([(syntax.is_filled.format(self.column, trimmed=self.text), typed)])
+        if kind is Kind.NUMBER and not cleaning and self.dialect.name == "sqlite":
+            return _case([(syntax.is_number.format(self.column), syntax.number.format(self.column)), *self._refusal()])
+        arms = [] if self.is_text else [(self.is_typed, typed)]
+        read, otherwise = {Kind.NUMBER: self._number, Kind.DATE: self._date, Kind.BOOLEAN: self._boolean}[kind]()
+        if cleaning.missing or cleaning.spellings or otherwise:
+            arms += self._recorded(is_blank_missing=True)
+        return _case([*arms, *read, *([] if otherwise else self._refusal())], otherwise)
+
+    def _missing_numbers(self) -> Iterator[str]:
+        rows = self.dialect.rows
+        for mark in dict.fromkeys(self.feature.cleaning.missing_numbers):
+            if math.isfinite(mark):
+                yield self.dialect.operand(mark, Kind.NUMBER)
+            elif rows.special:
+                yield rows.special.format("-" * (mark < 0) + "Infinity", rows.number)
+            elif self.dialect.name == "sqlite":
+                yield "-" * (mark < 0) + "9e999"
+
+    def _refusal(self) -> list[Arm]:
+        """For text that is left over. Without this, it is missing."""
+        kind, syntax = self.feature.kind, self.syntax
+        if not syntax.unreadable:
+            return []
+        words = self.dialect.literal(f"not a {kind} in {re.sub(r'[^ -~]', '?', self.feature.name)}: ")
+        message = self.dialect.scores.joined([words, self.text])
+        test = f"lower({self.text}) NOT IN ('', 'nan')" if kind is Kind.NUMBER else f"{self.text} <> ''"
+        return [(test, syntax.unreadable.format(message=message, cast=syntax.date.format(message)))]
+
+    def _number(self) -> tuple[list[Arm], str]:
+        syntax, text, replacements = self.syntax, self.text, self.feature.cleaning.replacements
+        for old, new in replacements:
+            text = f"replace({text}, {self.dialect.literal(old)}, {self.dialect.literal(new)})"
+        text = syntax.trim.format(text) if replacements else text
+        if syntax.is_number:
+            return [(syntax.is_number.format(text), syntax.number.format(text))], ""
+        # SQL Server would make 0 of what is left of a lone sign.
+        return [], syntax.number.format(f"NULLIF({text}, '')" if replacements and self.dialect.types_nulls else text)
+
+    def _boolean(self) -> tuple[list[Arm], str]:
+        if self.syntax.casts_booleans:
+            return [], self.dialect.guard(self.text, Kind.BOOLEAN, None)
+        return [(f"lower({self.text}) IN ({words})", self.dialect.literal(each)) for each, words in _WORDS.items()], ""
+
+    def _date(self) -> tuple[list[Arm], str]:
+        """An engine's own cast would guess at the order of 01/02/03, so it only gets what has the shape of ISO."""
+        syntax, text = self.syntax, self.text
+        date = syntax.date.format(self._cut(text, 1, 10))
+        day, year = (syntax.integer.format(self._cut(text, *span)) for span in ((9, 2), (1, 4)))
+        iso = self._if_real(f"{text} LIKE '____-__-__%'", date, day, year)
+        return [*map(self._written, self.feature.cleaning.date_formats), iso], ""
+
+    def _if_real(self, fits: str, date: str, day: str, year: str) -> Arm:
+        is_date = self.syntax.is_date.format(date=date, day=day, year=year)
+        return f"{fits} AND {is_date}" if is_date else fits, date
+
+    def _cut(self, text: str, start: int, length: int) -> str:
+        return f"{self.syntax.substring}({text}, {start}, {length})"
+
+    def _written(self, written: str) -> Arm:
+        syntax, separator = self.syntax, re.sub("[A-Z]", "", written)[0]
+        fields = written.split(separator)
+        text = f"upper({self.text})" if "MON" in fields else self.text
+        parts = {}
+        for index, field in enumerate(fields):
+            part = syntax.part.format(text, separator=f"'{separator}'", index=index, number=index + 1)
+            if index == 2:  # A time may follow.
+                part = self._cut(part, 1, _WIDTHS[field][0])
+                part = syntax.trim.format(f"replace({part}, 'T', '')") if field in ("DD", "MM") else part
+            parts[field] = syntax.integer.format(
+                f"{syntax.position.format(_MONTHS, part)} / 4" if field == "MON" else part
+            )
+        if (year := parts.get("YYYY")) is None:
+            year = f"({parts['YY']} + CASE WHEN {parts['YY']} < {FIRST_SHORT_YEAR % 100} THEN 2000 ELSE 1900 END)"
+        date = syntax.date_of_parts.format(year=year, month=parts.get("MM") or parts["MON"], day=parts["DD"])
+        return self._if_real(self._fits(text, fields, separator), date, parts["DD"], year)
+
+    def _fits(self, text: str, fields: Sequence[str], separator: str) -> str:
+        syntax = self.syntax
+        if syntax.has_regex:
+            shapes = {"DD": "(0?[1-9]|[12][0-9]|3[01])", "MM": "(0?[1-9]|1[0-2])", "MON": "[A-Z]{3}"}
+            pattern = f"[{separator}]".join(shapes.get(each, f"[0-9]{{{len(each)}}}") for each in fields)
+            return syntax.matches.format(text, pattern=f"'^{pattern}([ T].*)?$'")
+        ended = self.dialect.scores.joined([text, "' '"])
+        forms = [[("[A-Z]" if each == "MON" else "[0-9]") * width for width in _WIDTHS[each]] for each in fields]
+        patterns = (f"'{separator.join(each)}[ T]{syntax.anything}'" for each in product(*forms))
+        return f"({' OR '.join(syntax.matches.format(ended, pattern=each) for each in patterns)})"
+
+
+def _is_whole(text: str) -> bool:
+    """Whether some engines write this number with .0 if it is a double."""
+    return bool(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text))

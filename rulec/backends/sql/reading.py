@@ -1,0 +1,105 @@
+"""How each engine takes text apart. In a template, {0} is a column or its text."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class TextSyntax:
+    typed: str  # Whether the column holds anything but text.
+    text: str
+    trim: str = "trim({0})"
+    exact: str = "{0}"  # Turns text into what the guard of a text input gives.
+    number: str = "CAST({0} AS DOUBLE)"
+    is_number: str = ""  # For an engine whose cast would make 0 of other text.
+    integer: str = "CAST({0} AS INTEGER)"
+    date: str = "CAST({0} AS DATE)"
+    date_of_parts: str = "make_date({year}, {month}, {day})"
+    is_date: str = ""  # For an engine that would take 31 February. It is given the `date` and its `day`.
+    casts_booleans: bool = True  # The guard of a boolean refuses other words.
+    # A number's guard takes padded text and refuses other words, if this test for a blank comes first.
+    is_filled: str = "{trimmed} <> ''"
+    unreadable: str = "{cast}"  # What raises an error, if anything does. `cast` is that of the `message`.
+    substring: str = "substr"
+    part: str = "split_part({0}, {separator}, {number})"
+    position: str = "strpos({0}, {1})"
+    matches: str = "regexp_like({0}, {pattern})"
+    has_regex: bool = True  # Otherwise the pattern has a class for each character, and `anything` at its end.
+    anything: str = ".*"
+
+
+_NUMBER = "'^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$'"
+_POSTGRES_TYPED = (
+    "'smallint', 'integer', 'bigint', 'real', 'double precision', 'numeric', 'boolean', 'date', "
+    "'time without time zone', 'timestamp without time zone', 'timestamp with time zone'"
+)
+TEXT_SYNTAX = {
+    "sqlite": TextSyntax(
+        "typeof({0}) IN ('integer', 'real')", "CAST({0} AS TEXT)", exact="{0} COLLATE BINARY",
+        # Compared with a number, text becomes one only if all of it is a number.
+        number="CAST({0} AS REAL)", is_number="{0} = CAST({0} AS NUMERIC)", date="{0}",
+        date_of_parts="printf('%04d-%02d-%02d', {year}, {month}, {day})", is_date="date({date}, '+0 days') = {date}",
+        casts_booleans=False, is_filled="",
+        # RAISE is for triggers only. A bad JSON path is an error anywhere, and is quoted in it.
+        unreadable="json_extract('0', {message})",
+        part="""json_extract('["' || replace({0}, {separator}, '","') || '"]', '$[{index}]')""",
+        position="instr({0}, {1})", matches="{0} GLOB {pattern}", has_regex=False, anything="*",
+    ),
+    "duckdb": TextSyntax(
+        "typeof({0}) NOT SIMILAR TO 'VARCHAR|ENUM.*'", "CAST({0} AS text)", "trim({0}, ' ')", '{0} COLLATE "C"',
+        number="NULLIF(CAST({0} AS DOUBLE), 'NaN')", matches="regexp_matches({0}, {pattern})",
+        # The planner settles the first test, which spares writing out each number.
+        is_filled="typeof({0}) <> 'VARCHAR' OR {trimmed} <> ''",
+    ),
+    "postgres": TextSyntax(
+        # COALESCE gives a domain's base type.
+        f"CAST(pg_typeof(COALESCE({{0}}, NULL)) AS text) IN ({_POSTGRES_TYPED})", 'CAST({0} AS text) COLLATE "C"',
+        number="NULLIF(CAST({0} AS double precision), 'NaN')", matches="{0} ~ {pattern}",
+    ),
+    "mysql": TextSyntax(
+        "CHARSET({0}) = 'binary'", "CONVERT({0} USING utf8mb4)", exact="CAST({0} AS BINARY)",
+        is_number=f"{{0}} REGEXP {_NUMBER}", integer="CAST({0} AS SIGNED)",
+        date_of_parts="CAST(CONCAT_WS('-', LPAD({year}, 4, '0'), {month}, {day}) AS DATE)",
+        is_date="{day} > 0 AND MONTH({date}) > 0", casts_booleans=False, is_filled="", unreadable="",
+        part="SUBSTRING_INDEX(SUBSTRING_INDEX({0}, {separator}, {number}), {separator}, -1)",
+        position="INSTR({0}, {1})", matches="{0} REGEXP {pattern}",
+    ),
+    "clickhouse": TextSyntax(
+        "NOT match(toTypeName({0}), 'String|Enum')", "toString({0})", "trimBoth({0})",
+        number="toFloat64OrNull({0}) + 0", is_number=f"match({{0}}, {_NUMBER})",
+        integer="toInt32OrZero(toString({0}))",
+        date="toDate32OrNull({0})", date_of_parts="makeDate32({year}, {month}, {day})",
+        is_date="toDayOfMonth({date}) = {day} AND toYear({date}) = {year}", casts_booleans=False, is_filled="",
+        unreadable="", substring="substring", part="splitByChar({separator}, ifNull({0}, ''))[{number}]",
+        position="position({0}, {1})", matches="match({0}, {pattern})",
+    ),
+    "spark": TextSyntax(
+        "typeof({0}) NOT RLIKE 'string|char'", "CAST({0} AS STRING)", number="nanvl(CAST({0} AS DOUBLE), NULL)",
+        position="instr({0}, {1})",
+    ),
+    "bigquery": TextSyntax(
+        # Only text is written between quotes without the name of its type.
+        "NOT REGEXP_CONTAINS(FORMAT('%T', {0}), r'^[\\x22\\x27]')", "COLLATE(CAST({0} AS STRING), '')",
+        "TRIM({0}, ' ')", number="CAST(NULLIF(LOWER({0}), 'nan') AS FLOAT64)", integer="CAST({0} AS INT64)",
+        date_of_parts="DATE({year}, {month}, {day})", part="SPLIT({0}, {separator})[SAFE_OFFSET({index})]",
+        matches="REGEXP_CONTAINS({0}, {pattern})",
+    ),
+    "snowflake": TextSyntax(
+        "SYSTEM$TYPEOF({0}) NOT LIKE 'VARCHAR%'", "COLLATE(CAST({0} AS VARCHAR), '')", "TRIM({0}, ' ')",
+        number="NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))", position="CHARINDEX({1}, {0})",
+        # DATE_FROM_PARTS would carry 31 February over into March.
+        date_of_parts="TO_DATE({year} || '-' || {month} || '-' || {day}, 'YYYY-MM-DD')",
+    ),
+    "sqlserver": TextSyntax(
+        # A sql_variant cannot hold nvarchar(max). But a literal takes on the column's type, and is then written anew.
+        "CAST(CASE WHEN 1 = 0 THEN {0} ELSE '{sample}' END AS varchar(40)) <> '{sample}'",
+        "CAST({0} AS nvarchar(max)) COLLATE Latin1_General_BIN2", "LTRIM(RTRIM({0}))", "CAST({0} AS varbinary(max))",
+        number="CAST({0} AS float)", date_of_parts="DATEFROMPARTS({year}, {month}, {day})", substring="SUBSTRING",
+        part="""JSON_VALUE('["' + REPLACE({0}, {separator}, '","') + '"]', '$[{index}]')""",
+        position="CHARINDEX({1}, {0})", matches="{0} LIKE {pattern}", has_regex=False, anything="%",
+    ),
+    "trino": TextSyntax(
+        "typeof({0}) NOT LIKE '%char%'", "CAST({0} AS varchar)", "trim({0}, ' ')",
+        number="CAST(NULLIF({0}, 'NaN') AS double)",
+        date_of_parts="CAST(format('%04d-%02d-%02d', {year}, {month}, {day}) AS date)",
+    ),
+}  # fmt: skip

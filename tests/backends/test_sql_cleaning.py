@@ -1,0 +1,114 @@
+"""Raw columns, read by the emitted SQL and by the evaluator."""
+
+from dataclasses import replace
+from datetime import date
+
+import pytest
+import sqlglot
+
+import rulec
+from rulec.backends.sql.cleaning import read_column
+from rulec.backends.sql.dialects import DIALECTS
+from rulec.backends.sql.rows import rows_query
+from rulec.core.cleaning import Cleaning
+from rulec.core.schema import Feature, Kind, day_number
+from tests.support.cleaned import CLEANED, MEANINGS, UNREADABLE, sample_rows
+
+RULES = rulec.parse(CLEANED)
+FEATURES = RULES._model.schema.by_name
+ROW = Feature("n", Kind.NUMBER)
+DATES = {
+    "YY.MM.DD": "68.1.2T10:00",
+    "YYYY DD MM": "2068 02 1 10:00",
+    "DD-YYYY-MON": "2-2068-jAn",
+    "MM/DD/YYYY": "1/02/2068",
+}
+
+
+def fetched(engine, stored, rows, selected):
+    source = rows_query(engine.dialect, [ROW, *stored], [row | {"n": float(at)} for at, row in enumerate(rows)])
+    found = engine.fetch(f"SELECT n, {', '.join(selected)} FROM {source} AS t")
+    return [row[1:] for row in sorted(found, key=lambda row: row[0])]
+
+
+def read(engine, features, rows, stored_as=Kind.TEXT, declared=None):
+    """Each cell as a text, a double, or None."""
+    dialect = engine.dialect
+    stored = [Feature(each.name, stored_as or each.kind) for each in features]
+    selected = [
+        read_column(dialect, dialect.identifier(each.name), each, each.categories, declared) for each in features
+    ]
+    return [list(map(plain, features, row)) for row in fetched(engine, stored, rows, selected)]
+
+
+def plain(feature, value):
+    if value is None or feature.kind is Kind.ANY:
+        return None if value is None else "present"
+    if feature.kind is Kind.DATE:
+        return day_number(date.fromisoformat(str(value)))
+    if feature.kind is Kind.TEXT:
+        return value if isinstance(value, str) else bytes(value).decode()
+    return float(value)
+
+
+def test_text_is_read_by_each_step_whether_or_not_its_type_is_declared(engine):
+    features = list(FEATURES.values())
+    rows = [{name: [*texts, None][min(at, len(texts))] for name, texts in MEANINGS.items()} for at in range(9)]
+    expected = [[plain(each, MEANINGS[each.name].get(row[each.name])) for each in features] for row in rows]
+    assert read(engine, features, rows) == expected
+    if engine.dialect.name in ("duckdb", "postgres"):
+        assert read(engine, [replace(each, categories=()) for each in features[:4]], rows, declared="text") == [
+            row[:4] for row in expected
+        ]
+
+
+def test_typed_values_skip_the_steps(engine):
+    features = [FEATURES[name] for name in ("income", "rent", "age", "opened", "member")]
+    row = {"income": -999.0, "rent": 1.5, "age": 0.1, "opened": 19724.0, "member": False}
+    assert read(engine, features, [row, dict.fromkeys(row)], None) == [[None, 1.5, 0.1, 19724.0, 0], [None] * 5]
+
+
+def test_a_number_stands_for_the_category_that_reads_as_it(engine):
+    rows = [{"zip": each} for each in (1234.0, 2.5, 99.0, 7.5, None)]
+    assert read(engine, [FEATURES["zip"]], rows, Kind.NUMBER) == [["01234"], ["2.50"], ["99"], ["7.5"], [None]]
+
+
+def test_the_parts_of_a_date_come_in_any_order(engine):
+    feature = Feature("d", Kind.DATE, cleaning=Cleaning(date_formats=(*DATES, "DD/MM/YYYY")))
+    found = read(engine, [feature], [{"d": each} for each in (*DATES.values(), "13/1/2068")])
+    assert found == [[day_number(date(2068, 1, day))] for day in (2, 2, 2, 2, 13)]
+
+
+def test_unreadable_text_does_what_the_docs_say(engine):
+    bare = Feature("day", Kind.DATE)
+    cases = [(FEATURES[name], text) for name, text in UNREADABLE.items()]
+    for feature, text in [*cases, (FEATURES["age"], "12 years"), (bare, "01/02/03"), (bare, "2023-02-29")]:
+        if engine.dialect.name in ("mysql", "clickhouse"):
+            assert read(engine, [feature], [{feature.name: text}]) == [[None]], text
+        elif engine.dialect.name != "spark" or feature is bare:  # Each failure takes Spark long.
+            with pytest.raises(rulec.RulecError, match=feature.name if engine.dialect.name == "sqlite" else "refused"):
+                read(engine, [feature], [{feature.name: text}])
+
+
+@pytest.mark.parametrize("name", ["sqlite", "duckdb", "postgres"])
+@pytest.mark.parametrize("nested", [False, True])
+def test_rules_answer_raw_rows_as_the_evaluator_answers_clean_ones(engines, name, nested):
+    raw, clean = sample_rows(60)
+    stored = [Feature(each, Kind.TEXT) for each in FEATURES]
+    found = fetched(engines(name), stored, raw, [RULES.to_sql(name, nested=nested)])
+    assert [label for (label,) in found] == RULES.predict(clean).tolist()
+
+
+@pytest.mark.parametrize("cells", [("Yes", "No"), ("t", "f"), ("09:00", "10:30"), ("2.50", "3"), ("1", "1.5")])
+def test_a_file_that_duckdb_has_typed(engines, tmp_path, cells):
+    (tmp_path / "f.csv").write_text("p\n{}\n{}\n".format(*cells))
+    sql = rulec.parse(f'IF p = "{cells[0]}" THEN y = a OTHERWISE y = b').to_sql("duckdb")
+    found = engines("duckdb").fetch(f"SELECT {sql}, typeof(p) = 'VARCHAR' FROM '{tmp_path / 'f.csv'}'")
+    assert found == [("a", False), ("b", False)]
+
+
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "sqlserver", "trino"])
+def test_every_step_parses_for_the_engines_that_do_not_run_here(dialect):
+    for feature in FEATURES.values():
+        sql = read_column(DIALECTS[dialect], "x", feature, feature.categories)
+        assert sqlglot.parse_one(sql, {"sqlserver": "tsql"}.get(dialect, dialect)).find(sqlglot.exp.Column).name == "x"
