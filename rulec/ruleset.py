@@ -187,7 +187,8 @@ class RuleSet:
 
         if not hasattr(row, "items") or getattr(row, "ndim", 1) != 1:
             raise RulecError("explain takes one row, as a mapping from column name to value, such as frame.iloc[3].")
-        given = {name: value for name, value in row.items() if name in self._model.schema.by_name}
+        columns = {each.name for each in self._model.schema.columns}
+        given = {name: value for name, value in row.items() if name in columns}
         return explain_row(self._model, given, None, None, as_names(fixed), outcome)
 
     def report(
@@ -215,15 +216,17 @@ class RuleSet:
 
     def to_python(self, *, nested: bool = False) -> str:
         """A module that defines `predict(row)`, `predict_proba(row)` and `decide(row)`. Nested, it is faster."""
-        return BACKENDS["python"].render(self._model, nested=nested)
+        return BACKENDS["python"].render(self._model, self._file, nested=nested)
 
     def to_javascript(self) -> str:
         """An ES module that exports `predict(row)`, `predictProba(row)` and `decide(row)`."""
-        return BACKENDS["javascript"].render(self._model)
+        return BACKENDS["javascript"].render(self._model, self._file)
 
     def to_sql(self, dialect: str, **options: Unpack[SqlArguments]) -> str:
         """By default, a bare CASE expression."""
-        return BACKENDS["sql"].render(self._model, dialect=dialect_named(dialect), options=SqlOptions(**options))
+        return BACKENDS["sql"].render(
+            self._model, self._file, dialect=dialect_named(dialect), options=SqlOptions(**options)
+        )
 
     def to_markdown(self) -> str:
         return BACKENDS["markdown"].render(self._model)
@@ -242,6 +245,10 @@ class RuleSet:
         from rulec.backends.tables import to_html_table
 
         return to_html_table(self._model) if self._model.deciders else None
+
+    @property
+    def _file(self) -> str | None:
+        return self._source.name if self._source and self._source.sha256 else None
 
     def _parsed(self) -> "Parsed":
         from rulec.dsl.loading import parse_source

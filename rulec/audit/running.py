@@ -10,11 +10,13 @@ import numpy as np
 from rulec.audit.check import Review, Usage, check
 from rulec.audit.comparing import tested_by_either
 from rulec.audit.contributions import Contributions, contributions
-from rulec.audit.diff import Accuracies, Difference, diff, on_shared_inputs
+from rulec.audit.diff import Accuracies, Difference, diff, with_inputs_compared
 from rulec.audit.explain import Explanation, explain
 from rulec.audit.report.page import Audit, report_page
+from rulec.audit.shared_inputs import on_shared_inputs, reading_changes
 from rulec.core.errors import RulecError, collected_remarks, counted, listing, note, shown, suggest, warn
 from rulec.core.findings import FEW_ROWS
+from rulec.core.fingerprint import logic_hash
 from rulec.core.ranges import AT_LEAST_ONE, NOT_NEGATIVE
 from rulec.core.schema import Label, Row
 from rulec.core.scorecard import Model, Scorecard, with_deciders
@@ -65,9 +67,16 @@ def diff_rules(old: Model, new: Model, data: Any, target: Any, limit: int) -> Di
         note(f"The target is {shown(old.schema.target)} in the old rules and {shown(new.schema.target)} in the new.")
     before, after = on_shared_inputs(old, new)
     if data is None:
-        return diff(before, after, None, limit)
+        return with_inputs_compared(diff(before, after, None, limit), old, new)
     inputs = Inputs.of(tested_by_either(before, after), data, target)
-    found = diff(before, after, inputs.table(), limit)
+    table = inputs.table()
+    if any(reading_changes(old, new)):
+        found = diff(
+            before, after, Inputs.of(tested_by_either(after, before), inputs.source).table(), limit, old_table=table
+        )
+    else:
+        found = diff(before, after, table, limit)
+    found = with_inputs_compared(found, old, new)
     if target is None and not inputs.source.named(new.schema.target):
         return found
     target = new.schema.target if target is None else target
@@ -84,6 +93,9 @@ def explain_row(
 ) -> Explanation | Contributions:
     """The row is row `number` of `data`, if there is any, with the `given` values in place of its own."""
     given = {_input_name(rules, name): value for name, value in given.items()}
+    if derived := [each for each in rules.schema.derived if each.name in given]:
+        columns = [each.name for each in rules.schema.behind([derived[0].name]) if not each.derivation]
+        raise RulecError(f"{shown(derived[0].name)} is derived, so it takes no value. Give {listing(columns, 30)}.")
     features, row = rules.used_features, Row()
     if data is not None:
         row |= _numbered_row(Inputs(data, rules.schema, [f for f in features if f.name not in given], {}), number)
@@ -136,6 +148,7 @@ def report_on(
 ) -> str:
     rules, text, data = parsed.rules, parsed.syntax.source, located(data)
     hashes = {f"Rules ({text.name}), SHA-256": text.sha256 or hashlib.sha256(text.text.encode()).hexdigest()}
+    hashes["Logic, SHA-256"] = logic_hash(rules)
     with collected_remarks() as remarks, tally_of(rules, data, target, weights, by) as (rows, source):
         _require_known(protected, rules, source)
         evaluation = evaluate_rules(rules, rows)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
+from rulec.backends.heading import heading
 from rulec.backends.trial import Found, Trial
 from rulec.core.scorecard import Model, with_deciders
 
@@ -21,11 +22,14 @@ class Backend:
     can_nest: bool = False
     is_for_database: bool = False  # It is rendered in a dialect, and run on an engine.
     needs_deciders: bool = False  # Of scorecards, it takes only those of points.
+    comment: str | None = None  # What starts each line of its heading. SQL writes its own, which differs by form.
 
-    def render(self, rules: Model, **options: Any) -> str:
+    def render(self, rules: Model, file: str | None = None, **options: Any) -> str:
+        """`file` is where the rules were read from."""
+        options |= {"file": file} if self.is_for_database else {}
         accepted = with_deciders(rules, self.title) if self.needs_deciders else rules
         text: str = resolve_name(f"{__package__}.{self.renderer}")(accepted, **options)
-        return text
+        return "".join(f"{self.comment} {line}\n" for line in heading(rules, file)) + text if self.comment else text
 
     def run(self, trial: Trial) -> Iterator[Found]:
         yield from resolve_name(f"{__package__}.{self.runner}")(trial)
@@ -35,8 +39,8 @@ BACKENDS = {
     each.name: each
     for each in (
         Backend("dsl", "the rule language", "dsl:to_dsl"),
-        Backend("python", "Python", "python:to_python", "python:run", can_nest=True),
-        Backend("javascript", "JavaScript", "javascript:to_javascript", "javascript:run", program="node"),
+        Backend("python", "Python", "python:to_python", "python:run", can_nest=True, comment="#"),
+        Backend("javascript", "JavaScript", "javascript:to_javascript", "javascript:run", program="node", comment="//"),
         Backend("sql", "SQL", "sql.writer:to_sql", "sql.running:run", can_nest=True, is_for_database=True),
         Backend("markdown", "a table of rules", "tables:to_markdown", needs_deciders=True),
     )

@@ -54,7 +54,8 @@ def emit(
     require_choice("--to", to.lower(), BACKENDS)
     backend = BACKENDS[to.lower()]
     guard_outputs([output], [rules, *database_files(sql.db, sql.table)])
-    model = api.load(rules)._model
+    loaded = api.load(rules)
+    model = loaded._model
     if backend.is_for_database:
         options = _sql_options(model, sql, nested)
     elif sql != SqlChoices():
@@ -64,7 +65,7 @@ def emit(
         raise RulecError(f"--nested is for {nesting}, and means nothing with --to {to}. Leave it out.")
     else:
         options = {"nested": True} if nested else {}
-    write_result(backend.render(model, **options), output)
+    write_result(backend.render(model, loaded._file, **options), output)
 
 
 def _sql_options(rules: Model, given: SqlChoices, nested: bool) -> dict[str, Any]:

@@ -6,7 +6,7 @@ They are part of the file format: a change to what is hashed would turn the figu
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import cache
 
 from rulec.core.rules import Freshness, Rule
@@ -45,11 +45,31 @@ def _fingerprint(rule: Rule, schema: Schema) -> str:
 
 def fingerprints(rules: Model) -> tuple[str, ...]:
     """One for a scorecard's terms, and then one per decider."""
-    terms = [_terms_fingerprint(rules)] if isinstance(rules, Scorecard) else []
+    terms = [_terms_digest(rules)[:_DIGITS]] if isinstance(rules, Scorecard) else []
     return (*terms, *(_fingerprint(rule, rules.schema) for rule in rules.deciders))
 
 
-def _terms_fingerprint(card: Scorecard) -> str:
+def logic_hash(rules: Model) -> str:
+    """The SHA-256 of all that an answer depends on. Layout, comments, settings and unused inputs take no part."""
+    schema = rules.schema
+    inputs = {
+        each.name: [each.kind, each.categories, astuple(each.cleaning), each.derivation and each.derivation.steps]
+        for each in (*rules.used_features, *rules.derived_features)
+    }
+    deciders = [
+        [
+            {each.feature: _canonical(each.values) for each in rule.conditions},
+            [rule.id, rule.outcome, rule.reason, rule.score, rule.probabilities(schema.classes)],
+        ]
+        for rule in rules.deciders
+    ]
+    parts: list[object] = [schema.target, schema.classes, rules.ranked, inputs, deciders]
+    if isinstance(rules, Scorecard):
+        parts += [_terms_digest(rules), [each.costs for each in rules.lists if rules.deciders]]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def _terms_digest(card: Scorecard) -> str:
     canonical = cache(_canonical)
     digest = hashlib.sha256(json.dumps([card.schema.target, card.schema.classes, card.link, card.precedence]).encode())
     for term in card.terms:
@@ -60,7 +80,7 @@ def _terms_fingerprint(card: Scorecard) -> str:
             digest.update(json.dumps([logic, term.points], sort_keys=True).encode())
     for each in _derivations((feature.name for feature in card.tested_features), card.schema):
         digest.update(json.dumps(each).encode())
-    return digest.hexdigest()[:_DIGITS]
+    return digest.hexdigest()
 
 
 def flag_stale(rules: Model, recorded: Sequence[str]) -> Model:

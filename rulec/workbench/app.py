@@ -11,7 +11,7 @@ from flask import Flask, abort, redirect, request
 from werkzeug import Response
 
 from rulec.backends.dsl import plain_text, to_dsl
-from rulec.backends.python import to_python
+from rulec.backends.registry import BACKENDS
 from rulec.backends.render import environment
 from rulec.backends.sql.dialects import DIALECTS, dialect_named
 from rulec.backends.sql.writer import SqlOptions, to_sql
@@ -121,7 +121,7 @@ class _Pages:
         rules = self.bench.policy(view.draft, prune=view.prune).rules
         writers: dict[str, Callable[[], str]] = {
             "rules": lambda: to_dsl(rules),
-            "py": lambda: to_python(rules),
+            "py": lambda: BACKENDS["python"].render(rules),
             "sql": lambda: to_sql(rules, dialect_named(request.args.get("dialect", "")), SqlOptions()) + "\n",
         }
         require_choice("form", form, writers)

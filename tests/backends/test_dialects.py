@@ -138,7 +138,7 @@ def test_bigquery_never_takes_the_row_for_a_column(started, test, declared):
 
 
 def test_bigquery_columns_named_like_the_stages_of_the_query(started):
-    rules = long_list("rulec_inputs > {0} AND rulec_decided > 1 AND source > 1", 2)
+    rules = long_list("inputs > {0} AND rulec_decided > 1 AND source > 1", 2)
     assert not differences(started("zetasql"), rules, "double")[1]
 
 
@@ -167,7 +167,7 @@ def test_sql_server_scores_without_greatest(engines):
 
 def test_a_sql_server_view_is_named_without_its_database():
     view = OWN.to_sql("sqlserver", form="view", table="shop.dbo.t")
-    assert view.startswith("CREATE VIEW [dbo].[t_scored] AS") and "FROM [shop].[dbo].[t]" in view
+    assert "*/\nCREATE VIEW [dbo].[t_scored] AS" in view and "FROM [shop].[dbo].[t]" in view
     with pytest.raises(rulec.RulecError, match="at most 2 parts"):
         OWN.to_sql("sqlserver", form="view", table="t", name="shop.dbo.v")
 

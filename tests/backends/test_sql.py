@@ -47,7 +47,7 @@ def test_sql_server_nests_at_most_ten_deep():
 def test_a_guard_goes_only_where_the_type_makes_it_needless():
     rules = rulec.parse(POLICY)
     declared = rules.to_sql("postgres", alias="c", column_types={"size": "INTEGER", "colour": "varchar(9)"})
-    assert """WHEN "c"."size" <= 2.5e0\n   AND "c"."colour" = 'red'""" in declared
+    assert """WHEN "c"."size" <= 2.5 AND "c"."colour" = 'red'""" in declared
     assert rules.to_sql("postgres", column_types={"size": "real", "colour": "citext"}) == rules.to_sql("postgres")
     assert rules.to_sql("postgres", form="select", table="t").count("NULLIF") == 1
 

@@ -1,14 +1,15 @@
 """A rule list as one CASE expression."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from rulec.analysis.nesting import Block, flat, nested
+from rulec.backends.heading import inert
 from rulec.backends.render import render
 from rulec.backends.sql.dialect import Dialect
 from rulec.core.clauses import Clause
+from rulec.core.layout import LINE_WIDTH
 from rulec.core.rules import Condition, Rule, RuleList
 from rulec.core.schema import Kind, Schema
 
@@ -34,8 +35,17 @@ class CaseWriter:
         """`results` and `notes` have an entry per rule, the default last."""
         block: Block = nested(rules, self.dialect.depth - spare_depth) if nest else flat(rules)
         tests = cache(self._tests)
-        comments = [re.sub(r"[^\w .,:=-]", "_", note) for note in notes]
-        return render("case.sql.j2", root=block, tests=tests, results=results, comments=comments, start=pad).rstrip()
+
+        def when(conditions: Sequence[Condition], result: str | None, pad: str) -> str:
+            """On one line if that fits, and otherwise a line for each test."""
+            parts = [test for each in conditions for test in tests(each)]
+            line = f"WHEN {' AND '.join(parts)} THEN"
+            if result is not None and "\n" not in result and len(f"{pad}{line} {result}") <= LINE_WIDTH:
+                return line
+            return "WHEN " + f"\n{pad} AND ".join(parts) + f"\n{pad}THEN"
+
+        comments = [inert(note) for note in notes]
+        return render("case.sql.j2", root=block, when=when, results=results, comments=comments, start=pad).rstrip()
 
     def all_of(self, conditions: Sequence[Condition]) -> str:
         return " AND ".join(test for each in conditions for test in self._tests(each))
@@ -49,8 +59,7 @@ class CaseWriter:
         options = []
         for comparison in clause.comparisons:
             operator = comparison.operator
-            operands = [self.dialect.literal(operand, kind) for operand in comparison.operands]
-            operands = [self.dialect.text_operand.format(each) for each in operands] if kind is Kind.TEXT else operands
+            operands = [self.dialect.operand(operand, kind) for operand in comparison.operands]
             if operator in ("missing", "present"):
                 options.append(f"{value} IS {'NOT ' * (operator == 'present')}NULL")
             elif len(operands) == 1:

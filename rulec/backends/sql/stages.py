@@ -1,35 +1,75 @@
 """For each kind of model, a query's common tables after that of the inputs, and its answers."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
+from rulec.backends.sql.arithmetic import derived_sql
 from rulec.backends.sql.case import CaseWriter, answer_of, noted
+from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.points import PointsWriter
 from rulec.backends.sql.scores import ScoreWriter
 from rulec.backends.trial import compared_answers
 from rulec.core.rules import RuleList
-from rulec.core.scorecard import NAMED_INPUTS
+from rulec.core.scorecard import NAMED_INPUTS, Model
 
-Stage = tuple[str, list[str], str, str]  # A common table's name, columns, source and ending.
+
+class Stage(NamedTuple):
+    """A common table. Each reads the one before it."""
+
+    name: str
+    columns: list[str]
+    fence: str = ""
+
+
 Plan = tuple[list[Stage], list[str]]
 Claim = Callable[[str], str]  # Gives a column a quoted name that no other has.
 
-_CAUSES = tuple(f"rulec_cause_{place}" for place in range(1, NAMED_INPUTS + 1))
-STAGES = ("rulec_inputs", "rulec_decided", "rulec_lists", "rulec_scores", *_CAUSES)
 _MOST_NUMBERED = 800  # Engines cap the columns of a query at 1,024 or more.
+_MOST_INLINED = 2
+
+
+def deriving_stages(rules: Model, writer: CaseWriter, doubles: Collection[str]) -> list[Stage]:
+    """Each derived input is a column of the first stage after those of its operands."""
+    dialect, names = writer.dialect, writer.values
+    depths: dict[str, int] = {}
+    columns: dict[int, list[str]] = {}
+    for feature in rules.derived_features:
+        assert feature.derivation is not None
+        depths[feature.name] = 1 + max((depths.get(each, 0) for each in feature.derivation.names), default=0)
+        sql = derived_sql(dialect, feature, rules.schema, names, doubles, "Part its LET into several.")
+        columns.setdefault(depths[feature.name], ["*"]).append(f"{sql} AS {names[feature.name]}")
+    # A planner that copied a long chain into its uses would double it at each link.
+    fence = dialect.scores.fence * (len(columns) > _MOST_INLINED)
+    return [Stage(f"derived_{depth}" if depth > 1 else "derived", each, fence) for depth, each in columns.items()]
+
+
+def _rule_keys(rules: RuleList, dialect: Dialect) -> tuple[str, list[str]]:
+    """A column's name, and what stands for each rule in it: its id, unless some collation could confuse two."""
+    ids = [rule.id for rule in rules.deciders]
+    are_plain = all(re.fullmatch(r"\w+", each, re.ASCII) for each in ids)
+    if are_plain and len({each.lower().replace("_", "") for each in ids}) == len(ids):
+        return "rule_id", [dialect.literal(each) for each in ids]
+    return "rule_number", [str(number) for number in range(1, len(ids) + 1)]
 
 
 def deciding_stages(
-    rules: RuleList, writer: CaseWriter, kept: list[str], number: str, answers: Sequence[str], nest: bool
-) -> Plan:
-    """The CASE gives the deciding rule's number, so that it is written once however many answers there are."""
-    numbers = [str(each) for each in range(1, len(rules.with_default) + 1)]
-    notes = [noted(f"{rule.id}: {rule.outcome}", rule) for rule in rules.with_default]
-    case = writer.case(rules, numbers, notes, nest=nest, pad="    ")
-    results = ([answer_of(rule, what, rules.schema, writer.dialect) for rule in rules.deciders] for what in answers)
-    whens = (map("\n    WHEN {} THEN {}".format, numbers, each) for each in results)
-    values = [f"CASE {number}{''.join(each)}\n  END" for each in whens]
-    return [("rulec_decided", [*kept, f"{case} AS {number}"], "rulec_inputs", "")], values
+    rules: RuleList, writer: CaseWriter, kept: list[str], claim: Claim, answers: Sequence[str], nest: bool
+) -> tuple[list[Stage], list[str], str]:
+    """The CASE gives the deciding rule, so that it is written once however many answers there are. Also gives the
+    name of its column."""
+    name, keys = _rule_keys(rules, writer.dialect)
+    column = claim(name)
+    notes = [noted(f"{rule.id}: {rule.outcome}", rule) for rule in rules.deciders]
+    case = writer.case(rules, keys, notes, nest=nest, pad="    ")
+
+    def looked_up(what: str) -> str:
+        results = [answer_of(rule, what, rules.schema, writer.dialect) for rule in rules.deciders]
+        whens = "".join(map("\n    WHEN {} THEN {}".format, keys, results))
+        return column if results == keys else f"CASE {column}{whens}\n  END"
+
+    return [Stage("decided", [*kept, f"{case} AS {column}"])], list(map(looked_up, answers)), column
 
 
 def scoring_stages(scores: ScoreWriter, kept: list[str], claim: Claim) -> Plan:
@@ -40,35 +80,36 @@ def scoring_stages(scores: ScoreWriter, kept: list[str], claim: Claim) -> Plan:
     numbers = [f"{scores.rule_number(each)} AS {numbered[each.id]}" for each in shared]
     names = [claim(f"total_{at}") for at in range(1, len(card.schema.classes) + 1)]
     totals = list(map(" AS ".join, zip(scores.totals(numbered), names, strict=True)))
-    stages = [("rulec_lists", ["rulec_inputs.*", *numbers], "rulec_inputs", scores.syntax.fence)] * bool(shared)
-    stages.append(("rulec_scores", kept + totals, "rulec_lists" if shared else "rulec_inputs", scores.syntax.fence))
+    stages = [Stage("lists", ["*", *numbers], scores.syntax.fence)] * bool(shared)
+    stages.append(Stage("scores", kept + totals, scores.syntax.fence))
     return stages, [scores.answer(what, names) for what in compared_answers(card)]
 
 
 def points_stages(points: PointsWriter, kept: list[str], claim: Claim) -> Plan:
     """The total, then a table for each list that the reason names, then the deciding rule."""
-    card, fence, total, number = points.card, points.syntax.fence, claim("points"), claim("rule_number")
+    card, fence, total = points.card, points.syntax.fence, claim("points")
     awards = points.award_ranks() if points.names_lists else []
     if len(awards) > _MOST_NUMBERED:
         why = f"it takes a column for each list, and {_MOST_NUMBERED} at most"
         raise points.dialect.refusal("the reason of these rules", why, "Give --form expression, or keep fewer lists.")
     ranks = [claim(f"rank_{at}") for at in range(1, len(awards) + 1)]
     columns = [f"{points.total()} AS {total}", *map(" AS ".join, zip(awards, ranks, strict=True))]
-    stages: list[Stage] = [("rulec_scores", ["rulec_inputs.*", *columns], "rulec_inputs", fence)]
+    stages = [Stage("scores", ["*", *columns], fence)]
     tops: list[str] = []
-    for name in _CAUSES[: len(ranks)]:
-        source, highest = stages[-1][0], points.highest(ranks, tops[-1] if tops else None)
-        tops.append(claim(name.removeprefix("rulec_")))
-        stages.append((name, [f"{source}.*", f"{highest} AS {tops[-1]}"], source, fence))
+    for place in range(1, min(len(ranks), NAMED_INPUTS) + 1):
+        name, highest = f"cause_{place}", points.highest(ranks, tops[-1] if tops else None)
+        tops.append(claim(f"top_{place}"))
+        stages.append(Stage(name, ["*", f"{highest} AS {tops[-1]}"], fence))
 
     assert card.decisions is not None
     writer = replace(points.cases, schema=card.decisions.schema, values={**points.cases.values, card.total: total})
     of_rule = [each for each in compared_answers(card) if each != "total"]
-    ((name, columns, _, _),), (*values, reason) = deciding_stages(
-        card.decisions, writer, [*kept, total, *tops], number, of_rule, points.nest
+    decided, (*values, reason), column = deciding_stages(
+        card.decisions, writer, [*kept, total, *tops], claim, of_rule, points.nest
     )
     if tops:
-        unexplained = [at for at, rule in enumerate(card.bands, len(card.knock_outs) + 1) if rule.reason is None]
-        named = f"{number} IN ({', '.join(map(str, unexplained))}) AND {tops[0]} > 0"
+        keys = _rule_keys(card.decisions, points.dialect)[1][len(card.knock_outs) :]
+        unexplained = [key for key, rule in zip(keys, card.bands, strict=True) if rule.reason is None]
+        named = f"{column} IN ({', '.join(unexplained)}) AND {tops[0]} > 0"
         reason = f"CASE WHEN {named} THEN {points.joined_names(tops)}\n  ELSE {reason} END"
-    return [*stages, (name, columns, stages[-1][0], "")], [*values, total, reason]
+    return stages + decided, [*values, total, reason]

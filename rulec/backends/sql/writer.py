@@ -188,21 +188,25 @@ class SqlWriter:
         taken: set[str] = set()
         named = [each.name for each in (*rules.used_features, *rules.derived_features)]
         names = {name: self._claim(self._writable(name, f"input_{at}"), taken) for at, name in enumerate(named, 1)}
-        inputs = [
-            f"{dialect.text_input.format(sql) if rules.schema.by_name[name].kind is Kind.TEXT else sql} AS {names[name]}"
-            for name, sql in self._guarded(alias).items()
-        ]
+        inputs = []
+        for name, sql in self._guarded(alias).items():
+            is_text = rules.schema.by_name[name].kind is Kind.TEXT
+            inputs.append(f"{dialect.text_input.format(sql) if is_text else sql} AS {names[name]}")
         answers = compared_answers(rules)
         if isinstance(rules, RuleList) and any(rule.reason is not None for rule in rules.deciders):
             answers += ("reason",)
         keep = [self.options.keep] if isinstance(self.options.keep, str) else self.options.keep
         written, kept = set(answers), {}
-        for at, column in enumerate(dict.fromkeys(keep or self.columns.values()), 1):
-            is_free = dialect.folded(column) not in {*taken, *answers}
-            inner = self._claim(column if is_free else self._writable(f"{column}_raw", f"kept_{at}"), taken)
+        outputs = {
+            column: self._claim(column, written, "_input") for column in dict.fromkeys(keep or self.columns.values())
+        }
+        reserved, taken = {*taken, *answers}, taken | written
+        for at, (column, output) in enumerate(outputs.items(), 1):
+            # To ClickHouse, an output's name would hide another column that had it within the query.
+            is_free = output == quote(column) and dialect.folded(column) not in reserved
+            inner = output if is_free else self._claim(self._writable(f"{column}_raw", f"kept_{at}"), taken)
             inputs.append(f"{quote(alias)}.{quote(column)} AS {inner}")
-            kept[inner] = self._claim(column, written, "_input")
-        taken |= written
+            kept[inner] = output
         writer = CaseWriter(replace(dialect, text_input="{}"), rules.schema, names)
         claim = partial(self._claim, taken=taken)
         if isinstance(rules, Scorecard) and rules.deciders:

@@ -1,0 +1,22 @@
+"""What the comment at the top of an emitted file says."""
+
+import re
+from pathlib import PurePath
+
+from rulec.core.fingerprint import logic_hash
+from rulec.core.scorecard import Model
+
+
+def inert(text: str) -> str:
+    """Without whatever could end a comment, or mean something inside one to Jinja, HTML or a database's client."""
+    return re.sub(r"[^\w .,:=()+-]", "_", text)
+
+
+def heading(rules: Model, file: str | None) -> list[str]:
+    """Users' text starts on the third line, since Python takes `coding=` on the first two for an encoding."""
+    lines = [
+        "Compiled by rulec. To change it, edit the .rules file and compile that again.",
+        f"Logic, SHA-256: {logic_hash(rules)}",
+    ]
+    lines += [f"Source: {inert(PurePath(file).name)}"] if file else []
+    return lines + ([f"Origin: {inert(rules.provenance.origin)}".rstrip()] if rules.provenance else [])
