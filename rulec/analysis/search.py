@@ -1,19 +1,35 @@
 """The one region search: find rows inside this box and outside those."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rulec.analysis.space import Box, Space
 
 # The boxes that one search may look at. The question is NP-complete, so there has to be an end.
 BUDGET = 2_000_000
+_BOXES_PER_REFUTATION = 100
 
 
 class OutOfBudget(Exception):
     """The answer is unknown."""
 
+    reason = "The search ran out of budget."
+
+
+class Unconfirmed(OutOfBudget):
+    """The derived inputs may allow such a row, but none was found."""
+
+    reason = "The search could neither find values that its derived inputs need, nor rule them out."
+
 
 def find(space: Space, inside: Box, outside: Sequence[Box], budget: int = BUDGET) -> Box | None:
-    """A box within `inside` that meets none of `outside`, or None if they cover it."""
+    """A box within `inside` that meets none of `outside`, or None if they cover it. Derived inputs count as free."""
+    return next(free_boxes(space, inside, outside, budget), None)
+
+
+def free_boxes(
+    space: Space, inside: Box, outside: Sequence[Box], budget: int, is_refuted: Callable[[Box], bool] | None = None
+) -> Iterator[Box]:
+    """Disjoint boxes that make up `inside` without `outside`, but for those that are refuted."""
     pending = [(inside, outside)] if space.has_rows(inside) else []
     while pending:
         region, obstacles = pending.pop()
@@ -23,13 +39,17 @@ def find(space: Space, inside: Box, outside: Sequence[Box], budget: int = BUDGET
         narrowed, left, tightest = _propagate(space, region, obstacles)
         if not narrowed:
             continue
+        if is_refuted:
+            budget -= _BOXES_PER_REFUTATION
+            if is_refuted(narrowed):
+                continue
         if not left:
-            return narrowed
+            yield narrowed
+            continue
         if narrowed != region:
             pending.append((narrowed, left))
             continue
         pending += [(way, left) for way in reversed(ways_out(space, region, tightest))]
-    return None
 
 
 def ways_out(space: Space, region: Box, obstacle: Box) -> list[Box]:

@@ -9,7 +9,8 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from rulec.analysis.axes import set_bits
-from rulec.analysis.search import BUDGET
+from rulec.analysis.real import Group, RealRows
+from rulec.analysis.search import BUDGET, Unconfirmed
 from rulec.analysis.space import Box, Space
 from rulec.core.rules import Rule
 from rulec.core.scorecard import Model, Scorecard
@@ -18,7 +19,10 @@ from rulec.core.values import NumberSet
 _STEPS_PER_BOX = 2  # The budget is given in boxes of the region search.
 _BASE = 1 << 48  # Several sums travel as the digits of one integer. No total comes near half of this.
 
-Price = Callable[[str, int], float]  # Of an input's value lying in a mask.
+_MOST_JOINT_CELLS = 1500  # Inputs that depend on each other count as free if they have more.
+_UNCONFIRMED = 1e6  # Dearer than any row.
+
+Price = Callable[[Box], float | None]  # Of lying in a box that bounds one group of inputs. None rules it out.
 _Cheapest = dict[int, tuple[float, Box]]  # By the sums so far.
 
 
@@ -41,11 +45,17 @@ class Reach:
 
 
 def reach(
-    space: Space, models: Sequence[Model], within: Box | None = None, price: Price | None = None, budget: int = BUDGET
+    space: Space,
+    models: Sequence[Model],
+    within: Box | None = None,
+    price: Price | None = None,
+    budget: int = BUDGET,
+    real: RealRows | None = None,
 ) -> Reach:
     """Every way in which one row of the region can stand in these rule lists and scorecards of points.
 
     Each box is the one whose inputs have the least sum of prices: by default, the fewest missing or unheard-of values.
+    Derived inputs count as free, but for what `real` refutes. So a box need not hold a row of real columns.
     """
     lists: list[tuple[Sequence[Rule], Sequence[int]]] = []
     for at, model in enumerate(models):
@@ -54,9 +64,9 @@ def reach(
         lists.append((first, [position * _BASE ** (2 * at) for position in range(len(first))]))
         for term in model.lists if isinstance(model, Scorecard) else ():
             lists.append((term.rules, [each * _BASE ** (2 * at + 1) for each in term.amounts]))
-    found, is_complete = _Sweep(space, lists).run(
+    found, is_complete = _Sweep(space, lists, real).run(
         space.everything if within is None else within,
-        price or (lambda name, mask: not mask & space.axes[name].usual),
+        price or partial(_strangeness, space, space.usual(), real),
         budget * _STEPS_PER_BOX,
     )
     readers = [cache(partial(_standing, model)) for model in models]
@@ -65,6 +75,15 @@ def reach(
         digits = _digits(sums)
         boxes.setdefault(tuple(read(next(digits), next(digits)) for read in readers), box)
     return Reach(boxes, is_complete)
+
+
+def _strangeness(space: Space, usual: Box, real: RealRows | None, box: Box) -> float | None:
+    try:
+        if real and real.derived and real.example(box) is None:
+            return None
+    except Unconfirmed:
+        return _UNCONFIRMED
+    return len(space.axes) - len(space.names_in(box & usual & space.everything))
 
 
 def _digits(sums: int) -> Iterator[int]:
@@ -103,8 +122,10 @@ class _Sweep:
     """Settles one input after another. A state is the sums so far, and a bit for each rule that may yet be the first
     of its list to hold. Lists that test one input leave no bits behind, so their states differ only in the sums."""
 
-    def __init__(self, space: Space, lists: Sequence[tuple[Sequence[Rule], Sequence[int]]]) -> None:
-        self.space = space
+    def __init__(
+        self, space: Space, lists: Sequence[tuple[Sequence[Rule], Sequence[int]]], real: RealRows | None
+    ) -> None:
+        self.space, self.real = space, real
         self.boxes = [space.box(rule.conditions) for rules, _ in lists for rule in rules]
         self.amounts = [each for _, amounts in lists for each in amounts]
         self.inputs = [space.names_in(space.everything & ~box) for box in self.boxes]
@@ -124,36 +145,51 @@ class _Sweep:
         alive, added = self._settled((1 << len(self.boxes)) - 1, list(self.lists), self._tested_within(seen))
         states: dict[int, _Cheapest] = {alive: {added: (0.0, within)}}
         is_complete = True
-        for name in order:
-            cells = self._cells(name, within)
+        for group, cells in self._groups(list(order), within):
             # A set of rules costs about as much to settle as ten sums do to add.
             needed = len(cells) * sum(10 + len(each) for each in states.values())
             allowed = max(1, steps // (len(order) - len(seen)))
             if needed > allowed:
                 states, is_complete = _thinned(states, math.ceil(needed / allowed)), False
             steps -= min(needed, allowed)
-            seen.add(name)
-            states = self._step(states, name, cells, price, self._tested_within(seen))
-        return states[0], is_complete
+            seen.update(group)
+            states = self._step(states, group, cells, price, self._tested_within(seen))
+        return states.get(0, {}), is_complete
 
     def _tested_within(self, seen: set[str]) -> int:
         return sum(1 << at for at, names in enumerate(self.inputs) if seen.issuperset(names))
 
-    def _cells(self, name: str, within: Box) -> dict[int, int]:
-        """For each set of rules that a value fails, the mask of such values."""
+    def _groups(self, order: list[str], within: Box) -> Iterator[tuple[Group, list[tuple[int, Box]]]]:
+        """The inputs to settle at once, with their cells."""
+        real = self.real if self.real and self.real.derived else None
+        for group in real.groups(order) if real else [(name,) for name in order]:
+            joint = [(0, self.space.everything)]
+            for name in group:
+                cells = self._cells(name, within)
+                joint = [(failing | more, box & narrow) for failing, box in joint for more, narrow in cells]
+                joint = [each for each in joint if not (real and real.is_refuted(each[1]))]
+                if len(group) > 1 and len(joint) > _MOST_JOINT_CELLS:
+                    yield from (((each,), self._cells(each, within)) for each in group)
+                    break
+            else:
+                yield group, joint
+
+    def _cells(self, name: str, within: Box) -> list[tuple[int, Box]]:
+        """Each set of rules that a value fails, with the box of such values."""
         masks = {at: self.space.mask(box, name) for at, box in enumerate(self.boxes) if name in self.inputs[at]}
         cells: dict[int, int] = defaultdict(int)
         for cell in set_bits(self.space.mask(within, name)):
             cells[sum(1 << at for at, mask in masks.items() if not mask >> cell & 1)] |= 1 << cell
-        return cells
+        return [(failing, self.space.with_mask(self.space.everything, name, mask)) for failing, mask in cells.items()]
 
     def _step(
-        self, states: dict[int, _Cheapest], name: str, cells: dict[int, int], price: Price, tested: int
+        self, states: dict[int, _Cheapest], group: Group, cells: list[tuple[int, Box]], price: Price, tested: int
     ) -> dict[int, _Cheapest]:
-        lists = [bits for bits, names in self.lists.items() if name in names]
+        lists = [bits for bits, names in self.lists.items() if not set(group).isdisjoint(names)]
         after: dict[int, _Cheapest] = defaultdict(dict)
-        for failing, mask in cells.items():
-            extra, narrow = price(name, mask), self.space.with_mask(self.space.everything, name, mask)
+        for failing, narrow in cells:
+            if (extra := price(narrow)) is None:
+                continue
             for alive, cheapest in states.items():
                 left, added = self._settled(alive & ~failing, lists, tested)
                 found = after[left]

@@ -45,11 +45,12 @@ class Sum:
 
 
 def added_up(card: Scorecard, row: Row, is_knocked_out: bool) -> Sum:
+    """The row has its derived inputs."""
     table, awards = table_of([row], card.used_features), []
     for term in card.lists:
         listed = term.as_list(card.schema)
         at = int(deciding_rules(listed, table)[0])
-        values = spell_row({each.name: row[each.name] for each in listed.used_features}, card.schema)
+        values = spell_row({each.name: row[each.name] for each in listed.tested_features}, card.schema)
         band = " AND ".join(spell_clauses(term.rules[at].conditions, card.schema)) or ("otherwise" if at else "any")
         awards.append(Award(term.id, values, band, term.amounts[at], term.costs[at][0], term.rules[at].reason))
     dearest = sorted((each for each in awards if each.cost), key=lambda each: -each.cost)[:NAMED_INPUTS]

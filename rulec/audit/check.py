@@ -1,25 +1,30 @@
 """Finds what is wrong with a rule list or a scorecard, or could go from it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from rulec.analysis.real import RealRows
 from rulec.analysis.regions import Regions
 from rulec.analysis.search import BUDGET, OutOfBudget
 from rulec.analysis.space import Space
 from rulec.audit.check_ranking import Claim, check_bands, misplaced_classes, rising_scores
+from rulec.audit.examples import spell_example
 from rulec.core.errors import Diagnostic, Span, counted, shown
 from rulec.core.findings import Code, Finding
 from rulec.core.numbers import format_number
 from rulec.core.rules import Rule, RuleList
 from rulec.core.scorecard import Model, Normal, Scorecard
-from rulec.core.spelling import spell_clauses, spell_name, spell_row, spell_value
+from rulec.core.spelling import spell_clauses, spell_name, spell_value
+from rulec.data.deriving import with_derived
 from rulec.data.sources.source import folded
 from rulec.data.table import Table
 from rulec.dsl.lower import Parsed
+from rulec.dsl.syntax import span_of, subtrees
 from rulec.evaluate.match import deciding_rules, holding
 from rulec.evaluate.scoring import for_deciders
 
@@ -64,6 +69,7 @@ class Usage:
     def of(cls, model: Model, table: Table) -> "Usage | None":
         if model.decisions is None:
             return None
+        table = with_derived(table, model.derived_features)
         awards: dict[str, tuple[float, float]] = {}
         for term in model.lists if isinstance(model, Scorecard) else ():
             awards |= zip((rule.id for rule in term.rules), _counts(term.as_list(model.schema), table), strict=False)
@@ -100,16 +106,30 @@ class _Checker:
     def __init__(self, parsed: Parsed, protected: Collection[str]) -> None:
         self.parsed, self.findings = parsed, list(parsed.findings)
         self.dead = {each.rule for each in self.findings if each.code is Code.NEVER_HOLDS}
-        barred = set(map(folded, protected))
+        barred, schema = set(map(folded, protected)), parsed.rules.schema
+
+        @cache
+        def exposed(name: str) -> list[str]:
+            behind = (each.name for each in schema.behind([name]) if folded(each.name) in barred)
+            return [
+                f"the protected column {shown(each)}" + f" through {shown(name)}" * (each != name) for each in behind
+            ]
+
         for rule in parsed.rules.with_default:
             for name, span in {test.feature: span for test, span in parsed.written[rule.id][::-1]}.items():
-                if folded(name) in barred:
-                    self.add(Code.PROTECTED_COLUMN, rule, f"tests the protected column {shown(name)}", _UNPROTECT, span)
+                for column in exposed(name):
+                    self.add(Code.PROTECTED_COLUMN, rule, f"tests {column}", _UNPROTECT, span)
         for term in parsed.rules.terms if isinstance(parsed.rules, Scorecard) else ():
-            if isinstance(term, Normal) and term.span and folded(term.feature) in barred:
-                message = f"a term scores the protected column {shown(term.feature)}"
-                place = Diagnostic(parsed.syntax.source, term.span, message, _UNPROTECT)
-                self.findings.append(Finding(Code.PROTECTED_COLUMN, term.feature, place))
+            if isinstance(term, Normal) and term.span:
+                for column in exposed(term.feature):
+                    place = Diagnostic(parsed.syntax.source, term.span, f"a term scores {column}", _UNPROTECT)
+                    self.findings.append(Finding(Code.PROTECTED_COLUMN, term.feature, place))
+        used = parsed.rules.derived_features
+        for feature, node in zip(schema.derived, subtrees(parsed.syntax.root, "let"), strict=True):
+            if feature not in used:
+                message = f"no rule uses the derived input {shown(feature.name)}"
+                place = Diagnostic(parsed.syntax.source, span_of(node), message, "Its LET can go.")
+                self.findings.append(Finding(Code.UNUSED_INPUT, "", place))
 
     def add(
         self, code: Code, rule: Rule, claim: str, advice: str, span: Span | None = None, others: Sequence[str] = ()
@@ -156,7 +176,8 @@ class _Logic:
     def __init__(self, checker: _Checker, rules: RuleList, budget: int) -> None:
         self.rules, self.dead, self.add, self.written = rules, checker.dead, checker.add, checker.parsed.written
         self.space = Space(rules.tested_features, (test for rule in rules.rules for test, _ in self.written[rule.id]))
-        self.regions = Regions(rules, self.space, budget)
+        self.real = RealRows(self.space, rules.schema)
+        self.regions = Regions(rules, self.space, budget, self.real)
 
     def run(self, overlaps: bool) -> list[Rule]:
         """Returns the rules that may decide a row."""
@@ -184,13 +205,16 @@ class _Logic:
     def _answer(self, rule: Rule, question: str, search: Callable[[], object]) -> bool | None:
         try:
             return bool(search())
-        except OutOfBudget:
+        except OutOfBudget as stop:
             claim = f"is not fully checked: it is unknown whether it {question}"
-            self.add(Code.UNKNOWN, rule, claim, "The search ran out of budget. Judge it by hand, or on data.")
+            self.add(Code.UNKNOWN, rule, claim, f"{stop.reason} Judge it by hand, or on data.")
             return None
 
     def _dead(self, position: int, rule: Rule) -> None:
-        if self.space.has_rows(self.regions.boxes[position]):
+        may_hold = True
+        with suppress(OutOfBudget):
+            may_hold = bool(self.real.find(self.regions.boxes[position]))
+        if may_hold:
             try:
                 takers = [self.regions.rules[each].id for each in self.regions.shadowing(position)]
             except OutOfBudget:
@@ -231,8 +255,8 @@ class _Logic:
         for later in self.regions.overlapping(boxes[position]):
             if position < later < len(rules) - 1 and rules[later].answer != rules[position].answer:
                 found = self.regions.reaching(position, boxes[position] & boxes[later])
-                if found:
-                    yield rules[later], spell_row(self.space.example(found), self.rules.schema)
+                if found and (row := self.real.example(found)) is not None:
+                    yield rules[later], spell_example(row, self.real)
 
 
 def _given(rule: Rule) -> str:

@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from rulec.analysis.space import Space
+from rulec.analysis.real import RealRows
+from rulec.analysis.search import Unconfirmed
+from rulec.analysis.space import Box, Space
 from rulec.analysis.totals import bands_holding, reach
 from rulec.core.findings import Code
 from rulec.core.numbers import format_number
@@ -53,9 +56,16 @@ def misplaced_classes(rules: Sequence[Rule]) -> Iterator[Claim]:
             yield Claim(Code.CLASS_ORDER, rule, text, advice, (top.id,))
 
 
+def _has_example(real: RealRows, box: Box) -> bool:
+    with suppress(Unconfirmed):
+        return real.example(box) is not None
+    return False
+
+
 def check_bands(card: Scorecard, budget: int, report: Callable[[Claim], None]) -> list[Rule]:
     """Returns the bands that may decide a row."""
-    found, rules = reach(Space.of(card), [card], budget=budget), card.deciders
+    real = RealRows(Space.of(card), card.schema)
+    found, rules = reach(real.space, [card], budget=budget, real=real), card.deciders
     totals = sorted((each.total for (each,) in found.boxes if each.total is not None), reverse=True)
     holding = [list(bands_holding(card, total)) for total in totals]
     for claim in rising_scores(
@@ -78,6 +88,9 @@ def check_bands(card: Scorecard, budget: int, report: Callable[[Claim], None]) -
             takers = tuple(rules[each].id for each in sorted({each[0] for each in rivals[at]}))
             text = f"never decides: all its totals are taken by {', '.join(map(spell_name, takers))}"
             report(Claim(Code.SHADOWED, band, text, "Move it further up, or delete it.", takers))
+        elif not any(_has_example(real, box) for (each,), box in found.boxes.items() if each.decider == at):
+            text = "is not fully checked: it is unknown whether it decides any row"
+            report(Claim(Code.UNKNOWN, band, text, f"{Unconfirmed.reason} Judge it on data."))
         elif all(rules[each[1]].answer == band.answer for each in rivals[at] if each[0] == at):
             text = "changes no answer: later rules give its totals the same class and score"
             report(Claim(Code.REDUNDANT_RULE, band, text, "It can go. Check again after each removal."))

@@ -2,19 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+from rulec.analysis.real import RealRows
 from rulec.analysis.regions import Regions
-from rulec.analysis.search import find, narrowed_past
+from rulec.analysis.search import Unconfirmed, narrowed_past
 from rulec.analysis.space import Box, Space
 from rulec.analysis.totals import Standing, bands_holding, reach, total_runs
+from rulec.audit.examples import spell_example
 from rulec.audit.point_changes import spell_run
 from rulec.core.errors import counted
 from rulec.core.numbers import format_number
 from rulec.core.rules import Rule, RuleList
 from rulec.core.schema import Label, Row, json_row
 from rulec.core.scorecard import Model, Scorecard
-from rulec.core.spelling import spell_clauses, spell_name, spell_row, spell_value
+from rulec.core.spelling import spell_clauses, spell_name, spell_value
 from rulec.data.table import table_of
 from rulec.evaluate.scoring import answers_of
 
@@ -73,6 +76,7 @@ class Comparison:
     def __init__(self, old: Model, new: Model) -> None:
         self.models, self.schema = (old, new), old.schema
         self.space = Space.of(tested_by_either(old, new))
+        self.real = RealRows(self.space, self.schema)
         self.seen: dict[Pair, Row] = {}
 
     def pairs(self) -> Iterator[Pair]:
@@ -94,7 +98,7 @@ class Comparison:
         one, other = (model.deciders[at] for model, at in zip(self.models, pair, strict=True))
         return Region(
             one.outcome, other.outcome, one.id, other.id, where, tuple(dict.fromkeys(unless)),
-            json_row(example, self.schema), spell_row(example, self.schema), rows,
+            json_row(example, self.schema), spell_example(example, self.real), rows,
             *(rule.score.value if rule.score else None for rule in (one, other)),
         )  # fmt: skip
 
@@ -120,14 +124,12 @@ class ListComparison(Comparison):
                     yield before, after
 
     def region(self, before: int, after: int, rows: int | None) -> Region | None:
-        space, box = self.space, self.old.boxes[before] & self.new.boxes[after]
+        box = self.old.boxes[before] & self.new.boxes[after]
         sides = ((self.old, before), (self.new, after))
         earlier = list(dict.fromkeys(side.boxes[at] for side, end in sides for at in side.overlapping(box) if at < end))
         example = self.seen.get((before, after))
-        if example is None:
-            if not (found := find(space, box, earlier, self.budget)):
-                return None
-            example = space.example(found)
+        if example is None and (example := self.real.row(box, earlier, self.budget)) is None:
+            return None
         return self._described((before, after), box, earlier, example, rows)
 
 
@@ -136,7 +138,7 @@ class PointsComparison(Comparison):
 
     def __init__(self, old: Model, new: Model, budget: int) -> None:
         super().__init__(old, new)
-        found = reach(self.space, self.models, budget=budget)
+        found = reach(self.space, self.models, budget=budget, real=self.real)
         self.boxes, self.has_all_pairs = found.boxes, found.is_complete
         self.standings: dict[Pair, list[tuple[Standing, ...]]] = defaultdict(list)
         for each in found.boxes:
@@ -145,10 +147,19 @@ class PointsComparison(Comparison):
     def pairs(self) -> Iterator[Pair]:
         return iter(sorted(self.standings))
 
-    def region(self, before: int, after: int, rows: int | None) -> Region:
+    def _example(self, pair: Pair) -> Row:
+        for each in self.standings[pair]:
+            with suppress(Unconfirmed):
+                if (row := self.real.example(self.boxes[each])) is not None:
+                    return row
+        raise Unconfirmed
+
+    def region(self, before: int, after: int, rows: int | None) -> Region | None:
         space, pair = self.space, (before, after)
-        example = self.seen.get(pair) or space.example(self.boxes[self.standings[pair][0]])
-        table = table_of([example], [axis.feature for axis in space.axes.values()])
+        if pair not in self.seen and pair not in self.standings:
+            return None
+        example = self.seen.get(pair) or self._example(pair)
+        table = table_of([example], self.real.columns)
         box, totals = space.everything, []
         earlier: list[Rule] = []
         for side, (model, at) in enumerate(zip(self.models, pair, strict=True)):

@@ -7,6 +7,7 @@ from rulec.core.layout import percent, text_table
 from rulec.core.schema import Label, Row, json_row
 from rulec.core.scorecard import Normal, Scorecard, Term
 from rulec.core.spelling import spell_clauses, spell_name, spell_row, spell_value
+from rulec.data.deriving import with_derived
 from rulec.data.table import Table, table_of
 from rulec.evaluate.match import deciding_rules
 from rulec.evaluate.scoring import shares, term_points, totals
@@ -54,6 +55,7 @@ class Contributions:
 def contributions(card: Scorecard, row: Row, rival: Label | None) -> Contributions:
     """By default, the rival is the class that comes second."""
     schema, table = card.schema, table_of([row], card.used_features)
+    table = with_derived(table, card.derived_features)
     scored = totals(card, table)
     best, *others = sorted(card.precedence, key=lambda index: -scored[0, index])
     second = next(iter(others), best) if rival is None or rival == schema.classes[best] else schema.class_index[rival]
@@ -61,16 +63,16 @@ def contributions(card: Scorecard, row: Row, rival: Label | None) -> Contributio
     for term in card.terms:
         points = {index: float(each[0]) for index, each in term_points(term, schema, table).items()}
         name = term.feature if isinstance(term, Normal) else term.id
-        found.append(Contribution(name, points.get(best, 0.0) - points.get(second, 0.0), _why(term, card, row, table)))
+        found.append(Contribution(name, points.get(best, 0.0) - points.get(second, 0.0), _why(term, card, table)))
     return Contributions(
         json_row(row, schema), schema.target, schema.classes[best], float(shares(card, scored)[0, best]),
         schema.classes[second], tuple(scored[0].tolist()), tuple(sorted(found, key=lambda each: -abs(each.points))),
     )  # fmt: skip
 
 
-def _why(term: Term, card: Scorecard, row: Row, table: Table) -> str:
+def _why(term: Term, card: Scorecard, table: Table) -> str:
     if isinstance(term, Normal):
-        return spell_row({term.feature: row[term.feature]}, card.schema)
+        return spell_row({term.feature: table.as_rows()[0][term.feature]}, card.schema)
     rule = term.rules[deciding_rules(term.as_list(card.schema), table)[0]]
     unmatched = "no rule holds" if len(term.rules) > 1 else "every row"
     return rule.reason or " AND ".join(spell_clauses(rule.conditions, card.schema)) or unmatched

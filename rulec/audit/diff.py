@@ -1,7 +1,7 @@
 """Compares what two files mean: rule lists, or scorecards of points."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from typing import Any
@@ -11,13 +11,13 @@ import numpy as np
 from rulec.analysis.search import BUDGET, OutOfBudget
 from rulec.audit.comparing import Comparison, ListComparison, Pair, PointsComparison, Region, differ
 from rulec.audit.point_changes import point_changes
-from rulec.core.errors import RulecError, counted, shown
+from rulec.audit.shared_inputs import derivation_changes, reading_changes
+from rulec.core.errors import counted
 from rulec.core.layout import percent, text_table
-from rulec.core.rules import Condition, Rule, RuleList
-from rulec.core.schema import Feature, Kind, Label
+from rulec.core.rules import RuleList
+from rulec.core.schema import Label
 from rulec.core.scorecard import Model, Scorecard
 from rulec.core.spelling import spell_value
-from rulec.core.values import excluding
 from rulec.data.table import Table
 from rulec.evaluate.scoring import answers_of
 
@@ -44,7 +44,8 @@ class Accuracies:
 class Difference:
     """`same` is None where the search ran out of budget before it found a difference, and so is `same_classes`.
 
-    `rescored` counts the rows that change their score alone, and `changes` says how two scorecards of points differ.
+    `rescored` counts the rows that change their score alone, and `changes` says how derived inputs, the reading of
+    columns, and two scorecards of points differ. Regions are of values as they are once read.
     """
 
     same: bool | None
@@ -58,15 +59,16 @@ class Difference:
     new_ranked: Label | None = None
     rescored: int | None = None
     changes: tuple[str, ...] = ()
+    reads_alike: bool = True
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def __str__(self) -> str:
-        if self.same:
-            return "The same: the two agree on every possible row."
         parts = [self._verdict()]
         parts += ["\n  ".join(["What changed:", *self.changes])] * bool(self.changes)
+        if self.same:
+            return "\n\n".join(parts)
         of_class = [str(each) for each in self.regions if each.changes_class]
         of_score = [str(each) for each in self.regions if not each.changes_class]
         parts += ["Changes of class:"] * bool(of_class and of_score) + of_class
@@ -86,9 +88,13 @@ class Difference:
         return "\n\n".join(parts)
 
     def _verdict(self) -> str:
+        if self.same:
+            return "The same: the two agree on every possible row."
         if self.same is None:
             return "Unknown: the search found no difference, but ran out of budget before it could rule one out."
         sentences = []
+        if not self.reads_alike:
+            sentences.append("The two read a column in different ways, so the same text may get different answers.")
         if differ(self.old_ranked, self.new_ranked):
             old, new = (
                 "no class" if each is None else spell_value(each) for each in (self.old_ranked, self.new_ranked)
@@ -100,51 +106,28 @@ class Difference:
         if self.regions:
             more = "" if self.is_complete else "; there are more, or it is unknown whether there are (see --limit)"
             sentences.append(f"The two differ in {counted(len(self.regions), 'region')}{more}.")
-        if self.same_classes is not False:
+        if self.same_classes is not False and self.reads_alike:
             known = "Every possible row keeps its class."
             sentences.append(known if self.same_classes else "It is unknown whether any row changes its class.")
         return " ".join(sentences)
 
 
-def on_shared_inputs(old: Model, new: Model) -> tuple[Model, Model]:
-    """Both models, with the inputs of either."""
-    features = {each.name: each for each in (*new.schema.features, *old.schema.features, *old.used_features)}
-    tested = {each.name for each in old.used_features if each.kind is not Kind.ANY}
-    for feature in new.used_features:
-        known = features[feature.name]
-        if known.kind is feature.kind:
-            both = sorted({*known.categories, *feature.categories})
-            features[feature.name] = replace(feature, categories=tuple(both))
-        elif feature.name not in tested:
-            features[feature.name] = feature
-        elif feature.kind is not Kind.ANY:
-            raise RulecError(
-                f"The old rules read {shown(feature.name)} as {known.kind}, and the new ones as {feature.kind}. "
-                "No row fits both, so give it one type."
-            )
-    return _with_inputs(old, features), _with_inputs(new, features)
+def with_inputs_compared(found: Difference, old: Model, new: Model) -> Difference:
+    """Files that read a column in different ways are never the same, whatever their rules."""
+    readings = tuple(reading_changes(old, new))
+    found = replace(found, changes=(*derivation_changes(old, new), *readings, *found.changes))
+    if not readings:
+        return found
+    return replace(found, same=False, same_classes=found.same_classes and None, reads_alike=False)
 
 
-def _with_inputs(rules: Model, features: dict[str, Feature]) -> Model:
-    def typed(condition: Condition) -> Condition:
-        if rules.schema.by_name[condition.feature].kind is not Kind.ANY:
-            return condition
-        nothing, takes_present = features[condition.feature].set_of(()), "" in condition.values
-        values = excluding(nothing) if takes_present else nothing
-        return Condition(condition.feature, values.with_missing(condition.values.missing))
+def diff(
+    old: Model, new: Model, table: Table | None, limit: int, budget: int = BUDGET, old_table: Table | None = None
+) -> Difference:
+    """The two share their inputs. Changes of class come first, and within each kind those with rows of the table.
 
-    def retyped(some: Iterable[Rule]) -> tuple[Rule, ...]:
-        return tuple(replace(rule, conditions=tuple(map(typed, rule.conditions))) for rule in some)
-
-    schema = replace(rules.schema, features=tuple(features.values()))
-    if isinstance(rules, RuleList):
-        return replace(rules, schema=schema, rules=retyped(rules.rules))
-    terms = tuple(replace(term, rules=retyped(term.rules)) for term in rules.lists)
-    return replace(rules, schema=schema, terms=terms, answering=(*retyped(rules.knock_outs), *rules.bands))
-
-
-def diff(old: Model, new: Model, table: Table | None, limit: int, budget: int = BUDGET) -> Difference:
-    """The two share their inputs. Changes of class come first, and within each kind those with rows of the table."""
+    `old_table` is the table as the old file reads it, if that is another way.
+    """
     comparison: Comparison
     if isinstance(old, RuleList) and isinstance(new, RuleList):
         comparison = ListComparison(old, new, budget)
@@ -159,7 +142,11 @@ def diff(old: Model, new: Model, table: Table | None, limit: int, budget: int = 
     def of_score(pair: Pair) -> bool:
         return has_scores and not of_class(pair) and olds[pair[0]].score != news[pair[1]].score
 
-    counts = _counted(comparison, table, lambda pair: of_class(pair) or of_score(pair)) if table else None
+    counts = (
+        _counted(comparison, (old_table or table, table), lambda pair: of_class(pair) or of_score(pair))
+        if table
+        else None
+    )
     regions, has_all = _regions(comparison, of_class, counts, limit)
     moves: Counter[tuple[Label, Label]] = Counter()
     for (before, after), rows in counts.items() if counts else ():
@@ -181,16 +168,19 @@ def diff(old: Model, new: Model, table: Table | None, limit: int, budget: int = 
     )  # fmt: skip
 
 
-def _counted(comparison: Comparison, table: Table, is_changed: Callable[[Pair], bool]) -> Counter[Pair]:
-    """The rows of each changed pair. The first becomes its example."""
-    before, after = (answers_of(model, table).deciding for model in comparison.models)
+def _counted(comparison: Comparison, tables: tuple[Table, Table], is_changed: Callable[[Pair], bool]) -> Counter[Pair]:
+    """The rows of each changed pair. The first becomes its example, if both files read it alike."""
+    before, after = (answers_of(model, table).deciding for model, table in zip(comparison.models, tables, strict=True))
     assert before is not None and after is not None
     width = len(comparison.models[1].deciders)
     cells = before.astype(np.int64) * width + after
     counts: Counter[Pair] = Counter()
     for cell, first, rows in zip(*np.unique(cells, return_index=True, return_counts=True), strict=True):
         if is_changed(pair := divmod(int(cell), width)):
-            counts[pair], comparison.seen[pair] = int(rows), table.take(np.array([first])).as_rows()[0]
+            counts[pair] = int(rows)
+            one, other = (table.take(np.array([first])).as_rows()[0] for table in tables)
+            if one == other:
+                comparison.seen[pair] = {each.name: one[each.name] for each in comparison.real.columns}
     return counts
 
 
@@ -201,7 +191,7 @@ def _regions(
     regions: list[Region] = []
     unknown = 0
     in_data = [pair for pair, _ in counts.most_common()] if counts else []
-    for pair in filter(is_wanted, chain(in_data, (each for each in comparison.pairs() if each not in comparison.seen))):
+    for pair in filter(is_wanted, chain(in_data, (each for each in comparison.pairs() if each not in (counts or ())))):
         try:
             regions += filter(None, [comparison.region(*pair, None if counts is None else counts[pair])])
         except OutOfBudget:

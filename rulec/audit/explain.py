@@ -1,21 +1,34 @@
 """Why a row gets its outcome, and what would change it."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from rulec.analysis.nearest import changed, moved, nearest_by_points, nearest_region
+from rulec.analysis.bounds import between
+from rulec.analysis.moving import Mover
+from rulec.analysis.nearest import nearest_by_points, nearest_region
+from rulec.analysis.real import RealRows
 from rulec.analysis.regions import Regions
-from rulec.analysis.search import OutOfBudget
+from rulec.analysis.search import OutOfBudget, Unconfirmed
 from rulec.analysis.space import Box, Space
+from rulec.analysis.totals import reach
 from rulec.audit.adding_up import Sum, added_up
 from rulec.core.errors import RulecError, shown
 from rulec.core.layout import percent, percent_range
 from rulec.core.numbers import format_number
 from rulec.core.rules import Condition, Rule
-from rulec.core.schema import Label, Row, Schema, json_row
-from rulec.core.scorecard import Model, Scorecard
-from rulec.core.spelling import spell_cell, spell_clause, spell_clauses, spell_name, spell_rule, spell_value
+from rulec.core.schema import Kind, Label, Row, Schema, json_row
+from rulec.core.scorecard import FAR, Model, Scorecard
+from rulec.core.spelling import (
+    spell_cell,
+    spell_clause,
+    spell_clauses,
+    spell_expression,
+    spell_name,
+    spell_row,
+    spell_rule,
+    spell_value,
+)
 from rulec.data.table import table_of
 from rulec.evaluate.scoring import answers_of
 
@@ -42,7 +55,8 @@ class Change:
 class Explanation:
     """Without a `change`, `search` says whether there is "none", or whether that is "unknown".
     `probability` and `interval` are those that the rule states for new rows, if it does.
-    `score` is the probability of the `ranked` class, and `points` the sum on a scorecard of points."""
+    `score` is the probability of the `ranked` class, and `points` the sum on a scorecard of points.
+    `derived` has the values of the derived inputs, and `workings` a line on each."""
 
     row: dict[str, object]
     target: str
@@ -58,6 +72,8 @@ class Explanation:
     ranked: Label | None = None
     score: float | None = None
     points: Sum | None = None
+    derived: dict[str, object] = field(default_factory=dict)
+    workings: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -72,6 +88,7 @@ class Explanation:
                 f"  Expect it to be right on {percent(self.probability)} of the new rows that it decides "
                 f"(95% interval: {percent_range(self.interval)})."
             )
+        lines += ["", "Derived inputs:", *(f"  {each}" for each in self.workings)] * bool(self.workings)
         lines += ["", str(self.points)] * bool(self.points)
         lines += ["", "Earlier rules that do not hold:"] * bool(self.failed)
         lines += [f"  {spell_name(each.rule)} needs {'; '.join(each.tests)}" for each in self.failed]
@@ -92,10 +109,12 @@ def explain(rules: Model, row: Row, fixed: Collection[str], wanted: Label | None
     if wanted == rule.outcome:
         raise RulecError(f"The row has the class {shown(wanted)} already. Ask for another outcome, or for none.")
     on_inputs = rules.knock_outs if isinstance(rules, Scorecard) else rules.rules
-    failed = tuple(Failure(each.id, _failed_tests(each, row, schema)) for each in on_inputs[:position])
+    real = RealRows(Space.of(rules), schema)
+    full = real.worked_out(row)
+    failed = tuple(Failure(each.id, _failed_tests(each, full, schema)) for each in on_inputs[:position])
     others = [label for label in schema.classes if label != rule.outcome and wanted in (None, label)]
     try:
-        change = _smallest_change(rules, row, fixed, others)
+        change = _smallest_change(rules, Mover(real, row, [each.name for each in schema.behind(fixed)]), others)
         search = "found" if change else "none"
     except OutOfBudget:
         change, search = None, "unknown"
@@ -103,7 +122,12 @@ def explain(rules: Model, row: Row, fixed: Collection[str], wanted: Label | None
     return Explanation(
         json_row(row, schema), schema.target, rule.outcome, rule.id, spell_rule(rule, rules.decisions.schema),
         rule.reason, failed, change, search, *((rule.probability, rule.interval) if rule.stated else (None, None)),
-        rules.ranked, _score(rule), _points(rules, row, position),
+        rules.ranked, _score(rule), _points(rules, full, position),
+        json_row({each.name: full[each.name] for each in real.derived}, schema),
+        tuple(
+            f"{spell_name(each.name)} = {spell_expression(each.derivation)} = {spell_cell(full[each.name], each.kind)}"
+            for each in real.derived if each.derivation
+        ),
     )  # fmt: skip
 
 
@@ -131,30 +155,37 @@ def _failed_tests(rule: Rule, row: Row, schema: Schema) -> tuple[str, ...]:
     )
 
 
-def _smallest_change(rules: Model, row: Row, fixed: Collection[str], wanted: list[Label]) -> Change | None:
-    space = Space.of(rules)
+def _smallest_change(rules: Model, mover: Mover, wanted: list[Label]) -> Change | None:
+    real, space, row = mover.real, mover.space, mover.row
 
     def nearest(within: Box) -> Box | None:
         if isinstance(rules, Scorecard):
-            return nearest_by_points(rules, space, row, within, wanted)
-        return nearest_region(Regions(rules, space), row, within, wanted)
+            return nearest_by_points(rules, mover, within, wanted)
+        return nearest_region(Regions(rules, space), mover, within, wanted)
 
     free = space.everything
-    for name in set(fixed) & set(space.axes):
-        free = space.with_value(free, name, row[name])
+    for name in set(mover.fixed) & set(space.axes):
+        free = space.with_mask(free, name, space.mask(mover.point, name))
     # To lose a value, or to invent a category, is the last resort.
-    box = nearest(free & (space.usual() | space.point(row))) or nearest(free)
-    if not box:
+    box = nearest(free & (space.usual() | mover.point)) or nearest(free)
+    if not (box and (move := mover.into(box))):
+        if mover.has_doubts:
+            raise Unconfirmed
         return None
-    after, names = moved(space, row, box), changed(space, row, box)
+    after, names = row | move.values, [each.name for each in real.columns if each.name in move.values]
+    before, full = real.worked_out(row), real.worked_out(after)
     position = _deciding(rules, after)
-    rule, points = rules.deciders[position], _points(rules, after, position)
+    rule, points = rules.deciders[position], _points(rules, full, position)
     assert rule.outcome in wanted, "the search and the evaluator disagree"
     steps = []
     for name in names:
         kind = rules.schema.by_name[name].kind
         step = f"{spell_name(name)} from {spell_cell(row[name], kind)} to {spell_cell(after[name], kind)}"
-        if kind.is_ordered and after[name] is not None:
+        moved = [each.name for each in real.derived if name in real.columns_behind((each.name,))]
+        if derived := {each: full[each] for each in moved if full[each] != before[each]}:
+            step += _onwards(rules, real, row, after, name) if len(names) == 1 else ""
+            step += f" (which makes {spell_row(derived, rules.schema)})"
+        elif kind.is_ordered and after[name] is not None and name in space.axes:
             needed = Condition(name, space.axes[name].values(space.mask(box, name) & ~1))
             tests = " AND ".join(spell_clauses((needed,), rules.schema))
             step += f" (into the band {tests})" if points else f" (the rules need {tests})"
@@ -162,3 +193,16 @@ def _smallest_change(rules: Model, row: Row, fixed: Collection[str], wanted: lis
     values = json_row({name: after[name] for name in names}, rules.schema)
     total = points.total if points and not points.is_knocked_out else None
     return Change(rule.outcome, rule.id, values, tuple(steps), _score(rule), total)
+
+
+def _onwards(rules: Model, real: RealRows, row: Row, after: Row, name: str) -> str:
+    """Words such as "or less", if going further is proved to give the same class."""
+    start, end = row[name], after[name]
+    if not (isinstance(start, float) and isinstance(end, float) and abs(end) < FAR):
+        return ""
+    further = between(end, FAR) if end > start else between(-FAR, end)
+    found = reach(real.space, [rules], real.image(after, name, further))
+    if not found.is_complete or len({rules.deciders[each.decider].outcome for (each,) in found.boxes}) > 1:
+        return ""
+    words = ("earlier", "later") if rules.schema.by_name[name].kind is Kind.DATE else ("less", "more")
+    return f" or {words[end > start]}"

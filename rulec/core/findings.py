@@ -23,6 +23,7 @@ class Code(StrEnum):
     REDUNDANT_RULE = "redundant_rule"
     REDUNDANT_CONDITION = "redundant_condition"
     UNUSED_CLASS = "unused_class"
+    UNUSED_INPUT = "unused_input"
     OVERLAP = "overlap"
 
     @property
@@ -35,6 +36,7 @@ _NOTES = (
     Code.REDUNDANT_RULE,
     Code.REDUNDANT_CONDITION,
     Code.UNUSED_CLASS,
+    Code.UNUSED_INPUT,
     Code.OVERLAP,
     Code.CLASS_ORDER,
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from rulec.audit.check import Review
+from rulec.audit.readings import reading_sentences
 from rulec.audit.report import case_form
 from rulec.audit.report.curves import Series, calibration_scale
 from rulec.audit.report.findings import drift_of, entries
@@ -19,7 +20,7 @@ from rulec.core.estimate import ESTIMATE_CAVEAT, exact_interval
 from rulec.core.layout import cell_text, percent, percent_range
 from rulec.core.numbers import format_number
 from rulec.core.scorecard import Model, Scorecard
-from rulec.core.spelling import setting_line, spell_setting, spell_value
+from rulec.core.spelling import setting_line, spell_expression, spell_setting, spell_value
 from rulec.data.sources.source import folded
 from rulec.evaluate.accuracy import UnseenAccuracy
 from rulec.evaluate.evaluation import Evaluation
@@ -40,6 +41,7 @@ _HELPERS = {
     "percent": percent,
     "percent_range": percent_range,
     "spell": spell_value,
+    "spell_expression": spell_expression,
     "stated_range": stated_range,
     "tests_text": tests_text,
     "total_texts": total_texts,
@@ -65,7 +67,7 @@ class Audit:
 def report_page(audit: Audit) -> str:
     rules, evaluation = audit.rules, audit.evaluation
     drift = drift_of(rules.deciders, evaluation)
-    tested = {folded(each.name) for each in rules.used_features}
+    tested = {folded(each.name) for each in (*rules.used_features, *rules.derived_features)}
     includes_holdout = evaluation.rows_are == "training" and "holdout" in rules.settings
     rows_are = "training and held-out" if includes_holdout else ROWS_ARE[evaluation.rows_are]
     series = [Series(f"the {counted(evaluation.rows, f'{rows_are} row')}", evaluation)]
@@ -81,6 +83,7 @@ def report_page(audit: Audit) -> str:
         rows_are=rows_are,
         findings=entries(audit.review, evaluation, drift, audit.remarks),
         drift=drift,
+        readings=[(each.name, said) for each in rules.used_features if (said := reading_sentences(each))],
         untested=[name for name in audit.protected if folded(name) not in tested],
         anchors=anchors,
         settings=[setting_line(name, spell_setting(value)).strip() for name, value in rules.settings.items()],

@@ -1,0 +1,11 @@
+"""A row as findings show it."""
+
+from rulec.analysis.real import RealRows
+from rulec.core.schema import Row
+from rulec.core.spelling import spell_row
+
+
+def spell_example(row: Row, real: RealRows) -> str:
+    """Its real columns, and then what follows from them."""
+    derived = {name: value for name, value in real.worked_out(row).items() if name not in row}
+    return spell_row(row, real.schema) + f" (so {spell_row(derived, real.schema)})" * bool(derived)

@@ -1,0 +1,25 @@
+"""How an input is read from text, in plain words."""
+
+from collections.abc import Iterable
+
+from rulec.core.schema import Feature, Kind
+from rulec.core.spelling import quoted, spell_value
+
+
+def reading_sentences(feature: Feature) -> list[str]:
+    """In the order of the steps. Two records that have the same sentences, in any order, read alike."""
+    cleaning = feature.cleaning
+    said = ["Spaces at both ends are dropped, and a blank is missing."] * (
+        cleaning.trims and feature.kind in (Kind.TEXT, Kind.ANY)
+    )
+    said += [f"{quoted(mark)} is missing." for mark in cleaning.missing]
+    said += [f"{quoted(text)} is read as {spell_value(value, feature.kind)}." for text, value in cleaning.spellings]
+    said += [f"A number is read without {_in_turn(cleaning.without, ', then ')}."] * bool(cleaning.without)
+    said += ["A comma is the decimal mark."] * cleaning.has_decimal_comma
+    said += ["A number in brackets is negative."] * cleaning.has_bracketed_negatives
+    formats = _in_turn(cleaning.date_formats, ", or else ")
+    return said + [f"A date is read as {formats}, or else as YYYY-MM-DD."] * bool(formats)
+
+
+def _in_turn(texts: Iterable[str], joint: str) -> str:
+    return joint.join(map(quoted, texts))
