@@ -14,7 +14,7 @@ from rulec.core.scorecard import Model
 from rulec.data.deriving import with_derived
 from rulec.data.table import OrderedColumn, Table, table_of
 
-_SIZES = np.array([1e-100, *(10.0**power for power in range(-12, 19)), 1e100])
+_SIZES = np.array([1e-100, *(10.0 ** (eighths / 8) for eighths in range(-96, 145)), 1e100])
 _NUMBERS = np.concatenate([-_SIZES[::-1], [0.0], _SIZES])
 _DAYS = np.linspace(day_number(date.min), day_number(date.max), 200).round()
 _USUAL_DAY = day_number(date(2024, 1, 1))
@@ -73,7 +73,7 @@ class _Solver:
         self.operands = {name: [each for each in steps if not each.derivation] for name, steps in self.steps.items()}
         # Uneven, so that no difference is 0 and the order of the steps shows in the rounding.
         self.usual: Row = {
-            each.name: {Kind.NUMBER: 1.7 + 1.3 * at, Kind.DATE: _USUAL_DAY + 37 * at}.get(each.kind)
+            each.name: {Kind.NUMBER: 1.73 + 1.31 * at, Kind.DATE: _USUAL_DAY + 37 * at}.get(each.kind)
             for at, each in enumerate(rules.used_features)
         }
         self.solved: dict[object, list[float]] = {}

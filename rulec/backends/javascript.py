@@ -6,8 +6,10 @@ import subprocess
 from collections.abc import Iterator
 from functools import partial
 
+from rulec.backends.inputs import arithmetic, input_context
 from rulec.backends.render import render
 from rulec.backends.trial import Found, Trial, compared_answers
+from rulec.core.arithmetic import Constant, Name
 from rulec.core.clauses import Clause, Comparison
 from rulec.core.errors import RulecError
 from rulec.core.layout import LINE_WIDTH
@@ -26,7 +28,8 @@ def to_javascript(rules: Model) -> str:
     return render(
         "module.js.j2" if not isinstance(rules, Scorecard) else "scorecard.js.j2" if total is None else "points.js.j2",
         rules=rules,
-        kinds={feature.kind.value for feature in features},
+        **input_context(rules),
+        derived=[(each.name, arithmetic(each, partial(_operand, schema), "finite")) for each in rules.derived_features],
         inputs=[(_key(each.name), f"read{each.kind.title()}", literal(each.name)) for each in features],
         label=lambda label: literal(label) + "n" * has_long_labels,
         literal=literal,
@@ -39,6 +42,8 @@ def to_javascript(rules: Model) -> str:
 
 
 def literal(value: object, kind: Kind = Kind.ANY) -> str:
+    if isinstance(value, dict):
+        return f"new Map({literal(list(value.items()))})"
     if isinstance(value, tuple | list):
         return f"[{', '.join(literal(each, kind) for each in value)}]"
     if isinstance(value, float) and kind is Kind.DATE:
@@ -56,6 +61,12 @@ def _key(name: str) -> str:
 
 def _variable(name: str) -> str:
     return f"input.{name}" if _PLAIN_NAME.fullmatch(name) else f"input[{literal(name)}]"
+
+
+def _operand(schema: Schema, step: Name | Constant) -> str:
+    if isinstance(step, Constant):
+        return f"dayNumber({literal(step.value, Kind.DATE)})" if step.is_date else literal(step.value)
+    return f"dayNumber({_variable(step.name)})" if schema.by_name[step.name].kind is Kind.DATE else _variable(step.name)
 
 
 def _test(schema: Schema, total: str | None, conditions: tuple[Condition, ...], pad: str) -> str:

@@ -8,26 +8,34 @@ from functools import partial
 from typing import Any
 
 from rulec.analysis import nesting
+from rulec.backends.inputs import arithmetic, input_context
 from rulec.backends.render import render
 from rulec.backends.trial import Answer, Found, Trial, compared_answers
+from rulec.core.arithmetic import Constant, Name
 from rulec.core.clauses import Clause, Comparison
 from rulec.core.errors import RulecError
 from rulec.core.layout import LINE_WIDTH
 from rulec.core.numbers import format_number
 from rulec.core.rules import Condition, Expected, Rule, RuleList
-from rulec.core.schema import Feature, Kind, Label, Schema, Value, date_of, plain_row
+from rulec.core.schema import Feature, Kind, Label, Schema, date_of, plain_row
 from rulec.core.scorecard import FAR, GROUP, NAMED_INPUTS, Model, Normal, PointList, Scorecard
 from rulec.core.spelling import quoted
 
 # The names that `decide` uses for itself.
-_TAKEN = frozenset({"row", "date", "isnan", "float", "decide", "DECISIONS", "TypeError"})
+_TAKEN = frozenset(
+    {"row", "date", "isnan", "nan", "float", "decide", "DECISIONS", "TypeError", "ValueError", "OverflowError"}
+)
 _TAKEN_BY_POINTS = _TAKEN | {"awards", "total", "sum", "list", "Award", "Decision"}
 _TYPES = {Kind.NUMBER: "float", Kind.TEXT: "str | None", Kind.BOOLEAN: "bool | None", Kind.DATE: "date | None",
           Kind.ANY: "object"}  # fmt: skip
 _DEPTH = 40  # Python takes 100 levels of indentation.
 
 
-def literal(value: Value | Label | None, kind: Kind = Kind.ANY) -> str:
+def literal(value: object, kind: Kind = Kind.ANY) -> str:
+    if isinstance(value, tuple):
+        return _tuple(list(map(literal, value)))
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{literal(key)}: {literal(each)}" for key, each in value.items()) + "}"
     if isinstance(value, str):
         return quoted(value)
     if isinstance(value, float) and kind is Kind.DATE:
@@ -35,24 +43,30 @@ def literal(value: Value | Label | None, kind: Kind = Kind.ANY) -> str:
         return f"date({day.year}, {day.month}, {day.day})"
     if isinstance(value, float):
         # Python compares an integer literal exactly, and from 2**53 on the shortest digits are not exact.
-        return format_number(value) if abs(value) < 2**53 else repr(value)
+        return format_number(value) if abs(value) < 2**53 else repr(value).replace("inf", "1e999")
     return repr(value)
 
 
 def to_python(rules: Model, *, nested: bool = False) -> str:
     features, classes = rules.used_features, rules.schema.classes
     taken = _TAKEN_BY_POINTS if isinstance(rules, Scorecard) and rules.deciders else _TAKEN
-    variables, kinds = _variables(features, taken), {feature.kind.value for feature in features}
-    from_math = ["isnan", "nan"] * ("number" in kinds)
+    variables, context = _variables((*features, *rules.derived_features), taken), input_context(rules)
+    operand = partial(_operand, rules.schema, variables)
+    derived = [
+        (variables[each.name], arithmetic(each, operand, "_finite", "({} or nan)")) for each in rules.derived_features
+    ]
+    from_math = ["isfinite"] * bool(derived) + ["isnan", "nan"] * bool("number" in context["kinds"] or derived)
     fill = partial(
         render,
         target=literal(rules.schema.target),
         label_type=type(classes[0]).__name__,
         classes=_tuple([literal(label) for label in classes]),
         ranked=None if rules.ranked is None else literal(rules.ranked),
-        kinds=kinds,
+        **context,
+        literal=literal,
+        derived=derived,
         from_math=from_math,
-        inputs=[(variables[feature.name], feature.kind.value, literal(feature.name)) for feature in features],
+        inputs=[(variables[each.name], _read(each, _cell(each))) for each in features],
         test=partial(_test, rules.schema, variables),
     )
     if isinstance(rules, Scorecard) and rules.decisions:
@@ -74,22 +88,46 @@ def to_python(rules: Model, *, nested: bool = False) -> str:
     if isinstance(rules, Scorecard):
         from_math = ["exp"] * (rules.link == "softmax") + from_math
         return fill("scorecard.py.j2", from_math=from_math, **_terms(rules, variables, nested))
-    if nested:
-        # A row meets few tests, so converting at each costs less than converting every input first.
-        # A date is tested against None and then compared, which a type checker follows only on a variable.
-        values = variables | {
-            each.name: f"{'float' if each.kind is Kind.NUMBER else '_' + each.kind}({variables[each.name]})"
-            for each in features
-            if each.kind is not Kind.DATE
-        }
-        fill = partial(fill, test=partial(_test, rules.schema, values))
     return fill(
         "module.py.j2",
         decisions=[_decision(rule, classes) for rule in rules.with_default],
         results=[f"DECISIONS[{literal(rule.id)}]" for rule in rules.with_default],
-        nest=nested,
         root=_branches(rules, nested),
+        **(_read_late(rules, variables) if nested else {"retried": ()}),
     )
+
+
+def _cell(feature: Feature) -> str:
+    return f"row[{literal(feature.name)}]"
+
+
+def _read(feature: Feature, value: str) -> str:
+    return f"_{feature.kind}({value}, {literal(feature.name)})"
+
+
+def _read_late(rules: RuleList, variables: dict[str, str]) -> dict[str, object]:
+    """A row meets few of the nested tests, so converting at each costs less than converting every input first.
+
+    Operands and numbers that need cleaning are read first all the same. So is a date, since it is tested against None
+    and then compared, which a type checker follows only on a variable."""
+    operands = rules.schema.behind(each.name for each in rules.derived_features)
+    values, inputs, retried = dict(variables), [], []
+    for each in rules.used_features:
+        variable, is_number = variables[each.name], each.kind is Kind.NUMBER
+        is_late = not (each in operands or each.kind is Kind.DATE or (is_number and each.cleaning))
+        inputs.append((variable, _cell(each) if is_late else _read(each, _cell(each))))
+        if is_late:
+            values[each.name] = f"float({variable})" if is_number else _read(each, variable)
+        is_read_again = is_late and (is_number or each.kind is Kind.BOOLEAN)
+        retried.append((literal(each.name), _read(each, variable) if is_read_again else _cell(each)))
+    has_floats = any(value.startswith("float(") for value in values.values())
+    return {"inputs": inputs, "retried": retried * has_floats, "test": partial(_test, rules.schema, values)}
+
+
+def _operand(schema: Schema, variables: dict[str, str], step: Name | Constant) -> str:
+    if isinstance(step, Constant):
+        return f"_day({literal(step.value, Kind.DATE)})" if step.is_date else repr(step.value)
+    return f"_day({variables[step.name]})" if schema.by_name[step.name].kind is Kind.DATE else variables[step.name]
 
 
 def _branches(rules: RuleList, nested: bool) -> nesting.Block:
@@ -108,7 +146,7 @@ def _terms(card: Scorecard, variables: dict[str, str], nested: bool) -> dict[str
             calls.append(f"_normal({variables[term.feature]}, {', '.join(map(repr, term.curves))})")
             continue
         rules = term.as_list(card.schema)
-        used = [(variables[each.name], _TYPES[each.kind]) for each in rules.used_features]
+        used = [(variables[each.name], _TYPES[each.kind]) for each in rules.tested_features]
         calls.append(f"_list_{number}({', '.join(name for name, _ in used)})")
         signature = f"_list_{number}({', '.join(map(': '.join, used))})"
         results = _awards(term) if card.link == "points" else list(map(repr, term.points))
@@ -195,13 +233,20 @@ def run(trial: Trial) -> Iterator[Found]:
             # A deployed module needs only predict. One that was emitted for a ranked file is asked for its score too.
             is_whole = not own or (rules.ranked is not None and {"decide", "CLASSES"} <= module.keys())
             names = compared_answers(rules)
-            found = [_answer(module, row, names) if is_whole else (module["predict"](row),) for row in rows]
+            found = [_answer(module, row, names if is_whole else ()) for row in rows]
         except Exception as error:
             raise RulecError(f"Cannot run predict(row) of {name}: {type(error).__name__}: {error}") from None
         yield name, dict(enumerate(found))
 
 
 def _answer(module: dict[str, Any], row: object, names: tuple[str, ...]) -> Answer:
-    label, decision = module["predict"](row), module["decide"](row)
+    """With no `names`, the prediction alone."""
+    try:
+        label = module["predict"](row)
+    except ValueError as error:
+        return (f"an error: {error}",)
+    if not names:
+        return (label,)
+    decision = module["decide"](row)
     own = {"prediction": label, "probability": decision.probabilities[module["CLASSES"].index(label)]}
     return tuple(own[name] if name in own else getattr(decision, name, None) for name in names)

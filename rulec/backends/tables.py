@@ -11,7 +11,7 @@ from rulec.core.layout import percent, percent_range
 from rulec.core.numbers import format_number
 from rulec.core.rules import Rule
 from rulec.core.scorecard import Model, Scorecard
-from rulec.core.spelling import spell_clauses, spell_name, spell_value
+from rulec.core.spelling import spell_clauses, spell_let, spell_name, spell_value
 
 # What Markdown would act on. An underscore within a word, and a sign before a space or =, are safe.
 _MARKUP = re.compile(r"[\\`*\[\]|&~$@]|<(?![ =])|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
@@ -93,7 +93,9 @@ def rule_tables(rules: Model) -> list[RuleTable]:
 
 
 def to_html_table(rules: Model) -> str:
-    return render("table.html.j2", tables=rule_tables(rules), most=200)
+    return render(
+        "table.html.j2", lets=list(map(spell_let, rules.derived_features)), tables=rule_tables(rules), most=200
+    )
 
 
 def _escaped(text: str) -> str:
@@ -101,7 +103,7 @@ def _escaped(text: str) -> str:
 
 
 def to_markdown(rules: Model) -> str:
-    lines = []
+    lines = [line for each in rules.derived_features for line in (_escaped(spell_let(each)), "")]
     for header, rows, caption in rule_tables(rules):
         cells = [list(map(_escaped, row)) for row in (header, ["---"] * len(header), *rows)]
         lines += [*(f"| {' | '.join(row)} |" for row in cells), "", _escaped(caption), ""]

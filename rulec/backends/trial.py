@@ -39,6 +39,7 @@ class Trial:
     rows: Sequence[Row]
     own: Deployed | None = None
     engine: Connection | None = None
+    as_text: frozenset[str] = frozenset()  # The columns whose values are raw text, whatever their inputs' kinds.
 
 
 def compared_answers(rules: Model) -> tuple[str, ...]:

@@ -11,6 +11,8 @@ import pytest
 
 import rulec
 from tests.conftest import LOAN_POLICY
+from tests.support.cleaned import CLEANED
+from tests.support.derived import random_derived
 from tests.support.generate import ODD_NAMES, ODD_TEXT, RandomPolicy
 from tests.support.ranked import random_points, random_risk_list
 from tests.support.running import answers, python_module
@@ -87,6 +89,10 @@ def test_the_python_is_strictly_typed_and_imports_only_the_standard_library(tmp_
         imported = {node.module.split(".")[0] for node in ast.walk(ast.parse(source)) if hasattr(node, "module")}
         assert imported <= sys.stdlib_module_names
         (tmp_path / f"points{seed}.py").write_text(random_points(seed).to_python(nested=seed % 2), encoding="utf-8")
+        derived = random_derived(seed).to_python(nested=seed % 2)
+        (tmp_path / f"derived{seed}.py").write_text(derived, encoding="utf-8")
+    for nested in (False, True):
+        (tmp_path / f"cleaned{nested}.py").write_text(rulec.parse(CLEANED).to_python(nested=nested), encoding="utf-8")
     (tmp_path / "risk.py").write_text(random_risk_list(0).to_python(), encoding="utf-8")
     checked = subprocess.run([sys.executable, "-m", "mypy", "--strict", "."], cwd=tmp_path, capture_output=True)
     assert checked.returncode == 0, checked.stdout.decode()

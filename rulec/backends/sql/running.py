@@ -17,7 +17,8 @@ def run(trial: Trial) -> Iterator[Found]:
     """A row with a value that the engine cannot hold is left out."""
     rules, own, engine = trial.rules, trial.own, trial.engine
     assert engine is not None
-    dialect, features, number = engine.dialect, rules.used_features, _spare(rules, "probe", Kind.NUMBER)
+    dialect, number = engine.dialect, _spare(rules, "probe", Kind.NUMBER)
+    features = [Feature(each.name, Kind.TEXT) if each.name in trial.as_text else each for each in rules.used_features]
     queries = (
         {own.name: _scoring(rules, own.text, dialect, number)} if own else _emitted_queries(rules, dialect, number)
     )

@@ -1,0 +1,147 @@
+"""Rows to try emitted code on, with the evaluator's answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from rulec.analysis.probes import probe_rows
+from rulec.audit.derived_probes import as_columns, real_rows
+from rulec.audit.point_probes import point_probes
+from rulec.audit.raw_probes import raw_rows
+from rulec.backends.registry import Backend
+from rulec.backends.trial import Answer, Deployed, Trial, compared_answers
+from rulec.core.errors import RulecError, listing, warn
+from rulec.core.schema import Kind, Row, plain_row
+from rulec.core.scorecard import Model, Scorecard
+from rulec.core.spelling import spell_row
+from rulec.data.deriving import with_derived
+from rulec.data.reader import Inputs
+from rulec.data.sources.delimited import DelimitedSource
+from rulec.data.table import Table, table_of
+from rulec.engines.base import Engine
+from rulec.evaluate.scoring import answers_of, reasons_of
+
+AS_WRITTEN = ", as written"
+_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    row: str
+    expected: Answer
+    found: Answer
+
+
+@dataclass(frozen=True)
+class Run:
+    code: str
+    rows_of: str
+    rows: int
+    differences: int
+    examples: tuple[Mismatch, ...]
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Rows to try, with what the evaluator says of each. The columns `as_text` hold raw text. `read` has the rows
+    as `predict` read them, if it was from a file."""
+
+    rules: Model
+    name: str
+    rows: Sequence[Row]
+    as_text: frozenset[str] = frozenset()
+    read: Sequence[Row] | None = None
+
+    @classmethod
+    def probes(cls, rules: Model) -> "Cases":
+        free = as_columns(rules) if rules.schema.derived else rules
+        probes = point_probes(free) if isinstance(free, Scorecard) and free.deciders else probe_rows(free)
+        if probes.unknown:
+            warn(f"The search for a row that it decides ran out of budget for the rules {listing(probes.unknown)}.")
+        return cls(rules, "probe rows", real_rows(rules, probes.rows) if rules.derived_features else probes.rows)
+
+    @classmethod
+    def of_data(cls, rules: Model, data: Any) -> "Cases":
+        return cls.of_data_and_cells(rules, data)[0]
+
+    @classmethod
+    def of_data_and_cells(cls, rules: Model, data: Any) -> list["Cases"]:
+        """The values that `predict` reads and, of a CSV file, the cells as they are written."""
+        inputs, rows, cells = Inputs.of(rules, data), list[Row](), list[Row]()
+        for batch, table in inputs.tables():
+            rows += Table({name: table.columns[name] for name in inputs.columns}, table.rows).as_rows()
+            if isinstance(inputs.source, DelimitedSource):
+                columns = (batch.columns[each].to_pylist() for each in inputs.columns.values())
+                cells += (dict(zip(inputs.columns, each, strict=True)) for each in zip(*columns, strict=True))
+        name = inputs.source.name
+        return [
+            cls(rules, name, rows),
+            *[cls(rules, name + AS_WRITTEN, cells, frozenset(inputs.columns), rows)] * bool(cells),
+        ]
+
+    def spelled(self) -> list["Cases"]:
+        """These rows with raw text for each input that records its cleaning, if any does."""
+        if not (recorded := [each for each in self.rules.used_features if each.cleaning]):
+            return []
+        as_text = frozenset(each.name for each in recorded)
+        return [Cases(self.rules, "raw spellings", raw_rows(recorded, self.rows), as_text)]
+
+    @cached_property
+    def expected(self) -> list[Answer]:
+        rules, schema = self.rules, self.rules.schema
+        if self.read is None:
+            table = Inputs.of(rules, [plain_row(row, schema) for row in self.rows]).table()
+        else:
+            table = with_derived(table_of(self.read, rules.used_features), rules.derived_features)
+        answers = answers_of(rules, table)
+        shares = answers.probabilities()
+        columns: dict[str, list[Any]] = {
+            "prediction": [schema.classes[each] for each in answers.classes],
+            "probability": shares[range(table.rows), answers.classes].tolist(),
+        }
+        if rules.ranked is not None:
+            columns["score"] = shares[:, schema.class_index[rules.ranked]].tolist()
+        if answers.deciding is not None:
+            ids = [rule.id for rule in rules.deciders]
+            columns["rule"] = [ids[each] for each in answers.deciding]
+            if answers.totals is not None:
+                columns["total"] = answers.totals.sum(axis=1).astype(int).tolist()
+                columns["reason"] = reasons_of(rules, table, answers.deciding).tolist()
+        return list(zip(*(columns[name] for name in compared_answers(rules)), strict=True))
+
+    def _agrees(self, found: Answer, expected: Answer) -> bool:
+        """A scorecard's probability is worked out with exp, whose last digits differ between libraries."""
+        if len(found) == len(expected) == 2:
+            return found[0] == expected[0] and found[1] is not None and abs(float(found[1]) - expected[1]) < 1e-12
+        # PostgreSQL gives a probability as the decimal that was written.
+        pairs = zip(found, expected, strict=False)
+        return all(
+            (float(one) if isinstance(one, Decimal) and isinstance(other, float) else one) == other
+            for one, other in pairs
+        )
+
+    def compare(self, code: str, found: dict[int, Answer]) -> Run:
+        """`found` has the answers by row number."""
+        wrong = [index for index, answer in sorted(found.items()) if not self._agrees(answer, self.expected[index])]
+        features = (
+            replace(each, kind=Kind.TEXT) if each.name in self.as_text else each for each in self.rules.schema.features
+        )
+        schema = replace(self.rules.schema, features=tuple(features))
+        examples = tuple(
+            Mismatch(spell_row(self.rows[each], schema), self.expected[each][: len(found[each])], found[each])
+            for each in wrong[:_SHOWN]
+        )
+        return Run(code, self.name, len(found), len(wrong), examples)
+
+    def run(self, backend: Backend, own: Deployed | None = None, engine: Engine | None = None) -> list[Run]:
+        trial = Trial(self.rules, self.rows, own, engine, self.as_text)
+        try:
+            return [self.compare(*found) for found in backend.run(trial)]
+        except RulecError as error:
+            if not (engine and self.as_text):
+                raise
+            # The same query ran on typed values, so the engine could not read a text. It then answers no row.
+            failure = Mismatch("every row", ("an answer",), (f"an error: {error}",))
+            return [Run(engine.dialect.name, self.name, len(self.rows), len(self.rows), (failure,))]
