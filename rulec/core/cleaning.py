@@ -37,6 +37,14 @@ class Cleaning:
         return [float(mark) for mark in self.missing if re.fullmatch(PLAIN_NUMBER, mark)]
 
     @property
+    def side(self) -> int | None:
+        """The convention that it shows, if any: 0 for a decimal point or the day first, and 1 for the others."""
+        orders = (form[0] == "M" for form in self.date_formats if "MM" in form and form[0] != "Y")
+        if self.has_decimal_comma or "." in self.without:
+            return 1
+        return 0 if "," in self.without else next(map(int, orders), None)
+
+    @property
     def replacements(self) -> list[tuple[str, str]]:
         """What turns a number as it is written into a plain one, in order."""
         brackets = [("(", "-"), (")", "")] * self.has_bracketed_negatives

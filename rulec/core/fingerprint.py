@@ -24,8 +24,13 @@ def _canonical(values: ValueSet) -> list[object]:
 
 
 def _derivations(names: Iterable[str], schema: Schema) -> list[object]:
-    behind = schema.behind(names) if schema.derived else ()
-    return [[each.name, each.derivation.steps] for each in behind if each.derivation]
+    """How these inputs are worked out and cleaned."""
+    behind = schema.behind(names) if schema.derived else [schema.by_name.get(name) for name in sorted(set(names))]
+    return [
+        [each.name, each.derivation.steps if each.derivation else astuple(each.cleaning)]
+        for each in sorted(filter(None, behind), key=lambda each: each.name)
+        if each.derivation or each.cleaning
+    ]
 
 
 def _fingerprint(rule: Rule, schema: Schema) -> str:

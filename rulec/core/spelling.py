@@ -1,6 +1,7 @@
 """How names, values and conditions are spelled in the rule language."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 from rulec.core.arithmetic import Expression, Name
@@ -75,6 +76,13 @@ def declaration(opening: str, order: list[str] | None, others: list[str] | None)
     return "\n".join([*above, wrapped(others, f"{last} IN (") + ")"])
 
 
+def spell_mark(text: str) -> str:
+    """A text as it arrives. Accents that are not composed are escaped, since they look the same as those that are."""
+    if unicodedata.is_normalized("NFC", text):
+        return spell_value(text)
+    return '"' + re.sub(r"[^\0-\x7f\U00010000-\U0010ffff]", lambda char: f"\\u{ord(char[0]):04x}", quoted(text)[1:])
+
+
 def reading_line(steps: list[tuple[str, list[str] | str]]) -> str:
     """READ, from each step's word and its spelled argument or list."""
     items: list[str] = []
@@ -86,10 +94,10 @@ def reading_line(steps: list[tuple[str, list[str] | str]]) -> str:
 
 def spell_reading(feature: Feature) -> str:
     cleaning = feature.cleaning
-    spellings = [f"{spell_value(text)} AS {spell_value(value, feature.kind)}" for text, value in cleaning.spellings]
+    spellings = [f"{spell_mark(text)} AS {spell_value(value, feature.kind)}" for text, value in cleaning.spellings]
     steps: list[tuple[str, list[str] | str, object]] = [
         ("TRIMMED", "", cleaning.trims),
-        ("MISSING", list(map(spell_value, cleaning.missing)), cleaning.missing),
+        ("MISSING", list(map(spell_mark, cleaning.missing)), cleaning.missing),
         ("SPELLED", spellings, spellings),
         ("WITHOUT", list(map(spell_value, cleaning.without)), cleaning.without),
         ("DECIMAL", '","', cleaning.has_decimal_comma),

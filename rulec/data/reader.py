@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from rulec.core.arrays import Floats, Integers
-from rulec.core.errors import RulecError, counted, listing, note, shown
+from rulec.core.errors import RulecError, counted, listing, note, shown, warn
 from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.scorecard import Model
 from rulec.data.cleaning.cells import CellReader
 from rulec.data.cleaning.convert import ColumnReader
 from rulec.data.cleaning.labels import read_labels
+from rulec.data.cleaning.losses import losses
+from rulec.data.cleaning.recording import Recorder
 from rulec.data.deriving import with_derived
 from rulec.data.sources.grid import GridSource
 from rulec.data.sources.memory import MemorySource, as_arrow
@@ -23,8 +25,8 @@ from rulec.data.sources.source import Batch, Source
 from rulec.data.table import CategoryColumn, Column, Dataset, OrderedColumn, Rows, Table
 
 
-def column_reader(source: Source) -> ColumnReader:
-    return CellReader(source) if isinstance(source, GridSource) else ColumnReader(source)
+def column_reader(source: Source, recorders: dict[str, Recorder] | None = None) -> ColumnReader:
+    return CellReader(source, recorders) if isinstance(source, GridSource) else ColumnReader(source)
 
 
 @dataclass(frozen=True)
@@ -166,6 +168,10 @@ class Inputs:
             columns[name] = self._column(batch, self.columns[name], feature)
             if feature.categories and self.source.is_file:
                 self._count_unseen(name, columns[name])
+            if isinstance(self.source, MemorySource):
+                stored = batch.columns[self.columns[name]]
+                for loss in losses(feature, stored, self._known[name], is_pandas=self.source.is_pandas):
+                    warn(loss)
         return columns
 
     def _column(self, batch: Batch, name: str, feature: Feature) -> Column:

@@ -1,6 +1,7 @@
 """A table to learn from: its types are inferred, and its columns screened."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from rulec.core.settings import Settings
 from rulec.data.cleaning import screening
 from rulec.data.cleaning.cells import CellReader
 from rulec.data.cleaning.convert import ColumnReader
+from rulec.data.cleaning.recording import note_cleaning
 from rulec.data.ordering import declared_orders, with_declared_order, with_own_order
 from rulec.data.reader import Roles, column_reader
 from rulec.data.sources.opening import open_source
@@ -34,7 +36,7 @@ def read_training(data: Any, target: Any, settings: Settings) -> tuple[Dataset, 
     if stray := orders.keys() - set(names):
         raise RulecError(f"Column {shown(min(stray))} is given an order, but is not an input. Leave it out of ordered.")
     batch = source.read([*names, *roles.columns])
-    reader = column_reader(source)
+    reader = column_reader(source, {})
     labelled = roles.read(reader, batch, (), is_categorical=roles.target_name in categorical)
     screening.warn_of_look_alikes(roles.target_name, labelled.classes)
     if labelled.weights is not None:
@@ -56,6 +58,7 @@ def read_training(data: Any, target: Any, settings: Settings) -> tuple[Dataset, 
         if not is_chosen and _leave_out(name, kind, column, name == source.columns[0] and len(names) > 1):
             continue
         feature = Feature(name, kind, _categories(kind, column) if kind is Kind.TEXT or name in categorical else ())
+        feature = replace(feature, cleaning=reader.cleaning_of(name))
         if name in orders:
             feature = with_declared_order(feature, orders[name])
         features.append(feature if is_chosen else with_own_order(feature, batch.columns[name]))
@@ -67,7 +70,7 @@ def read_training(data: Any, target: Any, settings: Settings) -> tuple[Dataset, 
             screening.warn_of_numbers_as_text(name, features[-1].categories)
 
     reader.report(columns)
-    reader.note_cleaning(columns)
+    note_cleaning({feature.name: feature.cleaning for feature in features})
     schema = Schema(roles.target_name, labelled.classes, tuple(features))
     dataset = Dataset(schema, Table(columns, len(labelled.labels)), labelled.labels, labelled.weights)
     screening.warn_of_giveaways(dataset)

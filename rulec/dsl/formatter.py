@@ -10,7 +10,7 @@ from rulec.core.errors import RulecError, SourceText, warn
 from rulec.core.findings import Code
 from rulec.core.layout import LINE_WIDTH, wrapped
 from rulec.core.schema import Kind
-from rulec.core.spelling import declaration, quoted, reading_line, setting_line, spell_name, spell_value
+from rulec.core.spelling import declaration, quoted, reading_line, setting_line, spell_mark, spell_name, spell_value
 from rulec.dsl.header import TESTS, operands
 from rulec.dsl.literals import kind_of, text_of
 from rulec.dsl.lower import Parsed, parse_rules
@@ -144,7 +144,7 @@ def _statement(node: SyntaxNode, root: SyntaxNode) -> Iterator[_Line]:
 
 def _step(node: SyntaxNode) -> tuple[str, list[str] | str]:
     word, *given = tokens(node)
-    marks = [" AS ".join([spell_value(text_of(mark)), *map(_value, to)]) for mark, *to in map(tokens, subtrees(node))]
+    marks = [" AS ".join([spell_mark(text_of(mark)), *map(_value, to)]) for mark, *to in map(tokens, subtrees(node))]
     return word.upper(), marks or "".join(map(_value, given))
 
 

@@ -112,8 +112,7 @@ def test_cleaned_columns_are_named(tmp_path):
     notes = read(table(tmp_path, cost=["$5", "$1,200.50"], city=[" Oslo", "Rome"], age=[3, "?", 5], fine=[1, 2, None]))[
         1
     ]
-    for line in ("'cost': '$5' as 5", "'city': ' Oslo' as 'Oslo'", "'age': '?' as missing"):
-        assert line in notes
+    assert "Recorded how to read 'cost', 'city', 'age'." in notes
     assert "fine" not in notes
 
 

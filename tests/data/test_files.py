@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import random
+import re
 import sys
 import unicodedata
 import zipfile
@@ -61,10 +62,14 @@ def written(folder, content, name="t.csv"):
     return folder / name
 
 
+def without_records(rules):
+    return re.sub(r"  READ .*\n(    .*\n)*|  logic = .*", "", rules.to_dsl())
+
+
 def assert_same(data, rows=ROWS):
     expected = rulec.learn(frame_of(rows), "risk", prune=False)
     assert {"opened", "income", "rate", "city"} <= set(expected.inputs)
-    assert rulec.learn(data, "risk", prune=False).to_dsl() == expected.to_dsl()
+    assert without_records(rulec.learn(data, "risk", prune=False)) == without_records(expected)
     assert expected.predict_rule(data).tolist() == expected.predict_rule(frame_of(rows)).tolist()
 
 

@@ -17,7 +17,7 @@ INPUT age NUMBER
 INPUT opened DATE
   READ MISSING (never), SPELLED (launch AS 2020-02-29), WRITTEN ("DD/MM/YYYY", "MON DD YY")
 INPUT shop TEXT IN (Bar, Café, Deli)
-  READ TRIMMED, MISSING ("n/a"), SPELLED ("Cafe\u0301" AS Café, "B'r" AS Bar)
+  READ TRIMMED, MISSING ("n/a"), SPELLED ("Cafe\\u0301" AS Café, "B'r" AS Bar)
 INPUT plan TEXT IN (No, Yes)
   READ MISSING ("")
 INPUT zip TEXT IN ("01234", "2.50", "99")

@@ -1,20 +1,23 @@
-"""Text cells to typed columns. This is the only place where values are cleaned."""
+"""Text cells to typed columns."""
 
 import unicodedata
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulec.core.arrays import Floats, Integers
-from rulec.core.cleaning import AS_IT_STANDS, PLAIN_NUMBER, Cleaning
+from rulec.core.cleaning import AS_IT_STANDS, Cleaning
 from rulec.core.errors import RulecError, counted, listing, shown, warn
-from rulec.core.schema import Kind
+from rulec.core.schema import Kind, Value
 from rulec.data.cleaning.convert import ColumnReader, presence, spread
 from rulec.data.cleaning.notation import UNIT, is_number, read_number
+from rulec.data.cleaning.recording import PLAIN, Recorder
 from rulec.data.cleaning.spelled import (
     FEW_WORDS,
     WORD_SHARE,
@@ -32,11 +35,7 @@ from rulec.data.table import CategoryColumn, Column, OrderedColumn, categories
 _STRAY_SHARE = 0.01
 _FEW_VALUES = 20
 _CODE = r"^\s*(0[0-9]+|[+-]?[0-9]{17,}|[+-]?9[0-9]{15})\s*$"
-_AS_EMITTED_CODE_READS = {
-    Kind.NUMBER: PLAIN_NUMBER,
-    Kind.DATE: r"^\d{4}-\d\d-\d\d$",
-    Kind.BOOLEAN: r"^(?i:true|false)$",
-}
+_DATE_CONVENTIONS = {"dmy": "DD/MM/YYYY", "mdy": "MM/DD/YYYY"}
 
 
 @dataclass
@@ -48,8 +47,13 @@ class _Strays:
 
 
 class CellReader(ColumnReader):
-    def __init__(self, source: GridSource) -> None:
+    """Given `recorders`, it keeps one there for each column that it reads, to find the cleaning that this took."""
+
+    def __init__(self, source: GridSource, recorders: dict[str, Recorder] | None = None) -> None:
         super().__init__(source)
+        self._file, self._recorders = source.file, recorders
+        # Unless commas part the cells, a later file would ask again what 1.234 is.
+        self._may_need_point = recorders is not None and source.file.decimal == "." and source.delimiter != ","
         self._conventions = Conventions(source)
         self._missing = {mark.strip() for mark in source.file.missing}
         side = int(source.file.decimal == ",")
@@ -73,8 +77,8 @@ class CellReader(ColumnReader):
         for kind in kinds:
             spelled = spell_out(cells, kind, self._missing, may_give_up=True)
             if self._fits(name, spelled):
-                return kind, self._column(batch, name, spelled)
-        return Kind.TEXT, self._text(name, cells, ())
+                return kind, self._column(batch, name, spelled, AS_IT_STANDS)
+        return Kind.TEXT, self._text(name, cells, (), AS_IT_STANDS)
 
     def _fits(self, name: str, spelled: Spelled) -> bool:
         cells = spelled.cells
@@ -105,51 +109,89 @@ class CellReader(ColumnReader):
         self, batch: Batch, name: str, kind: Kind, known: Collection[object] = (), cleaning: Cleaning = AS_IT_STANDS
     ) -> Column:
         array = batch.columns[name]
-        if kind is Kind.NUMBER and (numbers := self._plain_numbers(array)) is not None:
+        is_plain = not (cleaning.side or cleaning.missing_numbers or cleaning.spellings)
+        if kind is Kind.NUMBER and is_plain and (numbers := self._plain_numbers(array)) is not None:
             self._has_values.add(name)
             return OrderedColumn(numbers)
         cells = Cells(*factorize(array))
         if kind is Kind.TEXT:
-            return self._text(name, cells, known)
+            return self._text(name, cells, known, cleaning)
         if kind is Kind.ANY:
-            return presence(self._text(name, cells, ()).missing)
-        return self._column(batch, name, spell_out(cells, kind, self._missing))
+            return presence(categories(cells.codes, self._texts(cells, (), cleaning)).missing)
+        return self._column(batch, name, spell_out(cells, kind, self._missing, cleaning), cleaning)
 
     def distinct(self, batch: Batch, name: str, known: Collection[object]) -> tuple[Integers, list[object]]:
-        column = self._text(name, Cells(*factorize(batch.columns[name])), known)
+        cells = Cells(*factorize(batch.columns[name]))
+        column = categories(cells.codes, self._texts(cells, known, AS_IT_STANDS))
         return column.codes, list(column.levels)
 
     def _plain_numbers(self, array: pa.ChunkedArray) -> Floats | None:
         """The quick way, for a column that needs no cleaning."""
-        if self._conventions.point_is_decimal and not self._missing:
+        if self._conventions.point_is_decimal and not (self._missing or self._may_need_point):
             with suppress(pa.ArrowInvalid):
-                return to_floats(array)
+                numbers = to_floats(array)
+                # Arrow also reads words such as NaN and INF, which need a record.
+                if self._recorders is None or np.isfinite(numbers).sum() + array.null_count == len(array):
+                    return numbers
         return None
 
-    def _text(self, name: str, cells: Cells, known: Collection[object]) -> CategoryColumn:
+    def _texts(self, cells: Cells, known: Collection[object], cleaning: Cleaning) -> list[Any]:
         """A cell that is a `known` category as it stands is left alone."""
-        texts: list[str | None] = []
+        listed = {**dict(cleaning.spellings), **dict.fromkeys(cleaning.missing)}
+        texts: list[Value | None] = []
         for cell in cells.distinct.to_pylist():
+            cell = cell.strip(" ") if cleaning.trims else cell
             text = cell if cell in known else unicodedata.normalize("NFC", cell.replace("\xa0", " ")).strip()
-            texts.append(None if not text or text in self._missing else text)
-            if texts[-1] != cell and name not in self.cleaned:
-                self.cleaned[name] = f"{shown(cell)} as {shown(text) if texts[-1] else 'missing'}"
+            texts.append(None if not text or text in self._missing else listed.get(cell, listed.get(text, text)))
+        return texts
+
+    def _text(self, name: str, cells: Cells, known: Collection[object], cleaning: Cleaning) -> CategoryColumn:
+        texts = self._texts(cells, known, cleaning)
+        if recorder := self._recorder(name, Kind.TEXT):
+            meanings = zip(cells.distinct.to_pylist(), texts, strict=True)
+            empty = {"": None} if (cells.codes < 0).any() else {}
+            recorder.add({cell: text for cell, text in meanings if cell != text} | empty)
         return categories(cells.codes, texts)
 
-    def _column(self, batch: Batch, name: str, spelled: Spelled) -> Column:
+    def _recorder(self, name: str, kind: Kind) -> Recorder | None:
+        if self._recorders is not None and name not in self._recorders:
+            convention = Cleaning(has_decimal_comma=kind is Kind.NUMBER and self._file.decimal == ",")
+            if kind is Kind.DATE and self._file.date_order:
+                convention = Cleaning(date_formats=(_DATE_CONVENTIONS[self._file.date_order],))
+            self._recorders[name] = Recorder(kind, self._missing, convention)
+        return None if self._recorders is None else self._recorders[name]
+
+    def _record(self, recorder: Recorder, spelled: Spelled, values: Floats) -> None:
         cells, kind = spelled.cells, spelled.kind
-        values = spelled.values(self._conventions.side(batch, name, spelled))
-        changed = ~cells.matching(_AS_EMITTED_CODE_READS[kind])
+        # A plain cell needs no check unless a step could change it, which only the dropping of points does.
+        is_odd = ~cells.matching(PLAIN[kind]) | (values != spelled.readings[0])
+        if kind is Kind.NUMBER and (
+            1 in spelled.votes or (values[spelled.doubts] != spelled.readings[0, spelled.doubts]).any()
+        ):
+            is_odd |= cells.matching(r"\.")
+        codes = np.flatnonzero(is_odd)
+        texts = compress(cells.distinct.to_pylist(), is_odd) if len(codes) else []
+        meant = [
+            None if each != each else bool(each) if kind is Kind.BOOLEAN else each + 0.0
+            for each in values[codes].tolist()
+        ]
+        was_needed = kind is Kind.NUMBER and self._may_need_point and not spelled.votes and bool(spelled.doubts.any())
+        recorder.add(dict(zip(texts, meant, strict=True)), Cleaning(without=(",",) * was_needed))
+
+    def cleaning_of(self, name: str) -> Cleaning:
+        return self._recorders[name].cleaning(name) if self._recorders and name in self._recorders else AS_IT_STANDS
+
+    def _column(self, batch: Batch, name: str, spelled: Spelled, cleaning: Cleaning) -> Column:
+        cells, kind = spelled.cells, spelled.kind
+        values = spelled.values(self._conventions.side(batch, name, spelled, cleaning.side))
         if kind is Kind.NUMBER:
-            values[np.isin(values, self._missing_numbers)] = np.nan
-            changed |= values != spelled.readings[0]
+            values[np.isin(values, [*self._missing_numbers, *cleaning.missing_numbers])] = np.nan
             _warn_of_mixed_units(name, spelled)
             if len(percent := np.flatnonzero(~np.isnan(values) & cells.matching("[%％]"))):
                 example = f"{shown(cells.text(percent[0]))} is read as {show_value(values[percent[0]], kind)}"
                 self._percentages.setdefault(name, example)
-        if changed.any():
-            code = np.argmax(changed)
-            self.cleaned.setdefault(name, f"{shown(cells.text(code))} as {show_value(values[code], kind)}")
+        if recorder := self._recorder(name, kind):
+            self._record(recorder, spelled, values)
         self._count_strays(batch, name, spelled)
         if kind is Kind.BOOLEAN:
             return categories(cells.codes, [None if value != value else bool(value) for value in values])
@@ -178,6 +220,12 @@ class CellReader(ColumnReader):
 
     def report(self, names: Collection[str]) -> None:
         self._warn_of_percentages(sorted(names))
+        for name, cell in self._conventions.departures.items():
+            if name in names:
+                warn(
+                    f"Column {shown(name)} has cells such as {shown(cell)}, which are not written as the rules record. "
+                    "They are read as written here, but emitted code would refuse or misread them."
+                )
         for name, strays in self._strays.items():
             if name in names:
                 warn(

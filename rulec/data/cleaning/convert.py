@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from rulec.core.arrays import Floats, Integers, Mask
 from rulec.core.cleaning import AS_IT_STANDS, Cleaning, stand_ins, typed_text
-from rulec.core.errors import RulecError, note, shown
+from rulec.core.errors import RulecError, shown
 from rulec.core.schema import Kind, Value, day_number
 from rulec.data.cleaning.recorded import text_reader
 from rulec.data.sources.arrow import factorize, to_floats, to_mask
@@ -22,11 +22,10 @@ LARGEST_EXACT_INTEGER = 2**53
 
 
 class ColumnReader:
-    """Reads one source's columns. `cleaned` has an example for each column whose values it changed."""
+    """Reads one source's columns."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.cleaned: dict[str, str] = {}
 
     def infer(self, batch: Batch, name: str) -> tuple[Kind, Column] | None:
         """None for a column that rules cannot test."""
@@ -36,7 +35,7 @@ class ColumnReader:
     def read(
         self, batch: Batch, name: str, kind: Kind, known: Collection[object] = (), cleaning: Cleaning = AS_IT_STANDS
     ) -> Column:
-        array = _decoded(batch.columns[name])
+        array = decoded(batch.columns[name])
         stored, marks = array.type, cleaning.missing_numbers
         if kind is Kind.ANY and not (cleaning and natural_kind(array) in (Kind.TEXT, Kind.NUMBER)):
             return presence(to_mask(pc.is_null(array, nan_is_null=True)))
@@ -74,7 +73,7 @@ class ColumnReader:
 
     def distinct(self, batch: Batch, name: str, known: Collection[object]) -> tuple[Integers, list[object]]:
         """Each row's position among the distinct values, -1 for null, and those values."""
-        array = _decoded(batch.columns[name])
+        array = decoded(batch.columns[name])
         if natural_kind(array) is None:
             raise RulecError(
                 f"Column {shown(name)} holds values of type {array.type}. Give numbers, text, booleans or dates."
@@ -82,9 +81,9 @@ class ColumnReader:
         codes, distinct = factorize(array)
         return codes, distinct.to_pylist()
 
-    def note_cleaning(self, names: Collection[str]) -> None:
-        if cleaned := [f"\n  {shown(name)}: {self.cleaned[name]}" for name in names if name in self.cleaned]:
-            note(f"Cleaned these columns. Emitted code cleans nothing, so give it clean values.{''.join(cleaned)}")
+    def cleaning_of(self, name: str) -> Cleaning:
+        """What it took to read this column, once all batches are read."""
+        return AS_IT_STANDS
 
     def report(self, names: Collection[str]) -> None:
         """Warn of what was wrong with these columns, once all batches are read. Typed values are right or refused."""
@@ -96,7 +95,7 @@ def natural_kind(array: pa.ChunkedArray) -> Kind | None:
     if pa.types.is_boolean(stored):
         return Kind.BOOLEAN
     if pa.types.is_integer(stored) or (pa.types.is_decimal(stored) and stored.scale == 0):
-        extremes = pc.min_max(_decoded(array)).as_py().values()
+        extremes = pc.min_max(decoded(array)).as_py().values()
         # As doubles, neighbouring long codes would become one value.
         return Kind.TEXT if any(abs(value or 0) > LARGEST_EXACT_INTEGER for value in extremes) else Kind.NUMBER
     if pa.types.is_floating(stored) or pa.types.is_decimal(stored) or pa.types.is_null(stored):
@@ -106,7 +105,7 @@ def natural_kind(array: pa.ChunkedArray) -> Kind | None:
     return Kind.TEXT if stored in (pa.string(), pa.large_string(), pa.string_view()) else None
 
 
-def _decoded(array: pa.ChunkedArray) -> pa.ChunkedArray:
+def decoded(array: pa.ChunkedArray) -> pa.ChunkedArray:
     stored = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
     if stored == pa.string_view():
         stored = pa.large_string()

@@ -1,7 +1,8 @@
 """A column of text cells read as numbers or dates, and the choice between their two conventions."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,18 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulec.core.arrays import Floats, Integers, Mask
-from rulec.core.cleaning import PLAIN_NUMBER
+from rulec.core.cleaning import AS_IT_STANDS, PLAIN_NUMBER, Cleaning
 from rulec.core.errors import RulecError, note, shown
 from rulec.core.numbers import format_number
 from rulec.core.schema import Kind, date_of
 from rulec.data.cleaning.notation import (
     DATE_ORDERS,
     DECIMAL_MARKS,
+    Reading,
     is_missing_mark,
     is_readable,
     read_date,
     read_number,
 )
+from rulec.data.cleaning.recorded import text_reader
 from rulec.data.sources.arrow import factorize, to_floats, to_mask
 from rulec.data.sources.grid import GridSource
 from rulec.data.sources.source import Batch
@@ -79,22 +82,32 @@ class Spelled:
         return np.asarray(np.where(np.isnan(self.readings[side]), self.readings[1 - side], self.readings[side]))
 
 
-def spell_out(cells: Cells, kind: Kind, missing: Collection[str], *, may_give_up: bool = False) -> Spelled:
+def spell_out(
+    cells: Cells, kind: Kind, missing: Collection[str], cleaning: Cleaning = AS_IT_STANDS, *, may_give_up: bool = False
+) -> Spelled:
     """With `may_give_up`, it stops at plain text and counts all that is left as stray."""
     readings = np.full((2, len(cells.distinct)), np.nan)
     strays = np.ones(len(cells.distinct), np.bool_)
-    others = cells.distinct
+    others, spellings = cells.distinct, dict(cleaning.spellings)
     if kind is Kind.NUMBER:
         is_plain = pc.match_substring_regex(cells.distinct, PLAIN_NUMBER)
+        for text in (*cleaning.missing, *spellings):
+            if re.fullmatch(PLAIN_NUMBER, text):
+                is_plain = pc.and_(is_plain, pc.not_equal(cells.distinct, text))
         strays, others = ~to_mask(is_plain), cells.distinct.filter(pc.invert(is_plain))
         readings[:, ~strays] = to_floats(cells.distinct.filter(is_plain))
         readings[1, cells.matching(r"\.")] = np.nan
         grouped = cells.matching(_LIKE_THOUSANDS)
         readings[1, grouped] = np.round(readings[0, grouped] * 1000)
     read = {Kind.NUMBER: read_number, Kind.DATE: read_date, Kind.BOOLEAN: _read_boolean}[kind]
+    read = _guided(read, kind, cleaning) if cleaning else read
     words = word_rows = 0
     for code, text in zip(np.flatnonzero(strays).tolist(), (cell.as_py() for cell in others), strict=True):
-        if text.strip() in missing or is_missing_mark(text):
+        if text.strip() in missing or text.strip(" ") in cleaning.missing:
+            strays[code] = False
+        elif text.strip(" ") in spellings:
+            readings[:, code], strays[code] = spellings[text.strip(" ")], False
+        elif is_missing_mark(text):
             strays[code] = False
         elif is_readable(reading := read(text)):
             readings[:, code], strays[code] = reading, False
@@ -103,6 +116,24 @@ def spell_out(cells: Cells, kind: Kind, missing: Collection[str], *, may_give_up
             if may_give_up and words > FEW_WORDS and word_rows > WORD_SHARE * len(cells.codes):
                 break
     return Spelled(cells, kind, readings, strays)
+
+
+def _guided(read: Callable[[str], Reading], kind: Kind, cleaning: Cleaning) -> Callable[[str], Reading]:
+    """The record adds signs and formats. Both conventions stay open, so that a file in the other one is noticed."""
+    signs, read_recorded = [each for each in cleaning.without if each not in DECIMAL_MARKS], text_reader(kind, cleaning)
+
+    def guided(text: str) -> Reading:
+        bare = text
+        for sign in signs:
+            bare = bare.replace(sign, "")
+        reading = next(filter(is_readable, map(read, (text, bare))), (np.nan, np.nan))
+        if kind is Kind.DATE or not is_readable(reading):
+            with suppress(ValueError):
+                if (value := read_recorded(text)) is not None and value not in reading:
+                    return float(value), float(value)
+        return reading
+
+    return guided
 
 
 def _read_boolean(text: str) -> tuple[float, float]:
@@ -119,7 +150,7 @@ def show_value(value: float, kind: Kind) -> str:
 
 
 class Conventions:
-    """Settles cells such as 1,234 and 03/04/2024: by the user's option, by the column, or by the rest of the file."""
+    """Settles cells such as 1,234 and 03/04/2024: by the user's option, the column, the rules' record or the file."""
 
     def __init__(self, source: GridSource) -> None:
         self._source = source
@@ -127,6 +158,7 @@ class Conventions:
         self._assumed: dict[str, int] = {}
         self._in_doubt: set[str] = set()
         self._misfits: dict[str, str] = {}
+        self.departures: dict[str, str] = {}
 
     @cached_property
     def _file_mark(self) -> str | None:
@@ -143,10 +175,12 @@ class Conventions:
         mark = self._source.file.decimal or ("." if delimiter == "," else self._file_mark)
         return mark == "." or (mark is None and delimiter != ";")
 
-    def side(self, batch: Batch, name: str, spelled: Spelled) -> int:
+    def side(self, batch: Batch, name: str, spelled: Spelled, recorded: int | None) -> int:
         """Which of the two readings holds for the cells that have both."""
         file, is_date = self._source.file, spelled.kind is Kind.DATE
         choices, given = (DATE_ORDERS, file.date_order) if is_date else (DECIMAL_MARKS, file.decimal)
+        if recorded is not None and (odd := spelled.readable & np.isnan(spelled.readings[recorded])).any():
+            self.departures.setdefault(name, spelled.cells.text(np.argmax(odd)))
         if given:
             self._require_fit(batch, name, spelled, choices.index(given))
             return choices.index(given)
@@ -159,7 +193,7 @@ class Conventions:
             votes |= self._votes_further_on(name, spelled.kind)
         if len(votes) == 1:
             return next(iter(votes))
-        if not votes and (side := self._assumption(name, spelled)) is not None:
+        if not votes and (side := self._assumption(name, spelled, recorded)) is not None:
             self._assumed[name] = side
             return side
         first, second = (show_value(value, spelled.kind) for value in spelled.readings[:, doubts[0]])
@@ -194,17 +228,19 @@ class Conventions:
                 return votes
         return set()
 
-    def _assumption(self, name: str, spelled: Spelled) -> int | None:
+    def _assumption(self, name: str, spelled: Spelled, recorded: int | None) -> int | None:
         if name in self._assumed:
             return self._assumed[name]
         code = np.argmax(spelled.doubts)
         example = spelled.cells.text(code)
         if spelled.kind is Kind.DATE:
-            side, option = (0 if re.match(r"\s*\d+\.", example) else None), "--date-order"
-        elif self.point_is_decimal and not (spelled.doubts & spelled.cells.matching(",")).any():
+            by_dots = 0 if re.match(r"\s*\d+\.", example) else None
+            side, option = by_dots if recorded is None else recorded, "--date-order"
+        elif self.point_is_decimal and not recorded and not (spelled.doubts & spelled.cells.matching(",")).any():
             return 0
         else:
-            side, option = DECIMAL_MARKS.index(self._file_mark) if self._file_mark else None, "--decimal"
+            sides = {recorded, DECIMAL_MARKS.index(self._file_mark) if self._file_mark else None} - {None}
+            side, option = sides.pop() if len(sides) == 1 else None, "--decimal"
         if side is not None:
             value = show_value(spelled.readings[side, code], spelled.kind)
             note(f"Read {shown(example)} in column {shown(name)} as {value}. If that is wrong, give {option}.")

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from rulec.core import limits
 from rulec.core.errors import RulecError, listing
-from rulec.core.schema import Kind
+from rulec.core.schema import Feature, Kind
 from rulec.data.cleaning.labels import note_missing_marks
+from rulec.data.cleaning.recording import Recorder
 from rulec.data.reader import column_reader
 from rulec.data.sources.database import CELL_BYTES, byte_count
 from rulec.data.sources.datafile import DataFile
@@ -50,19 +51,27 @@ def _cells(file: DataFile) -> float:
     return Path(file.path).stat().st_size * (_GZIP_RATIO if file.name.endswith(".gz") else 1) / _TEXT_BYTES_PER_CELL
 
 
-def as_parquet(files: Sequence[DataFile], kinds: Mapping[str, Kind], target: str, scratch: Path) -> list[str]:
-    """Text is cleaned as ever, a piece at a time. `kinds` has the types that are known."""
+def as_parquet(
+    files: Sequence[DataFile], kinds: Mapping[str, Feature | Kind], target: str, scratch: Path
+) -> tuple[list[str], dict[str, Recorder] | None]:
+    """Text is cleaned as ever, a piece at a time. `kinds` has the rules' inputs, or else the types that are known.
+
+    The recorders say what that took. Parquet files are left as they are, and have none.
+    """
     if all(_start(each) == b"PAR1" for each in files):
         _require_same_columns(files)
-        return [str(each.path) for each in files]
+        return [str(each.path) for each in files], None
     from pyarrow.parquet import ParquetWriter
 
-    tables = _typed_tables(files, kinds, target)
+    recorders: dict[str, Recorder] = {}
+    has_rules = any(isinstance(each, Feature) for each in kinds.values())
+    features = {name: Feature(name, each) if isinstance(each, Kind) else each for name, each in kinds.items()}
+    tables = _typed_tables(files, features, target, None if has_rules else recorders)
     first = next(tables)
     with ParquetWriter(scratch / "rows.parquet", first.schema) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
-    return [str(scratch / "rows.parquet")]
+    return [str(scratch / "rows.parquet")], recorders
 
 
 def _require_same_columns(files: Sequence[DataFile]) -> None:
@@ -75,31 +84,38 @@ def _require_same_columns(files: Sequence[DataFile]) -> None:
             )
 
 
-def _typed_tables(files: Sequence[DataFile], given: Mapping[str, Kind], target: str) -> Iterator[pa.Table]:
+def _typed_tables(
+    files: Sequence[DataFile], given: Mapping[str, Feature], target: str, recorders: dict[str, Recorder] | None
+) -> Iterator[pa.Table]:
     """The other types are those of the first rows."""
-    kinds: dict[str, Kind] = {}
+    features: dict[str, Feature] = {}
     for file in files:
         source = open_source(file, [target, *given])
         reader = column_reader(source)
-        if not kinds:
-            known = {found: kind for name, kind in given.items() for found in source.named(name)}
+        if not features:
+            known = {found: feature for name, feature in given.items() for found in source.named(name)}
             names = [source.require(name, "an input") for name in source.columns]
             head = joined(list(islice(source.batches(names), _BATCHES_TO_INFER_FROM)))
-            found = {name: known.get(name) or (reader.infer(head, name) or (None,))[0] for name in names}
-            kinds = {name: kind for name, kind in found.items() if kind}
-            reader = column_reader(source)
-        columns = {name: source.require(name, "the first file has it") for name in kinds}
+            for name in names:
+                if name in known:
+                    features[name] = known[name]
+                elif inferred := reader.infer(head, name):
+                    features[name] = Feature(name, inferred[0])
+        reader = column_reader(source, recorders)
+        columns = {name: source.require(name, "the first file has it") for name in features}
         labels: set[object] = set()
         for batch in source.batches(list(columns.values())):
-            typed = {name: reader.read(batch, columns[name], kind) for name, kind in kinds.items()}
+            typed = {
+                name: reader.read(batch, columns[name], each.kind, set(each.categories), each.cleaning)
+                for name, each in features.items()
+            }
             for name, column in typed.items():
                 if folded(name) == folded(target) and isinstance(column, CategoryColumn):
                     labels.update(column.levels if len(labels) <= limits.CLASSES.most else ())
-            yield pa.table({name: _arrow(column, kinds[name]) for name, column in typed.items()})
+            yield pa.table({name: _arrow(column, features[name].kind) for name, column in typed.items()})
         if isinstance(source, GridSource):
             note_missing_marks(target, labels)
         reader.report(columns.values())
-        reader.note_cleaning(columns.values())
 
 
 def _arrow(column: Column, kind: Kind) -> pa.Array:

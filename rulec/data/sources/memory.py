@@ -19,6 +19,7 @@ class MemorySource(Source):
 
     name = "the data"
     is_file = False
+    is_pandas = False
 
     def __init__(self, columns: Iterable[str], rows: int, column_at: Callable[[int], Any]) -> None:
         self.columns, self.rows, self._column_at = tuple(columns), rows, column_at
@@ -55,7 +56,9 @@ def memory_source(data: Any, declared: Sequence[str] = ()) -> MemorySource:
     if hasattr(data, "iloc") and data.ndim == 2:
         unnamed = list(data.columns) == list(range(data.shape[1]))
         names = _array_names(data.shape[1], declared) if unnamed else map(str, data.columns)
-        return MemorySource(names, len(data), lambda index: data.iloc[:, index])
+        source = MemorySource(names, len(data), lambda index: data.iloc[:, index])
+        source.is_pandas = True
+        return source
     if isinstance(data, Mapping):
         return _from_columns(data)
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema") and not hasattr(data, "iloc"):
