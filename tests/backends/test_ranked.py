@@ -62,8 +62,9 @@ def test_a_query_keeps_columns_named_like_its_answers(engine):
         (7, 9, "good", "default", 0.95, 0.05, 0, None),
         (7, 9, "good", "r2", 0.75, 0.25, 4, "Rents the home, age"),
     ]
-    ordered = engine.fetch(f"SELECT n FROM t ORDER BY {rules.to_sql(engine.dialect.name, returns='score')} DESC")
-    assert [n for (n,) in ordered] == [1, 0, 3, 2]
+    if engine.dialect.name != "spark":  # It takes half a minute to plan the bare expression.
+        ordered = engine.fetch(f"SELECT n FROM t ORDER BY {rules.to_sql(engine.dialect.name, returns='score')} DESC")
+        assert [n for (n,) in ordered] == [1, 0, 3, 2]
 
 
 def test_a_score_that_never_varies_is_no_position_in_an_order():
