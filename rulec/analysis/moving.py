@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from rulec.analysis.bounds import MOST, only
 from rulec.analysis.real import Group, RealRows
-from rulec.analysis.search import Unconfirmed
+from rulec.analysis.search import OutOfBudget, Unconfirmed
 from rulec.analysis.solving import Solver
 from rulec.analysis.space import Box
 from rulec.core.schema import Row, Value
 
+_MOST_SOLVING = 100_000  # The times that bounds may be worked out for one row.
 _MOST_CHOICES = 40  # Of the columns to change, among those behind one group of derived inputs.
 
 
@@ -28,6 +29,7 @@ class Mover:
     def __init__(self, real: RealRows, row: Row, fixed: Collection[str]) -> None:
         self.real, self.space, self.row, self.fixed = real, real.space, row, fixed
         self.point, self.has_doubts = real.point(row), False
+        self._spent = 0
         self._tied = cache(self._move_tied)
 
     def into(self, box: Box) -> Move | None:
@@ -57,6 +59,8 @@ class Mover:
         for chosen in _choices(free):
             if moves and len(chosen) > size:
                 break
+            if self._spent + solver.spent > _MOST_SOLVING:
+                raise OutOfBudget
             size = len(chosen)
             try:
                 found = solver.solve(kept | {name: columns[name] for name in (*forced, *chosen)})
@@ -65,6 +69,7 @@ class Mover:
             if found:
                 values = {name: value for name, value in found.items() if value != self.row[name]}
                 moves.append(Move(values, sum(_distance(self.row[name], value) for name, value in values.items())))
+        self._spent += solver.spent
         return min(moves, key=lambda each: (len(each.values), each.distance), default=None)
 
 

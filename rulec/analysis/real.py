@@ -14,7 +14,7 @@ from rulec.data.deriving import with_derived
 from rulec.data.table import table_of
 
 Group = tuple[str, ...]  # Axes that depend on each other through the columns behind them.
-_MOST_UNCONFIRMED = 4
+_MOST_UNCONFIRMED = 2
 _BOXES_PER_SOLUTION = 2000  # What to solve for one box takes from the budget.
 
 
@@ -28,7 +28,9 @@ class RealRows:
         self.columns = tuple(each for each in behind if not each.derivation)
         self.derived = tuple(each for each in behind if each.derivation)
         self.columns_behind = cache(self._columns_behind)
-        self._is_ruled_out, self._solution = cache(self._rules_out), cache(self._solve)
+        self._is_ruled_out = cache(self._rules_out)
+        self._solutions: dict[Box, Row | Unconfirmed | None] = {}
+        self.spent = 0  # The times that solving has worked out bounds.
 
     def row(self, inside: Box, outside: Sequence[Box] = (), budget: int = BUDGET) -> Row | None:
         """A row within `inside` and in none of `outside`, with plain values."""
@@ -131,6 +133,15 @@ class RealRows:
         bounds, columns = self.problem(group, box)
         return bounds.of(columns) is None
 
-    def _solve(self, group: Group, box: Box) -> Row | None:
-        bounds, columns = self.problem(group, box)
-        return Solver(bounds, self.schema.by_name).solve(columns)
+    def _solution(self, group: Group, box: Box) -> Row | None:
+        if box not in self._solutions:
+            bounds, columns = self.problem(group, box)
+            solver = Solver(bounds, self.schema.by_name)
+            try:
+                self._solutions[box] = solver.solve(columns)
+            except Unconfirmed:
+                self._solutions[box] = Unconfirmed()
+            self.spent += solver.spent
+        if isinstance(found := self._solutions[box], Unconfirmed):
+            raise Unconfirmed
+        return found

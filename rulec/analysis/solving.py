@@ -14,7 +14,7 @@ from rulec.core.schema import Feature, Kind, Row, Value
 from rulec.core.values import NumberSet
 
 # Each counts the times that the bounds are worked out.
-_TO_SOLVE, _TO_REFUTE, _PER_EDGE = 2500, 400, 300
+_TO_SOLVE, _TO_REFUTE, _PER_EDGE = 1500, 200, 200
 _WIDTHS = (2, 8, 40)  # The values tried for each column, in one round after another (iterative broadening).
 _ROUND = (1.0, 10.0, 100.0, 1000.0, 2.0, 5.0, 0.0, 1e4, 0.5, 0.1, -1.0, -10.0, -100.0, 1e6, 0.01, 3.0, -0.5, -1e4)
 _KINDS_OF_NUMBER = (
@@ -27,7 +27,7 @@ class Solver:
 
     def __init__(self, bounds: Bounds, features: Mapping[str, Feature], near: Row | None = None) -> None:
         self.bounds, self.features, self.near = bounds, features, near or {}
-        self.left = 0
+        self.left = self.spent = 0
 
     def solve(self, columns: Extents) -> Row | None:
         """None proves that there are no such values. It can raise Unconfirmed."""
@@ -42,7 +42,7 @@ class Solver:
         raise Unconfirmed
 
     def _allows(self, columns: Extents) -> bool:
-        self.left -= 1
+        self.left, self.spent = self.left - 1, self.spent + 1
         return self.bounds.of(columns) is not None
 
     def _is_refuted(self, columns: Extents) -> bool:

@@ -20,7 +20,8 @@ _STEPS_PER_BOX = 2  # The budget is given in boxes of the region search.
 _BASE = 1 << 48  # Several sums travel as the digits of one integer. No total comes near half of this.
 
 _MOST_JOINT_CELLS = 1500  # Inputs that depend on each other count as free if they have more.
-_UNCONFIRMED = 1e6  # Dearer than any row.
+_MOST_SOLVING = 15_000  # After so much work on derived inputs, boxes are left untried.
+_UNTRIED, _UNCONFIRMED = 1e4, 1e8  # Dearer than any row.
 
 Price = Callable[[Box], float | None]  # Of lying in a box that bounds one group of inputs. None rules it out.
 _Cheapest = dict[int, tuple[float, Box]]  # By the sums so far.
@@ -78,12 +79,15 @@ def reach(
 
 
 def _strangeness(space: Space, usual: Box, real: RealRows | None, box: Box) -> float | None:
+    unusual = len(space.axes) - len(space.names_in(box & usual))
+    if not (real and real.derived):
+        return unusual
+    if real.spent > _MOST_SOLVING:
+        return _UNTRIED + unusual
     try:
-        if real and real.derived and real.example(box) is None:
-            return None
+        return None if real.example(box) is None else unusual
     except Unconfirmed:
         return _UNCONFIRMED
-    return len(space.axes) - len(space.names_in(box & usual & space.everything))
 
 
 def _digits(sums: int) -> Iterator[int]:

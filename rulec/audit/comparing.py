@@ -22,6 +22,7 @@ from rulec.data.table import table_of
 from rulec.evaluate.scoring import answers_of
 
 _EXCEPTIONS_SHOWN = 6
+_BOXES_TRIED = 10
 Pair = tuple[int, int]  # Positions among the old deciders and the new.
 
 
@@ -148,7 +149,7 @@ class PointsComparison(Comparison):
         return iter(sorted(self.standings))
 
     def _example(self, pair: Pair) -> Row:
-        for each in self.standings[pair]:
+        for each in self.standings[pair][:_BOXES_TRIED]:
             with suppress(Unconfirmed):
                 if (row := self.real.example(self.boxes[each])) is not None:
                     return row

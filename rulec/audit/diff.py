@@ -91,7 +91,7 @@ class Difference:
         if self.same:
             return "The same: the two agree on every possible row."
         if self.same is None:
-            return "Unknown: the search found no difference, but ran out of budget before it could rule one out."
+            return "Unknown: the search found no difference, but could not rule one out within its budget."
         sentences = []
         if not self.reads_alike:
             sentences.append("The two read a column in different ways, so the same text may get different answers.")

@@ -99,7 +99,9 @@ class Explanation:
             lines += ["", f"The smallest change gives {gives}, by rule {spell_name(change.rule)}:"]
             return "\n".join([*lines, *(f"  {step}" for step in change.steps)])
         if self.search == "unknown":
-            return "\n".join([*lines, "", "The smallest change is unknown: the search ran out of budget."])
+            return "\n".join(
+                [*lines, "", "The smallest change is unknown: the search could neither find one nor rule it out."]
+            )
         return "\n".join([*lines, "", "No change to the columns that are free gives the other outcome sought."])
 
 

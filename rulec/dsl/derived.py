@@ -24,16 +24,13 @@ def lower_let(node: SyntaxNode, earlier: Mapping[str, Feature]) -> Feature:
     name, *written = tokens(node)
     if text_of(name) in earlier:
         raise Mistake(name, f"{shown(text_of(name))} is an input already", "Give the derived input a name of its own.")
-    if len(written) > 5 * limits.EXPRESSION.most or len(operand_names(node)) > limits.EXPRESSION.most:
-        raise Mistake(
-            name, f"this has over {limits.EXPRESSION.most} {limits.EXPRESSION.unit}", limits.EXPRESSION.advice
-        )
     steps: list[Name | Constant | Sign] = []
     kinds: list[Kind] = []
     for token, is_negation in _postfix(written):
         if token.type not in ("SIGN", "MINUS"):
             step, kind = _operand(token, earlier)
-            steps, kinds = [*steps, step], [*kinds, kind]
+            steps.append(step)
+            kinds.append(kind)
             continue
         if is_negation and isinstance(last := steps[-1], Constant) and not last.is_date:
             steps[-1] = Constant(-last.value + 0.0)
@@ -43,6 +40,10 @@ def lower_let(node: SyntaxNode, earlier: Mapping[str, Feature]) -> Feature:
         if Kind.DATE in operands and (token != "-" or Kind.NUMBER in operands):
             raise Mistake(token, "a date can only be subtracted from a date", "Declare both as in INPUT opened DATE.")
         kinds.append(Kind.NUMBER)
+    # Steps are counted, and not words, so that what is written back is within the limit too.
+    if len(steps) >= 2 * limits.EXPRESSION.most:
+        limit = limits.EXPRESSION
+        raise Mistake(name, f"this has over {limit.most} {limit.unit}", limit.advice)
     expression = Expression(tuple(steps))
     if kinds == [Kind.DATE] or not expression.names:
         advice = "Work a number out from inputs, as in LET burden = amount / duration, or LET days = closed - opened."
