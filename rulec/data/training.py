@@ -58,7 +58,6 @@ def read_training(data: Any, target: Any, settings: Settings) -> tuple[Dataset, 
         if not is_chosen and _leave_out(name, kind, column, name == source.columns[0] and len(names) > 1):
             continue
         feature = Feature(name, kind, _categories(kind, column) if kind is Kind.TEXT or name in categorical else ())
-        feature = replace(feature, cleaning=reader.cleaning_of(name))
         if name in orders:
             feature = with_declared_order(feature, orders[name])
         features.append(feature if is_chosen else with_own_order(feature, batch.columns[name]))
@@ -70,11 +69,17 @@ def read_training(data: Any, target: Any, settings: Settings) -> tuple[Dataset, 
             screening.warn_of_numbers_as_text(name, features[-1].categories)
 
     reader.report(columns)
-    note_cleaning({feature.name: feature.cleaning for feature in features})
-    schema = Schema(roles.target_name, labelled.classes, tuple(features))
+    schema = with_records(Schema(roles.target_name, labelled.classes, tuple(features)), reader)
     dataset = Dataset(schema, Table(columns, len(labelled.labels)), labelled.labels, labelled.weights)
     screening.warn_of_giveaways(dataset)
     return dataset, labelled.kept
+
+
+def with_records(schema: Schema, reader: ColumnReader) -> Schema:
+    """Each input gets the cleaning that its column took."""
+    cleanings = {each.name: reader.cleaning_of(each.name) for each in schema.features}
+    note_cleaning(cleanings)
+    return replace(schema, features=tuple(replace(each, cleaning=cleanings[each.name]) for each in schema.features))
 
 
 def as_names(given: Collection[str] | None) -> list[str]:

@@ -12,12 +12,13 @@ from rulec.core.extras import extra_module
 from rulec.core.schema import Kind, Schema
 from rulec.core.scorecard import Model
 from rulec.core.settings import Settings
+from rulec.data.cleaning.convert import ColumnReader
 from rulec.data.reader import Inputs, column_reader
 from rulec.data.sources.memory import text_of
 from rulec.data.sources.opening import open_source
 from rulec.data.sources.source import Source
 from rulec.data.table import Dataset, Table
-from rulec.data.training import read_training
+from rulec.data.training import read_training, with_records
 from rulec.evaluate.scoring import answers_of, predicted_classes, predicted_labels
 
 
@@ -68,11 +69,10 @@ def evaluated(model: Model, name: str, source: Source, target: Any, weights: Any
 def called(model: Any, data: Any, target: Any, weights: Any) -> Oracle:
     """The model gets a pandas frame with the data's own types, or an array if the data is one."""
     is_array = isinstance(data, np.ndarray) or hasattr(data, "toarray")
-    frame = (
-        data
-        if is_array or hasattr(data, "iloc")
-        else _as_frame(open_source(data, [target] if isinstance(target, str) else ()))
-    )
+    frame, reader = data, None
+    if not (is_array or hasattr(data, "iloc")):
+        reader = column_reader(open_source(data, [target] if isinstance(target, str) else ()), {})
+        frame = _as_frame(reader)
     frame = frame.toarray() if hasattr(frame, "toarray") else frame
     roles = [each for each in (target, weights) if isinstance(each, str)]
     inputs, ignored = frame, []
@@ -82,6 +82,7 @@ def called(model: Any, data: Any, target: Any, weights: Any) -> Oracle:
         ignored = [str(each) for each in frame if each not in inputs and each not in roles]
     own = _predictions(model, inputs)
     rows, kept = read_training(frame, own if target is None else target, Settings(weights=weights, ignore=ignored))
+    rows = replace(rows, schema=with_records(rows.schema, reader)) if reader else rows
     rows = rows.with_classes(_shared_classes(rows, [*np.unique(own).tolist(), *getattr(model, "classes_", ())]))
     positions = {text_of(label): index for index, label in enumerate(rows.schema.classes)}
     numbers, names = np.arange(len(inputs))[kept], open_source(inputs).columns
@@ -108,8 +109,9 @@ def called(model: Any, data: Any, target: Any, weights: Any) -> Oracle:
     return Oracle(type(model).__name__, rows, target is not None, ask, chances, rows.schema, rows.fingerprint())
 
 
-def _as_frame(source: Source) -> Any:
-    batch, reader, columns = source.read(source.columns), column_reader(source), {}
+def _as_frame(reader: ColumnReader) -> Any:
+    source = reader.source
+    batch, columns = source.read(source.columns), {}
     pandas = extra_module("pandas", "sklearn")
     for name in source.columns:
         kind, column = reader.infer(batch, name) or (None, None)

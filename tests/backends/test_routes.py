@@ -8,35 +8,39 @@ from datetime import date, timedelta
 import pytest
 
 import rulec
-from tests.support.routes import NUMBER_HABITS, answers_by_route
+from tests.support.routes import COMMA_HABITS, POINT_HABITS, answers_by_route
 
 
 def cells_of_a_row(rng):
-    def sometimes(mark, text):
-        return mark if rng.random() < 0.1 else text
+    """In a row of class a, one column has a telling value, so that the rules need every column."""
 
-    balance, rent = (round(rng.gauss(1000, 2000), 2) for _ in range(2))
-    return {
-        "member": rng.choice(["Yes", "No"]),
-        "flag": sometimes("", rng.choice("tf")),
-        "opens": rng.choice(["09:00", "17:30"]),
-        "zip": sometimes("", rng.choice(["01234", "20095"])),
-        "age": sometimes(" ", str(rng.randrange(18, 80))),
-        "plan": sometimes("", rng.choice(["basic", "plus"])),
-        "city": rng.choice([" Oslo", "Oslo ", "Köln", unicodedata.normalize("NFD", "Köln")]),
-        "income": sometimes("?", NUMBER_HABITS["dollars"](rng.randrange(5000))),
-        "balance": sometimes("NA", NUMBER_HABITS["brackets"](balance)),
-        "rent": sometimes("", NUMBER_HABITS["euros"](rent)),
-        "opened": sometimes("", f"{date(2024, 1, 1) + timedelta(rng.randrange(300)):%d/%m/%Y}"),
-        "y": rng.choice("ab"),
+    def amounts(habit, mark):
+        low, high = (round(rng.uniform(*ends), 2) for ends in ((-2000, 3000), (4000, 9000)))
+        return [habit(each) for each in (high, low, low, low)] + [mark]
+
+    late, early = (f"{date(2024, month, 1) + timedelta(rng.randrange(90)):%d/%m/%Y}" for month in (7, 1))
+    telling_and_usual = {
+        "member": ["Yes", "No"],
+        "flag": ["t", "f", ""],
+        "opens": ["09:00", "17:30"],
+        "zip": ["01234", "20095", ""],
+        "age": [" ", "18", "44"],
+        "plan": ["", "basic", "plus"],
+        "city": [rng.choice(["Köln ", unicodedata.normalize("NFD", "Köln")]), " Oslo", "Oslo"],
+        "income": amounts(POINT_HABITS["dollars"], "?"),
+        "balance": amounts(POINT_HABITS["brackets"], "NA"),
+        "rent": amounts(COMMA_HABITS["euros"], ""),
+        "opened": [late, early, early, ""],
     }
+    told = rng.choice([None, rng.choice(list(telling_and_usual))])
+    cells = {name: first if name == told else rng.choice(rest) for name, (first, *rest) in telling_and_usual.items()}
+    return cells | {"y": "a" if told else "b"}
 
 
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory):
-    """The labels are noise and nothing is pruned, so that the rules test every column."""
     rng, path = random.Random(0), tmp_path_factory.mktemp("routes") / "t.csv"
-    rows = [cells_of_a_row(rng) for _ in range(200)]
+    rows = [cells_of_a_row(rng) for _ in range(300)]
     with path.open("w", newline="", encoding="utf-8") as stream:
         csv.writer(stream).writerows([rows[0], *(row.values() for row in rows)])
     rules = rulec.parse(rulec.learn(path, "y", prune=False).to_dsl())

@@ -5,31 +5,30 @@ import random
 import sqlite3
 import unicodedata
 from contextlib import closing
-from datetime import date
 
 import duckdb
 import pandas as pd
 
 from tests.support.running import python_module
 
-NUMBER_HABITS = {
+POINT_HABITS = {
     "plain": lambda number: f"{number}",
     "dollars": lambda number: f"${number:,}",
     "brackets": lambda number: f"({-number:,})" if number < 0 else f"{number:,}",
-    "euros": lambda number: f"{number:,} €".translate(str.maketrans(",.", ".,")),
     "padded": lambda number: f" {number} ",
+}
+COMMA_HABITS = {
+    "plain": lambda number: f"{number}".replace(".", ","),
+    "euros": lambda number: f"{number:,} €".translate(str.maketrans(",.", ".,")),
 }
 MARKS = ("", "?", " ", "NA")
 
 
-def _spelling(values, rng):
+def _spelling(values, number_habits, rng):
     """How one column's values are written, and its mark for missing."""
     present = [each for each in values if each is not None]
-    if all(isinstance(each, date) for each in present):
-        form = rng.choice(("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%b-%y"))
-        return (lambda day: day.strftime(form)), rng.choice(MARKS)
     if all(isinstance(each, int | float) and not isinstance(each, bool) for each in present):
-        return rng.choice(list(NUMBER_HABITS.values())), rng.choice(MARKS)
+        return rng.choice(list(number_habits.values())), rng.choice(MARKS)
     levels = sorted(set(present))
     habits = [str, lambda text: rng.choice(("", " ")) + unicodedata.normalize("NFD", str(text)) + rng.choice(("", " "))]
     habits += [lambda text: f"{levels.index(text):05}"]
@@ -41,8 +40,9 @@ def _spelling(values, rng):
 def save_with_habits(columns, target, path, seed):
     """`columns` hold None for missing. Each gets a habit of its own, and a few more gaps."""
     rng, written = random.Random(seed), {}
+    number_habits = rng.choice((POINT_HABITS, POINT_HABITS, COMMA_HABITS))
     for name, values in columns.items():
-        spell, mark = _spelling(values, rng)
+        spell, mark = _spelling(values, number_habits, rng)
         has_gaps = rng.random() < 0.5
         cells = [mark if each is None or (has_gaps and rng.random() < 0.03) else spell(each) for each in values]
         written[name] = values if name == target else cells

@@ -99,8 +99,8 @@ def spell_out(
         readings[1, cells.matching(r"\.")] = np.nan
         grouped = cells.matching(_LIKE_THOUSANDS)
         readings[1, grouped] = np.round(readings[0, grouped] * 1000)
-    read = {Kind.NUMBER: read_number, Kind.DATE: read_date, Kind.BOOLEAN: _read_boolean}[kind]
-    read = _guided(read, kind, cleaning) if cleaning else read
+    lenient = {Kind.NUMBER: read_number, Kind.DATE: read_date, Kind.BOOLEAN: _read_boolean}[kind]
+    read = _guided(lenient, kind, cleaning) if cleaning else lenient
     words = word_rows = 0
     for code, text in zip(np.flatnonzero(strays).tolist(), (cell.as_py() for cell in others), strict=True):
         if text.strip() in missing or text.strip(" ") in cleaning.missing:
