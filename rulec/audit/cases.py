@@ -143,5 +143,5 @@ class Cases:
             if not (engine and self.as_text):
                 raise
             # The same query ran on typed values, so the engine could not read a text. It then answers no row.
-            failure = Mismatch("every row", ("an answer",), (f"an error: {error}",))
+            failure = Mismatch(f"the whole query. {error}", ("an answer",), ("an error",))
             return [Run(engine.dialect.name, self.name, len(self.rows), len(self.rows), (failure,))]

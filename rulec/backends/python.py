@@ -3,7 +3,7 @@
 import keyword
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -56,19 +56,18 @@ def to_python(rules: Model, *, nested: bool = False) -> str:
         (variables[each.name], arithmetic(each, operand, "_finite", "({} or nan)")) for each in rules.derived_features
     ]
     from_math = ["isfinite"] * bool(derived) + ["isnan", "nan"] * bool("number" in context["kinds"] or derived)
-    fill = partial(
-        render,
+    context.update(
         target=literal(rules.schema.target),
         label_type=type(classes[0]).__name__,
         classes=_tuple([literal(label) for label in classes]),
         ranked=None if rules.ranked is None else literal(rules.ranked),
-        **context,
         literal=literal,
         derived=derived,
         from_math=from_math,
         inputs=[(variables[each.name], _read(each, _cell(each))) for each in features],
         test=partial(_test, rules.schema, variables),
     )
+    fill: Callable[..., str] = partial(render, **context)
     if isinstance(rules, Scorecard) and rules.decisions:
         tests_missing = any(
             "isnan" in _test(rules.decisions.schema, {rules.total: "total"}, band.conditions, "")

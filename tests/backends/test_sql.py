@@ -48,7 +48,7 @@ def test_a_guard_goes_only_where_the_type_makes_it_needless():
     rules = rulec.parse(POLICY)
     declared = rules.to_sql("postgres", alias="c", column_types={"size": "INTEGER", "colour": "varchar(9)"})
     assert """WHEN "c"."size" <= 2.5 AND "c"."colour" = 'red'""" in declared
-    assert rules.to_sql("postgres", column_types={"size": "real", "colour": "citext"}) == rules.to_sql("postgres")
+    assert rules.to_sql("postgres", column_types={"size": "odd", "colour": "citext"}) == rules.to_sql("postgres")
     assert rules.to_sql("postgres", form="select", table="t").count("NULLIF") == 1
 
 
@@ -76,7 +76,7 @@ def test_refusals(text, dialect, options, message):
 
 def test_verify_passes_on_learned_rules_and_their_data(cli):
     cli("learn", PENGUINS, "--target", "species", "--no-prune", "-o", "p.rules")
-    assert cli("verify", "p.rules", "--data", PENGUINS).stdout.count(" 344 ") == 8 + bool(shutil.which("node"))
+    assert cli("verify", "p.rules", "--data", PENGUINS).stdout.count(" 344 ") == 16 + 2 * bool(shutil.which("node"))
 
 
 @pytest.mark.parametrize(
