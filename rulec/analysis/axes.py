@@ -21,6 +21,11 @@ def set_bits(mask: int) -> Iterator[int]:
         mask ^= lowest
 
 
+def _past(interval: Interval) -> float:
+    """A step from an open end into the interval."""
+    return min(1.0, (interval.high - interval.low) / 3)
+
+
 class OrderedAxis:
     """Each cell runs from its start to just below the next. Dates start on whole days, so no cell is empty."""
 
@@ -79,9 +84,25 @@ class OrderedAxis:
         for start, stop in self._runs(mask):
             yield self._starts[start], self.step(self._starts[stop], -1) if stop < len(self._starts) else self._most
 
+    def present(self, mask: int) -> NumberSet:
+        """The mask's values, but for those that would be read as missing."""
+        values = NumberSet(tuple(Interval(*each) for each in self.ranges(mask)))
+        marks = () if self._is_date else self.feature.cleaning.missing_numbers
+        return values & ~NumberSet.points(marks) if marks else values
+
+    def _readable_ranges(self, mask: int) -> Iterable[tuple[float, float]]:
+        """Those nearest to 0 first, where marks for missing cut them up. A mark comes only if nothing else can."""
+        if not (self.feature.cleaning.missing and (intervals := self.present(mask).intervals)):
+            return self.ranges(mask)
+        ranges = (
+            (each.low + (not each.low_closed) * _past(each), each.high - (not each.high_closed) * _past(each))
+            for each in intervals
+        )
+        return sorted(ranges, key=lambda each: max(each[0], -each[1]))
+
     def example(self, mask: int) -> Value | None:
         """A value that reads well; missing only if nothing else will do."""
-        for first, last in self.ranges(mask):
+        for first, last in self._readable_ranges(mask):
             if self._is_date:
                 return min(max(_USUAL_DAY, first), last)
             if first == last:
@@ -98,7 +119,7 @@ class OrderedAxis:
         if value is None or mask == 1 or codes:
             return 1.0, codes[0] if codes else self.example(mask)
         start = min(max(float(value), -sys.float_info.max), sys.float_info.max)
-        ends = ((first, last) if first > start else (last, first) for first, last in self.ranges(mask))
+        ends = ((first, last) if first > start else (last, first) for first, last in self._readable_ranges(mask))
         near, far = min(ends, key=lambda pair: abs(pair[0] - start))
         gap, spread = abs(near - start), self._starts[-1] - self._starts[min(1, len(self._starts) - 1)]
         if not self._is_date and len(format_number(near)) > 12:

@@ -10,7 +10,7 @@ from rulec.analysis.real import Group, RealRows
 from rulec.analysis.search import OutOfBudget, Unconfirmed
 from rulec.analysis.solving import Solver
 from rulec.analysis.space import Box
-from rulec.core.schema import Row, Value
+from rulec.core.schema import Kind, Row, Value
 
 _MOST_SOLVING = 100_000  # The times that bounds may be worked out for one row.
 _MOST_CHOICES = 40  # Of the columns to change, among those behind one group of derived inputs.
@@ -68,19 +68,21 @@ class Mover:
                 found, self.has_doubts = None, self.has_doubts or size == len(free)
             if found:
                 values = {name: value for name, value in found.items() if value != self.row[name]}
-                moves.append(Move(values, sum(_distance(self.row[name], value) for name, value in values.items())))
+                moves.append(Move(values, sum(self._distance(name, value) for name, value in values.items())))
         self._spent += solver.spent
         return min(moves, key=lambda each: (len(each.values), each.distance), default=None)
+
+    def _distance(self, name: str, after: Value | None) -> float:
+        """By ratio, and for a date against a year, since such a column need have no thresholds to measure against."""
+        before = self.row[name]
+        if not (isinstance(before, float) and isinstance(after, float)):
+            return 1.0
+        if self.real.schema.by_name[name].kind is Kind.DATE:
+            return 1 - 1 / (1 + abs(after - before) / 365)
+        return 1 - min(before / after, after / before) if 0 < before * after <= MOST else 1.0
 
 
 def _choices(names: list[str]) -> Iterator[tuple[str, ...]]:
     """The fewest first, and at last all."""
     some = chain.from_iterable(combinations(names, size) for size in range(len(names)))
     return chain(islice(some, _MOST_CHOICES), [tuple(names)])
-
-
-def _distance(before: Value | None, after: Value | None) -> float:
-    """By the ratio of the two, since a column behind a derived input need have no thresholds to measure against."""
-    if not (isinstance(before, float) and isinstance(after, float) and 0 < before * after <= MOST):
-        return 1.0
-    return 1 - min(before / after, after / before)

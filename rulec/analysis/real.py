@@ -9,7 +9,7 @@ from rulec.analysis.search import BUDGET, Unconfirmed, free_boxes
 from rulec.analysis.solving import Solver
 from rulec.analysis.space import Box, Space
 from rulec.core.schema import Kind, Row, Schema
-from rulec.core.values import Interval, NumberSet
+from rulec.core.values import NumberSet
 from rulec.data.deriving import with_derived
 from rulec.data.table import table_of
 
@@ -121,7 +121,7 @@ class RealRows:
         axis = self.space.axes[name] if is_tested else OrderedAxis(self.schema.by_name[name], ())
         assert isinstance(axis, OrderedAxis)
         mask = self.space.mask(box, name) if is_tested else (1 << axis.width) - 1
-        return NumberSet(tuple(Interval(*each) for each in axis.ranges(mask)), bool(mask & 1))
+        return axis.present(mask).with_missing(bool(mask & 1))
 
     def _columns_behind(self, group: Group) -> list[str]:
         return [each.name for each in self.schema.behind(group) if not each.derivation]

@@ -17,6 +17,7 @@ from rulec.core.values import NumberSet
 _TO_SOLVE, _TO_REFUTE, _PER_EDGE = 1500, 200, 200
 _WIDTHS = (2, 8, 40)  # The values tried for each column, in one round after another (iterative broadening).
 _ROUND = (1.0, 10.0, 100.0, 1000.0, 2.0, 5.0, 0.0, 1e4, 0.5, 0.1, -1.0, -10.0, -100.0, 1e6, 0.01, 3.0, -0.5, -1e4)
+_DAYS = (1, -1, 31, -31, 366, -366, 731, -731, 3653, -3653)
 _KINDS_OF_NUMBER = (
     *map(only, (None, math.inf, -math.inf, 0.0)), between(LEAST, MOST), between(-MOST, -LEAST),
 )  # fmt: skip
@@ -92,7 +93,7 @@ class Solver:
         usual = axis.example(axis.mask(values))
         plain: list[Value | None] = [*feature.categories, *[usual] * bool(usual), *_ROUND, usual]
         if feature.kind is Kind.DATE:
-            plain = [usual, *(usual + each for each in _ROUND if isinstance(usual, float) and each.is_integer())]
+            plain = [usual, *(usual + each for each in _DAYS if isinstance(usual, float))]
         nearest = self._nearest(columns, name, start) if isinstance(start, float) and math.isfinite(start) else []
         seen = set()
         for value in chain(nearest, plain, self._at_edges(columns, name), (None, math.inf, -math.inf)):

@@ -117,6 +117,14 @@ def test_a_changed_reading_is_a_difference():
     assert old.diff(reordered).same
 
 
+@pytest.mark.parametrize("tested", ["age", "twice"])
+def test_a_mark_for_missing_is_no_example(tested):
+    text = 'INPUT age NUMBER READ MISSING ("0", "9")\nLET twice = age * 2\nIF {} <= {} THEN y = no\nOTHERWISE y = yes'
+    old, new = (rulec.parse("FORMAT 2\n" + text.format(tested, bound)) for bound in (-1, 9 if tested == "age" else 18))
+    (region,) = old.diff(new).regions
+    assert list(new.predict([region.example, new.explain({"age": 30}).change.values])) == ["no", "no"]
+
+
 def test_explain_changes_real_columns_only():
     rules = rulec.parse(LOANS)
     found = rules.explain(CASE | {"burden": 1}, fixed=["duration", "savings"])
