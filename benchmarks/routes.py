@@ -19,15 +19,18 @@ MOST_ROWS = 2000
 def differences(table, path, seed, postgres):
     """Prints a line, and returns how many answers differ from those of `predict` on the file."""
     table = table.drop(columns="fold").sample(min(len(table), MOST_ROWS), random_state=0)
-    save_with_habits(table.astype(object).where(table.notna(), None).to_dict("list"), "class", path, seed)
+    decimal = save_with_habits(table.astype(object).where(table.notna(), None).to_dict("list"), "class", path, seed)
     with warnings.catch_warnings(action="ignore"):
-        rules = rulec.learn(path, "class", effort="fast")
+        try:
+            rules, option = rulec.learn(path, "class", effort="fast"), ""
+        except rulec.RulecError:  # As for 1,234 in a file that shows no decimal mark. Only learning gets the option.
+            rules, option = rulec.learn(rulec.DataFile(path, decimal=decimal), "class", effort="fast"), " (--decimal)"
         expected = rules.predict_rule(path).tolist()
     with warnings.catch_warnings(record=True, action="always") as warned:
         routes = answers_by_route(rules, path, postgres)
     wrong = {route: sum(a != b for a, b in zip(found, expected, strict=True)) for route, found in routes.items()}
     records = rules.to_dsl().count("\n  READ ")
-    counts = "  ".join(f"{route} {count}" for route, count in wrong.items())
+    counts = "  ".join(f"{route} {count}" for route, count in wrong.items()) + option
     print(f"{path.stem:<14}{len(table):>6} rows {len(rules.rules):>3} rules {records:>3} READ lines; differ: {counts}")
     print("".join(f"  {each.message}\n" for each in warned), end="", flush=True)
     return sum(wrong.values())

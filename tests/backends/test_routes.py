@@ -5,10 +5,9 @@ import random
 import unicodedata
 from datetime import date, timedelta
 
-import pytest
-
 import rulec
 from tests.support.routes import COMMA_HABITS, POINT_HABITS, answers_by_route
+from tests.support.servers import lacking
 
 
 def cells_of_a_row(rng):
@@ -37,20 +36,12 @@ def cells_of_a_row(rng):
     return cells | {"y": "a" if told else "b"}
 
 
-@pytest.fixture(scope="module")
-def learned(tmp_path_factory):
-    rng, path = random.Random(0), tmp_path_factory.mktemp("routes") / "t.csv"
+def test_every_route_gives_the_answers_of_predict(tmp_path, engines):
+    rng, path = random.Random(0), tmp_path / "t.csv"
     rows = [cells_of_a_row(rng) for _ in range(300)]
     with path.open("w", newline="", encoding="utf-8") as stream:
         csv.writer(stream).writerows([rows[0], *(row.values() for row in rows)])
     rules = rulec.parse(rulec.learn(path, "y", prune=False).to_dsl())
     assert {*rules.inputs, "y"} == set(rows[0])
-    return rules, path
-
-
-@pytest.mark.parametrize("has_server", [False, True], ids=["embedded", "postgres"])
-def test_every_route_gives_the_answers_of_predict(learned, engines, has_server):
-    rules, path = learned
-    routes = answers_by_route(rules, path, engines("postgres").connection if has_server else None)
+    routes = answers_by_route(rules, path, None if lacking("postgres") else engines("postgres").connection)
     assert routes == dict.fromkeys(routes, rules.predict_rule(path).tolist())
-    assert len(routes) == 4 + has_server

@@ -38,7 +38,7 @@ def _spelling(values, number_habits, rng):
 
 
 def save_with_habits(columns, target, path, seed):
-    """`columns` hold None for missing. Each gets a habit of its own, and a few more gaps."""
+    """`columns` hold None for missing. Each gets a habit of its own, and a few more gaps. Returns the decimal mark."""
     rng, written = random.Random(seed), {}
     number_habits = rng.choice((POINT_HABITS, POINT_HABITS, COMMA_HABITS))
     for name, values in columns.items():
@@ -48,7 +48,7 @@ def save_with_habits(columns, target, path, seed):
         written[name] = values if name == target else cells
     with path.open("w", newline="", encoding="utf-8") as stream:
         csv.writer(stream).writerows([written, *zip(*written.values(), strict=True)])
-    return path
+    return "," if number_habits is COMMA_HABITS else "."
 
 
 def answers_by_route(rules, path, postgres=None):
