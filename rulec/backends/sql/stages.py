@@ -11,6 +11,7 @@ from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.points import PointsWriter
 from rulec.backends.sql.scores import ScoreWriter
 from rulec.backends.trial import compared_answers
+from rulec.core.layout import LINE_WIDTH
 from rulec.core.rules import RuleList
 from rulec.core.scorecard import NAMED_INPUTS, Model
 
@@ -28,6 +29,24 @@ Claim = Callable[[str], str]  # Gives a column a quoted name that no other has.
 
 _MOST_NUMBERED = 800  # Engines cap the columns of a query at 1,024 or more.
 _MOST_INLINED = 2
+_INDENTS = {"WHEN": 6, "THEN": 8, "ELSE": 6, "END": 4}
+
+
+def named_column(sql: str, name: str, dialect: Dialect) -> str:
+    """A long CASE gets a line for each branch. With a backslash, quotes alone do not tell where a text ends."""
+    if len(f"    {sql} AS {name}") <= LINE_WIDTH or "\\" in sql:
+        return f"{sql} AS {name}"
+    opening, closing = map(re.escape, dialect.quote_name(""))
+    quoted = rf"'[^']*'|{opening}(?:[^{closing}]|{closing}{closing})*{closing}"
+    depth = 0
+
+    def laid_out(token: re.Match[str]) -> str:
+        nonlocal depth
+        word, is_outermost = token["word"], depth == 1
+        depth += (token[0] == "CASE") - (word == "END")
+        return f"\n{' ' * _INDENTS[word]}{word}" if word and is_outermost else token[0]
+
+    return re.sub(rf"{quoted}|\bCASE\b| (?P<word>WHEN|THEN|ELSE|END)\b", laid_out, sql) + f" AS {name}"
 
 
 def deriving_stages(rules: Model, writer: CaseWriter, doubles: Collection[str]) -> list[Stage]:
@@ -39,7 +58,7 @@ def deriving_stages(rules: Model, writer: CaseWriter, doubles: Collection[str]) 
         assert feature.derivation is not None
         depths[feature.name] = 1 + max((depths.get(each, 0) for each in feature.derivation.names), default=0)
         sql = derived_sql(dialect, feature, rules.schema, names, doubles, "Part its LET into several.")
-        columns.setdefault(depths[feature.name], ["*"]).append(f"{sql} AS {names[feature.name]}")
+        columns.setdefault(depths[feature.name], ["*"]).append(named_column(sql, names[feature.name], dialect))
     # A planner that copied a long chain into its uses would double it at each link.
     fence = dialect.scores.fence * (len(columns) > _MOST_INLINED)
     return [Stage(f"derived_{depth}" if depth > 1 else "derived", each, fence) for depth, each in columns.items()]

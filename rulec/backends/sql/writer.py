@@ -15,7 +15,14 @@ from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.limits import planned_expressions
 from rulec.backends.sql.points import PointsWriter
 from rulec.backends.sql.scores import ScoreWriter
-from rulec.backends.sql.stages import Stage, deciding_stages, deriving_stages, points_stages, scoring_stages
+from rulec.backends.sql.stages import (
+    Stage,
+    deciding_stages,
+    deriving_stages,
+    named_column,
+    points_stages,
+    scoring_stages,
+)
 from rulec.backends.trial import compared_answers
 from rulec.core.errors import RulecError, require_choice, shown, suggest
 from rulec.core.naming import free_name
@@ -191,7 +198,7 @@ class SqlWriter:
         inputs = []
         for name, sql in self._guarded(alias).items():
             is_text = rules.schema.by_name[name].kind is Kind.TEXT
-            inputs.append(f"{dialect.text_input.format(sql) if is_text else sql} AS {names[name]}")
+            inputs.append(named_column(dialect.text_input.format(sql) if is_text else sql, names[name], dialect))
         answers = compared_answers(rules)
         if isinstance(rules, RuleList) and any(rule.reason is not None for rule in rules.deciders):
             answers += ("reason",)
