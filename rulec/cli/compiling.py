@@ -14,8 +14,9 @@ from rulec.backends.sql.writer import ANSWERS, FORMS, SqlOptions
 from rulec.cli import options as shared
 from rulec.cli.console import write_report, write_result
 from rulec.cli.guard import database_files, guard_outputs
-from rulec.core.errors import RulecError, note, require_choice
+from rulec.core.errors import RulecError, note, require_choice, warn
 from rulec.core.scorecard import Model
+from rulec.engines.table_checks import misfits
 from rulec.engines.table_types import fitted_options
 
 DialectName = Annotated[str | None, Option("--dialect", metavar="NAME", help=f"One of {', '.join(DIALECTS)}.")]
@@ -76,7 +77,10 @@ def _sql_options(rules: Model, given: SqlChoices, nested: bool) -> dict[str, Any
     )
     if given.db:
         with verifying.engine_in(given.db, given.dialect) as engine:
-            return {"dialect": engine.dialect, "options": fitted_options(rules, engine, options)}
+            options = fitted_options(rules, engine, options)
+            for misfit in misfits(rules, engine, options):
+                warn(misfit.message)
+            return {"dialect": engine.dialect, "options": options}
     if given.dialect is None:
         raise RulecError(f"Exact SQL differs by engine. Give --dialect, one of {', '.join(DIALECTS)}.")
     if options.is_query and not options.keep:

@@ -1,22 +1,23 @@
 """Labelled rows from any data: in memory if they fit, and else as counts from their engine."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from rulec.core.errors import RulecError, note, shown
 from rulec.core.progress import Progress, no_progress
-from rulec.core.schema import Kind
+from rulec.core.schema import Feature, Kind, Schema, Value
 from rulec.core.scorecard import Model
 from rulec.core.settings import Settings
+from rulec.data.cleaning.recording import note_cleaning
 from rulec.data.ordering import declared_orders
 from rulec.data.reader import Inputs
 from rulec.data.sources.source import Source
 from rulec.data.table import Dataset
 from rulec.data.training import as_names, read_training
 from rulec.engines.locating import stored_table
-from rulec.engines.stored import StoredTable
+from rulec.engines.stored import StoredTable, once_cleaned
 from rulec.engines.tally import EngineTally, sample_size
 from rulec.evaluate.tally import MemoryTally, Tally
 
@@ -53,14 +54,31 @@ def training_rows(
     kinds |= {name: table.kind_of(name) for name in roles if name}
     fits = table.fits(len(kinds))
     source = table.fetch(kinds, None if fits else _screened(table, len(kinds)))
-    data = with_derived(read_training(source, roles[0], replace(settings, weights=roles[1], ignore=()))[0])
+    data, _ = read_training(source, roles[0], replace(settings, weights=roles[1], ignore=()))
+    data = with_derived(replace(data, schema=_recorded(data.schema, table)))
     if fits:
         return data
-    return EngineTally(table, data.schema, {name: name for name in data.schema.by_name}, data.schema.target, roles[1])
+    columns = {each.name: each.name for each in data.schema.columns}
+    return EngineTally(table, data.schema, columns, data.schema.target, roles[1])
+
+
+def _recorded(schema: Schema, table: StoredTable) -> Schema:
+    """With the cleaning that a text file took on its way in."""
+    recorders = table.recorders or {}
+    features = [
+        replace(each, cleaning=recorders[each.name].cleaning(each.name)) if each.name in recorders else each
+        for each in schema.features
+    ]
+    note_cleaning({each.name: each.cleaning for each in features})
+    return replace(schema, features=tuple(features))
 
 
 def _screened(table: StoredTable, columns: int) -> int:
     return sample_size(table, columns, _ROWS_TO_SCREEN // 2)
+
+
+def _knowing(feature: Feature, mentioned: Iterable[Value]) -> Feature:
+    return replace(feature, categories=tuple({*feature.categories, *mentioned}))
 
 
 @contextmanager
@@ -82,21 +100,30 @@ def tally_of(
         return usual_weights if weights is None and usual_weights and source.named(usual_weights) else weights
 
     target = rules.schema.target if target is None else target
-    kinds = dict.fromkeys(by, Kind.TEXT) | {each.name: each.kind for each in rules.schema.features}
-    with stored_table(data, kinds, target, progress) as table:
+    read_as = {
+        each.name: _knowing(each, rules.mentioned_categories.get(each.name, ())) for each in rules.schema.columns
+    }
+    with stored_table(data, dict.fromkeys(by, Kind.TEXT) | read_as, target, progress) as table:
         if table is None:
             inputs = Inputs.of(rules, data, target)
             yield MemoryTally(*inputs.grouped(target, weights_in(inputs.source), by)), inputs.source
             return
         header, schema = table.header, rules.schema
         # Inputs that no rule tests only help to recognise the training data.
-        columns = {each.name: each.name for each in schema.features if table.kinds.get(each.name) is each.kind}
+        columns = {each.name: each.name for each in schema.columns if table.kinds.get(each.name) is each.kind}
         columns |= Inputs.of(rules, header).columns
         roles = [header.require(target, "the target"), _role(table, weights_in(header), "the weights")]
         by = [header.require(name, "to group by") for name in by]
-        fetched = {name: table.kind_of(name) for name in (*roles, *by) if name}
-        fetched |= {column: schema.by_name[name].kind for name, column in columns.items()}
+        fetched: dict[str, Feature | Kind] = {name: table.kind_of(name) for name in (*roles, *by) if name}
+        fetched |= {column: read_as[name] for name, column in columns.items()}
         if table.fits(len(fetched)):
-            yield MemoryTally(*Inputs.of(rules, table.fetch(fetched), target).grouped(roles[0], roles[1], by)), header
+            cleaned = once_cleaned(schema)
+            needed = [cleaned.by_name[each.name] for each in rules.used_features]
+            inputs = Inputs(table.fetch(fetched), cleaned, needed, rules.mentioned_categories, target)
+            rows, groups = inputs.grouped(roles[0], roles[1], by)
+            yield MemoryTally(replace(rows, schema=replace(schema, classes=rows.schema.classes)), groups), header
         else:
-            yield EngineTally(table, schema, columns, header.require(target, "the target"), roles[1], by), header
+            yield (
+                EngineTally(table, schema, columns, header.require(target, "the target"), roles[1], by, read_as),
+                header,
+            )

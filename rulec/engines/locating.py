@@ -14,7 +14,7 @@ from typing import Any
 from rulec.backends.sql.writer import table_name
 from rulec.core.errors import RulecError, warn
 from rulec.core.progress import Progress
-from rulec.core.schema import Kind
+from rulec.core.schema import Feature, Kind
 from rulec.data.files import file_errors
 from rulec.data.sources.database import Database, byte_count, is_relation, library_of
 from rulec.data.sources.datafile import DataFile
@@ -44,7 +44,9 @@ def located(data: Any, table: str | None = None, query: str | None = None, memor
 
 
 @contextmanager
-def stored_table(data: Any, kinds: Mapping[str, Kind], target: Any, progress: Progress) -> Iterator[StoredTable | None]:
+def stored_table(
+    data: Any, kinds: Mapping[str, Feature | Kind], target: Any, progress: Progress
+) -> Iterator[StoredTable | None]:
     """None for data that is read into memory. `kinds` are the known types of a text file's columns."""
     data = located(data)
     files = files_for_engine(data) if isinstance(data, DataFile) else []
@@ -63,12 +65,12 @@ def stored_table(data: Any, kinds: Mapping[str, Kind], target: Any, progress: Pr
             yield StoredTable(engine, _source(data, engine, cleanup), name, memory, progress)
             return
         progress("Scan 0: Reading the files", 0, 1)
-        paths = as_parquet(files, kinds, target, Path(scratch))
+        paths, recorders = as_parquet(files, kinds, target, Path(scratch))
         # DuckDB would take a path for a pattern once more.
         listed = ", ".join(engine.dialect.literal(glob.escape(path)) for path in paths)
         # Without union_by_name, every file would be cast to the first one's types, and fractions rounded.
         source = f"read_parquet([{listed}], can_have_nan = true, hive_partitioning = false, union_by_name = true)"
-        yield StoredTable(engine, source, data.name, memory, progress, lambda: list(map(_version, paths)))
+        yield StoredTable(engine, source, data.name, memory, progress, lambda: list(map(_version, paths)), recorders)
 
 
 def _version(path: str) -> tuple[int, int]:

@@ -1,19 +1,31 @@
 """A table in an engine: its columns, and the queries that read them as the evaluator would."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import pyarrow as pa
 
+from rulec.backends.sql.cleaning import read_column
+from rulec.core.cleaning import AS_IT_STANDS
 from rulec.core.errors import RulecError, shown
 from rulec.core.progress import Progress
-from rulec.core.schema import Kind
+from rulec.core.schema import Feature, Kind, Schema
+from rulec.data.cleaning.recording import Recorder
 from rulec.data.sources.database import CELL_BYTES
 from rulec.data.sources.memory import MemorySource, memory_source
 from rulec.engines.base import ScanEngine
 
 
+def once_cleaned(schema: Schema) -> Schema:
+    """For reading values that have been cleaned."""
+    return replace(schema, features=tuple(replace(each, cleaning=AS_IT_STANDS) for each in schema.features))
+
+
 class StoredTable:
-    """`source` is SQL for the table, and `memory` the bytes that rulec may use. `version` changes if the table has."""
+    """`source` is SQL for the table, and `memory` the bytes that rulec may use. `version` changes if the table has.
+
+    `recorders` are given for a text file that was cleaned on its way in, and know what each column needed.
+    """
 
     def __init__(
         self,
@@ -23,9 +35,10 @@ class StoredTable:
         memory: int,
         progress: Progress,
         version: Callable[[], object] = lambda: None,
+        recorders: Mapping[str, Recorder] | None = None,
     ) -> None:
         self.engine, self.source, self.name, self.memory = engine, source, name, memory
-        self.progress = progress
+        self.progress, self.recorders = progress, recorders
         self.scans = self.rows_fetched = 0
         self._version, self._first_version = version, version()
         self.kinds = {
@@ -53,14 +66,17 @@ class StoredTable:
             raise RulecError(f"Rules cannot read the type of the column {shown(column)}. Cast it in a query.")
         return kind
 
-    def value(self, column: str, kind: Kind) -> str:
-        dialect = self.engine.dialect
-        return dialect.guard(f"source.{dialect.identifier(column)}", kind, None)
+    def value(self, column: str, read_as: Feature | Kind) -> str:
+        """Cleaned, so that what is fetched must not be cleaned again."""
+        dialect, feature = self.engine.dialect, Feature(column, read_as) if isinstance(read_as, Kind) else read_as
+        feature = feature if self.recorders is None else replace(feature, cleaning=AS_IT_STANDS)
+        stored, is_text = f"source.{dialect.identifier(column)}", self.kinds[column] is Kind.TEXT
+        return read_column(dialect, stored, feature, feature.categories, is_text=is_text)
 
     def chance(self, seed: int) -> str:
         return self.engine.chance.format(seed=seed)
 
-    def fetch(self, kinds: Mapping[str, Kind], most: int | None = None, seed: int = 0) -> MemorySource:
+    def fetch(self, kinds: Mapping[str, Feature | Kind], most: int | None = None, seed: int = 0) -> MemorySource:
         """These columns of every row, or of a seeded sample of about `most`."""
         values = [f"{self.value(*each)} AS c{at}" for at, each in enumerate(kinds.items())]
         query = f"SELECT {', '.join(values)} FROM {self.source} AS source"

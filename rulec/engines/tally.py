@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from rulec.backends.sql.arithmetic import derived_sql
 from rulec.backends.sql.case import CaseWriter
 from rulec.backends.sql.points import PointsWriter
 from rulec.backends.sql.scores import ScoreWriter
@@ -15,7 +16,7 @@ from rulec.core import limits
 from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, counted, note, shown
 from rulec.core.rules import Condition, RuleList
-from rulec.core.schema import Kind, Label, Schema
+from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.scorecard import Model, Scorecard, with_total
 from rulec.data.cleaning.convert import ColumnReader
 from rulec.data.cleaning.labels import read_labels
@@ -26,7 +27,7 @@ from rulec.data.sources.memory import text_of
 from rulec.data.sources.source import Batch
 from rulec.data.table import UNREAD, Dataset, Table, outline
 from rulec.engines.scores import score_levels
-from rulec.engines.stored import StoredTable
+from rulec.engines.stored import StoredTable, once_cleaned
 from rulec.evaluate.tally import ScoreCounts, require_few_groups
 
 _RULES_PER_SCAN = 500
@@ -44,7 +45,8 @@ def numbers(column: pa.ChunkedArray) -> Floats:
 
 class EngineTally:
     """`columns` has the table's name for each input that it has. `rows_sql` gives the rows that have a class and some
-    weight: the inputs c0, c1, …, the groups g0, g1, …, the class's position y and the weight w.
+    weight: the inputs c0, c1, …, those derived from them d0, d1, …, the groups g0, g1, …, the class's position y
+    and the weight w. `read_as` has the columns' features, where they know more categories than the schema's.
 
     `factors` weigh each class further. They are applied to the counts that come back.
     """
@@ -57,15 +59,16 @@ class EngineTally:
         target: str,
         weights: str | None,
         groups: Sequence[str] = (),
+        read_as: Mapping[str, Feature] | None = None,
     ) -> None:
         self.table, self.groups, self.is_weighted = table, groups, weights is not None
         self.has_row_weights = weights is not None
         self.dialect, self._double = table.engine.dialect, table.engine.dialect.rows.column_type(Kind.NUMBER)
         self.values = {name: f"c{at}" for at, name in enumerate(columns)}
-        self.cases = CaseWriter(self.dialect, schema, self.values)
+        self._real = dict(self.values)
         kind = table.kind_of(target)
         typed = [
-            f"{table.value(column, schema.by_name[name].kind)} AS {self.values[name]}"
+            f"{table.value(column, (read_as or schema.by_name)[name])} AS {self.values[name]}"
             for name, column in columns.items()
         ]
         typed += [f"{table.value(name, table.kind_of(name))} AS g{at}" for at, name in enumerate(groups)]
@@ -79,7 +82,23 @@ class EngineTally:
         self.rows_sql = (
             f"(SELECT typed.*, CASE label {whens} END AS y FROM {source} WHERE label IS NOT NULL AND w > 0) AS r"
         )
+        self._derive(schema)
+        self.cases = CaseWriter(self.dialect, schema, self.values)
         self._matched: dict[tuple[Condition, ...], Floats] = {}
+
+    def _derive(self, schema: Schema) -> None:
+        """Adds each derived input whose operands are there, in as few steps as they allow."""
+        while ready := {
+            f"d{at}": each
+            for at, each in enumerate(schema.derived)
+            if each.name not in self.values and each.derivation and self.values.keys() >= set(each.derivation.names)
+        }:
+            worked_out = [
+                f"{derived_sql(self.dialect, each, schema, self.values, advice='Part it into several.')} AS {name}"
+                for name, each in ready.items()
+            ]
+            self.rows_sql = f"(SELECT r.*, {', '.join(worked_out)} FROM {self.rows_sql}) AS r"
+            self.values |= {each.name: name for name, each in ready.items()}
 
     def total(self, weight: str = "w") -> str:
         return f"CAST(sum({weight}) AS {self._double})"
@@ -127,7 +146,7 @@ class EngineTally:
         return np.asarray(self._weights * self.factors, np.float64)
 
     def fingerprint(self) -> str:
-        return f"{UNREAD}-{outline(self.schema.classes, self.sizes.astype(int).tolist(), self.values)}"
+        return f"{UNREAD}-{outline(self.schema.classes, self.sizes.astype(int).tolist(), self._real)}"
 
     def positions(self, column: pa.ChunkedArray) -> Integers:
         """A null among the classes is a label that was not there at first."""
@@ -152,13 +171,14 @@ class EngineTally:
 
     def fetch(self, source: str, mark: str, factors: Floats, stage: str) -> tuple[Dataset, Integers]:
         """Rows of `source`, which has the columns of `rows_sql`, and a whole number for each."""
-        selected = [*self.values.values(), "y", f"CAST(w AS {self._double}) AS w", f"{mark} AS m"]
+        selected = [*self._real.values(), "y", f"CAST(w AS {self._double}) AS w", f"{mark} AS m"]
         query = f"SELECT {', '.join(selected)} FROM {source}"
         rows = self.table.scan(query, stage)
         self.table.rows_fetched += rows.num_rows
         *inputs, labels, weights, marks = rows.columns
-        features = [self.schema.by_name[name] for name in self.values]
-        columns = Inputs(dict(zip(self.values, inputs, strict=True)), self.schema, features, {}).table().columns
+        schema = once_cleaned(self.schema)
+        features = [schema.by_name[name] for name in self._real]
+        columns = Inputs(dict(zip(self._real, inputs, strict=True)), schema, features, {}).table().columns
         classes = self.positions(labels)
         weighed = numbers(weights) * factors[classes]
         data = Dataset(self.schema, Table(columns, rows.num_rows), classes, None if (weighed == 1).all() else weighed)

@@ -1,5 +1,6 @@
 """Raw columns, read by the emitted SQL and by the evaluator."""
 
+import os
 from dataclasses import replace
 from datetime import date
 
@@ -13,6 +14,7 @@ from rulec.backends.sql.rows import rows_query
 from rulec.core.cleaning import Cleaning
 from rulec.core.schema import Feature, Kind, day_number
 from tests.support.cleaned import CLEANED, MEANINGS, UNREADABLE, sample_rows
+from tests.support.servers import ENGINES, ON_REQUEST
 
 RULES = rulec.parse(CLEANED)
 FEATURES = RULES._model.schema.by_name
@@ -23,6 +25,14 @@ DATES = {
     "DD-YYYY-MON": "2-2068-jAn",
     "MM/DD/YYYY": "1/02/2068",
 }
+
+
+@pytest.fixture(params=[*ENGINES, *ON_REQUEST])
+def engine(request, engines):
+    """Spark takes long to plan these queries, so it too runs only on request."""
+    if request.param in ("spark", *ON_REQUEST) and request.param not in os.environ.get("RULEC_ENGINES", "").split(","):
+        pytest.skip(f"{request.param} runs only if RULEC_ENGINES names it")
+    return engines(request.param)
 
 
 def fetched(engine, stored, rows, selected):
@@ -85,7 +95,7 @@ def test_unreadable_text_does_what_the_docs_say(engine):
     for feature, text in [*cases, (FEATURES["age"], "12 years"), (bare, "01/02/03"), (bare, "2023-02-29")]:
         if engine.dialect.name in ("mysql", "clickhouse"):
             assert read(engine, [feature], [{feature.name: text}]) == [[None]], text
-        elif engine.dialect.name != "spark" or feature is bare:  # Each failure takes Spark long.
+        else:
             with pytest.raises(rulec.RulecError, match=feature.name if engine.dialect.name == "sqlite" else "refused"):
                 read(engine, [feature], [{feature.name: text}])
 

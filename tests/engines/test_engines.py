@@ -215,7 +215,12 @@ def test_mysql_text_over_a_latin1_connection(engines):
         ("postgres", "char(5)", "'ab'", "x = ab", 0),
         ("postgres", "uuid", "gen_random_uuid()", "x != ab", 0),
         ("mysql", "BIT(1)", "1", "x = true", 0),
-        ("mysql", "ENUM('10', '20')", "'10'", "x < 5", 1),
+        ("mysql", "ENUM('10', '20')", "'10'", "x < 5", 0),
+        ("duckdb", "VARCHAR", "' '", "x < 5", 0),
+        ("duckdb", "BOOLEAN", "true", "x = Yes", 0),
+        ("postgres", "time", "'09:00'", 'x = "09:00"', 0),
+        ("postgres", "numeric(5, 3)", "2.5", 'x = "2.50"', 0),
+        ("postgres", "numeric(5, 2)", "20", 'x = "20"', 0),
     ],
 )
 def test_verify_judges_a_table_by_the_values_that_it_holds(engines, name, column, value, test, differences):

@@ -24,18 +24,26 @@ _WIDTHS = {"DD": (2, 1), "MM": (2, 1), "MON": (3,), "YYYY": (4,), "YY": (2,)}
 
 
 def read_column(
-    dialect: Dialect, column: str, feature: Feature, tested: Collection[object] = (), declared: str | None = None
+    dialect: Dialect,
+    column: str,
+    feature: Feature,
+    tested: Collection[object] = (),
+    declared: str | None = None,
+    is_text: bool | None = None,
 ) -> str:
-    """The value to compare, guards included. `tested` has the categories that it will be compared with."""
-    reader = _Reader(dialect, TEXT_SYNTAX[dialect.name], column, feature, (declared or "").strip())
+    """The value to compare, guards included. `tested` has the categories that it will be compared with.
+
+    `is_text` is for a caller who knows that much of the column, but not its type.
+    """
+    declared = (declared or "").strip()
+    # SQLite does not hold a column to its type, so that is only a promise that the values are clean.
+    is_promise = not feature.cleaning and dialect.guard(column, feature.kind, declared) == column
+    if is_text is None and (dialect.name != "sqlite" or is_promise):
+        is_text = True if _TEXT_TYPE.match(declared) else False if _OTHER_TYPE.match(declared) else None
+    reader = _Reader(dialect, TEXT_SYNTAX[dialect.name], column, feature, declared, is_text)
     if feature.kind is Kind.TEXT:
         return reader.category({each for each in tested if isinstance(each, str)})
     return reader.presence() if feature.kind is Kind.ANY else reader.value()
-
-
-def holds_text(declared: str) -> bool | None:
-    """None for a type that is not known."""
-    return True if _TEXT_TYPE.match(declared) else False if _OTHER_TYPE.match(declared) else None
 
 
 def _case(arms: Sequence[Arm], otherwise: str = "") -> str:
@@ -50,16 +58,11 @@ class _Reader:
     column: str
     feature: Feature
     declared: str
+    is_text: bool | None
 
     @property
     def guard(self) -> str:
         return self.dialect.guard(self.column, self.feature.kind, self.declared)
-
-    @property
-    def is_text(self) -> bool | None:
-        # SQLite does not hold a column to its type, so that is only a promise that the values are clean.
-        is_promise = self.guard == self.column and not self.feature.cleaning
-        return holds_text(self.declared) if self.dialect.name != "sqlite" or is_promise else None
 
     @property
     def is_typed(self) -> str:
@@ -96,21 +99,32 @@ class _Reader:
         return self.syntax.exact.format(_case(arms, self.text))
 
     def _stand_ins(self, tested: Collection[str]) -> Iterator[Arm]:
-        """A loader may have typed the column, so that Yes is true and 01234 is 1234."""
-        name = self.dialect.name
-        if self.is_text or (name == "sqlserver" and self.is_text is None):
+        """A loader may have typed the column, so that Yes is true, 01234 is 1234 and 7 is 7.0."""
+        if self.is_text or (self.dialect.name == "sqlserver" and self.is_text is None):
             return
         typed = f"{self.is_typed} AND " * (self.is_text is None)
-        known = {*tested, *(each for each in self.feature.categories if isinstance(each, str))}
-        for usual, category in sorted(stand_ins(known).items()):
-            is_boolean = usual in ("true", "false")
-            if category in tested and not (is_boolean and name in ("sqlite", "mysql")):  # These have no booleans.
-                forms = [usual, *[f"{usual}.0"] * _is_whole(usual), *[f"{usual}.0000000"] * (name == "sqlserver")]
-                if is_boolean and self.declared.lower() == "bit":
-                    forms = [str(int(usual == "true"))]
+        for usual, category in sorted(stand_ins({*tested, *self.feature.categories}).items()):
+            if category in tested and (forms := self._forms(usual)):
                 yield typed + self._among(forms), self.dialect.literal(category)
-        if wholes := [f"{each}.0" for each in sorted(tested) if _is_whole(each)]:
+        wholes = [f"{each}.0" for each in sorted(tested) if re.fullmatch("0|-?[1-9][0-9]{0,14}", each)]
+        if wholes and not self._scale:
             yield typed + self._among(wholes), f"replace({self.text}, '.0', '')"
+
+    @property
+    def _scale(self) -> int:
+        """The places of a declared decimal."""
+        found = re.search(r"(?i:decimal|numeric|number)\(\d+, ?(\d\d?)\)", self.declared)
+        return int(found[1]) if found else 0
+
+    def _forms(self, usual: str) -> list[str]:
+        """What the engine may write for the typed value that has this usual text."""
+        name = self.dialect.name
+        if usual in ("true", "false"):
+            return [] if name in ("sqlite", "mysql") else [str(int(usual == "true")) if name == "sqlserver" else usual]
+        if ":" in usual:
+            return [usual + ".0000000" * (name == "sqlserver")]
+        whole, _, places = usual.partition(".")
+        return [usual, f"{whole}.{places.ljust(self._scale or 1, '0')}"]
 
     def value(self) -> str:
         """Of a number, a date or a boolean."""
@@ -207,8 +221,3 @@ class _Reader:
         forms = [[("[A-Z]" if each == "MON" else "[0-9]") * width for width in _WIDTHS[each]] for each in fields]
         patterns = (f"'{separator.join(each)}[ T]{syntax.anything}'" for each in product(*forms))
         return f"({' OR '.join(syntax.matches.format(ended, pattern=each) for each in patterns)})"
-
-
-def _is_whole(text: str) -> bool:
-    """Whether some engines write this number with .0 if it is a double."""
-    return bool(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text))

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from rulec.core.cleaning import PLAIN_NUMBER
+
 
 @dataclass(frozen=True)
 class TextSyntax:
@@ -27,7 +29,7 @@ class TextSyntax:
     anything: str = ".*"
 
 
-_NUMBER = "'^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$'"
+_NUMBER = "'" + PLAIN_NUMBER.replace("\\.", "[.]") + "'"
 _POSTGRES_TYPED = (
     "'smallint', 'integer', 'bigint', 'real', 'double precision', 'numeric', 'boolean', 'date', "
     "'time without time zone', 'timestamp without time zone', 'timestamp with time zone'"
@@ -57,7 +59,8 @@ TEXT_SYNTAX = {
     ),
     "mysql": TextSyntax(
         "CHARSET({0}) = 'binary'", "CONVERT({0} USING utf8mb4)", exact="CAST({0} AS BINARY)",
-        is_number=f"{{0}} REGEXP {_NUMBER}", integer="CAST({0} AS SIGNED)",
+        is_number=f"{{0}} REGEXP {_NUMBER.replace('|[iI]nf(inity)?', '')}",  # It has no infinity.
+        integer="CAST({0} AS SIGNED)",
         date_of_parts="CAST(CONCAT_WS('-', LPAD({year}, 4, '0'), {month}, {day}) AS DATE)",
         is_date="{day} > 0 AND MONTH({date}) > 0", casts_booleans=False, is_filled="", unreadable="",
         part="SUBSTRING_INDEX(SUBSTRING_INDEX({0}, {separator}, {number}), {separator}, -1)",
