@@ -5,62 +5,47 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
-from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from uuid import UUID
 
-from rulec.analysis.probes import probe_rows
-from rulec.audit.derived_probes import as_columns, real_rows
-from rulec.audit.point_probes import point_probes
+from rulec.audit.cases import AS_WRITTEN, Cases, Run
 from rulec.backends.registry import BACKENDS, Backend
 from rulec.backends.sql.dialect import Dialect
 from rulec.backends.sql.dialects import DIALECTS, dialect_named
+from rulec.backends.sql.reading import TEXT_SYNTAX
 from rulec.backends.sql.running import bare_answers, checking_query
 from rulec.backends.sql.writer import SqlOptions, SqlWriter, table_name
-from rulec.backends.trial import Answer, Deployed, Trial, compared_answers
+from rulec.backends.trial import Deployed
 from rulec.core import limits
-from rulec.core.errors import RulecError, counted, listing, note, warn
+from rulec.core.errors import RulecError, counted, listing, note
 from rulec.core.layout import text_table
-from rulec.core.schema import Kind, Row, plain_row
-from rulec.core.scorecard import Model, Scorecard
-from rulec.core.spelling import spell_row
+from rulec.core.schema import Kind
+from rulec.core.scorecard import Model
 from rulec.data.files import PathLike, read_text
-from rulec.data.reader import Inputs
 from rulec.engines.base import Engine
 from rulec.engines.opening import embedded_engine, open_engine
+from rulec.engines.stored import once_cleaned
+from rulec.engines.table_checks import TABLE_ROWS, as_given, misfits
 from rulec.engines.table_types import fitted_options
-from rulec.evaluate.scoring import answers_of, reasons_of
 
-TABLE_ROWS = 100_000
-_SHOWN = 5
+_UNRECORDED = (
+    "Emitted code cleans a cell only as its input's READ line says, while rulec is more lenient with a file. "
+    "Add what these cells need to the READ lines, or learn the rules from this file."
+)
 _WHICH_ENGINE = f"Say which engine the SQL is for: give --dialect, one of {', '.join(DIALECTS)}."
 
 
 @dataclass(frozen=True)
-class Mismatch:
-    row: str
-    expected: Answer
-    found: Answer
-
-
-@dataclass(frozen=True)
-class Run:
-    code: str
-    rows_of: str
-    rows: int
-    differences: int
-    examples: tuple[Mismatch, ...]
-
-
-@dataclass(frozen=True)
 class Verification:
+    """`misfits` says where a table's columns are not what the rules expect."""
+
     runs: tuple[Run, ...]
+    misfits: tuple[str, ...] = ()
 
     @property
     def passed(self) -> bool:
-        return not any(run.differences for run in self.runs)
+        return not (self.misfits or any(run.differences for run in self.runs))
 
     def to_dict(self) -> dict[str, Any]:
         return {"passed": self.passed, **asdict(self)}
@@ -73,74 +58,10 @@ class Verification:
             for run in self.runs
             for each in run.examples
         ]
-        return "\n\n".join([*parts, "All agree with the evaluator." if self.passed else "The code differs."])
-
-
-@dataclass(frozen=True)
-class Cases:
-    """Rows to try, with what the evaluator says of each."""
-
-    rules: Model
-    name: str
-    rows: Sequence[Row]
-
-    @classmethod
-    def probes(cls, rules: Model) -> "Cases":
-        free = as_columns(rules) if rules.schema.derived else rules
-        probes = point_probes(free) if isinstance(free, Scorecard) and free.deciders else probe_rows(free)
-        if probes.unknown:
-            warn(f"The search for a row that it decides ran out of budget for the rules {listing(probes.unknown)}.")
-        return cls(rules, "probe rows", real_rows(rules, probes.rows) if rules.derived_features else probes.rows)
-
-    @classmethod
-    def of_data(cls, rules: Model, data: Any) -> "Cases":
-        inputs = Inputs.of(rules, data)
-        return cls(rules, inputs.source.name, [row for _, table in inputs.tables() for row in table.as_rows()])
-
-    @cached_property
-    def expected(self) -> list[Answer]:
-        rules, schema = self.rules, self.rules.schema
-        table = Inputs.of(rules, [plain_row(row, schema) for row in self.rows]).table()
-        answers = answers_of(rules, table)
-        shares = answers.probabilities()
-        columns: dict[str, list[Any]] = {
-            "prediction": [schema.classes[each] for each in answers.classes],
-            "probability": shares[range(table.rows), answers.classes].tolist(),
-        }
-        if rules.ranked is not None:
-            columns["score"] = shares[:, schema.class_index[rules.ranked]].tolist()
-        if answers.deciding is not None:
-            ids = [rule.id for rule in rules.deciders]
-            columns["rule"] = [ids[each] for each in answers.deciding]
-            if answers.totals is not None:
-                columns["total"] = answers.totals.sum(axis=1).astype(int).tolist()
-                columns["reason"] = reasons_of(rules, table, answers.deciding).tolist()
-        return list(zip(*(columns[name] for name in compared_answers(rules)), strict=True))
-
-    def _agrees(self, found: Answer, expected: Answer) -> bool:
-        """A scorecard's probability is worked out with exp, whose last digits differ between libraries."""
-        if len(found) == len(expected) == 2:
-            return found[0] == expected[0] and found[1] is not None and abs(float(found[1]) - expected[1]) < 1e-12
-        # PostgreSQL gives a probability as the decimal that was written.
-        pairs = zip(found, expected, strict=False)
-        return all(
-            (float(one) if isinstance(one, Decimal) and isinstance(other, float) else one) == other
-            for one, other in pairs
-        )
-
-    def compare(self, code: str, found: dict[int, Answer]) -> Run:
-        """`found` has the answers by row number."""
-        wrong = [index for index, answer in sorted(found.items()) if not self._agrees(answer, self.expected[index])]
-        examples = tuple(
-            Mismatch(
-                spell_row(self.rows[each], self.rules.schema), self.expected[each][: len(found[each])], found[each]
-            )
-            for each in wrong[:_SHOWN]
-        )
-        return Run(code, self.name, len(found), len(wrong), examples)
-
-    def run(self, backend: Backend, own: Deployed | None = None, engine: Engine | None = None) -> list[Run]:
-        return [self.compare(*found) for found in backend.run(Trial(self.rules, self.rows, own, engine))]
+        if {run.rows_of.endswith(AS_WRITTEN) for run in self.runs if run.differences} == {True}:
+            parts.append(_UNRECORDED)
+        fault = "The code differs." if any(run.differences for run in self.runs) else "The rules do not fit the table."
+        return "\n\n".join([*parts, *self.misfits, "All agree with the evaluator." if self.passed else fault])
 
 
 @dataclass(frozen=True)
@@ -200,22 +121,27 @@ def engine_in(url: str, dialect: str | None) -> Engine:
 def verify(rules: Model, data: Any, scope: Scope) -> Verification:
     all_cases = _all_cases(rules, data)
     runs: list[Run] = []
+    unfit: list[str] = []
     for backend in filter(scope.includes, BACKENDS.values()):
         own = scope.deployed.get(backend.name)
         if backend.program and not shutil.which(backend.program):
             note(f"Left out the {backend.title}, because {backend.program} is not installed.")
         elif backend.is_for_database:
-            runs += _database_runs(backend, all_cases, scope, own)
+            runs += _database_runs(backend, all_cases, scope, own, unfit)
         else:
             runs += [run for cases in all_cases for run in cases.run(backend, own)]
-    return Verification(tuple(runs))
+    return Verification(tuple(runs), tuple(unfit))
 
 
 def _all_cases(rules: Model, data: Any) -> list[Cases]:
-    return [Cases.probes(rules), *([] if data is None else [Cases.of_data(rules, data)])]
+    probes = Cases.probes(rules)
+    return [probes, *probes.spelled(), *([] if data is None else Cases.of_data_and_cells(rules, data))]
 
 
-def _database_runs(backend: Backend, all_cases: Sequence[Cases], scope: Scope, own: Deployed | None) -> list[Run]:
+def _database_runs(
+    backend: Backend, all_cases: Sequence[Cases], scope: Scope, own: Deployed | None, unfit: list[str]
+) -> list[Run]:
+    """Adds the table's misfits to `unfit`."""
     rules, runs = all_cases[0].rules, []
     with ExitStack() as cleanup:
         for engine in map(cleanup.enter_context, scope.engines()):
@@ -223,7 +149,10 @@ def _database_runs(backend: Backend, all_cases: Sequence[Cases], scope: Scope, o
                 runs += [run for cases in all_cases for run in cases.run(backend, own, engine)]
             if scope.table:
                 options = fitted_options(rules, engine, SqlOptions(table=scope.table, rename=scope.rename))
-                runs.append(run_on_table(rules, engine, scope.table, options, own.text if own else None))
+                found = misfits(rules, engine, options)
+                unfit += [each.message for each in found]
+                if not any(each.is_unreadable for each in found):
+                    runs.append(run_on_table(rules, engine, scope.table, options, own.text if own else None))
     return runs
 
 
@@ -236,7 +165,8 @@ def run_on_table(rules: Model, engine: Engine, table: str, options: SqlOptions, 
     for feature in features:
         column = dialect.identifier(writer.columns[feature.name])
         # Drivers shorten a 32-bit float on the way.
-        double = f"CAST({column} AS {dialect.rows.column_type(Kind.NUMBER)})"
+        is_typed = TEXT_SYNTAX[dialect.name].typed.format(column)
+        double = f"CASE WHEN {is_typed} THEN CAST({column} AS {dialect.rows.column_type(Kind.NUMBER)}) END"
         fetched += [column, double if feature.kind is Kind.NUMBER else "NULL"]
     expression = (own or bare_answers(writer)).strip().rstrip(";")
     rows = engine.fetch(
@@ -246,23 +176,13 @@ def run_on_table(rules: Model, engine: Engine, table: str, options: SqlOptions, 
         note(f"Took the first {counted(TABLE_ROWS, 'row')} of {table}.")
     data = [
         {
-            each.name: _as_given(row[2 * index], row[2 * index + 1], each.kind, options.column_types.get(each.name, ""))
+            each.name: as_given(row[2 * index], each.kind, options.column_types.get(each.name, ""), row[2 * index + 1])
             for index, each in enumerate(features)
         }
         for row in rows
     ]
-    cases = replace(Cases.of_data(rules, data), name=table)
+    cases = Cases(replace(rules, schema=once_cleaned(rules.schema)), table, Cases.of_data(rules, data).rows)
     return cases.compare(f"{dialect.name}, expression", {index: row[len(fetched) :] for index, row in enumerate(rows)})
-
-
-def _as_given(value: Any, double: float | None, kind: Kind, stored: str) -> Any:
-    """A fetched value, without what is only the database's way of holding it."""
-    if isinstance(value, str):
-        is_padded = stored.lower().startswith(("character(", "char("))
-        return None if value == "" and kind in (Kind.NUMBER, Kind.DATE, Kind.BOOLEAN) else value.rstrip(" " * is_padded)
-    if isinstance(value, bytes):
-        return value.decode(errors="replace") if kind is Kind.TEXT else int.from_bytes(value)
-    return str(value) if isinstance(value, UUID) else value if double is None else double
 
 
 def verifying_script(rules: Model, data: Any, scope: Scope) -> str:
@@ -272,7 +192,11 @@ def verifying_script(rules: Model, data: Any, scope: Scope) -> str:
     if scope.db:
         raise RulecError("--script prints a query to run elsewhere. Leave out --db, --table and --rename.")
     own = scope.deployed.get("sql")
-    return script(_all_cases(rules, data), dialect_named(scope.dialect), own.text if own else None)
+    return script(
+        [each for each in _all_cases(rules, data) if not each.as_text],
+        dialect_named(scope.dialect),
+        own.text if own else None,
+    )
 
 
 def script(all_cases: Sequence[Cases], dialect: Dialect, own: str | None) -> str:
