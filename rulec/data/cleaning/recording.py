@@ -36,7 +36,7 @@ class Recorder:
     """
 
     def __init__(self, kind: Kind, marks: Collection[str], convention: Cleaning) -> None:
-        self._kind, self._marks, self._convention = kind, sorted(marks), convention
+        self._kind, self._marks, self._convention = kind, set(marks) - {""}, convention
         self._steps = convention
         self._examples: dict[str, Value | None] = {}
         self._shapes: Counter[str] = Counter()
@@ -64,11 +64,9 @@ class Recorder:
 
     def cleaning(self, name: str) -> Cleaning:
         """Warns of the cells that it leaves out."""
-        absent = sorted(text for text, value in self._exceptions.items() if value is None)
-        spellings = sorted((text, value) for text, value in self._exceptions.items() if value is not None)
-        left_out = absent * (len(absent) > MOST_LISTED) + [text for text, _ in spellings] * (
-            len(spellings) > MOST_LISTED
-        )
+        absent = {text for text, value in self._exceptions.items() if value is None}
+        spellings = {text: value for text, value in self._exceptions.items() if value is not None}
+        left_out = [text for texts in (absent, spellings) if len(texts) > MOST_LISTED for text in sorted(texts)]
         if left_out:
             is_refused = all(_read(text, self._kind, self._steps) is _REFUSED for text in left_out)
             warn(
@@ -76,9 +74,9 @@ class Recorder:
                 f"Emitted code will {'refuse' if is_refused else 'misread'} such cells, and so will predict on a "
                 "frame. Write the column in a plainer form."
             )
-        missing = sorted({*self._marks, *absent} - {*left_out} - {""} | {""} & {*absent})
-        listed = tuple(each for each in spellings if each[0] not in left_out)
-        return replace(self._steps, missing=tuple(missing), spellings=listed)
+        missing = self._marks | absent.difference(left_out)
+        listed = sorted(each for each in spellings.items() if each[0] not in left_out)
+        return replace(self._steps, missing=tuple(sorted(missing)), spellings=tuple(listed))
 
 
 def note_cleaning(cleanings: Mapping[str, Cleaning]) -> None:
