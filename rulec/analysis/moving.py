@@ -5,14 +5,14 @@ from functools import cache
 from itertools import chain, combinations, islice
 from typing import NamedTuple
 
-from rulec.analysis.bounds import MOST, only
+from rulec.analysis.bounds import MOST, Bounds, Extents, only
 from rulec.analysis.real import Group, RealRows
 from rulec.analysis.search import OutOfBudget, Unconfirmed
 from rulec.analysis.solving import Solver
 from rulec.analysis.space import Box
 from rulec.core.schema import Kind, Row, Value
 
-_MOST_SOLVING = 100_000  # The times that bounds may be worked out for one row.
+_MOST_SOLVING = 50_000  # The times that bounds may be worked out for one row.
 _MOST_CHOICES = 40  # Of the columns to change, among those behind one group of derived inputs.
 
 
@@ -24,7 +24,7 @@ class Move(NamedTuple):
 
 
 class Mover:
-    """`has_doubts` says that a box was given up without a proof that the row cannot get there."""
+    """`has_doubts` says that a way into a box was given up without a proof that it leads nowhere."""
 
     def __init__(self, real: RealRows, row: Row, fixed: Collection[str]) -> None:
         self.real, self.space, self.row, self.fixed = real, real.space, row, fixed
@@ -47,25 +47,40 @@ class Mover:
             distance += step
         return Move(values, distance)
 
-    def _move_tied(self, group: Group, box: Box) -> Move | None:
-        bounds, columns = self.real.problem(group, box)
+    def fewest(self, box: Box) -> int | None:
+        """At least so many columns have to change. It is quick, and None proves that no change will do."""
+        total = 0
+        for group in self.real.groups(self.space.names_in(self.space.everything & ~box)):
+            if not self.real.is_tied(group):
+                total += self.space.mask(self.point & ~box, group[0]) > 0
+            elif first := next(self._ways(*self.real.problem(group, box)), None):
+                total += first[0]
+            else:
+                return None
+        return total
+
+    def _ways(self, bounds: Bounds, columns: Extents) -> Iterator[tuple[int, Extents]]:
+        """Each choice of columns to change that the bounds allow: how many, and what every column can then be."""
         kept = {name: values & only(self.row[name]) for name, values in columns.items()}
         forced = [name for name in columns if kept[name].is_empty]
         free = [name for name in columns if name not in forced and name not in self.fixed]
-        widest = kept | {name: columns[name] for name in (*forced, *free)}
-        if set(forced) & set(self.fixed) or bounds.of(widest) is None:
-            return None
+        for chosen in _choices(free) if set(forced).isdisjoint(self.fixed) else ():
+            if bounds.of(way := kept | {name: columns[name] for name in (*forced, *chosen)}) is not None:
+                yield len(forced) + len(chosen), way
+
+    def _move_tied(self, group: Group, box: Box) -> Move | None:
+        bounds, columns = self.real.problem(group, box)
         solver, moves, size = Solver(bounds, self.real.schema.by_name, self.row), list[Move](), 0
-        for chosen in _choices(free):
-            if moves and len(chosen) > size:
+        for count, way in self._ways(bounds, columns):
+            if moves and count > size:
                 break
             if self._spent + solver.spent > _MOST_SOLVING:
                 raise OutOfBudget
-            size = len(chosen)
+            size = count
             try:
-                found = solver.solve(kept | {name: columns[name] for name in (*forced, *chosen)})
+                found = solver.solve(way)
             except Unconfirmed:
-                found, self.has_doubts = None, self.has_doubts or size == len(free)
+                found, self.has_doubts = None, True
             if found:
                 values = {name: value for name, value in found.items() if value != self.row[name]}
                 moves.append(Move(values, sum(self._distance(name, value) for name, value in values.items())))

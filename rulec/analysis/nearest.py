@@ -12,6 +12,8 @@ from rulec.analysis.totals import reach
 from rulec.core.schema import Label
 from rulec.core.scorecard import Scorecard
 
+_LAZY_ROUNDS = 100
+
 
 def nearest_region(regions: Regions, mover: Mover, within: Box, wanted: Collection[Label]) -> Box | None:
     """A box in which the moved row has a wanted outcome. Cheapest boxes first: narrowing a box never
@@ -45,19 +47,34 @@ def nearest_region(regions: Regions, mover: Mover, within: Box, wanted: Collecti
 
 
 def nearest_by_points(card: Scorecard, mover: Mover, within: Box, wanted: Collection[Label]) -> Box | None:
-    """The same for a scorecard of points."""
+    """The same for a scorecard of points. To solve for derived inputs is dear, so a box has the least price that it
+    can have until it lies on the cheapest way (lazy search), and only then its own."""
+    column = len(mover.real.columns) + 1  # All distances together come to less than one more column.
+    prices: dict[Box, float | None] = {}
+    guessed: set[Box] = set()
+
+    def exact(box: Box) -> float | None:
+        move = mover.into(box)
+        return len(move.values) * column + move.distance if move else None
 
     def price(box: Box) -> float | None:
-        move = mover.into(box)
-        # All distances together come to less than one more column.
-        return len(move.values) * (len(mover.real.columns) + 1) + move.distance if move else None
+        if box not in prices and mover.real.derived:
+            fewest = mover.fewest(box)
+            prices[box] = None if fewest is None else fewest * column
+            guessed.add(box)
+        return prices[box] if box in prices else exact(box)
 
-    found = reach(mover.space, [card], within, price, real=mover.real)
-    if not found.is_complete:
-        raise OutOfBudget
-    for (each,), box in found.boxes.items():
-        if card.deciders[each.decider].outcome in wanted:
-            if mover.into(box):
-                return box
-            mover.has_doubts = True
-    return None
+    for rounds in count(1):
+        found = reach(mover.space, [card], within, price, real=mover.real)
+        if not found.is_complete:
+            raise OutOfBudget
+        boxes = [box for (each,), box in found.boxes.items() if card.deciders[each.decider].outcome in wanted]
+        unsure = [each for each in guessed if any(not box & ~each for box in boxes[:1])]
+        if not unsure:
+            break
+        for each in list(guessed) if rounds > _LAZY_ROUNDS else unsure:
+            prices[each] = exact(each)
+            guessed.remove(each)
+    box = next((each for each in boxes if mover.into(each)), None)
+    mover.has_doubts |= bool(boxes) and not box
+    return box

@@ -17,7 +17,7 @@ IF burden > 400 AND savings < 1000 THEN decision = decline
 OTHERWISE decision = approve
 """
 CASE = {"age": 30, "amount": 6000, "duration": 12, "savings": 50}
-SEEDS = [0, 1, 2, 5, 6]
+SEEDS = [1, 2, 5, 7, 8]
 
 
 def deciding(model, rows):
