@@ -14,6 +14,7 @@ from rulec.core.schema import Feature, Kind, Schema
 from rulec.core.scorecard import Model
 from rulec.data.cleaning.recorded import text_reader
 from rulec.data.reader import Inputs
+from rulec.data.sources.memory import text_of
 from rulec.engines.base import Engine
 
 TABLE_ROWS = 100_000
@@ -100,7 +101,7 @@ def _unmatched(feature: Feature, tested: set[str], values: Sequence[Any]) -> Ite
         held, meant = _held(distinct[0]), set(stand_ins(known).values())
         if never := [each for each in absent if not _can_be(each, held, is_stand_in=each in meant)]:
             yield (
-                f"holds {held}, such as {shown(str(distinct[0]))}, so no row can ever match {listing(never)}. "
+                f"holds {held}, such as {text_of(distinct[0])}, so no row can ever match {listing(never)}. "
                 "Load the column as text, or change the rules."
             )
         return

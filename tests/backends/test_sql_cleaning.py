@@ -122,3 +122,15 @@ def test_every_step_parses_for_the_engines_that_do_not_run_here(dialect):
     for feature in FEATURES.values():
         sql = read_column(DIALECTS[dialect], "x", feature, feature.categories)
         assert sqlglot.parse_one(sql, {"sqlserver": "tsql"}.get(dialect, dialect)).find(sqlglot.exp.Column).name == "x"
+
+
+def test_nesting_leaves_sqlite_room_for_long_guards(engines):
+    inputs = CLEANED[: CLEANED.index("RULE r1")] + "".join(f"INPUT z{n} NUMBER\n" for n in range(16))
+    tests = (
+        " AND ".join([*(f"z{k} > 0" for k in range(n)), f"z{n} <= 0", f"opened > 2020-01-{n + 1:02}"])
+        for n in range(16)
+    )
+    rules = rulec.parse(inputs + "".join(f"IF {each} THEN risk = high\n" for each in tests) + "OTHERWISE risk = low")
+    row = {f"z{n}": str(int(n < 15)) for n in range(16)} | {"opened": "FEB 3 24"}
+    stored = [Feature(name, Kind.TEXT) for name in row]
+    assert fetched(engines("sqlite"), stored, [row], [rules.to_sql("sqlite", nested=True)]) == [("high",)]

@@ -1,8 +1,10 @@
 """A rule list as one CASE expression."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 
 from rulec.analysis.nesting import Block, flat, nested
 from rulec.backends.heading import inert
@@ -33,7 +35,9 @@ class CaseWriter:
         spare_depth: int = 0,
     ) -> str:
         """`results` and `notes` have an entry per rule, the default last."""
-        block: Block = nested(rules, self.dialect.depth - spare_depth) if nest else flat(rules)
+        block: Block = (
+            nested(rules, max(1, self.dialect.depth - spare_depth - self._guard_depth())) if nest else flat(rules)
+        )
         tests = cache(self._tests)
 
         def when(conditions: Sequence[Condition], result: str | None, pad: str) -> str:
@@ -46,6 +50,12 @@ class CaseWriter:
 
         comments = [inert(note) for note in notes]
         return render("case.sql.j2", root=block, when=when, results=results, comments=comments, start=pad).rstrip()
+
+    def _guard_depth(self) -> int:
+        """The levels that long guards take from the engine's limit. The dialect's own leaves room for two."""
+        steps = {"(": 1, "CASE": 1, ")": -1, "END": -1}
+        marks = (re.findall(r"[()]|\bCASE\b|\bEND\b", sql) for sql in self.values.values())
+        return max([2, *(depth for each in marks for depth in accumulate(map(steps.__getitem__, each)))]) - 2
 
     def all_of(self, conditions: Sequence[Condition]) -> str:
         return " AND ".join(test for each in conditions for test in self._tests(each))
