@@ -16,10 +16,12 @@ from rulec.core.spelling import (
     quoted,
     setting_line,
     spell_answer,
+    spell_assertion,
     spell_award,
     spell_clauses,
     spell_counts,
     spell_let,
+    spell_limits,
     spell_name,
     spell_points,
     spell_reading,
@@ -65,6 +67,7 @@ def to_dsl(rules: Model) -> str:
         terms=[_term(term, card) for term in card.terms] if card else [],
         total=card and spell_name(card.total),
         bands=deciders[leading:],
+        assertions=[(each.comments, spell_assertion(each, schema)) for each in rules.assertions],
         settings=[setting_line(name, spell_setting(value)) for name, value in rules.settings.items()],
         provenance=_provenance(rules),
     )
@@ -125,6 +128,7 @@ def _input(feature: Feature) -> str:
     line = f"INPUT {spell_name(feature.name)} {feature.kind.upper()}"
     others = [spell_value(each, feature.kind) for each in feature.categories if each not in feature.ranks]
     line = declaration(line, list(map(spell_value, feature.order)) or None, others or None)
+    line += f" {spell_limits(feature)}" if feature.limits else ""
     return f"{line}\n{spell_reading(feature)}" if feature.cleaning else line
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from math import floor
 from typing import Any, Literal, NamedTuple
 
+from rulec.core.assertions import Assertion
 from rulec.core.clauses import Clause, clauses
 from rulec.core.errors import Span, counted
 from rulec.core.estimate import Estimator, exact_interval
@@ -208,6 +209,7 @@ class Logic:
 
     schema: Schema
     ranked: Label | None = field(default=None, kw_only=True)
+    assertions: tuple[Assertion, ...] = field(default=(), kw_only=True)
     settings: Mapping[str, Any] = field(default_factory=dict, compare=False, kw_only=True)
 
     def _tested(self) -> Iterable[Rule]:

@@ -36,6 +36,7 @@ class Feature:
 
     `order` has those categories of a text that are ordered, lowest first. Any others stand outside it.
     One that has a `derivation` is no column, but a number worked out from inputs that come before it in the schema.
+    `limits` are the values that a column is declared to have, unless it is missing. Only proofs rely on them.
     """
 
     name: str
@@ -44,6 +45,7 @@ class Feature:
     order: tuple[str, ...] = ()
     cleaning: Cleaning = field(default_factory=Cleaning)
     derivation: Expression | None = None
+    limits: NumberSet | None = None
 
     @cached_property
     def ranks(self) -> dict[Value, int]:

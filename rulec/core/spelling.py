@@ -1,10 +1,12 @@
 """How names, values and conditions are spelled in the rule language."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Mapping
 
 from rulec.core.arithmetic import Expression, Name
+from rulec.core.assertions import Assertion, Ignores, Keeps
 from rulec.core.clauses import Clause, Comparison
 from rulec.core.layout import wrapped
 from rulec.core.numbers import format_number
@@ -142,6 +144,28 @@ def spell_rule(rule: Rule, schema: Schema) -> str:
     outcome = spell_answer(rule, schema)
     tests = " AND ".join(spell_clauses(rule.conditions, schema))
     return f"IF {tests} THEN {outcome}" if tests else f"OTHERWISE {outcome}"
+
+
+def spell_assertion(assertion: Assertion, schema: Schema) -> str:
+    if isinstance(assertion, Ignores):
+        return f"ASSERT IGNORES {spell_name(assertion.name)}"
+    label = spell_value(assertion.label)
+    if isinstance(assertion, Keeps):
+        return f"ASSERT {'MORE' if assertion.direction > 0 else 'LESS'} {spell_name(assertion.name)} KEEPS {label}"
+    tests = " AND ".join(spell_clauses(assertion.conditions, schema))
+    return f"ASSERT IF {tests} THEN {spell_name(schema.target)} {'!' * assertion.is_negated}= {label}"
+
+
+def spell_limits(feature: Feature) -> str:
+    """As in ">= 18 AND <= 120"."""
+    assert feature.limits
+    (each,) = feature.limits.intervals
+    ends = ((">", each.low, each.low_closed), ("<", each.high, each.high_closed))
+    return " AND ".join(
+        f"{sign}{'=' * is_closed} {spell_value(bound, feature.kind)}"
+        for sign, bound, is_closed in ends
+        if math.isfinite(bound)
+    )
 
 
 def spell_counts(counts: tuple[float, ...], classes: tuple[Label, ...]) -> str:

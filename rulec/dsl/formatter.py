@@ -11,7 +11,7 @@ from rulec.core.findings import Code
 from rulec.core.layout import LINE_WIDTH, wrapped
 from rulec.core.schema import Kind
 from rulec.core.spelling import declaration, quoted, reading_line, setting_line, spell_mark, spell_name, spell_value
-from rulec.dsl.header import TESTS, operands
+from rulec.dsl.header import ASSERTIONS, TESTS, operands, sign_of
 from rulec.dsl.literals import kind_of, text_of
 from rulec.dsl.lower import Parsed, parse_rules
 from rulec.dsl.settings import item_parts
@@ -108,12 +108,16 @@ def _statement(node: SyntaxNode, root: SyntaxNode) -> Iterator[_Line]:
         order, others = subtree(node, "order"), subtree(node, "values")
         ordered = None if order is None else list(map(_value, operands(order)))
         text = declaration(text, ordered, None if others is None else list(map(_value, tokens(others))))
-        reading = subtree(node, "reading")
-        yield _Line(text, span_of(others or order or words[-1]).end if reading else end)
+        reading, limits = subtree(node, "reading"), subtree(node, "limits")
+        if limits:
+            text += " " + " AND ".join(f"{sign_of(each)} {_value(tokens(each)[0])}" for each in subtrees(limits))
+        yield _Line(text, span_of(limits or others or order or words[-1]).end if reading else end)
         if reading:
             yield _Line(reading_line(list(map(_step, subtrees(reading)))), end)
     elif node.data == "let":
         yield _Line(f"LET {_name(words[0])} = {_arithmetic(words[1:])}", end)
+    elif node.data in ASSERTIONS:
+        yield _Line(f"ASSERT {_assertion(node)}", end, after_gap=node is next(subtrees(root, *ASSERTIONS)))
     elif node.data == "rank":
         yield _Line(f"RANK {_value(words[0])}", end)
     elif node.data == "provenance":
@@ -146,6 +150,16 @@ def _step(node: SyntaxNode) -> tuple[str, list[str] | str]:
     word, *given = tokens(node)
     marks = [" AS ".join([spell_mark(text_of(mark)), *map(_value, to)]) for mark, *to in map(tokens, subtrees(node))]
     return word.upper(), marks or "".join(map(_value, given))
+
+
+def _assertion(node: SyntaxNode) -> str:
+    words = tokens(node)
+    if node.data == "ignores":
+        return f"IGNORES {_name(words[0])}"
+    if node.data == "keeps":
+        return f"{words[0].upper()} {_name(words[1])} KEEPS {_value(words[2])}"
+    tests = " AND ".join(map(_clause, subtrees(node, "any_of", *TESTS)))
+    return f"IF {tests} THEN {_name(words[0])} {sign_of(node)} {_value(words[1])}"
 
 
 def _arithmetic(written: Sequence[Token]) -> str:
@@ -189,8 +203,7 @@ def _clause(node: SyntaxNode) -> str:
     if node.data == "or_missing":
         return "MISSING"
     values = list(map(_value, operands(node)))
-    sign = "".join(token for each in subtrees(node, "operator") for token in tokens(each))
-    return _TESTS[node.data].format(_name(tokens(node)[0]), *values, listed=", ".join(values), sign=sign)
+    return _TESTS[node.data].format(_name(tokens(node)[0]), *values, listed=", ".join(values), sign=sign_of(node))
 
 
 def _setting(node: SyntaxNode) -> str:

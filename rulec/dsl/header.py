@@ -9,6 +9,7 @@ from rulec.core.cleaning import Cleaning
 from rulec.core.errors import shown, suggest
 from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.spelling import FORMAT_VERSION, spell_value
+from rulec.core.values import NumberSet
 from rulec.dsl.derived import lower_let, operand_names
 from rulec.dsl.literals import Mistake, kind_of, label_of, text_of, value_of
 from rulec.dsl.mistakes import newer_format_help
@@ -16,6 +17,11 @@ from rulec.dsl.reading import lower_reading
 from rulec.dsl.syntax import SyntaxNode, subtree, subtrees, tokens
 
 TESTS = ("compare", "between", "is_in", "not_in", "is_missing", "is_present")
+ASSERTIONS = ("implies", "ignores", "keeps")
+
+
+def sign_of(node: SyntaxNode) -> str:
+    return "".join(token for each in subtrees(node, "operator") for token in tokens(each))
 
 
 def operands(test: SyntaxNode) -> list[Token]:
@@ -71,7 +77,23 @@ def _input(node: SyntaxNode) -> Feature:
     categories = {value_of(token, kind, text_of(name)) for token in operands(node)[1:]}
     order = _order(ordered, kind, text_of(name)) if (ordered := subtree(node, "order")) else ()
     cleaning = lower_reading(reading, kind, text_of(name)) if (reading := subtree(node, "reading")) else Cleaning()
-    return Feature(text_of(name), kind, tuple(sorted({*categories, *order})), order, cleaning)
+    return Feature(
+        text_of(name), kind, tuple(sorted({*categories, *order})), order, cleaning, limits=_limits(node, kind)
+    )
+
+
+def _limits(node: SyntaxNode, kind: Kind) -> NumberSet | None:
+    found = None
+    for limit in (each for listed in subtrees(node, "limits") for each in subtrees(listed)):
+        if not kind.is_ordered or (sign := sign_of(limit))[0] not in "<>":
+            advice = "Give a number or a date its range, as in INPUT age NUMBER >= 18 AND <= 120."
+            raise Mistake(limit, "this is not a range", advice)
+        bound = float(value_of(tokens(limit)[0], kind, text_of(tokens(node)[0])))
+        side = (NumberSet.below if sign[0] == "<" else NumberSet.above)(bound, closed=sign.endswith("="))
+        found = side if found is None else found & side
+        if found.is_empty:
+            raise Mistake(limit, "no value lies within this range", "Check the bounds.")
+    return found
 
 
 def _order(node: SyntaxNode, kind: Kind, name: str) -> tuple[str, ...]:
@@ -85,7 +107,7 @@ def _order(node: SyntaxNode, kind: Kind, name: str) -> tuple[str, ...]:
 
 
 def _tests(root: SyntaxNode) -> Iterator[SyntaxNode]:
-    for rule in subtrees(root, "rule", "award"):
+    for rule in subtrees(root, "rule", "award", "implies"):
         for clause in subtrees(rule, "any_of", *TESTS):
             yield from subtrees(clause, *TESTS) if clause.data == "any_of" else [clause]
 
@@ -96,7 +118,8 @@ def _inferred_inputs(root: SyntaxNode) -> tuple[Feature, ...]:
         name, listed = text_of(tokens(test)[0]), operands(test)
         if kinds.get(name, Kind.ANY) is Kind.ANY:
             kinds[name] = kind_of(listed[0]) if listed else Kind.ANY
-    for name in (each for node in subtrees(root, "let") for each in operand_names(node)):
+    ordered = [text_of(tokens(node)[1]) for node in subtrees(root, "keeps")]
+    for name in (*(each for node in subtrees(root, "let") for each in operand_names(node)), *ordered):
         kinds[name] = Kind.NUMBER if kinds.get(name, Kind.ANY) is Kind.ANY else kinds[name]
     derived = {text_of(tokens(node)[0]) for node in subtrees(root, "total", "let")}
     return tuple(Feature(name, kind) for name, kind in kinds.items() if name not in derived)

@@ -8,6 +8,7 @@ from rulec.core.findings import Code, Finding
 from rulec.core.fingerprint import fingerprints, flag_stale
 from rulec.core.rules import Condition, Freshness, RuleList
 from rulec.core.scorecard import Model
+from rulec.dsl.assertions import lower_assertions
 from rulec.dsl.figures import lower_provenance
 from rulec.dsl.header import lower_schema
 from rulec.dsl.literals import Mistake
@@ -33,7 +34,9 @@ def parse_rules(source: SourceText) -> Parsed:
     try:
         statements = Statements(syntax, lower_schema(syntax.root))
         lowered = lower_scorecard(statements) if subtree(syntax.root, "scorecard") else _rule_list(statements)
-        lowered = replace(lowered, settings=lower_settings(syntax.root), ranked=statements.ranked)
+        statements.schema = lowered.schema  # Without the total of any points.
+        settings, assertions = lower_settings(syntax.root), lower_assertions(statements)
+        lowered = replace(lowered, settings=settings, ranked=statements.ranked, assertions=assertions)
         footer = subtree(syntax.root, "provenance")
         version = max((int(tokens(each)[0]) for each in subtrees(syntax.root, "format")), default=1)
         provenance, recorded = (

@@ -10,7 +10,7 @@ from rulec.core.spelling import FORMAT_VERSION, quoted
 # Other keywords are also names, so they count only at the start of a line, and where no comparison follows.
 _STATEMENT = re.compile(
     r"""\#.* | "(?:[^"\\\n]|\\.)*" | `[^`\n]*` | '[^'\n]*' | \b(if|otherwise|else)\b
-    | ^[^\S\n]*(locked|rule|target|input|let|rank|scorecard|list|normal|total|settings|provenance)\b
+    | ^[^\S\n]*(assert|locked|rule|target|input|let|rank|scorecard|list|normal|total|settings|provenance)\b
       (?!\s*(?:[<>=!,)]|i[ns]\b))""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
@@ -28,6 +28,8 @@ _TOKEN_NAMES = {
     "RSQB": "']'",
     "COMMA": "','",
     "COLON": "':'",
+    "MORE": "MORE",
+    "LESS": "LESS",
     "SIGN": "a sign such as + or /",
 }
 _REPLACEMENTS = {
@@ -58,7 +60,7 @@ def next_statement(text: str, position: int, after: int) -> tuple[int, str] | No
     for found in _STATEMENT.finditer(text, max(position, after + 1)):
         if found.lastindex:
             keyword, start = found[found.lastindex].lower(), found.start(found.lastindex)
-            if keyword in ("settings", "provenance"):
+            if keyword in ("assert", "settings", "provenance"):
                 return start, "OTHERWISE x = x "
             if keyword in ("list", "normal", "total"):
                 return start, "SCORECARD x "
@@ -110,6 +112,8 @@ def _advice(found: str, expected: set[str], last: Token | None, following: str) 
         return "OTHERWISE comes last. Move this rule above it."
     if found.upper() == "READ" and "_INPUT" in expected:
         return "An INPUT line is followed by one READ, with commas between its steps."
+    if found.upper() == "ASSERT" and "_OTHERWISE" in expected:
+        return "Assertions come after the rules. Move this one below OTHERWISE."
     if found.upper() == "LOCKED":
         return "LOCKED is the first word of its rule, as in LOCKED RULE r1."
     if found == "," and last and last.type == "NUMBER" and following[:1].isdigit():

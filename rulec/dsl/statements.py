@@ -17,7 +17,7 @@ from rulec.core.schema import Feature, Label, Schema
 from rulec.core.spelling import spell_value
 from rulec.core.values import NumberSet, ValueSet, excluding
 from rulec.dsl.figures import lower_figures
-from rulec.dsl.header import TESTS, operands
+from rulec.dsl.header import ASSERTIONS, TESTS, operands, sign_of
 from rulec.dsl.literals import Mistake, label_of, number_of, text_of, value_of
 from rulec.dsl.syntax import Syntax, SyntaxNode, span_of, subtree, subtrees, tokens
 
@@ -31,6 +31,7 @@ class Statements:
         self.categories = {feature.name: frozenset(feature.categories) for feature in schema.features}
         self.findings: list[Finding] = []
         self.written: dict[str, list[tuple[Condition, Span]]] = {}
+        self.comments_of_assertions: list[tuple[str, ...]] = []
         ranks = list(subtrees(syntax.root, "rank"))
         if len(ranks) > 1:
             raise Mistake(ranks[1], "a file ranks one class", "Keep one RANK line.")
@@ -61,21 +62,26 @@ class Statements:
         header = [span_of(node).end for node in heads if span_of(node).start < first]
         # With no header, the file's comments end at their last empty line, or else at the first rule.
         apart = [each.anchor + 1 for each in self.syntax.comments if each.is_apart and each.anchor < first]
-        ends = [max(header or apart, default=first), *(span_of(node).end for node in rules[:-1])]
-        groups: list[list[str]] = [[] for _ in range(len(rules) + 1)]
+        owners = [*rules, *subtrees(self.syntax.root, *ASSERTIONS)]
+        ends = [max(header or apart, default=first), *(span_of(node).end for node in owners[:-1])]
+        groups: list[list[str]] = [[] for _ in range(len(owners) + 1)]
         for comment in self.syntax.comments:
             groups[bisect_right(ends, comment.anchor)].append(comment.text)
-        return list(map(tuple, groups))
+        self.comments_of_assertions = list(map(tuple, groups[len(rules) + 1 :]))
+        return list(map(tuple, groups[: len(rules) + 1]))
 
     def decider(self, node: SyntaxNode, rule_id: str, comments: tuple[str, ...]) -> Rule:
         """A rule that gives a class, with its score and its figures."""
         schema, (name, token) = self.schema, tokens(next(subtrees(node, "outcome")))
-        if text_of(name) != schema.target:
-            message = f"the target is {shown(schema.target)}, not {shown(text_of(name))}"
-            raise Mistake(name, message, f"Every rule decides the same target. Write {shown(schema.target)}.")
+        self.require_target(name)
         plain, figures = self.rule(node, rule_id, self.label(token), comments), subtree(node, "figures")
         statistics = lower_figures(figures, schema, plain.outcome) if figures else None
         return replace(plain, score=self._score(node), statistics=statistics)
+
+    def require_target(self, name: Token) -> None:
+        if text_of(name) != (target := self.schema.target):
+            message = f"the target is {shown(target)}, not {shown(text_of(name))}"
+            raise Mistake(name, message, f"Every rule decides the same target. Write {shown(target)}.")
 
     def _score(self, rule: SyntaxNode) -> Score | None:
         node = subtree(rule, "score")
@@ -90,18 +96,20 @@ class Statements:
             raise Mistake(node, "a score is a probability", "Give a number from 0 to 1, such as 0.25 for 25%.")
         return Score(self.ranked, value + 0.0)
 
-    def rule(self, node: SyntaxNode, rule_id: str, outcome: Label, comments: tuple[str, ...]) -> Rule:
-        clauses = list(subtrees(node, "any_of", *TESTS))
+    def conditions(self, node: SyntaxNode, rule_id: str) -> tuple[Condition, ...]:
         self.rule_id, self.allowed = rule_id, _allowed(node)
-        tests = [self._clause(clause) for clause in clauses]
-        self.written[rule_id] = list(zip(tests, map(span_of, clauses), strict=True))
-        conditions = merge(tests)
+        self.written[rule_id] = [(self._clause(each), span_of(each)) for each in subtrees(node, "any_of", *TESTS)]
+        return merge(test for test, _ in self.written[rule_id])
+
+    def rule(self, node: SyntaxNode, rule_id: str, outcome: Label, comments: tuple[str, ...]) -> Rule:
+        conditions = self.conditions(node, rule_id)
+        clauses, tests = subtrees(node, "any_of", *TESTS), (test for test, _ in self.written[rule_id])
+        places = {test.feature: clause for clause, test in zip(clauses, tests, strict=True)}
         for condition in conditions:
             if condition.values.is_empty and self._may_warn(Code.NEVER_HOLDS):
-                culprit = [each for each, test in zip(clauses, tests, strict=True) if test.feature == condition.feature]
                 message = f"rule {rule_id} can never hold: no value of {shown(condition.feature)} passes its tests"
                 advice = "Check the bounds, or write two rules if either may hold."
-                self._warn(Code.NEVER_HOLDS, Mistake(culprit[-1], message, advice))
+                self._warn(Code.NEVER_HOLDS, Mistake(places[condition.feature], message, advice))
         reason = subtree(node, "reason")
         return Rule(
             rule_id,
@@ -133,7 +141,9 @@ class Statements:
         return Condition(feature.name, values.with_missing(True) if subtree(node, "or_missing") else values)
 
     def feature(self, test: SyntaxNode) -> Feature:
-        token = tokens(test)[0]
+        return self.input_named(tokens(test)[0])
+
+    def input_named(self, token: Token) -> Feature:
         name = text_of(token)
         if name not in self.schema.by_name:
             advice = suggest(name, list(self.schema.by_name), "inputs")
@@ -143,7 +153,7 @@ class Statements:
     def _test(self, node: SyntaxNode, feature: Feature) -> ValueSet:
         listed = operands(node)
         values = [value_of(token, feature.kind, feature.name) for token in listed]
-        sign = "".join(token for each in subtrees(node, "operator") for token in tokens(each))
+        sign = sign_of(node)
         if node.data == "between" or sign.startswith(("<", ">")):
             if feature.order:
                 return _run_of(feature, listed, sign)

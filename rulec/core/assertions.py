@@ -1,0 +1,47 @@
+"""What a file promises of every possible row. Assertions change no answer."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from rulec.core.errors import Span
+from rulec.core.schema import Label
+
+if TYPE_CHECKING:
+    from rulec.core.rules import Condition
+
+
+@dataclass(frozen=True)
+class _Stated:
+    comments: tuple[str, ...] = field(default=(), compare=False, kw_only=True)
+    span: Span | None = field(default=None, compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Implies(_Stated):
+    """Every row that meets the conditions gets the class or, if `is_negated`, does not."""
+
+    conditions: "tuple[Condition, ...]"
+    label: Label
+    is_negated: bool = False
+
+
+@dataclass(frozen=True)
+class Ignores(_Stated):
+    """Two rows that differ only in this input get the same answer. The file need not declare it."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Keeps(_Stated):
+    """A row that gets the class still does when only this input rises (`direction` 1) or falls (-1).
+
+    In a ranked file, the probability of the class does not fall either. Missing values are left out.
+    """
+
+    name: str
+    direction: int
+    label: Label
+
+
+Assertion = Implies | Ignores | Keeps
