@@ -15,9 +15,9 @@ from tests.conftest import PENGUINS, ROOT
 
 LAYERS = [
     {"core"},
-    {"data", "analysis"},
-    {"evaluate"},
-    {"dsl", "trees", "importers"},
+    {"data"},
+    {"analysis", "evaluate"},
+    {"dsl", "trees", "importers", "proving"},
     {"passes"},
     {"optimize", "teachers"},
     {"ranking", "backends"},

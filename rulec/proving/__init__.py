@@ -1,0 +1,1 @@
+"""Proves a file's assertions over every possible row."""
