@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.scorecard import Model
 from rulec.data.cleaning.cells import CellReader
 from rulec.data.cleaning.convert import ColumnReader
-from rulec.data.cleaning.labels import read_labels
+from rulec.data.cleaning.labels import NoUsableRows, read_labels
 from rulec.data.cleaning.losses import losses
 from rulec.data.cleaning.recording import Recorder
 from rulec.data.deriving import with_derived
@@ -27,6 +28,13 @@ from rulec.data.table import CategoryColumn, Column, Dataset, OrderedColumn, Row
 
 def column_reader(source: Source, recorders: dict[str, Recorder] | None = None) -> ColumnReader:
     return CellReader(source, recorders) if isinstance(source, GridSource) else ColumnReader(source)
+
+
+class Labels(Enum):
+    """In place of a target, where rows are only counted. Without labels, every row is of the first known class."""
+
+    NONE = auto()
+    IF_ANY = auto()  # The rules' own target, if the table has that column.
 
 
 @dataclass(frozen=True)
@@ -54,13 +62,17 @@ class Roles:
     ) -> Labelled:
         if not batch.rows:
             raise RulecError(f"{self._source.name} is empty: it has no rows.")
-        holder = _holder(reader, batch, self._target, "target")
-        classes, labels = read_labels(*holder, known, is_categorical=is_categorical)
+        labels: Integers
+        if self._target is Labels.NONE:
+            classes, labels = known, np.zeros(batch.rows, np.int32)
+        else:
+            holder = _holder(reader, batch, self._target, "target")
+            classes, labels = read_labels(*holder, known, is_categorical=is_categorical)
         weights = None if self._weights is None else _weights(*_holder(reader, batch, self._weights, "weights"))
         usable = labels >= 0 if weights is None else (labels >= 0) & (weights > 0)
         if not usable.any():
-            weighted = " and a weight above 0" * (weights is not None)
-            raise RulecError(f"No row of {self._source.name} has a {shown(self.target_name)}{weighted}.")
+            target = None if self._target is Labels.NONE else self.target_name
+            raise NoUsableRows.of(self._source.name, target, weights is not None)
         if len(unlabelled := np.flatnonzero(labels < 0)) and not self._source.is_sample:
             places = self._source.locate(batch.places_of(unlabelled[:8]), len(unlabelled))
             note(f"Left out {counted(len(unlabelled), 'row')} with no {shown(self.target_name)}: {places}.")

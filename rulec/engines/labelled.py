@@ -12,7 +12,7 @@ from rulec.core.scorecard import Model
 from rulec.core.settings import Settings
 from rulec.data.cleaning.recording import note_cleaning
 from rulec.data.ordering import declared_orders
-from rulec.data.reader import Inputs
+from rulec.data.reader import Inputs, Labels
 from rulec.data.sources.source import Source
 from rulec.data.table import Dataset
 from rulec.data.training import as_names, read_training
@@ -93,37 +93,39 @@ def tally_of(
 ) -> Iterator[tuple[Tally, Source]]:
     """The data's rows as the rules read them, and a source that has its name and its columns.
 
-    Without `weights`, the column `usual_weights` serves, if the data has it.
+    Without `weights`, the column `usual_weights` serves, if the data has it. `target` may be one of `Labels`.
     """
 
     def weights_in(source: Source) -> Any:
         return usual_weights if weights is None and usual_weights and source.named(usual_weights) else weights
 
-    target = rules.schema.target if target is None else target
+    def target_in(source: Source) -> Any:
+        return named if target is not Labels.IF_ANY or source.named(named) else Labels.NONE
+
+    named = rules.schema.target if target is None or target is Labels.IF_ANY else target
     read_as = {
         each.name: _knowing(each, rules.mentioned_categories.get(each.name, ())) for each in rules.schema.columns
     }
-    with stored_table(data, dict.fromkeys(by, Kind.TEXT) | read_as, target, progress) as table:
+    expected = rules.schema.target if named is Labels.NONE else named
+    with stored_table(data, dict.fromkeys(by, Kind.TEXT) | read_as, expected, progress) as table:
         if table is None:
-            inputs = Inputs.of(rules, data, target)
-            yield MemoryTally(*inputs.grouped(target, weights_in(inputs.source), by)), inputs.source
+            inputs = Inputs.of(rules, data, expected)
+            yield MemoryTally(*inputs.grouped(target_in(inputs.source), weights_in(inputs.source), by)), inputs.source
             return
         header, schema = table.header, rules.schema
         # Inputs that no rule tests only help to recognise the training data.
         columns = {each.name: each.name for each in schema.columns if table.kinds.get(each.name) is each.kind}
         columns |= Inputs.of(rules, header).columns
-        roles = [header.require(target, "the target"), _role(table, weights_in(header), "the weights")]
+        label = None if target_in(header) is Labels.NONE else header.require(named, "the target")
+        roles = [label, _role(table, weights_in(header), "the weights")]
         by = [header.require(name, "to group by") for name in by]
         fetched: dict[str, Feature | Kind] = {name: table.kind_of(name) for name in (*roles, *by) if name}
         fetched |= {column: read_as[name] for name, column in columns.items()}
         if table.fits(len(fetched)):
             cleaned = once_cleaned(schema)
             needed = [cleaned.by_name[each.name] for each in rules.used_features]
-            inputs = Inputs(table.fetch(fetched), cleaned, needed, rules.mentioned_categories, target)
-            rows, groups = inputs.grouped(roles[0], roles[1], by)
+            inputs = Inputs(table.fetch(fetched), cleaned, needed, rules.mentioned_categories, expected)
+            rows, groups = inputs.grouped(Labels.NONE if label is None else label, roles[1], by)
             yield MemoryTally(replace(rows, schema=replace(schema, classes=rows.schema.classes)), groups), header
         else:
-            yield (
-                EngineTally(table, schema, columns, header.require(target, "the target"), roles[1], by, read_as),
-                header,
-            )
+            yield EngineTally(table, schema, columns, label, roles[1], by, read_as), header

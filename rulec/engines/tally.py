@@ -19,7 +19,7 @@ from rulec.core.rules import Condition, RuleList
 from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.scorecard import Model, Scorecard, with_total
 from rulec.data.cleaning.convert import ColumnReader
-from rulec.data.cleaning.labels import read_labels
+from rulec.data.cleaning.labels import NoUsableRows, read_labels
 from rulec.data.reader import Inputs
 from rulec.data.sampling import search_size
 from rulec.data.sources.database import CELL_BYTES
@@ -48,7 +48,8 @@ class EngineTally:
     weight: the inputs c0, c1, …, those derived from them d0, d1, …, the groups g0, g1, …, the class's position y
     and the weight w. `read_as` has the columns' features, where they know more categories than the schema's.
 
-    `factors` weigh each class further. They are applied to the counts that come back.
+    `factors` weigh each class further. They are applied to the counts that come back. With no `target`, every row is
+    of the first class.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class EngineTally:
         table: StoredTable,
         schema: Schema,
         columns: Mapping[str, str],
-        target: str,
+        target: str | None,
         weights: str | None,
         groups: Sequence[str] = (),
         read_as: Mapping[str, Feature] | None = None,
@@ -66,14 +67,14 @@ class EngineTally:
         self.dialect, self._double = table.engine.dialect, table.engine.dialect.rows.column_type(Kind.NUMBER)
         self.values = {name: f"c{at}" for at, name in enumerate(columns)}
         self._real = dict(self.values)
-        kind = table.kind_of(target)
+        kind = Kind.NUMBER if target is None else table.kind_of(target)
         typed = [
             f"{table.value(column, (read_as or schema.by_name)[name])} AS {self.values[name]}"
             for name, column in columns.items()
         ]
         typed += [f"{table.value(name, table.kind_of(name))} AS g{at}" for at, name in enumerate(groups)]
         typed += [
-            f"{table.value(target, kind)} AS label",
+            f"{0 if target is None else table.value(target, kind)} AS label",
             f"{table.value(weights, Kind.NUMBER) if weights else 1} AS w",
         ]
         source = f"(SELECT {', '.join(typed)} FROM {table.source} AS source) AS typed"
@@ -103,7 +104,7 @@ class EngineTally:
     def total(self, weight: str = "w") -> str:
         return f"CAST(sum({weight}) AS {self._double})"
 
-    def _survey(self, source: str, schema: Schema, target: str, weights: str | None) -> dict[Any, int]:
+    def _survey(self, source: str, schema: Schema, target: str | None, weights: str | None) -> dict[Any, int]:
         """Finds the classes and their sizes. Returns each stored label's position among them."""
         found = self.table.scan(
             f"SELECT label, count(*) AS a, count(CASE WHEN w > 0 THEN 1 END) AS b, {self.total()} AS c, "
@@ -112,10 +113,14 @@ class EngineTally:
             "Counting the classes",
         )
         every, kept, weight, sound = map(numbers, found.columns[1:])
-        batch = Batch({target: found[0]}, max(self.table.rows, 1))
-        classes, codes = read_labels(
-            ColumnReader(self.table.header), batch, target, schema.classes, is_categorical=True
-        )
+        codes: Integers
+        if target is None:
+            classes, codes = schema.classes, np.zeros(found.num_rows, np.int32)
+        else:
+            batch = Batch({target: found[0]}, max(self.table.rows, 1))
+            classes, codes = read_labels(
+                ColumnReader(self.table.header), batch, target, schema.classes, is_categorical=True
+            )
         if every.sum() != self.table.rows:
             raise self.table.changed()
         if (sound < every).any():
@@ -126,9 +131,7 @@ class EngineTally:
         )
         self.schema, self.rows = replace(schema, classes=classes), int(self.sizes.sum())
         if not self.rows:
-            raise RulecError(
-                f"No row of {self.table.name} has a {shown(target)}{' and a weight above 0' * self.is_weighted}."
-            )
+            raise NoUsableRows.of(self.table.name, target, self.is_weighted)
         if unlabelled := every[~labelled].sum():
             note(f"Left out {counted(unlabelled, 'row')} with no {shown(target)}.")
         self.factors = np.full(len(classes), max(1.0, self.rows / self._weights.sum()))

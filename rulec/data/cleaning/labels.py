@@ -21,6 +21,17 @@ _BOOLEANS = {"true": True, "false": False}
 _FEW_CLASSES, _MANY_CLASSES, _ROWS_PER_CLASS = 20, 100, 5
 
 
+class NoUsableRows(RulecError):
+    @classmethod
+    def of(cls, table: str, target: str | None, is_weighted: bool) -> "NoUsableRows":
+        wanted = [f"a {shown(target)}"] * (target is not None) + ["a weight above 0"] * is_weighted
+        return cls(f"No row of {table} has {' and '.join(wanted)}." if wanted else f"{table} has no rows.")
+
+
+class OtherLabelType(RulecError):
+    """Labels that cannot be of the type of the rules' classes."""
+
+
 def read_labels(
     reader: ColumnReader, batch: Batch, name: str, known: tuple[Label, ...], *, is_categorical: bool = False
 ) -> tuple[tuple[Label, ...], Integers]:
@@ -85,7 +96,7 @@ def _label(text: str | None, label_type: type, name: str, known: tuple[Label, ..
     if label_type is int and (digits := _INTEGER.fullmatch(text)):
         return int(digits[1])
     naming = " An imported booster takes their names with --class." * (known == (*range(len(known)),))
-    raise RulecError(
+    raise OtherLabelType(
         f"The target {shown(name)} holds {shown(text)}, but the rules' classes are {listing(known)}. "
         f"Write the labels the same way.{naming}"
     )
