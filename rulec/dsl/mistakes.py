@@ -10,7 +10,7 @@ from rulec.core.spelling import FORMAT_VERSION, quoted
 # Other keywords are also names, so they count only at the start of a line, and where no comparison follows.
 _STATEMENT = re.compile(
     r"""\#.* | "(?:[^"\\\n]|\\.)*" | `[^`\n]*` | '[^'\n]*' | \b(if|otherwise|else)\b
-    | ^[^\S\n]*(assert|locked|rule|target|input|let|rank|scorecard|list|normal|total|settings|provenance)\b
+    | ^[^\S\n]*(assert(?:\s+if)?|locked|rule|target|input|let|rank|scorecard|list|normal|total|settings|provenance)\b
       (?!\s*(?:[<>=!,)]|i[ns]\b))""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
@@ -55,11 +55,17 @@ def cut_by_comment(token: Token, source: SourceText) -> Diagnostic:
     )
 
 
+def _has_default(text: str, start: int) -> bool:
+    return any((each[1] or "").lower() == "otherwise" for each in _STATEMENT.finditer(text, start))
+
+
 def next_statement(text: str, position: int, after: int) -> tuple[int, str] | None:
     """Where the first statement from `position` on starts, past `after`, and text that it may follow."""
     for found in _STATEMENT.finditer(text, max(position, after + 1)):
         if found.lastindex:
-            keyword, start = found[found.lastindex].lower(), found.start(found.lastindex)
+            keyword, start = found[found.lastindex].lower().split()[0], found.start(found.lastindex)
+            if keyword == "assert" and _has_default(text, start):
+                continue  # It stands among the rules, which go on below it.
             if keyword in ("assert", "settings", "provenance"):
                 return start, "OTHERWISE x = x "
             if keyword in ("list", "normal", "total"):
