@@ -24,10 +24,9 @@ from rulec.data.files import PathLike, write_text
 from rulec.data.reader import Inputs
 from rulec.data.table import Table
 from rulec.data.training import as_names
-from rulec.engines.labelled import tally_of
+from rulec.engines.evaluating import evaluation_on
 from rulec.evaluate.evaluation import Evaluation
 from rulec.evaluate.match import label_array
-from rulec.evaluate.measuring import evaluate_rules
 from rulec.evaluate.scoring import answers_of, predicted_classes, reasons_of, totals
 from rulec.fit.configuring import ON_DATA, Request
 from rulec.fit.history import History
@@ -140,8 +139,7 @@ class RuleSet:
 
     def evaluate(self, data: Any, target: Any = None, *, weights: Any = None, by: Collection[str] = ()) -> Evaluation:
         """Figures overall, per class, per rule and per group of `by`. `target` defaults to the rules' own."""
-        with tally_of(self._model, data, target, weights, as_names(by)) as (rows, _):
-            return evaluate_rules(self._model, rows)
+        return evaluation_on(self._model, data, target, weights, as_names(by))[0]
 
     @listing_settings("prune")
     def prune(

@@ -19,6 +19,7 @@ from rulec.core.schema import Label
 from rulec.core.scorecard import Model, Scorecard
 from rulec.core.spelling import spell_value
 from rulec.data.table import Table
+from rulec.evaluate.rates import Rates
 from rulec.evaluate.scoring import answers_of
 
 _MOST_UNKNOWN = 3
@@ -60,6 +61,7 @@ class Difference:
     rescored: int | None = None
     changes: tuple[str, ...] = ()
     reads_alike: bool = True
+    rates: tuple[Rates, ...] = ()  # The old and the new, in place of `accuracy`, if the labels are another outcome.
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -85,6 +87,8 @@ class Difference:
                 f"from {percent(each.old)} ({each.old_rows_are}) to {percent(each.new)} "
                 f"({each.new_rows_are}): {100 * (each.new - each.old):+.2f} points."
             )
+        for side, rates in zip(("old", "new"), self.rates, strict=False):
+            parts.append(f"By the {side} rules:\n{text_table(*rates.class_cells())}")
         return "\n\n".join(parts)
 
     def _verdict(self) -> str:

@@ -28,10 +28,12 @@ from rulec.data.sources.source import Source, folded
 from rulec.data.table import UNREAD
 from rulec.data.weighting import class_position
 from rulec.dsl.lower import Parsed
-from rulec.engines.labelled import tally_of
+from rulec.engines.evaluating import evaluation_on
 from rulec.engines.locating import located
-from rulec.evaluate.measuring import evaluate_rules, rows_are
+from rulec.evaluate.measuring import is_other_outcome, outcome_name, rows_are
+from rulec.evaluate.rates import Counts, rates_of
 from rulec.evaluate.scoring import accuracy
+from rulec.evaluate.tally import MemoryTally
 from rulec.fit.history import History
 
 _ROWS_ARE = {"training": "their training rows", "held-out": "held-out rows", "unknown": "possibly their training rows"}
@@ -81,6 +83,9 @@ def diff_rules(old: Model, new: Model, data: Any, target: Any, limit: int) -> Di
         return found
     target = new.schema.target if target is None else target
     sides = [(each, Inputs.of(each, inputs.source).labelled(target, None)) for each in (old, new)]
+    outcome, tallies = outcome_name(new, target), [(rules, MemoryTally(rows)) for rules, rows in sides]
+    if any(is_other_outcome(*each, outcome) for each in tallies):
+        return replace(found, rates=tuple(rates_of(*each, Counts.of(*each), outcome) for each in tallies))
     (one, other), roles = (
         [accuracy(*each) for each in sides],
         [_ROWS_ARE[rows_are(rules, rows.fingerprint())] for rules, rows in sides],
@@ -149,9 +154,9 @@ def report_on(
     rules, text, data = parsed.rules, parsed.syntax.source, located(data)
     hashes = {f"Rules ({text.name}), SHA-256": text.sha256 or hashlib.sha256(text.text.encode()).hexdigest()}
     hashes["Logic, SHA-256"] = logic_hash(rules)
-    with collected_remarks() as remarks, tally_of(rules, data, target, weights, by) as (rows, source):
+    with collected_remarks() as remarks:
+        evaluation, rows, source = evaluation_on(rules, data, target, weights, by)
         _require_known(protected, rules, source)
-        evaluation = evaluate_rules(rules, rows)
     for file in files_for_engine(data) or [data] if isinstance(data, DataFile) else ():
         hashes[f"Data ({file.name}), SHA-256"] = file.sha256()
     fingerprint = rows.fingerprint()

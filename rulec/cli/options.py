@@ -22,7 +22,7 @@ Rules = Annotated[Path, Argument(metavar="RULES", help="A .rules file; - for sta
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")]
 Json = Annotated[bool, Option("--json", help="Report as JSON.")]
 Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
-OwnTarget = Annotated[str | None, Option(metavar="COL", help="The column of true classes, if not the rules' target.")]
+OwnTarget = Annotated[str | None, Option(metavar="COL", help="The column of labels, if not the rules' target.")]
 Weights = Annotated[str | None, Option(metavar="COL", help=DECLARED["weights"].help)]
 By = Annotated[list[str] | None, Option(metavar="COL", help="Give figures for each of its groups. Repeat for more.")]
 Trace = Annotated[bool, Option("--trace", help="Show each dropped condition, with the estimate before and after.")]

@@ -56,7 +56,7 @@ def evaluate(
     output: shared.Output = None,
     reading: shared.Reading,
 ) -> None:
-    """Measure rules on a table: overall, per class, per rule and per group."""
+    """Measure rules on a table: overall, per class, per rule and per group. With no labels, count the rows."""
     guard_outputs([output], [rules, data, *place.files])
     evaluation = api.load(rules).evaluate(place.data(data, reading), target, weights=weights, by=by or ())
     write_report(evaluation, as_json, output)

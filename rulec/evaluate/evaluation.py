@@ -1,7 +1,7 @@
-"""How rules do on labelled rows."""
+"""How rules do on rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from rulec.core.schema import Label
 from rulec.core.scorecard import Model
 from rulec.core.spelling import escape, spell_name, spell_value
 from rulec.evaluate.ranking import Ranking, event_of, ranking_of, share
+from rulec.evaluate.rates import Counts, Interval, Rates, rates_of
 from rulec.evaluate.tally import Tally
 
 RowsAre = Literal["training", "held-out", "unknown"]
@@ -23,7 +24,6 @@ _MEASURED_ON = {
     "held-out": "held-out data, unless it shares rows with the table that the rules were fitted to",
     "unknown": "rows that may be training data, for all that the rules record",
 }
-Interval = tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class RuleFigures:
     id: str
     outcome: Label
     decides: float
-    right: float
+    right: float | None
     accuracy: float | None
     interval: Interval
     matches: float
@@ -78,8 +78,8 @@ class GroupFigures:
     column: str
     group: str | None
     rows: float
-    errors: float
-    error_rate: float
+    errors: float | None
+    error_rate: float | None
     interval: Interval
     rates: tuple[float, ...]
     recalls: tuple[float | None, ...]
@@ -87,12 +87,16 @@ class GroupFigures:
 
 @dataclass(frozen=True)
 class Evaluation(Ranking):
-    """Counts are weighted. `confusion` has a row per true class and a column per predicted one."""
+    """Counts are weighted. `confusion` has a row per true class and a column per predicted one.
+
+    Where the rows' labels are another outcome or absent, `rates` has the figures, and all that takes a right answer
+    is None.
+    """
 
     rows: int
     rows_are: RowsAre
     measured_on: str
-    accuracy: float
+    accuracy: float | None
     interval: Interval
     classes: tuple[Label, ...]
     confusion: tuple[tuple[float, ...], ...]
@@ -100,11 +104,14 @@ class Evaluation(Ranking):
     rules: tuple[RuleFigures, ...]
     groups: tuple[GroupFigures, ...]
     estimates_from: str | None
+    rates: Rates | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def __str__(self) -> str:
+        if self.rates:
+            return self.rates.text(self.rows)
         classes = [spell_value(label) for label in self.classes]
         confusion = [[label, *row] for label, row in zip(classes, self.confusion, strict=True)]
         per_class = [
@@ -169,9 +176,9 @@ class Evaluation(Ranking):
 
 def evaluate(rules: Model, data: Tally, rows_are: RowsAre) -> Evaluation:
     """The data's classes include those of the rules."""
-    classes, confusion = data.schema.classes, data.confusions(rules)[None]
+    classes, counts = data.schema.classes, Counts.of(rules, data)
+    confusion, by_rule = counts.confusion, counts.by_rule
     right, true, given = confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist()
-    by_rule = list(data.rule_counts(rules)) if rules.deciders else []
     return Evaluation(
         **vars(ranking_of(rules, data, event_of(rules, data), confusion, [decided for _, decided in by_rule])),
         rows=data.rows,
@@ -183,9 +190,40 @@ def evaluate(rules: Model, data: Tally, rows_are: RowsAre) -> Evaluation:
         confusion=tuple(map(tuple, confusion.tolist())),
         per_class=tuple(map(ClassFigures, classes, true, given, map(share, right, given), map(share, right, true))),
         rules=tuple(_rule_figures(rules, data, by_rule)),
-        groups=tuple(each for name in data.groups for each in _group_figures(rules, data, name)),
-        estimates_from=rules.provenance.counted_rows if rules.provenance and rules.deciders else None,
+        groups=tuple(_group_figures(counts)),
+        estimates_from=_estimates_from(rules),
     )
+
+
+def evaluate_outcome(rules: Model, data: Tally, outcome: str | None) -> Evaluation:
+    """For labels that are not the rules' classes. `outcome` is their column, or None if the rows have none."""
+    classes, counts = data.schema.classes, Counts.of(rules, data)
+    confusion = counts.confusion * (outcome is not None)
+    true, given = confusion.sum(axis=1).tolist(), counts.confusion.sum(axis=0).tolist()
+    event = rules.schema.classes[-1] if rules.ranked is None else rules.ranked
+    by_rule = (
+        replace(each, right=None, accuracy=None, interval=None, matched_accuracy=None, below_estimate=False,
+                clearly_below=False, below_interval=False, clearly_below_interval=False)
+        for each in _rule_figures(rules, data, counts.by_rule)
+    )  # fmt: skip
+    groups = (
+        replace(each, errors=None, error_rate=None, interval=None, recalls=(None,) * len(classes))
+        for each in _group_figures(counts)
+    )
+    return Evaluation(
+        event=event, is_ranked=rules.ranked is not None, is_macro=False, event_rate=None, auc=None,
+        average_precision=None, log_loss=None, flagged=given[data.schema.class_index[event]] / sum(given),
+        precision=None, recall=None, gains=(), unavailable="the rows are not labelled with the rules' classes",
+        rows=data.rows, rows_are="unknown", measured_on="weighted " * data.is_weighted + _MEASURED_ON["unknown"],
+        accuracy=None, interval=None, classes=classes, confusion=tuple(map(tuple, confusion.tolist())),
+        per_class=tuple(ClassFigures(*each, None, None) for each in zip(classes, true, given, strict=True)),
+        rules=tuple(by_rule), groups=tuple(groups), estimates_from=_estimates_from(rules),
+        rates=rates_of(rules, data, counts, outcome),
+    )  # fmt: skip
+
+
+def _estimates_from(rules: Model) -> str | None:
+    return rules.provenance.counted_rows if rules.provenance and rules.deciders else None
 
 
 def is_weighted_alike(rules: Model, data: Tally) -> bool:
@@ -221,10 +259,10 @@ def _rule_figures(rules: Model, data: Tally, by_rule: Sequence[tuple[Floats, Flo
         )  # fmt: skip
 
 
-def _group_figures(rules: Model, data: Tally, name: str) -> Iterator[GroupFigures]:
-    for level, confusion in data.confusions(rules, name).items():
-        if rows := confusion.sum().item():
-            errors = max(rows - np.trace(confusion).item(), 0)
-            rates = tuple((confusion.sum(axis=0) / rows).tolist())
-            recalls = tuple(map(share, confusion.diagonal().tolist(), confusion.sum(axis=1).tolist()))
-            yield GroupFigures(name, level, rows, errors, errors / rows, exact_interval(errors, rows), rates, recalls)
+def _group_figures(counts: Counts) -> Iterator[GroupFigures]:
+    for (name, level), confusion in counts.by_group.items():
+        rows = confusion.sum().item()
+        errors = max(rows - np.trace(confusion).item(), 0)
+        rates = tuple((confusion.sum(axis=0) / rows).tolist())
+        recalls = tuple(map(share, confusion.diagonal().tolist(), confusion.sum(axis=1).tolist()))
+        yield GroupFigures(name, level, rows, errors, errors / rows, exact_interval(errors, rows), rates, recalls)

@@ -1,12 +1,18 @@
 """Evaluates rules on a table, and says whether that table shaped them."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from rulec.core.errors import listing, warn
-from rulec.core.scorecard import Model
+from rulec.core.schema import Label
+from rulec.core.scorecard import Model, Scorecard
 from rulec.data.cleaning.screening import warn_of_look_alikes
+from rulec.data.sources.source import folded
 from rulec.data.table import UNREAD
-from rulec.evaluate.evaluation import Evaluation, RowsAre, evaluate, is_weighted_alike
+from rulec.evaluate.evaluation import Evaluation, RowsAre, evaluate, evaluate_outcome, is_weighted_alike
+from rulec.evaluate.rates import TRUTHS
 from rulec.evaluate.tally import Tally
 
 
@@ -22,8 +28,48 @@ def rows_are(rules: Model, fingerprint: str) -> RowsAre:
     return "held-out" if tables and not may_be else "unknown"
 
 
+def outcome_name(rules: Model, target: Any) -> str:
+    """`target` is a column's name, the labels themselves, or None for the rules' own."""
+    name = rules.schema.target if target is None else getattr(target, "name", target)
+    return name if isinstance(name, str) and name else "outcome"
+
+
+def may_be_bands(rules: Model, outcome: str) -> bool:
+    """Whether whole numbers as classes may be grades that a person wrote, and not codes for the column's labels."""
+    classes = rules.schema.classes
+    are_grades = type(classes[0]) is int and not set(classes) <= {0, 1}
+    return are_grades and rules.provenance is None and not _is_own(rules, outcome)
+
+
+def with_text_classes(rules: Model) -> Model:
+    """The same decisions, to be counted beside labels that are text."""
+    schema = replace(rules.schema, classes=tuple(map(str, rules.schema.classes)))
+    renamed = rules.with_deciders(replace(each, outcome=str(each.outcome)) for each in rules.deciders)
+    renamed = replace(renamed, schema=schema, ranked=None if rules.ranked is None else str(rules.ranked))
+    return replace(renamed, ties=tuple(map(str, renamed.ties))) if isinstance(renamed, Scorecard) else renamed
+
+
+def is_other_outcome(rules: Model, data: Tally, outcome: str) -> bool:
+    """Whether the labels are something else than the rules' classes, in any spelling."""
+    sides = (rules.schema.classes, _labels_in(data))
+    classes, found = ({folded(str(each)).removesuffix(".0") for each in labels} for labels in sides)
+    if classes | found <= TRUTHS.keys():
+        return False
+    shared = classes & found
+    # Grades 1 to 4 share a value with an outcome of 0 and 1 by chance.
+    return not shared or (may_be_bands(rules, outcome) and shared != found and 2 * len(shared) <= len(classes))
+
+
+def _is_own(rules: Model, outcome: str) -> bool:
+    return folded(outcome) == folded(rules.schema.target)
+
+
+def _labels_in(data: Tally) -> list[Label]:
+    return [data.schema.classes[each] for each in np.flatnonzero(data.class_counts())]
+
+
 def warn_of_mismatch(rules: Model, data: Tally) -> None:
-    found = [data.schema.classes[each] for each in np.flatnonzero(data.class_counts())]
+    found = _labels_in(data)
     if not set(found) & set(rules.schema.classes):
         warn(
             f"The rules give {listing(rules.schema.classes)}, and the data has only {listing(found)}. Label them alike."
@@ -33,7 +79,14 @@ def warn_of_mismatch(rules: Model, data: Tally) -> None:
         warn("The rules were made on weighted rows, and these are not weighted so: their figures do not compare.")
 
 
-def evaluate_rules(rules: Model, data: Tally) -> Evaluation:
+def evaluate_rules(rules: Model, data: Tally, outcome: str) -> Evaluation:
+    """`outcome` names the labels."""
+    if is_other_outcome(rules, data, outcome):
+        if _is_own(rules, outcome):
+            warn_of_mismatch(rules, data)
+        else:
+            warn_of_look_alikes(outcome, _labels_in(data))
+        return evaluate_outcome(rules, data, outcome)
     warn_of_mismatch(rules, data)
     role = rows_are(rules, data.fingerprint())
     if role == "training":

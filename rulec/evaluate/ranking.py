@@ -43,7 +43,7 @@ class Ranking:
     event: Label
     is_ranked: bool
     is_macro: bool
-    event_rate: float
+    event_rate: float | None
     auc: float | None
     average_precision: float | None
     log_loss: float | None

@@ -21,7 +21,7 @@ class Series:
 
     @property
     def perfect(self) -> list[tuple[float, float]]:
-        return [(0, 0), (self.ranking.event_rate, 1), (1, 1)]
+        return [(0, 0), (self.ranking.event_rate or 0, 1), (1, 1)]
 
     @property
     def calibration(self) -> list[tuple[float, ...]]:

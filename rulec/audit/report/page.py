@@ -79,7 +79,7 @@ def report_page(audit: Audit) -> str:
         vars(audit),
         layout=("points" if rules.deciders else "scorecard") if isinstance(rules, Scorecard) else "rules",
         series=series,
-        verdict=verdict_on(evaluation, rules.schema, audit.unseen),
+        verdict=None if evaluation.rates else verdict_on(evaluation, rules.schema, audit.unseen),
         rows_are=rows_are,
         findings=entries(audit.review, evaluation, drift, audit.remarks),
         drift=drift,

@@ -37,6 +37,7 @@ def verdict_on(evaluation: Evaluation, schema: Schema, unseen: UnseenAccuracy | 
     else:
         method, rows, classes = ROWS_ARE[evaluation.rows_are], counted(evaluation.rows, "row"), evaluation.classes
         counts, accuracy = [each.rows for each in evaluation.per_class], evaluation.accuracy
+    assert accuracy is not None
     total, most = sum(counts), max(counts)
     interval = exact_interval(accuracy * total, total)
     return Verdict(

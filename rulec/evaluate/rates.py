@@ -1,0 +1,168 @@
+"""The rows of each rule, class and group, with the rate there of an outcome that is not the rules' own classes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulec.core.arrays import Floats
+from rulec.core.errors import counted
+from rulec.core.estimate import exact_interval
+from rulec.core.layout import cell_text, percent, percent_range, text_table
+from rulec.core.schema import Label
+from rulec.core.scorecard import Model
+from rulec.core.spelling import escape, spell_name, spell_value
+from rulec.evaluate.ranking import share
+from rulec.evaluate.tally import Tally
+
+TRUTHS = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True) | dict.fromkeys(
+    ("0", "0.0", "false", "f", "no", "n"), False
+)
+_MOST_SHOWN = 4
+Interval = tuple[float, float] | None
+Cells = tuple[list[str], list[list[str]]]  # A table's header and its rows.
+
+
+@dataclass(frozen=True)
+class Rate:
+    """The rows that have one value of the outcome."""
+
+    label: Label
+    rows: float
+    rate: float | None
+    interval: Interval
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of the rows: those of a `rule`, or of a `group` of a `column`, or those that get the class `given`.
+    `share` is of all rows, except that a class within a group has its share of that group."""
+
+    rows: float
+    share: float
+    rates: tuple[Rate, ...]
+    given: Label | None = None
+    rule: str | None = None
+    column: str | None = None
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What the figures are made from, as a `Tally` gives them. In a database, each takes a scan."""
+
+    confusion: Floats
+    by_rule: Sequence[tuple[Floats, Floats]]
+    by_group: dict[tuple[str, str | None], Floats]
+
+    @classmethod
+    def of(cls, rules: Model, data: Tally) -> "Counts":
+        confusion, by_rule = data.confusions(rules)[None], list(data.rule_counts(rules)) if rules.deciders else []
+        groups = {(name, level): each for name in data.groups for level, each in data.confusions(rules, name).items()}
+        return cls(confusion, by_rule, {key: each for key, each in groups.items() if each.any()})
+
+
+@dataclass(frozen=True)
+class Rates:
+    """`outcome` names the column. It is None for rows with no labels, and then no part has rates.
+    Every part has a rate for each of the `labels`, of which the tables show those in `shown`."""
+
+    outcome: str | None
+    labels: tuple[Label, ...]
+    shown: tuple[Label, ...]
+    is_weighted: bool
+    overall: Part
+    classes: tuple[Part, ...]
+    rules: tuple[Part, ...]
+    groups: tuple[Part, ...]
+
+    def event_text(self, label: Label) -> str:
+        return f"{spell_name(self.outcome or '')} = {label if label in ('0', '1') else spell_value(label)}"
+
+    def shown_of(self, part: Part) -> list[Rate]:
+        return [each for each in part.rates if each.label in self.shown]
+
+    def summary(self) -> list[str]:
+        if self.outcome is None:
+            return ["The rows have no labels, so there is no accuracy."]
+        found = [
+            f"{self.event_text(each.label)} in {percent(each.rate)} of the rows "
+            f"(95% interval: {percent_range(each.interval)})."
+            for each in self.shown_of(self.overall)
+        ]
+        more = f"The tables show the {len(self.shown)} commonest of its {len(self.labels):,} values; --json has all."
+        return [
+            f"The values of {spell_name(self.outcome)} are not the rules' classes, so there is no accuracy.",
+            *found,
+            *[more] * (len(self.labels) > _MOST_SHOWN),
+        ]
+
+    def class_cells(self) -> Cells:
+        return self._cells(["class"], [([_given(each)], each) for each in self.classes])
+
+    def rule_cells(self) -> Cells:
+        rows = [([spell_name(each.rule or ""), _given(each)], each) for each in self.rules]
+        return self._cells(["rule", "class"], rows)
+
+    def group_cells(self) -> Iterator[Cells]:
+        for column in dict.fromkeys(each.column for each in self.groups):
+            parts = (each for each in self.groups if each.column == column)
+            rows = [(["MISSING" if each.group is None else escape(each.group), _given(each)], each) for each in parts]
+            yield self._cells([spell_name(column or ""), "class"], rows)
+
+    def _cells(self, titles: list[str], rows: Sequence[tuple[list[str], Part]]) -> Cells:
+        def figures(part: Part) -> Iterator[str]:
+            yield from (cell_text(part.rows), percent(part.share))
+            for each in self.shown_of(part):
+                yield from (cell_text(each.rows), percent(each.rate), percent_range(each.interval))
+
+        of_labels = [title for label in self.shown for title in (self.event_text(label), "rate", "95% interval")]
+        return [*titles, "rows", "share", *of_labels], [[*names, *figures(part)] for names, part in rows]
+
+    def text(self, rows: int) -> str:
+        opening = [f"Counted {counted(rows, 'row')}{', by their weights' * self.is_weighted}.", *self.summary()]
+        further = [*[self.rule_cells()] * bool(self.rules), *self.group_cells()]
+        tables = [text_table(*self.class_cells()), *(text_table(*each, 2) for each in further)]
+        return "\n\n".join(["\n".join(opening), *tables])
+
+
+def _given(part: Part) -> str:
+    return "(all)" if part.given is None else spell_value(part.given)
+
+
+def rates_of(rules: Model, data: Tally, counts: Counts, outcome: str | None) -> Rates:
+    classes, index, sizes = data.schema.classes, data.schema.class_index, counts.confusion.sum(axis=1)
+    labels = () if outcome is None else tuple(classes[at] for at in np.flatnonzero(sizes))
+    whole, total = float if data.is_weighted else int, float(sizes.sum())
+
+    def part(by_label: Floats, among: float, given: Label | None = None, **names: str | None) -> Part:
+        rows, found = whole(by_label.sum()), {label: whole(by_label[index[label]]) for label in labels}
+        rates = tuple(Rate(label, each, share(each, rows), exact_interval(each, rows)) for label, each in found.items())
+        return Part(rows, rows / among, rates, given, **names)
+
+    def by_class(confusion: Floats, **names: str | None) -> Iterator[Part]:
+        return (part(confusion[:, index[each]], float(confusion.sum()), each, **names) for each in rules.schema.classes)
+
+    groups = []
+    for (column, group), confusion in counts.by_group.items():
+        groups.append(part(confusion.sum(axis=1), total, column=column, group=group))
+        groups += by_class(confusion, column=column, group=group)
+    decided = zip(rules.deciders, counts.by_rule, strict=True)
+    return Rates(
+        outcome,
+        labels,
+        _shown({label: sizes[index[label]] for label in labels}),
+        data.is_weighted,
+        part(sizes, total),
+        tuple(by_class(counts.confusion)),
+        tuple(part(each, total, rule.outcome, rule=rule.id) for rule, (_, each) in decided),
+        tuple(groups),
+    )
+
+
+def _shown(sizes: dict[Label, float]) -> tuple[Label, ...]:
+    """Of two values one tells all: the one that means yes, or else the rarer."""
+    if len(sizes) == 2:
+        return (min(sizes, key=lambda label: (not TRUTHS.get(str(label).lower()), sizes[label])),)
+    commonest = sorted(sizes, key=lambda label: -sizes[label])[:_MOST_SHOWN]
+    return tuple(label for label in sizes if label in commonest)
