@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 
 from rulec.core.arithmetic import Constant, Name, Sign
-from rulec.core.schema import Feature, Value
+from rulec.core.schema import Feature, Kind, Value
 from rulec.core.values import Interval, NumberSet
 
 Extents = Mapping[str, NumberSet]
@@ -24,6 +24,12 @@ _MOST_RANGES = 8
 
 def between(first: float, last: float) -> NumberSet:
     return NumberSet((Interval(first, last),))
+
+
+def possible(feature: Feature) -> NumberSet:
+    """The values of a column of numbers or dates: missing, and its declared range without the marks for missing."""
+    marks = feature.cleaning.missing_numbers if feature.kind is Kind.NUMBER else ()
+    return ((feature.limits or ~NumberSet()) & ~NumberSet.points(marks)).with_missing(True)
 
 
 def only(value: Value | None) -> NumberSet:
@@ -76,7 +82,7 @@ class Bounds:
             if isinstance(step, Name):
                 values = columns[step.name]
             elif isinstance(step, tuple):
-                values = _results(step[0], found[step[1]], found[step[2]])
+                values = results(step[0], found[step[1]], found[step[2]])
             else:
                 values = only(step)
             if number in self.needed and (values := values & self.needed[number]).is_empty:
@@ -85,7 +91,7 @@ class Bounds:
         return found
 
 
-def _results(sign: Sign, left: NumberSet, right: NumberSet) -> NumberSet:
+def results(sign: Sign, left: NumberSet, right: NumberSet) -> NumberSet:
     # Of all steps with an infinite operand, only a division by it has a finite result.
     lefts, rights = left & _FINITE, right & (_DIVISORS if sign == "/" else _FINITE)
     missing = left != lefts or right != rights

@@ -27,6 +27,7 @@ class RealRows:
         behind = schema.behind(space.axes)
         self.columns = tuple(each for each in behind if not each.derivation)
         self.derived = tuple(each for each in behind if each.derivation)
+        self.has_ties = bool(self.derived)  # Whether some boxes hold no row.
         self.columns_behind = cache(self._columns_behind)
         self._is_ruled_out = cache(self._rules_out)
         self._solutions: dict[Box, Row | Unconfirmed | None] = {}
@@ -111,12 +112,12 @@ class RealRows:
 
     def problem(self, group: Group, box: Box) -> tuple[Bounds, dict[str, NumberSet]]:
         """What the box needs of the group's derived inputs, and what it leaves to the columns behind them."""
-        needed = {name: self._values(box, name) for name in group if self.schema.by_name[name].derivation}
+        needed = {name: self.values(box, name) for name in group if self.schema.by_name[name].derivation}
         # The last to be given a value is solved for, and a dividend reads better for that than a divisor.
         names = sorted(self.columns_behind(group), key=lambda name: name in group)[::-1]
-        return Bounds(self.schema.behind(group), needed), {name: self._values(box, name) for name in names}
+        return Bounds(self.schema.behind(group), needed), {name: self.values(box, name) for name in names}
 
-    def _values(self, box: Box, name: str) -> NumberSet:
+    def values(self, box: Box, name: str) -> NumberSet:
         is_tested = name in self.space.axes
         axis = self.space.axes[name] if is_tested else OrderedAxis(self.schema.by_name[name], ())
         assert isinstance(axis, OrderedAxis)

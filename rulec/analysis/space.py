@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from rulec.analysis.axes import Axis, NominalAxis, OrderedAxis, set_bits
-from rulec.core.arrays import Integers
+from rulec.core.arrays import Integers, Mask
 from rulec.core.rules import Condition, Logic
 from rulec.core.schema import Feature, Row, Value
 from rulec.core.values import ValueSet
@@ -92,8 +92,8 @@ class BoxIndex:
         self.space, self.boxes = space, boxes
         self._extents: dict[str, Integers] = {}
 
-    def overlapping(self, region: Box) -> list[int]:
-        possible = np.ones(len(self.boxes), np.bool_)
+    def overlapping(self, region: Box, among: Mask | None = None) -> list[int]:
+        possible = np.ones(len(self.boxes), np.bool_) if among is None else among.copy()
         for name in self.space.names_in(self.space.everything & ~region) if len(self.boxes) > 100 else ():
             if name not in self._extents:
                 self._extents[name] = np.array([self._extent(box, name) for box in self.boxes]).T.copy()

@@ -165,7 +165,7 @@ class _Sweep:
 
     def _groups(self, order: list[str], within: Box) -> Iterator[tuple[Group, list[tuple[int, Box]]]]:
         """The inputs to settle at once, with their cells."""
-        real = self.real if self.real and self.real.derived else None
+        real = self.real if self.real and self.real.has_ties else None
         for group in real.groups(order) if real else [(name,) for name in order]:
             joint = [(0, self.space.everything)]
             for name in group:

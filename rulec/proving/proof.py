@@ -1,35 +1,104 @@
 """What became of an assertion."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from rulec.core.assertions import Assertion
-from rulec.core.schema import Label, Row
+from rulec.core.numbers import format_number
+from rulec.core.rules import DEFAULT_ID
+from rulec.core.schema import Label, Row, Schema, json_row
+from rulec.core.spelling import spell_cell, spell_name, spell_row, spell_value
 
 Verdict = Literal["proved", "broken", "unknown"]
 
 
 @dataclass(frozen=True)
 class Witness:
-    """A row of real columns, and what the evaluator makes of it. `rule` is None where no single rule decides."""
+    """A row of real columns, and what the evaluator makes of it. `rule` is None where no single rule decides.
+
+    In a ranked file, `score` is the probability of the class `scored`: the one that the assertion keeps, or else the
+    ranked one. `total` is that of a scorecard of points.
+    """
 
     row: Row
     derived: Row
     outcome: Label
     rule: str | None
     score: float | None = None
+    scored: Label | None = None
+    total: int | None = None
+
+    def answer(self, schema: Schema) -> str:
+        said = f"{spell_name(schema.target)} = {spell_value(self.outcome)}"
+        if self.score is not None and self.scored is not None:
+            said += f" (probability of {spell_value(self.scored)} {format_number(self.score)})"
+        if self.rule is not None:
+            said += ", by the default" if self.rule == DEFAULT_ID else f", by rule {self.rule}"
+        return said if self.total is None else f"{said}, at a total of {self.total}"
+
+    def to_dict(self, schema: Schema) -> dict[str, Any]:
+        return vars(self) | {"row": json_row(self.row, schema), "derived": json_row(self.derived, schema)}
 
 
 @dataclass(frozen=True)
 class Proof:
-    """A broken assertion has one witness or a pair. `notes` are sentences: what a proof rests on, or why it is unknown."""
+    """A broken assertion has one witness or a pair. `notes` are sentences: what a proof rests on, or why it is unknown.
+
+    `is_unread` says that no rule reads the input that the assertion is about, and `near_name` is an input whose name it
+    may misspell. `is_vacuous` says that no row meets the conditions. `ranges` names the inputs whose declared ranges
+    the proof may need.
+    """
 
     assertion: Assertion
     statement: str
     verdict: Verdict
     witnesses: tuple[Witness, ...] = ()
     notes: tuple[str, ...] = ()
+    schema: Schema = field(kw_only=True, repr=False, compare=False)
+    is_unread: bool = field(default=False, kw_only=True)
+    near_name: str | None = field(default=None, kw_only=True)
+    is_vacuous: bool = field(default=False, kw_only=True)
+    ranges: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def is_proved(self) -> bool:
         return self.verdict == "proved"
+
+    @property
+    def changed(self) -> tuple[str, ...]:
+        """The columns in which a pair differs. There is one, unless the assertion is about a derived input."""
+        rows = [each.row for each in self.witnesses]
+        return tuple(name for name in rows[0] if rows[0][name] != rows[-1][name]) if rows else ()
+
+    @property
+    def evidence(self) -> tuple[str, ...]:
+        """The witnesses in words, a line each."""
+        lines = []
+        for opening, witness in zip(("The row", "With"), self.witnesses, strict=False):
+            values = (self._changes() if lines else spell_row(witness.row, self.schema)) or "with any values"
+            derived = f" (so {spell_row(witness.derived, self.schema)})" * bool(witness.derived)
+            lines.append(f"{opening} {values}{derived}{', it' * bool(lines)} gets {witness.answer(self.schema)}.")
+        return tuple(lines)
+
+    def _changes(self) -> str:
+        def change(name: str) -> str:
+            before, after = (spell_cell(each.row[name], self.schema.by_name[name].kind) for each in self.witnesses)
+            return f"{spell_name(name)} changed from {before} to {after}"
+
+        return "only " + " and ".join(map(change, self.changed))
+
+    def __str__(self) -> str:
+        return "\n  ".join([f"{self.verdict}: {self.statement}", *self.evidence, *self.notes])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "statement": self.statement,
+            "verdict": self.verdict,
+            "witnesses": [each.to_dict(self.schema) for each in self.witnesses],
+            "changed": list(self.changed),
+            "notes": list(self.notes),
+            "is_unread": self.is_unread,
+            "near_name": self.near_name,
+            "is_vacuous": self.is_vacuous,
+            "ranges": list(self.ranges),
+        }

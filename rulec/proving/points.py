@@ -1,0 +1,56 @@
+"""The cases in which a scorecard of points breaks an assertion."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from rulec.analysis.search import OutOfBudget
+from rulec.analysis.space import Box
+from rulec.analysis.totals import bands_holding, reach, total_runs
+from rulec.core.arrays import Floats
+from rulec.core.rules import Rule
+from rulec.core.scorecard import Scorecard
+from rulec.proving.cases import Cases
+from rulec.proving.claims import Claim
+from rulec.proving.lists import ListSearch, falling
+from rulec.proving.pairs import Pairs
+
+
+def breaking_points(card: Scorecard, claim: Claim, cases: Cases) -> Iterator[Box]:
+    levels, cards = claim.levels_of_deciders(), [card]
+    if isinstance(cases, Pairs):
+        if _holds_part_by_part(card, levels, cases):
+            return
+        cards.append(_after(card, cases))
+    found = reach(cases.space, cards, cases.within, budget=cases.budget.left // 2, real=cases)
+    for standings, box in found.boxes.items():
+        if claim.fails(*(levels[each.decider] for each in standings)):
+            yield box
+            cases.doubt()  # Other boxes may have the same standings.
+    if not found.is_complete:
+        raise OutOfBudget
+
+
+def _holds_part_by_part(card: Scorecard, levels: Floats, pairs: Pairs) -> bool:
+    """Whether the knock-outs keep the levels whatever the band, and every list moves the total the safe way."""
+    bands = levels[[next(bands_holding(card, first)) for first, _ in total_runs(card)]]
+    own = levels[: len(card.knock_outs)]
+    worse = falling(np.vstack([own, bands.max(axis=0)]), np.vstack([own, bands.min(axis=0)]))
+    if not ListSearch(pairs, (*card.knock_outs, card.deciders[-1])).never_worsens(worse):
+        return False
+    steps = np.diff(bands, axis=0)
+    # The total may not fall if a level rises with it anywhere, nor rise if one falls.
+    signs = [sign for sign in (1, -1) if (sign * steps > 0).any()]
+    amounts = ((each, np.outer(np.array(each.amounts, float), signs)) for each in card.lists if signs)
+    return all(ListSearch(pairs, each.rules).never_worsens(falling(own, own)) for each, own in amounts)
+
+
+def _after(card: Scorecard, pairs: Pairs) -> Scorecard:
+    """The card that reads the second row."""
+
+    def moved(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+        return tuple(replace(rule, conditions=tuple(map(pairs.after, rule.conditions))) for rule in rules)
+
+    terms = tuple(replace(each, rules=moved(each.rules)) for each in card.lists)
+    return replace(card, terms=terms, answering=moved(card.answering))

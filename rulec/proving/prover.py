@@ -1,0 +1,139 @@
+"""Proves each assertion of a file, or finds the plainest rows that break it, and says what the verdict rests on."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from rulec.analysis.directions import direction
+from rulec.analysis.real import RealRows
+from rulec.analysis.search import BUDGET, OutOfBudget
+from rulec.core.assertions import Assertion, Ignores, Implies, Keeps
+from rulec.core.errors import nearest
+from rulec.core.schema import Feature, Kind
+from rulec.core.scorecard import Model
+from rulec.core.spelling import spell_assertion, spell_limits, spell_name
+from rulec.core.values import NumberSet
+from rulec.proving.cases import scope_of
+from rulec.proving.deciding import Outcome, decide
+from rulec.proving.proof import Proof
+
+PROOF_BUDGET = 3 * BUDGET
+_SHARE_FOR_ADVICE = 5  # Each further search, for plainer rows or for a note, has the budget divided by this.
+_MOST_RANGES_TRIED = 4
+_POSITIVE = NumberSet.above(0.0, closed=False)
+_EXTREMES = "It leaves out rows on which a derived input has an infinite operand, or overflows or underflows."
+
+
+def prove(model: Model, budget: int = PROOF_BUDGET) -> tuple[Proof, ...]:
+    """One proof for each assertion, in order."""
+    return tuple(prove_one(model, assertion, budget) for assertion in model.assertions)
+
+
+def prove_one(model: Model, assertion: Assertion, budget: int = PROOF_BUDGET) -> Proof:
+    """The assertion need not be one of the file's."""
+    proof = Proof(assertion, spell_assertion(assertion, model.schema), "proved", schema=model.schema)
+    read = [each.name for each in (*model.used_features, *model.derived_features)]
+    if not isinstance(assertion, Implies) and assertion.name not in read:
+        return _unread(proof, assertion, read)
+    outcome, spare = decide(model, assertion, budget), budget // _SHARE_FOR_ADVICE
+    if outcome.verdict == "proved":
+        return _with_grounds(proof, model, spare)
+    unranged = _unranged_operands(model, assertion)
+    notes = []
+    if not _is_plain(outcome, model, unranged):
+        outcome = _plainest(model, assertion, unranged, spare) or outcome
+    if unranged and not _is_plain(outcome, model, unranged):
+        notes = _range_advice(model, assertion, unranged, spare, outcome)
+    return replace(
+        proof, verdict=outcome.verdict, witnesses=outcome.witnesses, notes=(*filter(None, [outcome.reason]), *notes)
+    )
+
+
+def _unread(proof: Proof, assertion: Ignores | Keeps, read: list[str]) -> Proof:
+    """A name that the file declares is no misspelling."""
+    near = None if assertion.name in proof.schema.by_name else nearest(assertion.name, [*proof.schema.by_name, *read])
+    note = f"No rule reads {spell_name(assertion.name)}." + (f" Did you mean {spell_name(near)}?" if near else "")
+    return replace(proof, notes=(note,), is_unread=True, near_name=near)
+
+
+def _inputs(model: Model, assertion: Assertion) -> tuple[Feature, ...]:
+    names = [each.feature for each in assertion.conditions] if isinstance(assertion, Implies) else [assertion.name]
+    return model.schema.behind([*names, *(each.name for each in model.tested_features)])
+
+
+def _with_limits(model: Model, features: Iterable[Feature], limits: NumberSet | None) -> Model:
+    names = {each.name for each in features}
+    changed = (replace(each, limits=limits) if each.name in names else each for each in model.schema.features)
+    return replace(model, schema=replace(model.schema, features=tuple(changed)))
+
+
+def _needed(model: Model, assertion: Assertion, ranged: list[Feature], budget: int) -> list[Feature]:
+    """Of the ranges under which the assertion is proved, those that the proof does not do without."""
+    if not ranged or decide(_with_limits(model, ranged, None), assertion, budget).verdict == "proved":
+        return []
+    spare: list[Feature] = []
+    for each in ranged if 1 < len(ranged) <= _MOST_RANGES_TRIED else ():
+        if decide(_with_limits(model, [*spare, each], None), assertion, budget).verdict == "proved":
+            spare.append(each)
+    return [each for each in ranged if each not in spare]
+
+
+def _with_grounds(proof: Proof, model: Model, budget: int) -> Proof:
+    assertion, inputs, notes = proof.assertion, _inputs(model, proof.assertion), []
+    if is_vacuous := isinstance(assertion, Implies) and _has_no_rows(model, assertion, budget):
+        notes.append("No row can meet its conditions, so it promises nothing.")
+    if needed := _needed(model, assertion, [each for each in inputs if each.limits], budget):
+        ranges = "; ".join(f"{spell_name(each.name)} {spell_limits(each)}" for each in needed)
+        notes.append(f"It holds within the declared range{'s' * (len(needed) > 1)}: {ranges}.")
+    if isinstance(assertion, Keeps):
+        derived = (each.name for each in inputs if each.derivation and each.name != assertion.name)
+        notes += [_EXTREMES] * any(direction(model.schema, each, assertion.name) != 0 for each in derived)
+    return replace(proof, notes=tuple(notes), is_vacuous=is_vacuous, ranges=tuple(each.name for each in needed))
+
+
+def _has_no_rows(model: Model, assertion: Implies, budget: int) -> bool:
+    scope = scope_of(model, assertion.conditions)
+    with suppress(OutOfBudget):
+        return RealRows(scope.space, scope.schema).find(scope.within, budget=budget) is None
+    return False
+
+
+def _unranged_operands(model: Model, assertion: Assertion) -> list[Feature]:
+    inputs = _inputs(model, assertion)
+    operands = {name for each in inputs if each.derivation for name in each.derivation.names}
+    return [
+        each
+        for each in inputs
+        if each.name in operands and each.kind is Kind.NUMBER and not (each.derivation or each.limits)
+    ]
+
+
+def _is_plain(outcome: Outcome, model: Model, operands: list[Feature]) -> bool:
+    """Whether it has rows, with no value that is missing or unheard of, and no operand that is not above 0."""
+
+    def is_plain(feature: Feature, value: object) -> bool:
+        is_known = not feature.categories or value in feature.categories
+        return value is not None and is_known and (feature not in operands or value in _POSITIVE)
+
+    values = (each for witness in outcome.witnesses for each in (witness.row | witness.derived).items())
+    return bool(outcome.witnesses) and all(is_plain(model.schema.by_name[name], value) for name, value in values)
+
+
+def _plainest(model: Model, assertion: Assertion, operands: list[Feature], budget: int) -> Outcome | None:
+    positive = _with_limits(model, operands, _POSITIVE)
+    tries = [(positive, True), *[(positive, False), (model, True)] * bool(operands)]
+    outcomes = (decide(each, assertion, budget, usual) for each, usual in tries)
+    return next((each for each in outcomes if each.verdict == "broken"), None)
+
+
+def _range_advice(
+    model: Model, assertion: Assertion, operands: list[Feature], budget: int, outcome: Outcome
+) -> list[str]:
+    positive = _with_limits(model, operands, _POSITIVE)
+    if decide(positive, assertion, budget).verdict == "proved":
+        needed = _needed(positive, assertion, operands, budget) or operands
+        names = " and ".join(spell_name(each.name) for each in needed)
+        lines = " and ".join(f"INPUT {spell_name(each.name)} NUMBER > 0" for each in needed)
+        return [f"It holds for {names} above 0. If no other value can occur, declare {lines}."]
+    example = f"INPUT {spell_name(operands[-1].name)} NUMBER > 0"
+    return [f"A declared range, such as {example}, may settle it."] * (outcome.verdict == "unknown")
