@@ -19,7 +19,7 @@ from rulec.core.spelling import spell_row
 from rulec.data.deriving import with_derived
 from rulec.data.reader import Inputs
 from rulec.data.sources.delimited import DelimitedSource
-from rulec.data.table import Table, table_of
+from rulec.data.table import OrderedColumn, Table, table_of
 from rulec.engines.base import Engine
 from rulec.evaluate.scoring import answers_of, reasons_of
 
@@ -89,17 +89,20 @@ class Cases:
         return [Cases(self.rules, "raw spellings", raw_rows(recorded, self.rows), as_text)]
 
     @cached_property
-    def expected(self) -> list[Answer]:
-        rules, schema = self.rules, self.rules.schema
+    def table(self) -> Table:
+        rules = self.rules
         if self.read is None:
-            table = Inputs.of(rules, [plain_row(row, schema) for row in self.rows]).table()
-        else:
-            table = with_derived(table_of(self.read, rules.used_features), rules.derived_features)
+            return Inputs.of(rules, [plain_row(row, rules.schema) for row in self.rows]).table()
+        return with_derived(table_of(self.read, rules.used_features), rules.derived_features)
+
+    @cached_property
+    def expected(self) -> list[Answer]:
+        rules, schema, table = self.rules, self.rules.schema, self.table
         answers = answers_of(rules, table)
         shares = answers.probabilities()
         columns: dict[str, list[Any]] = {
             "prediction": [schema.classes[each] for each in answers.classes],
-            "probability": shares[range(table.rows), answers.classes].tolist(),
+            "probability": OrderedColumn(shares[range(table.rows), answers.classes]).as_list(),
         }
         if rules.ranked is not None:
             columns["score"] = shares[:, schema.class_index[rules.ranked]].tolist()

@@ -12,9 +12,12 @@ from rulec.analysis.real import RealRows
 from rulec.analysis.regions import Regions
 from rulec.analysis.search import BUDGET, OutOfBudget
 from rulec.analysis.space import Space
+from rulec.audit.check_promises import assertion_findings, range_findings
 from rulec.audit.check_ranking import Claim, check_bands, misplaced_classes, rising_scores
 from rulec.audit.examples import spell_example
-from rulec.core.errors import Diagnostic, Span, counted, shown
+from rulec.audit.ranges import Strays
+from rulec.audit.testing import proof_tally
+from rulec.core.errors import Diagnostic, Span, counted, listing, shown
 from rulec.core.findings import Code, Finding
 from rulec.core.numbers import format_number
 from rulec.core.rules import Rule, RuleList
@@ -27,6 +30,8 @@ from rulec.dsl.lower import Parsed
 from rulec.dsl.syntax import span_of, subtrees
 from rulec.evaluate.match import deciding_rules, holding
 from rulec.evaluate.scoring import for_deciders
+from rulec.proving.proof import Proof
+from rulec.proving.prover import prove
 
 _UNPROTECT = "Remove it, or learn again with --ignore."
 
@@ -35,6 +40,8 @@ _UNPROTECT = "Remove it, or learn again with --ignore."
 class Review:
     findings: tuple[Finding, ...]
     silenced: Mapping[str, tuple[str, ...]]
+    proofs: tuple[Proof, ...] = ()
+    unchecked: tuple[str, ...] = ()  # Names given as protected that no input has, with no data to look them up in.
 
     @property
     def warnings(self) -> int:
@@ -48,13 +55,26 @@ class Review:
     def tally(self) -> str:
         return f"{counted(self.warnings, 'warning')}, {counted(self.notes, 'note')}"
 
+    @property
+    def _gaps(self) -> str:
+        if not self.unchecked:
+            return ""
+        return (
+            f" Nothing was checked for the protected {listing(self.unchecked, 30)}: the file has no such input. "
+            "Give the data too, to confirm the spelling."
+        )
+
     def to_dict(self) -> dict[str, Any]:
         findings = [each.to_dict() for each in self.findings]
-        return {"warnings": self.warnings, "notes": self.notes, "findings": findings, "silenced": dict(self.silenced)}
+        return {
+            "warnings": self.warnings, "notes": self.notes, "findings": findings, "silenced": dict(self.silenced),
+            "proofs": [each.to_dict() for each in self.proofs], "unchecked": list(self.unchecked),
+        }  # fmt: skip
 
     def __str__(self) -> str:
         silenced = [f"Rule {spell_name(rule)} silences {', '.join(codes)}." for rule, codes in self.silenced.items()]
-        return "\n\n".join([*map(str, self.findings), "\n".join([*silenced, f"{self.tally}."])])
+        proved = [proof_tally(self.proofs)] * bool(self.proofs)
+        return "\n\n".join([*map(str, self.findings), "\n".join([*silenced, *proved, f"{self.tally}.{self._gaps}"])])
 
 
 @dataclass(frozen=True)
@@ -89,6 +109,7 @@ def check(
     protected: Collection[str],
     overlaps: bool,
     min_rows: float,
+    strays: Sequence[Strays] = (),
     budget: int = BUDGET,
 ) -> Review:
     checker = _Checker(parsed, protected)
@@ -96,8 +117,11 @@ def check(
         _check_logic(checker, parsed.rules, overlaps, budget)
         if usage:
             _check_on_data(checker, parsed.rules, usage, min_rows)
+    proofs = prove(parsed.rules)
+    checker.findings += [*assertion_findings(parsed, proofs), *range_findings(parsed, strays)]
     findings = sorted(checker.findings, key=lambda each: each.diagnostic.span.start)
-    return Review(tuple(findings), {rule.id: rule.allowed for rule in parsed.rules.with_default if rule.allowed})
+    silenced = {rule.id: rule.allowed for rule in parsed.rules.with_default if rule.allowed}
+    return Review(tuple(findings), silenced, proofs)
 
 
 class _Checker:

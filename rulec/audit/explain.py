@@ -74,6 +74,7 @@ class Explanation:
     points: Sum | None = None
     derived: dict[str, object] = field(default_factory=dict)
     workings: tuple[str, ...] = ()
+    stale: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -88,6 +89,8 @@ class Explanation:
                 f"  Expect it to be right on {percent(self.probability)} of the new rows that it decides "
                 f"(95% interval: {percent_range(self.interval)})."
             )
+        if self.stale:
+            lines.append("  Its figures are stale after an edit, so they give no probability.")
         lines += ["", "Derived inputs:", *(f"  {each}" for each in self.workings)] * bool(self.workings)
         lines += ["", str(self.points)] * bool(self.points)
         lines += ["", "Earlier rules that do not hold:"] * bool(self.failed)
@@ -130,6 +133,7 @@ def explain(rules: Model, row: Row, fixed: Collection[str], wanted: Label | None
             f"{spell_name(each.name)} = {spell_expression(each.derivation)} = {spell_cell(full[each.name], each.kind)}"
             for each in real.derived if each.derivation
         ),
+        stale=rule.is_stale,
     )  # fmt: skip
 
 
@@ -149,7 +153,7 @@ def _points(rules: Model, row: Row, position: int) -> Sum | None:
 
 def _failed_tests(rule: Rule, row: Row, schema: Schema) -> tuple[str, ...]:
     return tuple(
-        f"{spell_clause(feature, clause)}, but it is {spell_cell(row[feature.name], feature.kind)}"
+        f"{spell_clause(feature, clause, schema)}, but it is {spell_cell(row[feature.name], feature.kind)}"
         for condition in rule.conditions
         for feature in [schema.by_name[condition.feature]]
         for clause in condition.clauses

@@ -12,15 +12,18 @@ from rulec.audit.comparing import tested_by_either
 from rulec.audit.contributions import Contributions, contributions
 from rulec.audit.diff import Accuracies, Difference, diff, with_inputs_compared
 from rulec.audit.explain import Explanation, explain
+from rulec.audit.monitor.comparing import monitor
+from rulec.audit.ranges import strays_counted, strays_in
 from rulec.audit.report.page import Audit, report_page
 from rulec.audit.shared_inputs import on_shared_inputs, reading_changes
+from rulec.audit.weakening import weakenings
 from rulec.core.errors import RulecError, collected_remarks, counted, listing, note, shown, suggest, warn
 from rulec.core.findings import FEW_ROWS
-from rulec.core.fingerprint import logic_hash
+from rulec.core.fingerprint import TablePrint, logic_hash
 from rulec.core.ranges import AT_LEAST_ONE, NOT_NEGATIVE
 from rulec.core.schema import Label, Row
 from rulec.core.scorecard import Model, Scorecard, with_deciders
-from rulec.data.reader import Inputs
+from rulec.data.reader import Inputs, Labels
 from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.large import files_for_engine
 from rulec.data.sources.memory import MemorySource, as_arrow
@@ -30,39 +33,49 @@ from rulec.data.weighting import class_position
 from rulec.dsl.lower import Parsed
 from rulec.engines.evaluating import evaluation_on
 from rulec.engines.locating import located
-from rulec.evaluate.measuring import is_other_outcome, outcome_name, rows_are
+from rulec.evaluate.measuring import is_other_outcome, outcome_name
+from rulec.evaluate.overlap import overlap_of
 from rulec.evaluate.rates import Counts, rates_of
 from rulec.evaluate.scoring import accuracy
 from rulec.evaluate.tally import MemoryTally
 from rulec.fit.history import History
 
-_ROWS_ARE = {"training": "their training rows", "held-out": "held-out rows", "unknown": "possibly their training rows"}
-
 
 def check_rules(parsed: Parsed, data: Any, protected: Collection[str], overlaps: bool, min_rows: float) -> Review:
     NOT_NEGATIVE.require("min_rows", min_rows)
     if not parsed.rules.deciders:
-        note("A scorecard is checked for typos and protected columns only: no single rule of it decides.")
+        note(
+            "A scorecard is checked for typos, protected columns and its assertions only: no single rule of it decides."
+        )
     inputs = None if data is None else Inputs.of(parsed.rules, data)
-    _require_known(protected, parsed.rules, inputs.source if inputs else None)
+    unchecked = _require_known(protected, parsed.rules, inputs.source if inputs else None)
     table = inputs.table() if inputs else None
     if inputs and table and not table.rows:
         raise RulecError(f"{inputs.source.name} is empty: it has no rows.")
     usage = Usage.of(parsed.rules, table) if table else None
-    return check(parsed, usage, protected=protected, overlaps=overlaps, min_rows=min_rows)
+    strays = list(strays_in(parsed.rules, inputs.source)) if inputs else []
+    review = check(parsed, usage, protected=protected, overlaps=overlaps, min_rows=min_rows, strays=strays)
+    return replace(review, unchecked=unchecked)
 
 
-def _require_known(protected: Collection[str], rules: Model, source: Source | None) -> None:
-    """A mistyped name would protect nothing. Only a table can tell it from a column that was rightly left out."""
+def _require_known(protected: Collection[str], rules: Model, source: Source | None) -> tuple[str, ...]:
+    """A mistyped name would protect nothing. Only a table can tell it from a column that was rightly left out, so with
+    none, such names are returned."""
     names = list(rules.schema.by_name)
-    for name in (each for each in protected if folded(each) not in map(folded, names)):
+    absent = tuple(each for each in dict.fromkeys(protected) if folded(each) not in map(folded, names))
+    for name in absent:
         if source:
             source.require_any(name, "named as protected")
         else:
             warn(f"The protected column {shown(name)} is not an input. {suggest(name, names, 'inputs')}")
+    return () if source else absent
 
 
 def diff_rules(old: Model, new: Model, data: Any, target: Any, limit: int) -> Difference:
+    return replace(_diff_answers(old, new, data, target, limit), weakened=tuple(weakenings(old, new)))
+
+
+def _diff_answers(old: Model, new: Model, data: Any, target: Any, limit: int) -> Difference:
     old, new = with_deciders(old, "diff"), with_deciders(new, "diff")
     AT_LEAST_ONE.require("limit", limit)
     if old.schema.target != new.schema.target:
@@ -88,7 +101,7 @@ def diff_rules(old: Model, new: Model, data: Any, target: Any, limit: int) -> Di
         return replace(found, rates=tuple(rates_of(*each, Counts.of(*each), outcome) for each in tallies))
     (one, other), roles = (
         [accuracy(*each) for each in sides],
-        [_ROWS_ARE[rows_are(rules, rows.fingerprint())] for rules, rows in sides],
+        [overlap_of(*each).whose for each in tallies],
     )
     return replace(found, accuracy=Accuracies(sides[0][1].rows, one, other, *roles))
 
@@ -157,14 +170,18 @@ def report_on(
     with collected_remarks() as remarks:
         evaluation, rows, source = evaluation_on(rules, data, target, weights, by)
         _require_known(protected, rules, source)
+        strays = list(strays_counted(rules, rows))
+        drift = monitor(rules, data, Labels.NONE if evaluation.rates else target)
     for file in files_for_engine(data) or [data] if isinstance(data, DataFile) else ():
         hashes[f"Data ({file.name}), SHA-256"] = file.sha256()
-    fingerprint = rows.fingerprint()
+    fingerprint = TablePrint.read(rows.fingerprint()).exact
     hashes[f"Data, fingerprint of its {'classes and columns only' if UNREAD in fingerprint else 'values'}"] = (
         fingerprint
     )
     usage = Usage(evaluation.rows, [(each.matches, each.decides) for each in evaluation.rules])
-    review = check(parsed, usage, protected=protected, overlaps=False, min_rows=FEW_ROWS)
+    review = check(parsed, usage, protected=protected, overlaps=False, min_rows=FEW_ROWS, strays=strays)
     pruning, unseen = ((history.summary(), history.trace()), history._unseen) if history else (None, None)
     remarks = [*(history._remarks if history else ()), *remarks]
-    return report_page(Audit(rules, evaluation, review, source.name, hashes, protected, remarks, pruning, unseen))
+    return report_page(
+        Audit(rules, evaluation, review, source.name, hashes, protected, remarks, pruning, unseen, drift)
+    )

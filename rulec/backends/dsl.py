@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from rulec.backends.render import render
 from rulec.core import limits
-from rulec.core.fingerprint import fingerprints
+from rulec.core.baseline_text import spell_baseline
+from rulec.core.fingerprint import facts_print, fingerprints
 from rulec.core.layout import LINE_WIDTH, wrapped
 from rulec.core.numbers import format_number
 from rulec.core.rules import Freshness, Rule, RuleList
@@ -70,6 +71,7 @@ def to_dsl(rules: Model) -> str:
         assertions=[(each.comments, spell_assertion(each, schema)) for each in rules.assertions],
         settings=[setting_line(name, spell_setting(value)) for name, value in rules.settings.items()],
         provenance=_provenance(rules),
+        baseline=rules.baseline and spell_baseline(rules.baseline),
     )
     limits.RULES_FILE.require(len(text), "The text of these rules")
     return text
@@ -168,4 +170,5 @@ def _provenance(rules: Model) -> dict[str, str]:
         entries |= {"figures_from": origin.role, "rows": str(origin.rows), "estimate": quoted(origin.estimator.method)}
         entries["confidence"] = format_number(origin.estimator.confidence)
         entries |= {"optimism": format_number(origin.optimism)} if origin.optimism else {}
+        entries["facts"] = quoted(facts_print(origin))
     return entries | {"data": quoted(" ".join(origin.data)), "logic": quoted(" ".join(fingerprints(rules)))}

@@ -49,7 +49,7 @@ def literal(value: object, kind: Kind = Kind.ANY) -> str:
     if isinstance(value, float) and kind is Kind.DATE:
         return f'"{date_of(value)}"'
     if isinstance(value, float):
-        return format_number(value).replace("inf", "Infinity")
+        return format_number(value).replace("inf", "Infinity").replace("nan", "NaN")
     # In HTML, `</script` ends the element and `<!--` changes how it ends, inside a string too.
     text = json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")
     return "".join(char if char.isprintable() else f"\\u{{{ord(char):x}}}" for char in text)

@@ -159,7 +159,8 @@ def _tuple(items: list[str]) -> str:
 
 
 def _arguments(rule: Rule, classes: tuple[Label, ...], reason: str) -> str:
-    arguments = [literal(rule.outcome), literal(rule.id), _tuple([repr(each) for each in rule.probabilities(classes)])]
+    shares = [repr(each).replace("nan", 'float("nan")') for each in rule.probabilities(classes)]
+    arguments = [literal(rule.outcome), literal(rule.id), _tuple(shares)]
     further = [reason, f"score={rule.score.value!r}"] if rule.score else [reason] * (rule.reason is not None)
     return ", ".join(arguments + further)
 
@@ -247,5 +248,6 @@ def _answer(module: dict[str, Any], row: object, names: tuple[str, ...]) -> Answ
     if not names:
         return (label,)
     decision = module["decide"](row)
-    own = {"prediction": label, "probability": decision.probabilities[module["CLASSES"].index(label)]}
+    probability = decision.probabilities[module["CLASSES"].index(label)]
+    own = {"prediction": label, "probability": None if probability != probability else probability}
     return tuple(own[name] if name in own else getattr(decision, name, None) for name in names)

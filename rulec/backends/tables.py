@@ -12,6 +12,7 @@ from rulec.core.numbers import format_number
 from rulec.core.rules import Rule
 from rulec.core.scorecard import Model, Scorecard
 from rulec.core.spelling import spell_clauses, spell_let, spell_name, spell_value
+from rulec.proving.prover import prove
 
 # What Markdown would act on. An underscore within a word, and a sign before a space or =, are safe.
 _MARKUP = re.compile(r"[\\`*\[\]|&~$@]|<(?![ =])|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
@@ -28,13 +29,12 @@ def _tests(rule: Rule, rules: Model) -> str:
 
 
 def _cells(rule: Rule, tests: str) -> list[str]:
-    is_stale = rule.statistics is not None and rule.support is None
     figures = ["-" if rule.support is None else f"{round(rule.support, 1):,.12g}", percent(rule.estimate)]
     if rule.stated:
         stated = [percent(rule.probability), percent_range(rule.interval)]
     else:
         stated = ["stale" if rule.statistics and rule.statistics.expected else "-"] * 2
-    figures = [*stated, *(["stale"] * 2 if is_stale else figures)]
+    figures = [*stated, *(["stale"] * 2 if rule.is_stale else figures)]
     score = format_number(rule.score.value) if rule.score else ""
     return [rule.id, tests, spell_value(rule.outcome), score, *figures, rule.reason or ""]
 
@@ -102,9 +102,15 @@ def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.splitlines()))
 
 
+def _assertion_tables(rules: Model) -> list[RuleTable]:
+    rows = [[each.statement, each.verdict, " ".join((*each.evidence, *each.notes))] for each in prove(rules)]
+    caption = "An assertion that is proved holds for every possible row."
+    return [RuleTable(["assertion", "result", "details"], rows, caption)] * bool(rows)
+
+
 def to_markdown(rules: Model) -> str:
     lines = [line for each in rules.derived_features for line in (_escaped(spell_let(each)), "")]
-    for header, rows, caption in rule_tables(rules):
+    for header, rows, caption in (*rule_tables(rules), *_assertion_tables(rules)):
         cells = [list(map(_escaped, row)) for row in (header, ["---"] * len(header), *rows)]
         lines += [*(f"| {' | '.join(row)} |" for row in cells), "", _escaped(caption), ""]
     return "\n".join(lines)

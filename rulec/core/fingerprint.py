@@ -8,13 +8,41 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, replace
 from functools import cache
+from typing import NamedTuple
 
-from rulec.core.rules import Freshness, Rule
+from rulec.core.cleaning import AS_IT_STANDS
+from rulec.core.rules import Freshness, Provenance, Rule
 from rulec.core.schema import Schema
 from rulec.core.scorecard import Model, Normal, Scorecard
 from rulec.core.values import NumberSet, ValueSet
 
-_DIGITS = 8
+_DIGITS, _ROUTING_DIGITS = 8, 4
+
+
+class TablePrint(NamedTuple):
+    """The parts of a table's fingerprint: hashes of its values, its class counts and its columns' names, and a sketch
+    of its rows. Format 1 has no sketch, nor has a table that stayed in its engine."""
+
+    values: str
+    classes: str
+    columns: str
+    sketch: str
+
+    @classmethod
+    def read(cls, text: str) -> "TablePrint":
+        return cls(*[*text.split("-"), "", "", ""][:4])
+
+    @property
+    def exact(self) -> str:
+        return f"{self.values}-{self.classes}-{self.columns}"
+
+
+def facts_print(provenance: Provenance) -> str:
+    """Of all that says which rows the figures count, and how. A sketch may be deleted, so it takes no part."""
+    estimator, tables = provenance.estimator, [TablePrint.read(each).exact for each in provenance.data]
+    numbers = [float(each) + 0.0 for each in (provenance.rows, estimator.confidence, provenance.optimism)]
+    text = json.dumps([provenance.role, estimator.method, bool(provenance.is_weighted), numbers, tables])
+    return hashlib.sha256(text.encode()).hexdigest()[:_DIGITS]
 
 
 def _canonical(values: ValueSet) -> list[object]:
@@ -52,6 +80,28 @@ def fingerprints(rules: Model) -> tuple[str, ...]:
     """One for a scorecard's terms, and then one per decider."""
     terms = [_terms_digest(rules)[:_DIGITS]] if isinstance(rules, Scorecard) else []
     return (*terms, *(_fingerprint(rule, rules.schema) for rule in rules.deciders))
+
+
+def routing_prints(rules: Model) -> tuple[str, ...]:
+    """One of all that gives a row its class, and then for each decider, one of all that sends a row to it.
+
+    Figures, ids and cleaning take no part: a step that mends new rows leaves them comparable with the old.
+    """
+
+    def hashed(*parts: object) -> str:
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+    schema = rules.schema
+    schema = replace(schema, features=tuple(replace(each, cleaning=AS_IT_STANDS) for each in schema.features))
+    card = replace(rules, schema=schema) if isinstance(rules, Scorecard) else None
+    terms, above, prints = _terms_digest(card) if card else "", 0, []
+    for rule in rules.deciders:
+        logic = {condition.feature: _canonical(condition.values) for condition in rule.conditions}
+        own = hashed(logic, _derivations(logic, schema), terms if card and card.total in logic else "")
+        prints.append(hashed(own, above))
+        above += int(own, 16)  # A sum, since the order of the rules above makes no difference.
+    whole = hashed(terms, prints, [rule.outcome for rule in rules.deciders])
+    return tuple(each[:_ROUTING_DIGITS] for each in (whole, *prints))
 
 
 def logic_hash(rules: Model) -> str:

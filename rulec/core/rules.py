@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
-from math import floor
+from math import floor, nan
 from typing import Any, Literal, NamedTuple
 
 from rulec.core.assertions import Assertion
+from rulec.core.baseline import Baseline
 from rulec.core.clauses import Clause, clauses
 from rulec.core.errors import Span, counted
 from rulec.core.estimate import Estimator, exact_interval
@@ -114,8 +115,12 @@ class Rule:
         return self.outcome, self.score
 
     @property
+    def is_stale(self) -> bool:
+        return self.statistics is not None and self.statistics.freshness is Freshness.EDITED
+
+    @property
     def _current(self) -> Statistics | None:
-        return self.statistics if self.statistics and self.statistics.freshness is not Freshness.EDITED else None
+        return None if self.is_stale else self.statistics
 
     @property
     def estimate(self) -> float | None:
@@ -141,7 +146,7 @@ class Rule:
             return self.score.value if self.outcome == self.score.label else rest_of(self.score.value)
         if self.statistics and (shares := self.statistics.probabilities()):
             return shares[self.statistics.own]
-        return None if self.statistics and not self._current else 1.0
+        return None if self.is_stale else 1.0
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -157,13 +162,15 @@ class Rule:
         return sum(condition.count for condition in self.conditions)
 
     def probabilities(self, classes: tuple[Label, ...]) -> tuple[float, ...]:
-        """By its score, or its figures; failing those, certainty. The evaluator and every back end ask here."""
+        """By its score, or its figures: NaN if those are stale, and certainty if it has none. All back ends ask here."""
         if self.score and (self.statistics or self.outcome == self.score.label):
             counts = self.statistics.decided if self.statistics else [0.0] * len(classes)
             return around(self.score.value, classes.index(self.score.label), counts)
         if self.score:
             given = {self.score.label: self.score.value, self.outcome: rest_of(self.score.value)}
             return tuple(given.get(label, 0.0) for label in classes)
+        if self.is_stale:
+            return (nan,) * len(classes)
         shares = self.statistics.probabilities() if self.statistics else None
         return shares or tuple(float(label == self.outcome) for label in classes)
 
@@ -172,7 +179,7 @@ class Rule:
         return float(self.probabilities(schema.classes)[schema.class_index[self.outcome]])
 
 
-RowRole = Literal["training", "validation", "pruning", "reference"]
+RowRole = Literal["training", "validation", "pruning", "reference", "mixed"]
 Change = Literal["edited", "pruned again"]
 
 
@@ -211,6 +218,7 @@ class Logic:
     ranked: Label | None = field(default=None, kw_only=True)
     assertions: tuple[Assertion, ...] = field(default=(), kw_only=True)
     settings: Mapping[str, Any] = field(default_factory=dict, compare=False, kw_only=True)
+    baseline: Baseline | None = field(default=None, compare=False, repr=False, kw_only=True)
 
     def _tested(self) -> Iterable[Rule]:
         raise NotImplementedError

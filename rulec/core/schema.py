@@ -87,6 +87,10 @@ class Schema:
             needed.update(feature.derivation.names if feature.derivation and feature.name in needed else ())
         return tuple(feature for feature in self.features if feature.name in needed)
 
+    def looks_like_input(self, value: object, name: str) -> bool:
+        """Whether this value of the input `name`, written bare, would read as another input."""
+        return value in self.by_name and value != name and value not in self.by_name[name].categories
+
     @cached_property
     def class_index(self) -> dict[Label, int]:
         return {label: index for index, label in enumerate(self.classes)}

@@ -109,10 +109,13 @@ def spell_reading(feature: Feature) -> str:
     return reading_line([(word, given) for word, given, is_taken in steps if is_taken])
 
 
-def _spell_comparison(feature: Feature, comparison: Comparison) -> str:
+def _spell_comparison(feature: Feature, comparison: Comparison, schema: Schema) -> str:
     name, operator = spell_name(feature.name), comparison.operator
     listed = feature.in_order(comparison.operands)
-    operands = [spell_value(operand, feature.kind) for operand in listed]
+    operands = [
+        quoted(str(each)) if schema.looks_like_input(each, feature.name) else spell_value(each, feature.kind)
+        for each in listed
+    ]
     if operator == "in" and 1 < len(listed) < len(feature.order):
         # A label that is a range itself, such as "<100", would read badly after a sign.
         for sign, run, bound in (("<=", feature.order[: len(listed)], -1), (">=", feature.order[-len(listed) :], 0)):
@@ -125,13 +128,16 @@ def _spell_comparison(feature: Feature, comparison: Comparison) -> str:
     return f"{name} {operator.upper()} ({', '.join(operands)})"
 
 
-def spell_clause(feature: Feature, clause: Clause) -> str:
-    options = [_spell_comparison(feature, each) for each in clause.comparisons] + ["MISSING"] * clause.or_missing
+def spell_clause(feature: Feature, clause: Clause, schema: Schema) -> str:
+    options = [_spell_comparison(feature, each, schema) for each in clause.comparisons]
+    options += ["MISSING"] * clause.or_missing
     return options[0] if len(options) == 1 else f"({' OR '.join(options)})"
 
 
 def spell_clauses(conditions: tuple[Condition, ...], schema: Schema) -> list[str]:
-    return [spell_clause(schema.by_name[each.feature], clause) for each in conditions for clause in each.clauses]
+    return [
+        spell_clause(schema.by_name[each.feature], clause, schema) for each in conditions for clause in each.clauses
+    ]
 
 
 def spell_answer(rule: Rule, schema: Schema) -> str:

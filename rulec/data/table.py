@@ -5,6 +5,7 @@ import json
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from rulec.core.arrays import Bits, Floats, Integers, Mask
 from rulec.core.schema import Feature, Label, Row, Schema, Value
 from rulec.core.values import Category
+from rulec.data.sketch import Sketch
 
 Rows = Integers | slice
 UNREAD = "unread"  # In a fingerprint, for the values of a table that stayed in its engine.
@@ -162,17 +164,21 @@ class Dataset:
     def fingerprint(self) -> str:
         """The same for the same values, whatever the file format and the order of rows and columns.
 
-        Its second and third parts are of the classes' counts and of the columns' names alone.
+        `TablePrint` names its parts.
         """
+        hashes = self.row_hashes
+        values = hashlib.sha256(hashes.astype("<u8").tobytes()).hexdigest()[:16]
         counts = np.bincount(self.labels, minlength=len(self.schema.classes)).tolist()
-        return f"{self._values_hash()}-{outline(self.schema.classes, counts, self._columns)}"
+        return f"{values}-{outline(self.schema.classes, counts, self._columns)}-{Sketch.of(hashes)}"
 
     @property
     def _columns(self) -> dict[str, Column]:
         derived = {each.name for each in self.schema.derived}
         return {name: column for name, column in self.table.columns.items() if name not in derived}
 
-    def _values_hash(self) -> str:
+    @cached_property
+    def row_hashes(self) -> Bits:
+        """One for each row's values and class, sorted."""
         hashes = _level_hashes(self.schema.classes)[self.labels]
         for name, column in sorted(self._columns.items()):
             if isinstance(column, OrderedColumn):
@@ -183,7 +189,7 @@ class Dataset:
             hashes ^= hashes >> np.uint64(31)
             hashes *= np.uint64(0x9E3779B97F4A7C15)
             hashes ^= hashes >> np.uint64(29)
-        return hashlib.sha256(np.sort(hashes).astype("<u8").tobytes()).hexdigest()[:16]
+        return np.sort(hashes)
 
 
 def outline(classes: Sequence[Label], counts: Sequence[int], names: Iterable[str]) -> str:

@@ -16,7 +16,7 @@ from rulec.dsl.syntax import SyntaxNode, subtree, subtrees, tokens
 _NUMBERED = ("estimate", "support", "decides", "probability")
 _FIGURES = (*_NUMBERED, "interval", "stale", "moved")
 _ENTRIES = ("origin", "figures_from", "rows", "estimate", "confidence", "data", "logic")
-_OPTIONAL = ("weighted", "last_change", "optimism")
+_OPTIONAL = ("weighted", "last_change", "optimism", "facts")
 _REWRITE = "Delete it; `rulec prune --refresh` measures the figures anew."
 _REMEASURE = "Delete the rule's figures, brackets and all; `rulec prune --refresh` measures them anew."
 
@@ -66,8 +66,8 @@ def _counts(figure: SyntaxNode, schema: Schema) -> tuple[float, ...]:
     return tuple(counts)
 
 
-def lower_provenance(node: SyntaxNode, *, has_figures: bool, version: int) -> tuple[Provenance, list[str]]:
-    """The provenance, and the fingerprints of the rules when they were saved."""
+def lower_provenance(node: SyntaxNode, *, has_figures: bool, version: int) -> tuple[Provenance, list[str], str | None]:
+    """The provenance, and the fingerprints that were saved: those of the rules, and that of its own facts."""
     entries: dict[str, Token] = {}
     for key, value in map(tokens, subtrees(node)):
         if key.lower() not in (*_ENTRIES, *_OPTIONAL):
@@ -99,7 +99,7 @@ def lower_provenance(node: SyntaxNode, *, has_figures: bool, version: int) -> tu
             rows=int(number_of(entries["rows"])),
             estimator=Estimator(choice("estimate", tuple(DEFAULT_CONFIDENCE)), number_of(entries["confidence"])),
         )
-    return provenance, text_of(entries["logic"]).split()
+    return provenance, text_of(entries["logic"]).split(), text_of(entries["facts"]) if "facts" in entries else None
 
 
 def _with_facts_of_origin(provenance: Provenance) -> Provenance:

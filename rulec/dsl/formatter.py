@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from lark import Token
 
+from rulec.core.baseline_text import baseline_line, input_opening
 from rulec.core.errors import RulecError, SourceText, warn
 from rulec.core.findings import Code
 from rulec.core.layout import LINE_WIDTH, wrapped
-from rulec.core.schema import Kind
+from rulec.core.schema import Kind, Schema
 from rulec.core.spelling import declaration, quoted, reading_line, setting_line, spell_mark, spell_name, spell_value
 from rulec.dsl.header import ASSERTIONS, TESTS, operands, sign_of
 from rulec.dsl.literals import kind_of, text_of
@@ -45,7 +46,7 @@ def formatted(parsed: Parsed) -> str:
     for finding in parsed.findings:
         if finding.code is Code.COMMENT_IN_WORD:  # The layout would hide it from now on.
             warn(str(finding.diagnostic))
-    lines = [line for node in subtrees(syntax.root) for line in _statement(node, syntax.root)]
+    lines = [line for node in subtrees(syntax.root) for line in _statement(node, syntax.root, parsed.rules.schema)]
     lines.append(_Line("", len(syntax.source.text) + 1, after_gap=True))
     ends = [line.end for line in lines]
     for comment in syntax.comments:
@@ -66,7 +67,14 @@ def formatted(parsed: Parsed) -> str:
 def _essence(parsed: Parsed) -> object:
     rules = parsed.rules
     figures = [rule.statistics for rule in rules.with_default]
-    return rules, figures, rules.settings, rules.provenance, [comment.text for comment in parsed.syntax.comments]
+    return (
+        rules,
+        figures,
+        rules.settings,
+        rules.provenance,
+        rules.baseline,
+        [comment.text for comment in parsed.syntax.comments],
+    )
 
 
 def _joined(lines: Sequence[_Line]) -> Iterator[_Line]:
@@ -99,7 +107,7 @@ def _value(token: Token) -> str:
     return spell_value(text_of(token)) if kind_of(token) is Kind.TEXT else token.lower()
 
 
-def _statement(node: SyntaxNode, root: SyntaxNode) -> Iterator[_Line]:
+def _statement(node: SyntaxNode, root: SyntaxNode, schema: Schema) -> Iterator[_Line]:
     words, end = tokens(node), span_of(node).end
     if node.data == "format":
         yield _Line(f"FORMAT {words[0]}", end)
@@ -117,7 +125,7 @@ def _statement(node: SyntaxNode, root: SyntaxNode) -> Iterator[_Line]:
     elif node.data == "let":
         yield _Line(f"LET {_name(words[0])} = {_arithmetic(words[1:])}", end)
     elif node.data in ASSERTIONS:
-        yield _Line(f"ASSERT {_assertion(node)}", end, after_gap=node is next(subtrees(root, *ASSERTIONS)))
+        yield _Line(f"ASSERT {_assertion(node, schema)}", end, after_gap=node is next(subtrees(root, *ASSERTIONS)))
     elif node.data == "rank":
         yield _Line(f"RANK {_value(words[0])}", end)
     elif node.data == "provenance":
@@ -125,6 +133,9 @@ def _statement(node: SyntaxNode, root: SyntaxNode) -> Iterator[_Line]:
         for entry in subtrees(node):
             key, value = tokens(entry)
             yield _Line(f"  {key.lower()} = {value}", span_of(entry).end)
+    elif node.data == "baseline":
+        yield _Line(f"BASELINE {words[0]} ROWS", span_of(words[0]).end, after_gap=True)
+        yield from (_Line(_baseline_line(each), span_of(each).end) for each in subtrees(node))
     elif node.data == "settings":
         yield _Line("SETTINGS", span_of(node).start + len("SETTINGS"), after_gap=True)
         yield from (_Line(_setting(each), span_of(each).end) for each in subtrees(node))
@@ -139,9 +150,9 @@ def _statement(node: SyntaxNode, root: SyntaxNode) -> Iterator[_Line]:
         for word, listed in zip(("MEAN", "VARIANCE"), subtrees(node), strict=True):
             yield _Line(f"  {word} {_counts(listed)}", span_of(listed).end)
     elif node.data in ("award", "last_award"):
-        yield from _rule(node)
+        yield from _rule(node, schema)
     else:
-        first, *rest = _rule(node)
+        first, *rest = _rule(node, schema)
         first.text, first.after_gap = "LOCKED " * (subtree(node, "locked") is not None) + first.text, True
         yield from (first, *rest)
 
@@ -152,13 +163,13 @@ def _step(node: SyntaxNode) -> tuple[str, list[str] | str]:
     return word.upper(), marks or "".join(map(_value, given))
 
 
-def _assertion(node: SyntaxNode) -> str:
+def _assertion(node: SyntaxNode, schema: Schema) -> str:
     words = tokens(node)
     if node.data == "ignores":
         return f"IGNORES {_name(words[0])}"
     if node.data == "keeps":
         return f"{words[0].upper()} {_name(words[1])} KEEPS {_value(words[2])}"
-    tests = " AND ".join(map(_clause, subtrees(node, "any_of", *TESTS)))
+    tests = " AND ".join(_clause(each, schema) for each in subtrees(node, "any_of", *TESTS))
     return f"IF {tests} THEN {_name(words[0])} {sign_of(node)} {_value(words[1])}"
 
 
@@ -171,14 +182,14 @@ def _arithmetic(written: Sequence[Token]) -> str:
     return text
 
 
-def _rule(node: SyntaxNode) -> Iterator[_Line]:
+def _rule(node: SyntaxNode, schema: Schema) -> Iterator[_Line]:
     has_tests = False
     for part in subtrees(node):
         words, end = tokens(part), span_of(part).end
         if part.data == "rule_id":
             yield _Line(f"RULE {_name(words[0])}", end)
         elif part.data in ("any_of", *TESTS):
-            yield _Line(f"{'  AND' if has_tests else 'IF'} {_clause(part)}", end, has_tests)
+            yield _Line(f"{'  AND' if has_tests else 'IF'} {_clause(part, schema)}", end, has_tests)
             has_tests = True
         elif part.data == "outcome":
             answer = f"{_name(words[0])} = {_value(words[1])}"
@@ -196,13 +207,19 @@ def _rule(node: SyntaxNode) -> Iterator[_Line]:
             yield _Line(wrapped(list(map(_figure, subtrees(part))), "  [", "   ") + "]", end)
 
 
-def _clause(node: SyntaxNode) -> str:
+def _clause(node: SyntaxNode, schema: Schema) -> str:
     if node.data == "any_of":
-        options = list(map(_clause, subtrees(node)))
+        options = [_clause(each, schema) for each in subtrees(node)]
         return options[0] if len(options) == 1 else f"({' OR '.join(options)})"
     if node.data == "or_missing":
         return "MISSING"
-    values = list(map(_value, operands(node)))
+    name = text_of(tokens(node)[0])
+    values = [
+        quoted(text_of(each))
+        if each.type == "STRING" and schema.looks_like_input(text_of(each), name)
+        else _value(each)
+        for each in operands(node)
+    ]
     return _TESTS[node.data].format(_name(tokens(node)[0]), *values, listed=", ".join(values), sign=sign_of(node))
 
 
@@ -211,6 +228,16 @@ def _setting(node: SyntaxNode) -> str:
     items = [item_parts(item) for listed in subtrees(node) for item in subtrees(listed)]
     spelled = [" AS ".join(map(_value, key)) + (f": {number}" if number else "") for key, number in items]
     return setting_line(name.lower(), spelled or _value(value[0]))
+
+
+def _baseline_line(node: SyntaxNode) -> str:
+    word, *text = tokens(node)
+    if node.data == "tally" and text:
+        return f"  {word.upper()} {text[0]}"
+    items = [*subtrees(node, "band"), *(each for counts in subtrees(node, "counts") for each in subtrees(counts))]
+    listed = [f"{sign_of(each)} {_value(tokens(each)[0])}: {tokens(each)[1]}".lstrip() for each in items]
+    opening = word.upper() if node.data == "tally" else input_opening(text_of(word), "".join(map(text_of, text)))
+    return baseline_line(opening, listed, [" ".join(tokens(each)).lower() for each in subtrees(node, "pool")])
 
 
 def _figure(node: SyntaxNode) -> str:

@@ -106,7 +106,7 @@ def _order(node: SyntaxNode, kind: Kind, name: str) -> tuple[str, ...]:
     return tuple(order)
 
 
-def _tests(root: SyntaxNode) -> Iterator[SyntaxNode]:
+def all_tests(root: SyntaxNode) -> Iterator[SyntaxNode]:
     for rule in subtrees(root, "rule", "award", "implies"):
         for clause in subtrees(rule, "any_of", *TESTS):
             yield from subtrees(clause, *TESTS) if clause.data == "any_of" else [clause]
@@ -114,7 +114,7 @@ def _tests(root: SyntaxNode) -> Iterator[SyntaxNode]:
 
 def _inferred_inputs(root: SyntaxNode) -> tuple[Feature, ...]:
     kinds = {text_of(tokens(node)[0]): Kind.NUMBER for node in subtrees(root, "normal")}
-    for test in _tests(root):
+    for test in all_tests(root):
         name, listed = text_of(tokens(test)[0]), operands(test)
         if kinds.get(name, Kind.ANY) is Kind.ANY:
             kinds[name] = kind_of(listed[0]) if listed else Kind.ANY

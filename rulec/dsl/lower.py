@@ -1,7 +1,8 @@
 """Lowers a syntax tree to a rule list or a scorecard."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from rulec.core.errors import MOST_DIAGNOSTICS, Diagnostic, RulesFileError, SourceText, Span, counted
 from rulec.core.findings import Code, Finding
@@ -9,12 +10,15 @@ from rulec.core.fingerprint import fingerprints, flag_stale
 from rulec.core.rules import Condition, Freshness, RuleList
 from rulec.core.scorecard import Model
 from rulec.dsl.assertions import lower_assertions
+from rulec.dsl.baseline import lower_baseline
+from rulec.dsl.facts import are_facts_edited
 from rulec.dsl.figures import lower_provenance
 from rulec.dsl.header import lower_schema
 from rulec.dsl.literals import Mistake
 from rulec.dsl.mistakes import cut_by_comment
 from rulec.dsl.scorecard import lower_scorecard
 from rulec.dsl.settings import lower_settings
+from rulec.dsl.slips import misspellings
 from rulec.dsl.statements import Statements, rule_ids
 from rulec.dsl.syntax import Syntax, parse_syntax, span_of, subtree, subtrees, tokens
 
@@ -37,17 +41,25 @@ def parse_rules(source: SourceText) -> Parsed:
         statements.schema = lowered.schema  # Without the total of any points.
         settings, assertions = lower_settings(syntax.root), lower_assertions(statements)
         lowered = replace(lowered, settings=settings, ranked=statements.ranked, assertions=assertions)
+        lowered = replace(lowered, baseline=lower_baseline(syntax.root))
         footer = subtree(syntax.root, "provenance")
         version = max((int(tokens(each)[0]) for each in subtrees(syntax.root, "format")), default=1)
-        provenance, recorded = (
-            lower_provenance(footer, has_figures=bool(lowered.deciders), version=version) if footer else (None, [])
+        provenance, recorded, facts = (
+            lower_provenance(footer, has_figures=bool(lowered.deciders), version=version)
+            if footer
+            else (None, [], None)
         )
     except Mistake as mistake:
         raise RulesFileError([mistake.diagnostic(source)]) from None
-    statements.findings += _cut_words(lowered, syntax)
+    cut_words = ((span_of(word), cut_by_comment(word, source)) for word in syntax.cut_words[:MOST_DIAGNOSTICS])
+    statements.findings += _placed(Code.COMMENT_IN_WORD, cut_words, lowered)
+    slips = ((each.span, each.diagnostic(source)) for each in misspellings(syntax.root, lowered.schema))
+    statements.findings += islice(_placed(Code.NEAR_SPELLING, slips, lowered), MOST_DIAGNOSTICS)
     if lowered.deciders:
         lowered = flag_stale(lowered, recorded)
-        statements.findings += _staleness(lowered, source)
+        has_edited_facts = provenance is not None and are_facts_edited(lowered, provenance, facts)
+        lowered = flag_stale(lowered, ()) if has_edited_facts else lowered
+        statements.findings += _staleness(lowered, source, "an edit" + " to PROVENANCE" * has_edited_facts)
     elif provenance and tuple(recorded) != fingerprints(lowered):
         provenance = provenance.after("edited")
     return Parsed(replace(lowered, provenance=provenance), tuple(statements.findings), syntax, statements.written)
@@ -60,16 +72,16 @@ def _rule_list(statements: Statements) -> RuleList:
     return RuleList(statements.schema, tuple(rules), default, comments=file_comments)
 
 
-def _cut_words(rules: Model, syntax: Syntax) -> Iterator[Finding]:
-    for word in syntax.cut_words[:MOST_DIAGNOSTICS]:
-        start = span_of(word).start
-        owners = (rule for rule in rules.with_default if rule.span and rule.span.start <= start < rule.span.end)
+def _placed(code: Code, found: Iterable[tuple[Span, Diagnostic]], rules: Model) -> Iterator[Finding]:
+    """Each belongs to the rule that it stands in, which may silence it."""
+    for span, diagnostic in found:
+        owners = (rule for rule in rules.with_default if rule.span and rule.span.start <= span.start < rule.span.end)
         rule = next(owners, None)
-        if not (rule and Code.COMMENT_IN_WORD in rule.allowed):
-            yield Finding(Code.COMMENT_IN_WORD, rule.id if rule else "", cut_by_comment(word, syntax.source))
+        if not (rule and code in rule.allowed):
+            yield Finding(code, rule.id if rule else "", diagnostic)
 
 
-def _staleness(rules: Model, source: SourceText) -> list[Finding]:
+def _staleness(rules: Model, source: SourceText, cause: str) -> list[Finding]:
     """One warning, at the first rule whose figures are stale."""
     measured = [(rule, rule.statistics.freshness) for rule in rules.deciders if rule.statistics]
     stale = [
@@ -80,6 +92,6 @@ def _staleness(rules: Model, source: SourceText) -> list[Finding]:
     if not stale or stale[0].span is None:
         return []
     later = f", and so are some of the {counted(len(stale) - 1, 'rule')} below it" * (len(stale) > 1)
-    message = f"the figures of rule {stale[0].id} are stale after an edit{later}"
+    message = f"the figures of rule {stale[0].id} are stale after {cause}{later}"
     advice = "`rulec prune --refresh` measures them anew."
     return [Finding(Code.STALE_FIGURES, stale[0].id, Diagnostic(source, stale[0].span, message, advice))]

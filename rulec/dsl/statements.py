@@ -19,6 +19,7 @@ from rulec.core.values import NumberSet, ValueSet, excluding
 from rulec.dsl.figures import lower_figures
 from rulec.dsl.header import ASSERTIONS, TESTS, operands, sign_of
 from rulec.dsl.literals import Mistake, label_of, number_of, text_of, value_of
+from rulec.dsl.slips import input_as_text
 from rulec.dsl.syntax import Syntax, SyntaxNode, span_of, subtree, subtrees, tokens
 
 Lowered = TypeVar("Lowered")
@@ -163,7 +164,10 @@ class Statements:
             return _range(sign, float(values[0]), float(values[-1]))
 
         for token, value in zip(listed, values, strict=True):
-            if (
+            if token.type == "WORD" and self.schema.looks_like_input(value, feature.name):
+                if self._may_warn(Code.INPUT_AS_TEXT):
+                    self._warn(Code.INPUT_AS_TEXT, input_as_text(token, feature.name))
+            elif (
                 feature.categories
                 and value not in self.categories[feature.name]
                 and self._may_warn(Code.UNKNOWN_CATEGORY)

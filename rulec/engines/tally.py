@@ -151,6 +151,9 @@ class EngineTally:
     def fingerprint(self) -> str:
         return f"{UNREAD}-{outline(self.schema.classes, self.sizes.astype(int).tolist(), self._real)}"
 
+    def row_hashes(self) -> None:
+        return None
+
     def positions(self, column: pa.ChunkedArray) -> Integers:
         """A null among the classes is a label that was not there at first."""
         if column.null_count:
@@ -210,6 +213,19 @@ class EngineTally:
         tally._matched = {}  # What a band matches depends on the card.
         return tally
 
+    def _winner(self, card: Scorecard, position: Mapping[Label, int]) -> str:
+        schema = replace(card.schema, classes=tuple(position[label] for label in card.schema.classes))
+        numbered = replace(card, schema=schema, ties=tuple(position[label] for label in card.ties))
+        return ScoreWriter(numbered, self.cases, nest=False).expression("prediction")
+
+    def deciding_sql(self, model: Model) -> tuple[str, str]:
+        """The position of a row's decider or, with no deciders, of its answer; and the rows to select it from."""
+        if isinstance(model, RuleList):
+            return self._first_match(model, range(len(model.deciders))), self.rows_sql
+        if model.decisions:
+            return self._totalled(model).deciding_sql(model.decisions)
+        return self._winner(model, model.schema.class_index), self.rows_sql
+
     def rule_counts(self, rules: Model) -> Iterator[tuple[Floats, Floats]]:
         if isinstance(rules, Scorecard):
             return self._totalled(rules).rule_counts(rules.decisions) if rules.decisions else iter(())
@@ -255,9 +271,7 @@ class EngineTally:
         if isinstance(model, RuleList):
             predicted = self._first_match(model, [position[rule.outcome] for rule in model.with_default])
         else:
-            schema = replace(model.schema, classes=tuple(position[label] for label in model.schema.classes))
-            numbered = replace(model, schema=schema, ties=tuple(position[label] for label in model.ties))
-            predicted = ScoreWriter(numbered, self.cases, nest=False).expression("prediction")
+            predicted = self._winner(model, position)
         group = "0" if by is None else f"g{self.groups.index(by)}"
         if by is not None:
             distinct = (

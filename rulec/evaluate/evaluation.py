@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -14,16 +14,10 @@ from rulec.core.rules import Freshness, Rule
 from rulec.core.schema import Label
 from rulec.core.scorecard import Model
 from rulec.core.spelling import escape, spell_name, spell_value
+from rulec.evaluate.overlap import Overlap, RowsAre
 from rulec.evaluate.ranking import Ranking, event_of, ranking_of, share
 from rulec.evaluate.rates import Counts, Interval, Rates, rates_of
 from rulec.evaluate.tally import Tally
-
-RowsAre = Literal["training", "held-out", "unknown"]
-_MEASURED_ON = {
-    "training": "training data, so expect less on new rows",
-    "held-out": "held-out data, unless it shares rows with the table that the rules were fitted to",
-    "unknown": "rows that may be training data, for all that the rules record",
-}
 
 
 @dataclass(frozen=True)
@@ -105,6 +99,7 @@ class Evaluation(Ranking):
     groups: tuple[GroupFigures, ...]
     estimates_from: str | None
     rates: Rates | None = None
+    training_share: float | None = None  # As `Overlap` has it.
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -174,7 +169,7 @@ class Evaluation(Ranking):
             yield text_table([spell_name(column), *header], rows)
 
 
-def evaluate(rules: Model, data: Tally, rows_are: RowsAre) -> Evaluation:
+def evaluate(rules: Model, data: Tally, overlap: Overlap) -> Evaluation:
     """The data's classes include those of the rules."""
     classes, counts = data.schema.classes, Counts.of(rules, data)
     confusion, by_rule = counts.confusion, counts.by_rule
@@ -182,8 +177,9 @@ def evaluate(rules: Model, data: Tally, rows_are: RowsAre) -> Evaluation:
     return Evaluation(
         **vars(ranking_of(rules, data, event_of(rules, data), confusion, [decided for _, decided in by_rule])),
         rows=data.rows,
-        rows_are=rows_are,
-        measured_on="weighted " * data.is_weighted + _MEASURED_ON[rows_are],
+        rows_are=overlap.rows_are,
+        training_share=overlap.share,
+        measured_on="weighted " * data.is_weighted + overlap.measured_on,
         accuracy=sum(right) / sum(true),
         interval=exact_interval(sum(right), sum(true)),
         classes=classes,
@@ -214,7 +210,8 @@ def evaluate_outcome(rules: Model, data: Tally, outcome: str | None) -> Evaluati
         event=event, is_ranked=rules.ranked is not None, is_macro=False, event_rate=None, auc=None,
         average_precision=None, log_loss=None, flagged=given[data.schema.class_index[event]] / sum(given),
         precision=None, recall=None, gains=(), unavailable="the rows are not labelled with the rules' classes",
-        rows=data.rows, rows_are="unknown", measured_on="weighted " * data.is_weighted + _MEASURED_ON["unknown"],
+        rows=data.rows, rows_are="unknown",
+        measured_on="weighted " * data.is_weighted + Overlap("unknown").measured_on,
         accuracy=None, interval=None, classes=classes, confusion=tuple(map(tuple, confusion.tolist())),
         per_class=tuple(ClassFigures(*each, None, None) for each in zip(classes, true, given, strict=True)),
         rules=tuple(by_rule), groups=tuple(groups), estimates_from=_estimates_from(rules),

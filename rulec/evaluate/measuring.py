@@ -10,22 +10,10 @@ from rulec.core.schema import Label
 from rulec.core.scorecard import Model, Scorecard
 from rulec.data.cleaning.screening import warn_of_look_alikes
 from rulec.data.sources.source import folded
-from rulec.data.table import UNREAD
-from rulec.evaluate.evaluation import Evaluation, RowsAre, evaluate, evaluate_outcome, is_weighted_alike
+from rulec.evaluate.evaluation import Evaluation, evaluate, evaluate_outcome, is_weighted_alike
+from rulec.evaluate.overlap import overlap_of
 from rulec.evaluate.rates import TRUTHS
 from rulec.evaluate.tally import Tally
-
-
-def rows_are(rules: Model, fingerprint: str) -> RowsAre:
-    """The values cannot be compared under other inputs, or for a table that was never fetched. Then only other counts
-    of the classes clear it."""
-    tables = [each.partition("-") for each in (rules.provenance.data if rules.provenance else ())]
-    values, _, rest = fingerprint.partition("-")
-    if values != UNREAD and (values, "-", rest) in tables:
-        return "training"
-    alike = [(its_values, its_rest) for its_values, _, its_rest in tables if its_rest[:6] == rest[:6]]
-    may_be = any(its_rest != rest or UNREAD in (values, its_values) for its_values, its_rest in alike)
-    return "held-out" if tables and not may_be else "unknown"
 
 
 def outcome_name(rules: Model, target: Any) -> str:
@@ -88,7 +76,8 @@ def evaluate_rules(rules: Model, data: Tally, outcome: str) -> Evaluation:
             warn_of_look_alikes(outcome, _labels_in(data))
         return evaluate_outcome(rules, data, outcome)
     warn_of_mismatch(rules, data)
-    role = rows_are(rules, data.fingerprint())
-    if role == "training":
-        warn("This is the rules' training data, which flatters every figure. Measure on rows that they have not seen.")
-    return evaluate(rules, data, role)
+    overlap = overlap_of(rules, data)
+    if overlap.rows_are in ("training", "mixed"):
+        these = "This is" if overlap.share is None else f"Of these rows, {overlap.amount} are"
+        warn(f"{these} the rules' training data, which flatters every figure. Measure on rows that they have not seen.")
+    return evaluate(rules, data, overlap)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from rulec.core.errors import note, shown
@@ -41,7 +42,7 @@ def _answers(rules: Model, table: Table, with_probabilities: bool) -> Iterator[t
             yield "total", pa.array(answers.totals.sum(axis=1).astype(int))
     if with_probabilities:
         for label, column in zip(rules.schema.classes, answers.probabilities().T, strict=True):
-            yield f"p_{text_of(label)}", pa.array(column)
+            yield f"p_{text_of(label)}", pa.array(column, mask=np.isnan(column))
 
 
 def _renamed(carried: list[str], answers: list[str]) -> Iterator[str]:

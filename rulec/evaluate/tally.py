@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from rulec.core import limits
-from rulec.core.arrays import Floats
+from rulec.core.arrays import Bits, Floats
 from rulec.core.errors import shown
 from rulec.core.rules import RuleList
 from rulec.core.schema import Label, Schema
@@ -53,6 +53,9 @@ class Tally(Protocol):
 
     def fingerprint(self) -> str: ...
 
+    def row_hashes(self) -> Bits | None:
+        """None for a table that stays in its engine."""
+
     def sample(self, seed: int) -> Dataset:
         """As many rows as a search can work on."""
 
@@ -74,7 +77,7 @@ class MemoryTally:
         self.data, self._groups = data, groups or {}
         self.schema, self.rows, self.is_weighted = data.schema, data.rows, data.weights is not None
         self.groups: Sequence[str] = list(self._groups)
-        self.has_row_weights, self.factors, self._given = self.is_weighted, np.ones(len(data.schema.classes)), data
+        self.has_row_weights, self.factors, self.given = self.is_weighted, np.ones(len(data.schema.classes)), data
 
     def weigh_classes(self, factors: Floats) -> None:
         self.data = reweighted(self.data, factors[self.data.labels])
@@ -88,7 +91,10 @@ class MemoryTally:
         return self.data.class_counts()
 
     def fingerprint(self) -> str:
-        return self._given.fingerprint()
+        return self.given.fingerprint()
+
+    def row_hashes(self) -> Bits | None:
+        return self.given.row_hashes
 
     def sample(self, seed: int) -> Dataset:
         return search_sample(self.data, seed)

@@ -12,10 +12,13 @@ from rulec.core.scorecard import Model
 from rulec.core.settings import Settings
 from rulec.engines.labelled import tally_of
 from rulec.evaluate.accuracy import Accuracy
-from rulec.evaluate.measuring import rows_are, warn_of_mismatch
+from rulec.evaluate.measuring import warn_of_mismatch
+from rulec.evaluate.overlap import overlap_of
 from rulec.evaluate.statistics import measure, with_expectations
 from rulec.evaluate.tally import Tally, weighted_by_class
+from rulec.fit.baseline import with_baseline
 from rulec.fit.history import History
+from rulec.fit.obliging import require_proved
 from rulec.fit.pipeline import FitResult, fit_list
 from rulec.fit.ranking import expectation
 from rulec.fit.recording import with_recorded, with_settings
@@ -45,12 +48,14 @@ def prune_existing(rules: RuleList, data: Any, target: Any, given: Settings, pro
     settings = replace(given, tidy=False, choose_default=given.choose_default and not rules.default.locked)
     with _weighted_rows(rules, data, target, given, progress) as (rows, used):
         provenance = replace(earlier, role="pruning", data=tuple(dict.fromkeys((*earlier.data, rows.fingerprint()))))
-        are_new = not rules.provenance or rows_are(rules, rows.fingerprint()) == "held-out"
+        are_new = not rules.provenance or overlap_of(rules, rows).rows_are == "held-out"
         if rules.ranked is None:
             result = fit_list(rules, rows, settings, provenance, progress, are_new_rows=are_new)
         else:
             shorter = Shortener(rules, rows.sample(settings.seed), settings).run()
             result = _measured(shorter, rows, replace(provenance, estimator=settings.estimator))
+        result = with_baseline(result, rows)
+    require_proved(rules, result.rules, "Write LOCKED before the rules that must stay as they are, and prune again.")
     before = {rule.id: rule.conditions for rule in rules.rules}
     if changed := [rule.id for rule in result.rules.rules if rule.reason and rule.conditions != before[rule.id]]:
         warn(f"The rules {listing(changed)} lost conditions and kept their reasons. Check that those still hold.")
@@ -84,9 +89,12 @@ def refresh(rules: Model, data: Any, target: Any, settings: Settings) -> FitResu
         provenance = provenance.after("edited")
     with _weighted_rows(rules, data, target, settings, no_progress) as (rows, used):
         # The optimism stays, since another table may well hold most of the training rows.
-        role: RowRole = "training" if rows_are(rules, rows.fingerprint()) == "training" else "reference"
-        result = _measured(rules, rows, replace(provenance, role=role))
+        overlap = overlap_of(rules, rows)
+        role: RowRole = overlap.rows_are if overlap.rows_are in ("training", "mixed") else "reference"
+        result = with_baseline(_measured(rules, rows, replace(provenance, role=role)), rows)
+    require_proved(rules, result.rules, "These rows give other scores. Refresh on more rows, or change the assertion.")
     changed = "none" if rules.ranked is None else "only scores"
     recorded = with_recorded(result.rules, {"weights": used.weights, "class_weight": used.class_weight}, "prune")
     opening = f"Measured {counted(len(rules.deciders) - 1, 'rule')} anew, and changed {changed}."
+    opening += f" The table is {overlap.measured_on}." * (overlap.share is not None)
     return FitResult(recorded, result.history).telling(_opening=opening)

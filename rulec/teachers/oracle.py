@@ -59,7 +59,10 @@ def evaluated(model: Model, name: str, source: Source, target: Any, weights: Any
 
     def chances(sources: Mapping[str, Integers], origin: Integers, label: int) -> Floats:
         is_own = np.array([each == whole.schema.classes[label] for each in model.schema.classes])
-        return np.asarray(answers_of(model, rows_of(sources, origin)).probabilities() @ is_own)
+        found = np.asarray(answers_of(model, rows_of(sources, origin)).probabilities() @ is_own)
+        if np.isnan(found).any():
+            raise RulecError("Stale figures give no probabilities to rank by. Run `rulec prune --refresh` first.")
+        return found
 
     usable = tuple(each for each in model.used_features if each.kind is not Kind.ANY)
     data = replace(whole, schema=replace(whole.schema, features=usable)).without(())

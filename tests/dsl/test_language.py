@@ -1,3 +1,4 @@
+import math
 import re
 import sys
 
@@ -124,7 +125,7 @@ class TestStaleFigures:
             (0.95848, 64),
             (0.922753, 34),
         ]
-        assert rules.to_dsl() == self.text.replace("FORMAT 1", "FORMAT 2")
+        assert re.sub(r"  facts = .*\n", "", rules.to_dsl()) == self.text.replace("FORMAT 1", "FORMAT 2")
         assert not recwarn
         assert rules.evaluate(PENGUINS).measured_on.startswith("training data")
 
@@ -140,7 +141,7 @@ class TestStaleFigures:
         for rules in (edited, rulec.parse(edited.to_dsl())):
             assert [rule.estimate for rule in rules.rules] == [0.978259, None, 0.922753]
             assert [rule.stale for rule in rules.evaluate(PENGUINS).rules] == [False, True, False, True]
-            assert rules.rules[1].probabilities(rules.classes) == (0, 1, 0)
+            assert all(map(math.isnan, rules.rules[1].probabilities(rules.classes)))
             assert rules.rules[2].probabilities(rules.classes) == (0, 33 / 34, 1 / 34)
         assert "[STALE, estimate" in edited.to_dsl()
 

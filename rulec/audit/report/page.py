@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from rulec.audit.check import Review
+from rulec.audit.monitor.result import Monitoring
 from rulec.audit.readings import reading_sentences
 from rulec.audit.report import case_form
 from rulec.audit.report.curves import Series, calibration_scale
-from rulec.audit.report.findings import drift_of, entries
+from rulec.audit.report.findings import entries
 from rulec.audit.report.grid import column_blocks
 from rulec.audit.report.points import band_texts, stated_range, total_texts
 from rulec.audit.report.sentences import isolated, name_text, tests_text, value_text
-from rulec.audit.report.verdict import ROWS_ARE, verdict_on
+from rulec.audit.report.verdict import kind_of_rows, verdict_on
 from rulec.backends.javascript import to_javascript
 from rulec.backends.render import environment
 from rulec.core.errors import RulecWarning, counted
@@ -62,14 +63,14 @@ class Audit:
     remarks: Sequence[RulecWarning]
     pruning: tuple[str, str] | None
     unseen: UnseenAccuracy | None
+    drift: Monitoring
 
 
 def report_page(audit: Audit) -> str:
     rules, evaluation = audit.rules, audit.evaluation
-    drift = drift_of(rules.deciders, evaluation)
     tested = {folded(each.name) for each in (*rules.used_features, *rules.derived_features)}
     includes_holdout = evaluation.rows_are == "training" and "holdout" in rules.settings
-    rows_are = "training and held-out" if includes_holdout else ROWS_ARE[evaluation.rows_are]
+    rows_are = "training and held-out" if includes_holdout else kind_of_rows(evaluation)
     series = [Series(f"the {counted(evaluation.rows, f'{rows_are} row')}", evaluation)]
     if audit.unseen and audit.unseen.ranking and evaluation.rows_are != "held-out":
         series.insert(0, Series(audit.unseen.rows, audit.unseen.ranking))
@@ -81,8 +82,7 @@ def report_page(audit: Audit) -> str:
         series=series,
         verdict=None if evaluation.rates else verdict_on(evaluation, rules.schema, audit.unseen),
         rows_are=rows_are,
-        findings=entries(audit.review, evaluation, drift, audit.remarks),
-        drift=drift,
+        findings=entries(audit.review, evaluation, audit.drift, audit.remarks),
         readings=[(each.name, said) for each in rules.used_features if (said := reading_sentences(each))],
         untested=[name for name in audit.protected if folded(name) not in tested],
         anchors=anchors,

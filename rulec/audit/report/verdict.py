@@ -8,7 +8,7 @@ from rulec.core.schema import Label, Schema
 from rulec.evaluate.accuracy import UnseenAccuracy
 from rulec.evaluate.evaluation import Evaluation, Interval
 
-ROWS_ARE = {"training": "training", "held-out": "held-out", "unknown": "possibly training"}
+_ROWS_ARE = {"training": "training", "mixed": "partly training", "held-out": "held-out", "unknown": "possibly training"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,11 @@ class Verdict:
         return self.interval is not None and self.interval[0] > self.baseline
 
 
+def kind_of_rows(evaluation: Evaluation) -> str:
+    is_mostly = evaluation.rows_are == "training" and evaluation.training_share is not None
+    return "mostly " * is_mostly + _ROWS_ARE[evaluation.rows_are]
+
+
 def verdict_on(evaluation: Evaluation, schema: Schema, unseen: UnseenAccuracy | None) -> Verdict:
     """On rows that may have shaped the rules, any figure from unseen rows goes first."""
     is_held_out = evaluation.rows_are == "held-out"
@@ -35,7 +40,7 @@ def verdict_on(evaluation: Evaluation, schema: Schema, unseen: UnseenAccuracy | 
         plain, method, rows, classes = unseen.accuracy.plain, str(unseen.method), unseen.rows, schema.classes
         counts, accuracy = plain.rows.tolist(), plain.value
     else:
-        method, rows, classes = ROWS_ARE[evaluation.rows_are], counted(evaluation.rows, "row"), evaluation.classes
+        method, rows, classes = kind_of_rows(evaluation), counted(evaluation.rows, "row"), evaluation.classes
         counts, accuracy = [each.rows for each in evaluation.per_class], evaluation.accuracy
     assert accuracy is not None
     total, most = sum(counts), max(counts)

@@ -1,5 +1,6 @@
 """A rule list as one CASE expression."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -90,9 +91,11 @@ def answer_of(rule: Rule, what: str, schema: Schema, dialect: Dialect) -> str:
     value = rule.score.value if what == "score" and rule.score else answers[what]
     if what not in ("probability", "score"):
         return dialect.literal(value)
+    if math.isnan(probability):
+        return dialect.scores.double.format(dialect.literal(None, Kind.NUMBER))
     number = dialect.literal(value, Kind.NUMBER)
     return dialect.scores.double.format(number) if rule.score else number
 
 
 def noted(note: str, rule: Rule) -> str:
-    return f"{note}, {rule.stated}" if rule.stated else note
+    return f"{note}, {rule.stated}" if rule.stated else note + ", stale figures" * rule.is_stale

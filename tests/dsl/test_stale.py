@@ -1,0 +1,72 @@
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rulec
+from rulec.evaluate.predicting import answer_tables
+from tests.support.running import run_sqlite
+
+pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
+DATA = Path(__file__).parents[1] / "data"
+FORMAT_1 = (DATA / "format-1.rules").read_text()
+FORMAT_2 = rulec.parse(FORMAT_1).to_dsl()
+ROWS = [
+    {"flipper_length_mm": 220, "island": "Biscoe", "bill_length_mm": 50, "sex": "male"},
+    {"flipper_length_mm": 190, "island": "Dream", "bill_length_mm": 50, "sex": "male"},
+]
+
+
+@pytest.mark.parametrize("text", [FORMAT_1, FORMAT_2])
+def test_a_stale_rule_gives_no_probability_in_any_form(text):
+    rules = rulec.parse(text.replace("43.35", "44"))
+    assert np.isnan(rules.predict_proba(ROWS)).tolist() == [[False] * 3, [True] * 3]
+    assert run_sqlite(rules, ROWS, returns="probability") == [122 / 123, None]
+    exec(rules.to_python(), module := {})
+    assert np.isnan(list(module["predict_proba"](ROWS[1]).values())).all()
+    assert "[NaN, NaN, NaN]" in rules.to_javascript()
+    (written,) = answer_tables(rules._model, ROWS, keep=(), keep_all=False, with_probabilities=True)
+    assert written["p_Gentoo"].to_pylist() == [122 / 123, None]
+    assert "give no probability" in str(rules.explain(ROWS[1]))
+
+
+def test_verify_and_the_report_take_a_stale_rule():
+    rules = rulec.parse(FORMAT_1.replace("43.35", "44"))
+    assert rules.verify().passed
+    labelled = [row | {"species": "Gentoo"} for row in ROWS]
+    assert rules.evaluate(labelled).log_loss is None and "nan%" not in rules.report(labelled)
+
+
+def test_no_figures_and_a_written_score_are_no_stale_probability():
+    assert rulec.parse("IF x > 5 THEN y = hi OTHERWISE y = lo").predict_proba([{"x": 9}]).tolist() == [[1, 0]]
+    ranked = (
+        "RANK hi IF x > 5 THEN y = hi SCORE 0.75 [STALE, estimate 0.5, support 4 (hi: 4)] OTHERWISE y = lo SCORE 0.1"
+    )
+    assert rulec.parse(ranked).predict_proba([{"x": 9}]).tolist() == [[0.75, 0.25]]
+
+
+CAUGHT_IN_BOTH = ["figures_from = validation", "figures_from = pruning", "rows = 3440", "rows = 34", "confidence = 0.05",
+                  "estimate = wilson"]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("text", "entry"),
+    [
+        *((text, entry) for text in (FORMAT_1, FORMAT_2) for entry in CAUGHT_IN_BOTH),
+        *((FORMAT_2, entry) for entry in ("figures_from = reference", 'data = ""', "rows = 344 weighted = true")),
+    ],
+)
+def test_an_edit_to_what_the_figures_count_makes_them_stale(text, entry):
+    with pytest.warns(rulec.RulecWarning, match="stale after an edit to PROVENANCE"):
+        edited = rulec.parse(re.sub(rf"(?m)^  {entry.split()[0]} = .*", entry, text))
+    for rules in (edited, rulec.parse(edited.to_dsl())):
+        assert [each.probability for each in rules.rules] == [None] * 3
+
+
+def test_untouched_files_and_a_reworded_origin_stay_fresh():
+    texts = [each.read_text() for each in DATA.glob("format-1*.rules")]
+    with warnings.catch_warnings(action="error"):
+        for text in (*texts, FORMAT_1.replace("FORMAT 1", "FORMAT 2"), FORMAT_2.replace("c45 tree", "Our tree")):
+            assert not any(each.is_stale for each in rulec.parse(rulec.parse(text).to_dsl()).rules)
