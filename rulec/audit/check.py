@@ -121,7 +121,7 @@ def check(
     checker.findings += [*assertion_findings(parsed, proofs), *range_findings(parsed, strays)]
     findings = sorted(checker.findings, key=lambda each: each.diagnostic.span.start)
     silenced = {rule.id: rule.allowed for rule in parsed.rules.with_default if rule.allowed}
-    return Review(tuple(findings), silenced, proofs)
+    return Review(tuple(findings), silenced, proofs=proofs)
 
 
 class _Checker:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
+from textwrap import indent
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from rulec.analysis.search import BUDGET, OutOfBudget
 from rulec.audit.comparing import Comparison, ListComparison, Pair, PointsComparison, Region, differ
 from rulec.audit.point_changes import point_changes
 from rulec.audit.shared_inputs import derivation_changes, reading_changes
+from rulec.audit.weakening import Weakening
 from rulec.core.errors import counted
 from rulec.core.layout import percent, text_table
 from rulec.core.rules import RuleList
@@ -47,6 +49,7 @@ class Difference:
 
     `rescored` counts the rows that change their score alone, and `changes` says how derived inputs, the reading of
     columns, and two scorecards of points differ. Regions are of values as they are once read.
+    `weakened` says how the new file promises less, which has no bearing on `same`.
     """
 
     same: bool | None
@@ -61,6 +64,7 @@ class Difference:
     rescored: int | None = None
     changes: tuple[str, ...] = ()
     reads_alike: bool = True
+    weakened: tuple[Weakening, ...] = ()
     rates: tuple[Rates, ...] = ()  # The old and the new, in place of `accuracy`, if the labels are another outcome.
 
     def to_dict(self) -> dict[str, Any]:
@@ -68,6 +72,10 @@ class Difference:
 
     def __str__(self) -> str:
         parts = [self._verdict()]
+        if self.weakened:
+            parts.append(
+                "\n".join(["The new file promises less:", *(indent(each.text, "  ") for each in self.weakened)])
+            )
         parts += ["\n  ".join(["What changed:", *self.changes])] * bool(self.changes)
         if self.same:
             return "\n\n".join(parts)

@@ -8,11 +8,12 @@ import numpy as np
 from rulec.core.errors import NotExact, RulecError, note
 from rulec.core.progress import Progress
 from rulec.core.rules import RuleList
-from rulec.core.scorecard import Scorecard
+from rulec.core.scorecard import Model, Scorecard
 from rulec.core.settings import Settings, Stage
 from rulec.data.reader import Inputs
 from rulec.data.sources.opening import open_source
 from rulec.evaluate.scoring import predicted_labels
+from rulec.fit.baseline import with_baseline
 from rulec.fit.configuring import ON_DATA, RANKING, Request
 from rulec.fit.distilling import distilled
 from rulec.fit.importing import (
@@ -24,6 +25,7 @@ from rulec.fit.importing import (
     require_fit,
     stored_booleans,
 )
+from rulec.fit.obliging import require_proved
 from rulec.fit.pipeline import FitResult
 from rulec.importers.derived import Declared
 from rulec.importers.imported import Imported, ImportedScorecard
@@ -81,16 +83,23 @@ def converted(
         exact = imported.rules if isinstance(imported, ImportedScorecard) else exact_rules(imported, settings, ()).rules
         oracle = evaluated(exact, imported.source, source, target, settings.weights)
         require_fit(imported.rules, oracle.data, oracle.ask({}, np.arange(oracle.data.rows)), declared.whole_numbers)
-        return distilled(oracle, settings, progress), settings
+        return _with_assertions(distilled(oracle, settings, progress), imported.rules), settings
     if target is None:
         raise RulecError("This needs the true classes: give target, as a column's name or as the labels.")
     rows = Inputs.of(imported.rules, source, target).labelled(target, given.weights)
     answers = predicted_labels(imported.rules, rows)
     require_fit(imported.rules, rows, answers, declared.whole_numbers)
     if isinstance(imported, ImportedScorecard):
-        return measured_scorecard(imported.rules, rows, answers), request.applied(_MEASURED_SCORECARD)
+        return with_baseline(measured_scorecard(imported.rules, rows, answers), rows), request.applied(_MEASURED_SCORECARD)
     settings = request.applied(_POST_PRUNING)
-    return fitted_rules(imported, rows, answers, settings, declared.whole_numbers, progress), settings
+    result = fitted_rules(imported, rows, answers, settings, declared.whole_numbers, progress)
+    return with_baseline(result, rows), settings
+
+
+def _with_assertions(result: FitResult, original: Model) -> FitResult:
+    rules = replace(result.rules, assertions=original.assertions)
+    require_proved(original, rules, "Keep the scorecard, or import it again with other settings.")
+    return replace(result, rules=rules)
 
 
 def _imported(model: Any, target: str | None, declared: Declared) -> Imported | ImportedScorecard:

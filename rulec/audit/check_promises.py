@@ -1,0 +1,51 @@
+"""The findings about a file's assertions and its declared ranges."""
+
+from collections.abc import Iterable, Iterator
+
+from rulec.audit.ranges import Strays
+from rulec.core.errors import Diagnostic, counted, shown
+from rulec.core.findings import Code, Finding
+from rulec.core.spelling import spell_limits
+from rulec.dsl.literals import text_of
+from rulec.dsl.lower import Parsed
+from rulec.dsl.syntax import span_of, subtrees, tokens
+from rulec.proving.proof import Proof
+
+
+def assertion_findings(parsed: Parsed, proofs: Iterable[Proof]) -> Iterator[Finding]:
+    for proof in proofs:
+        if found := _fault(proof):
+            assert proof.assertion.span
+            code, message, advice = found
+            others = tuple(dict.fromkeys(each.rule for each in proof.witnesses if each.rule))
+            yield Finding(code, "", Diagnostic(parsed.syntax.source, proof.assertion.span, message, advice), others)
+
+
+def _fault(proof: Proof) -> tuple[Code, str, str] | None:
+    details = " ".join((*proof.evidence, *proof.notes))
+    if proof.verdict == "broken":
+        return Code.BROKEN_ASSERTION, "the assertion is broken", details
+    if proof.verdict == "unknown":
+        return Code.UNKNOWN_ASSERTION, "the assertion is neither proved nor broken", details
+    if proof.is_vacuous:
+        return (
+            Code.NEVER_HOLDS,
+            "the assertion promises nothing: no row passes its tests",
+            "Check the bounds and ranges.",
+        )
+    if proof.near_name is not None:
+        advice = f"Did you mean {shown(proof.near_name)}? If the name is right, declare it with INPUT."
+        return Code.MISSPELLED_NAME, "the assertion holds only because no rule reads that name", advice
+    return None
+
+
+def range_findings(parsed: Parsed, strays: Iterable[Strays]) -> Iterator[Finding]:
+    lines = {text_of(tokens(node)[0]): node for node in subtrees(parsed.syntax.root, "input")}
+    for each in strays:
+        span = span_of(next(subtrees(lines[each.feature.name], "limits")))
+        message = (
+            f"{counted(round(each.rows, 2), 'row lies', 'rows lie')} outside the range of {shown(each.feature.name)}, "
+            f"which is {spell_limits(each.feature)}"
+        )
+        advice = f"{each.first} No proof covers such a row. Mend the data, or widen the range.".lstrip()
+        yield Finding(Code.OUT_OF_RANGE, "", Diagnostic(parsed.syntax.source, span, message, advice))

@@ -1,0 +1,28 @@
+"""The command that holds a file to its assertions and its cases."""
+
+from typing import Annotated
+
+from typer import Argument, Exit
+
+from rulec import api
+from rulec.cli import options as shared
+from rulec.cli.console import write_report
+from rulec.cli.guard import guard_outputs
+
+
+def run_tests(
+    rules: shared.Rules,
+    cases: Annotated[
+        str | None,
+        Argument(metavar="[CASES]", help="A table of rows, with the expected answer in the target's column."),
+    ] = None,
+    *,
+    as_json: shared.Json = False,
+    output: shared.Output = None,
+    reading: shared.Reading,
+) -> None:
+    """Prove the assertions, and run example rows. Exits with 0 only if all are proved and all pass."""
+    guard_outputs([output], [rules, cases])
+    result = api.load(rules).test(None if cases is None else reading.file(cases))
+    write_report(result, as_json, output)
+    raise Exit(0 if result.passed else 1)
