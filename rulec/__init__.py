@@ -13,11 +13,13 @@ __all__ = [
     "Explanation",
     "Finding",
     "History",
+    "Monitoring",
     "Review",
     "Rule",
     "RuleSet",
     "RulecError",
     "RulecWarning",
+    "TestResult",
     "Verification",
     "fmt",
     "from_model",
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
     from rulec.audit.contributions import Contributions
     from rulec.audit.diff import Difference
     from rulec.audit.explain import Explanation
+    from rulec.audit.monitor.result import Monitoring
+    from rulec.audit.testing import TestResult
     from rulec.audit.verify import Verification
     from rulec.core.errors import RulecError, RulecWarning
     from rulec.core.findings import Finding
@@ -50,6 +54,8 @@ else:
         "audit.contributions": ("Contributions",),
         "audit.diff": ("Difference",),
         "audit.explain": ("Explanation",),
+        "audit.monitor.result": ("Monitoring",),
+        "audit.testing": ("TestResult",),
         "audit.verify": ("Verification",),
         "core.errors": ("RulecError", "RulecWarning"),
         "core.findings": ("Finding",),

@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from rulec.audit.contributions import Contributions
     from rulec.audit.diff import Difference
     from rulec.audit.explain import Explanation
+    from rulec.audit.monitor.result import Monitoring
+    from rulec.audit.testing import TestResult
     from rulec.audit.verify import Verification
     from rulec.dsl.lower import Parsed
 
@@ -169,6 +171,12 @@ class RuleSet:
 
         return check_rules(self._parsed(), data, as_names(protected), overlaps, min_rows)
 
+    def test(self, cases: Any = None) -> "TestResult":
+        """Proves the assertions, and runs any example rows. See docs/assertions.md."""
+        from rulec.audit.testing import run_tests
+
+        return run_tests(self._model, cases)
+
     def diff(self, new: "RuleSet", data: Any = None, target: Any = None, *, limit: int = 50) -> "Difference":
         """Where `new` answers otherwise, in at most `limit` regions."""
         from rulec.audit.running import diff_rules
@@ -188,6 +196,12 @@ class RuleSet:
         columns = {each.name for each in self._model.schema.columns}
         given = {name: value for name, value in row.items() if name in columns}
         return explain_row(self._model, given, None, None, as_names(fixed), outcome)
+
+    def monitor(self, data: Any, target: Any = None) -> "Monitoring":
+        """How `data` differs from the rows of the baseline. It needs no labels. See docs/monitoring.md."""
+        from rulec.audit.monitor.comparing import monitor
+
+        return monitor(self._model, data, target)
 
     def report(
         self,

@@ -66,9 +66,9 @@ class Roles:
         if self._target is Labels.NONE:
             classes, labels = known, np.zeros(batch.rows, np.int32)
         else:
-            holder = _holder(reader, batch, self._target, "target")
+            holder = holder_of(reader, batch, self._target, "target")
             classes, labels = read_labels(*holder, known, is_categorical=is_categorical)
-        weights = None if self._weights is None else _weights(*_holder(reader, batch, self._weights, "weights"))
+        weights = None if self._weights is None else _weights(*holder_of(reader, batch, self._weights, "weights"))
         usable = labels >= 0 if weights is None else (labels >= 0) & (weights > 0)
         if not usable.any():
             target = None if self._target is Labels.NONE else self.target_name
@@ -89,7 +89,7 @@ def _name_of(given: Any, role: str) -> str:
     return name if isinstance(name, str) and name else role
 
 
-def _holder(reader: ColumnReader, batch: Batch, given: Any, role: str) -> tuple[ColumnReader, Batch, str]:
+def holder_of(reader: ColumnReader, batch: Batch, given: Any, role: str) -> tuple[ColumnReader, Batch, str]:
     if isinstance(given, str):
         return reader, batch, given
     if not hasattr(given, "__len__"):
@@ -165,10 +165,14 @@ class Inputs:
         return data, {name: self.reader.read(batch, name, Kind.TEXT).take(labelled.kept) for name in by}
 
     def table(self) -> Table:
-        batch = self.source.read(list(self.columns.values()))
+        return self.whole()[1]
+
+    def whole(self, carried: Sequence[str] = ()) -> tuple[Batch, Table]:
+        """As `tables`, in one piece."""
+        batch = self.source.read([*self.columns.values(), *carried])
         columns = self._read(batch)
         self._report()
-        return self._table(columns, batch)
+        return batch, self._table(columns, batch)
 
     def _table(self, columns: dict[str, Column], batch: Batch) -> Table:
         return with_derived(Table(columns, batch.rows), self._schema.derived)

@@ -10,12 +10,14 @@ from rulec.core.spelling import FORMAT_VERSION, quoted
 # Other keywords are also names, so they count only at the start of a line, and where no comparison follows.
 _STATEMENT = re.compile(
     r"""\#.* | "(?:[^"\\\n]|\\.)*" | `[^`\n]*` | '[^'\n]*' | \b(if|otherwise|else)\b
-    | ^[^\S\n]*(assert(?:\s+if)?|locked|rule|target|input|let|rank|scorecard|list|normal|total|settings|provenance)\b
+    | ^[^\S\n]*(assert(?:\s+if)?|locked|rule|target|input|let|rank|scorecard|list|normal|total
+      |settings|provenance|baseline)\b
       (?!\s*(?:[<>=!,)]|i[ns]\b))""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _SCORECARD = re.compile(r"(^|\))[^\S\n]*scorecard\s+\w", re.IGNORECASE | re.MULTILINE)
 _TOTAL = re.compile(r"^[^\S\n]*total\s+\S+\s*$", re.IGNORECASE | re.MULTILINE)
+_BASELINE = re.compile(r"^[^\S\n]*baseline\s+[0-9]", re.IGNORECASE | re.MULTILINE)
 _GAP = re.compile(r"(?:\s|#[^\n]*)*+")
 _CULPRIT = re.compile(r'"[^"\n]*"?|`[^`\n]*`?|[<>=!&|]+|[^\s(),<>=!\[\]]+|.')
 _REST_OF_WORD = re.compile(r"[^\s(),]+")
@@ -66,8 +68,10 @@ def next_statement(text: str, position: int, after: int) -> tuple[int, str] | No
             keyword, start = found[found.lastindex].lower().split()[0], found.start(found.lastindex)
             if keyword == "assert" and _has_default(text, start):
                 continue  # It stands among the rules, which go on below it.
-            if keyword in ("assert", "settings", "provenance"):
+            if keyword in ("assert", "settings", "provenance", "baseline"):
                 return start, "OTHERWISE x = x "
+            if keyword == "input" and _BASELINE.search(text, 0, start):
+                return start, "OTHERWISE x = x BASELINE 1 ROWS "
             if keyword in ("list", "normal", "total"):
                 return start, "SCORECARD x "
             is_in_lists = _SCORECARD.search(text, 0, start) and not _TOTAL.search(text, 0, start)

@@ -1,13 +1,13 @@
 """Labelled rows from any data: in memory if they fit, and else as counts from their engine."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from rulec.core.errors import RulecError, note, shown
 from rulec.core.progress import Progress, no_progress
-from rulec.core.schema import Feature, Kind, Schema, Value
+from rulec.core.schema import Feature, Kind, Schema
 from rulec.core.scorecard import Model
 from rulec.core.settings import Settings
 from rulec.data.cleaning.recording import note_cleaning
@@ -77,8 +77,13 @@ def _screened(table: StoredTable, columns: int) -> int:
     return sample_size(table, columns, _ROWS_TO_SCREEN // 2)
 
 
-def _knowing(feature: Feature, mentioned: Iterable[Value]) -> Feature:
-    return replace(feature, categories=tuple({*feature.categories, *mentioned}))
+def columns_as_read(rules: Model) -> dict[str, Feature]:
+    """Each also knows the categories that the rules mention."""
+    mentioned = rules.mentioned_categories
+    return {
+        each.name: replace(each, categories=tuple({*each.categories, *mentioned.get(each.name, ())}))
+        for each in rules.schema.columns
+    }
 
 
 @contextmanager
@@ -103,9 +108,7 @@ def tally_of(
         return named if target is not Labels.IF_ANY or source.named(named) else Labels.NONE
 
     named = rules.schema.target if target is None or target is Labels.IF_ANY else target
-    read_as = {
-        each.name: _knowing(each, rules.mentioned_categories.get(each.name, ())) for each in rules.schema.columns
-    }
+    read_as = columns_as_read(rules)
     expected = rules.schema.target if named is Labels.NONE else named
     with stored_table(data, dict.fromkeys(by, Kind.TEXT) | read_as, expected, progress) as table:
         if table is None:

@@ -90,7 +90,8 @@ def converted(
     answers = predicted_labels(imported.rules, rows)
     require_fit(imported.rules, rows, answers, declared.whole_numbers)
     if isinstance(imported, ImportedScorecard):
-        return with_baseline(measured_scorecard(imported.rules, rows, answers), rows), request.applied(_MEASURED_SCORECARD)
+        result = measured_scorecard(imported.rules, rows, answers)
+        return with_baseline(result, rows), request.applied(_MEASURED_SCORECARD)
     settings = request.applied(_POST_PRUNING)
     result = fitted_rules(imported, rows, answers, settings, declared.whole_numbers, progress)
     return with_baseline(result, rows), settings

@@ -17,6 +17,7 @@ from rulec.evaluate.ranking import ranking_of
 from rulec.evaluate.scoring import predicted_labels
 from rulec.evaluate.tally import MemoryTally
 from rulec.fit.augmentation import THOROUGH, Lesson, augmented
+from rulec.fit.baseline import with_baseline
 from rulec.fit.pipeline import FitResult, fit_tree, grown_on
 from rulec.fit.ranking import fit_ranked
 from rulec.passes.search_data import SearchData
@@ -34,7 +35,8 @@ def distilled(oracle: Oracle, settings: Settings, progress: Progress) -> FitResu
     fit = _classifying if settings.rank is None else _ranking
     result = fit(oracle, (staying, aside), tested, settings, source, progress)
     comments = (f" An {origin}.", *result.rules.comments)
-    return FitResult(replace(result.rules, schema=oracle.declared, comments=comments), result.history)
+    result = FitResult(replace(result.rules, schema=oracle.declared, comments=comments), result.history)
+    return with_baseline(result, oracle.data, has_truth=oracle.has_truth)
 
 
 def _ranking(

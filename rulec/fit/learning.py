@@ -19,6 +19,7 @@ from rulec.engines.locating import stored_table
 from rulec.evaluate.accuracy import Accuracy
 from rulec.evaluate.tally import MemoryTally, weighted_by_class
 from rulec.fit.augmentation import taught
+from rulec.fit.baseline import with_baseline
 from rulec.fit.bayes import naive_bayes
 from rulec.fit.boosting import boosted
 from rulec.fit.history import History
@@ -40,6 +41,7 @@ def learn_from(data: Any, target: Any, settings: Settings, progress: Progress) -
             rows = with_derived(read_training(data, target, reading)[0])
         if isinstance(rows, Dataset):
             result = learn_rules(rows, replace(settings, validation=_validation_rows(rows, settings)), progress)
+            result = with_baseline(result, rows)
         else:
             result = learn_in_place(rows, settings, progress)
     return result.telling(_remarks=tuple(remarks))

@@ -1,12 +1,11 @@
 """All that the report has to say against the rules and the data, in one list, so that its top can count them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rulec.audit.check import Review
-from rulec.audit.drift import drifted
+from rulec.audit.monitor.result import Monitoring
 from rulec.core.errors import RulecNote, RulecWarning, counted
-from rulec.core.rules import Rule
 from rulec.evaluate.evaluation import Evaluation
 
 
@@ -19,26 +18,17 @@ class Entry:
     rules: Sequence[str] = ()
 
 
-def drift_of(rules: Sequence[Rule], evaluation: Evaluation) -> dict[str, bool]:
-    """Whether each rule's share of the rows has moved. Empty if the earlier shares are not known."""
-    if not evaluation.rules or evaluation.rules[0].stated_share is None:
-        return {}
-    earlier = [sum(rule.statistics.decided) for rule in rules if rule.statistics]
-    flags = drifted(earlier, [each.decides for each in evaluation.rules])
-    return {rule.id: flag for rule, flag in zip(rules, flags, strict=True)}
-
-
-def entries(
-    review: Review, evaluation: Evaluation, drift: Mapping[str, bool], remarks: Iterable[RulecWarning]
-) -> list[Entry]:
+def entries(review: Review, evaluation: Evaluation, drift: Monitoring, remarks: Iterable[RulecWarning]) -> list[Entry]:
     """Warnings first."""
     found = [*_of_figures(evaluation, drift), *_of_logic(review), *_of_data(remarks)]
     return sorted(found, key=lambda each: each.severity != "warning")
 
 
-def _of_figures(evaluation: Evaluation, drift: Mapping[str, bool]) -> Iterator[Entry]:
-    if moved := [name for name, has_moved in drift.items() if has_moved]:
-        message = f"The share of rows has moved for {len(moved):,} of {counted(len(drift), 'rule')}."
+def _of_figures(evaluation: Evaluation, drift: Monitoring) -> Iterator[Entry]:
+    for alarm in (each for each in drift.alarms if each.topic in ("missing", "unseen", "spread", "answers", "classes")):
+        yield Entry("warning", "drift", alarm.message)
+    if moved := [each.id for each in drift.rules if each.moved]:
+        message = f"The share of rows has moved for {len(moved):,} of {counted(len(drift.rules), 'rule')}."
         yield Entry("warning", "drift", message, "These rows differ from those behind the stated figures.", moved)
     short = [each for each in evaluation.rules if each.falls_short]
     for figure, has_interval in (("interval", True), ("estimate", False)):

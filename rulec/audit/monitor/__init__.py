@@ -1,0 +1,1 @@
+"""Whether new rows are like those behind a rule set."""

@@ -1,0 +1,148 @@
+"""Holds a census of new rows against what a file records. The command and the report both come here."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+from rulec.audit.monitor.causes import from_to, named
+from rulec.audit.monitor.inputs import compare_inputs
+from rulec.audit.monitor.reference import Reference, gaps, has_fair_labels, reference_of
+from rulec.audit.monitor.result import Alarm, ClassChange, Monitoring, RuleChange, Topic
+from rulec.audit.monitor.significance import Test, beyond_interval, significant, two_shares
+from rulec.core.errors import counted, listing, warn
+from rulec.core.layout import percent, percent_range
+from rulec.core.schema import Label
+from rulec.core.scorecard import Model, Scorecard
+from rulec.core.spelling import spell_name, spell_value
+from rulec.engines.census import census_of_every_row
+from rulec.evaluate.census import Census
+
+_MOST_CAUSES = 3
+
+
+def monitor(rules: Model, data: Any, target: Any) -> Monitoring:
+    census, reference = census_of_every_row(rules, data, target), reference_of(rules)
+    if strange := [label for label in census.classes if label not in rules.schema.classes]:
+        warn(f"The data has the classes {listing(strange)}, and the rules have only {listing(rules.schema.classes)}.")
+    inputs, of_inputs = compare_inputs(rules, census)
+    shifted = list(dict.fromkeys(each.subject for each in of_inputs if each.topic != "range"))
+    changes = _rule_changes(rules, census, reference)
+    known_classes = reference.classes if has_fair_labels(census) else None
+    answers, classes = _class_changes(
+        [(census.answers(rules), reference.answers, reference.answer_slack), (census.true_classes, known_classes, 0)]
+    )
+    alarms = [
+        *of_inputs,
+        *_of_shares(rules, changes, shifted),
+        *_of_mix("answers", rules, answers, "The rules give {} to", shifted[:_MOST_CAUSES]),
+        *_of_mix("classes", rules, classes, "The true class is {} in", ()),
+        *_of_rates(rules, changes, shifted),
+    ]
+    return Monitoring(
+        census.rows,
+        census.labelled,
+        reference.rows or None,
+        tuple(alarms),
+        tuple(gaps(rules, reference, census)),
+        tuple(changes),
+        answers,
+        classes,
+        tuple(inputs),
+    )
+
+
+def _rule_changes(rules: Model, census: Census, reference: Reference) -> list[RuleChange]:
+    decided, labelled = census.cells.sum(axis=1).tolist(), census.cells[:, :-1].sum(axis=1).tolist()
+    right = [census.of_class(at, rule.outcome) for at, rule in enumerate(rules.deciders)]
+    moved = significant(
+        [
+            Test() if then is None else two_shares(then, reference.rows, decided[at], census.rows, reference.slack[at])
+            for at, then in enumerate(reference.decided)
+        ],
+        "rules",
+    )
+    tests = [
+        beyond_interval(*each, right[at], labelled[at]) if each else Test()
+        for at, each in enumerate(reference.promises)
+    ]
+    changes = []
+    for at, (rule, is_off) in enumerate(zip(rules.deciders, significant(tests, "rates"), strict=True)):
+        then, promise = reference.decided[at], reference.promises[at]
+        rate = right[at] / labelled[at] if labelled[at] else None
+        side: Literal["below", "above"] = "below" if promise and (rate or 0) < promise[0] else "above"
+        changes.append(
+            RuleChange(
+                rule.id, rule.outcome, decided[at], decided[at] / census.rows,
+                None if then is None else then / reference.rows, moved[at],
+                labelled[at], rate, promise[1] if promise else None, side if is_off else None,
+            )
+        )  # fmt: skip
+    return changes
+
+
+def _class_changes(
+    mixes: Sequence[tuple[Mapping[Label, int], Mapping[Label, float] | None, float]],
+) -> list[tuple[ClassChange, ...]]:
+    """Each mix has its counts now and before, and its slack. They are one family of tests."""
+    found = []
+    for mix, (now, then, slack) in enumerate(mixes):
+        rows, before = sum(now.values()), sum(then.values()) if then else 0
+        for label in dict.fromkeys([*now, *(then or ())]) if rows else ():
+            count, earlier = now.get(label, 0), (then or {}).get(label, 0)
+            test = two_shares(earlier, before, count, rows, slack)
+            found.append((mix, label, count / rows, earlier / before if before else None, test))
+    flags = significant([each[-1] for each in found], "classes")
+    return [
+        tuple(ClassChange(*each[1:4], flag) for each, flag in zip(found, flags, strict=True) if each[0] == mix)
+        for mix in range(len(mixes))
+    ]
+
+
+def _causes(rules: Model, position: int, shifted: Sequence[str]) -> tuple[str, ...]:
+    """The shifted inputs that the rule reads or, failing those, that the rules above it do."""
+    for deciders in (rules.deciders[position : position + 1], rules.deciders[:position]):
+        tested = {condition.feature for rule in deciders for condition in rule.conditions}
+        if isinstance(rules, Scorecard) and rules.total in tested:
+            tested |= {each.name for each in rules.tested_features}
+        behind = {each.name for each in rules.schema.behind(tested)}
+        if found := tuple(name for name in shifted if name in behind):
+            return found[:_MOST_CAUSES]
+    return ()
+
+
+def _because(causes: Sequence[str]) -> str:
+    return f" The likely cause is the change in {' or '.join(map(named, causes))}." * bool(causes)
+
+
+def _title(rules: Model, position: int) -> str:
+    return f"Rule {spell_name(rule.id)}" if (rule := rules.deciders[position]).conditions else "The default"
+
+
+def _of_shares(rules: Model, changes: Sequence[RuleChange], shifted: Sequence[str]) -> Iterator[Alarm]:
+    moved = [(at, each) for at, each in enumerate(changes) if each.moved]
+    for at, each in sorted(moved, key=lambda pair: -abs(pair[1].share - (pair[1].baseline_share or 0))):
+        causes = _causes(rules, at, shifted)
+        message = f"{_title(rules, at)} decides {from_to(each.baseline_share or 0, each.share)}."
+        alone = " No one input explains it, so inputs may now go together differently." * bool(rules.baseline)
+        yield Alarm("share", each.id, message + (_because(causes) or alone), causes)
+
+
+def _of_mix(
+    topic: Topic, rules: Model, changes: Sequence[ClassChange], opening: str, causes: Sequence[str]
+) -> Iterator[Alarm]:
+    """One alarm, for the class that rose most, since what one class gains another loses."""
+    if moved := [each for each in changes if each.moved]:
+        most = max(moved, key=lambda each: each.share - (each.baseline_share or 0))
+        message = f"{opening.format(spell_value(most.label))} {from_to(most.baseline_share or 0, most.share)}."
+        yield Alarm(topic, rules.schema.target, message + _because(causes), tuple(causes))
+
+
+def _of_rates(rules: Model, changes: Sequence[RuleChange], shifted: Sequence[str]) -> Iterator[Alarm]:
+    """A rule that is right more often than it promised is no fault, but a score that is off either way is."""
+    for at, each in enumerate(changes):
+        if each.rate_is == "below" or (each.rate_is and rules.ranked is not None):
+            causes = _causes(rules, at, shifted)
+            message = (
+                f"{_title(rules, at)} gives {spell_value(each.outcome)}, which is true of {percent(each.rate)} of its "
+                f"{counted(each.labelled, 'labelled row')}, against an expected {percent_range(each.interval)}."
+            )
+            yield Alarm("rate", each.id, message + _because(causes), causes)

@@ -1,0 +1,145 @@
+"""What monitoring finds, as data and as text."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from rulec.core.errors import counted
+from rulec.core.layout import percent, percent_range, text_table
+from rulec.core.schema import Label
+from rulec.core.spelling import spell_name, spell_value
+
+Topic = Literal["range", "missing", "unseen", "spread", "share", "answers", "classes", "rate"]
+_MOST_OF_A_TOPIC = 8
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """`subject` is an input's name, a rule's id or the target. `causes` are the inputs that likely explain it."""
+
+    topic: Topic
+    subject: str
+    message: str
+    causes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class RuleChange:
+    """`rate` is the share of its class among its `labelled` rows, and `interval` what was expected of that."""
+
+    id: str
+    outcome: Label
+    rows: int
+    share: float
+    baseline_share: float | None
+    moved: bool
+    labelled: int
+    rate: float | None
+    interval: tuple[float, float] | None
+    rate_is: Literal["below", "above"] | None
+
+
+@dataclass(frozen=True)
+class ClassChange:
+    label: Label
+    share: float
+    baseline_share: float | None
+    moved: bool
+
+
+@dataclass(frozen=True)
+class InputChange:
+    """`distance` is the largest gap between the two spreads: of the shares up to a cut, or of a category's shares."""
+
+    name: str
+    missing: float
+    baseline_missing: float | None
+    unseen: float | None
+    distance: float | None
+    outside: int | None
+    moved: bool
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    """`answers` is the mix of classes that the rules give, and `classes` that of the true ones.
+
+    `not_compared` says what could not be held against the baseline, and why.
+    """
+
+    rows: int
+    labelled: int
+    baseline_rows: int | None
+    alarms: tuple[Alarm, ...]
+    not_compared: tuple[str, ...]
+    rules: tuple[RuleChange, ...]
+    answers: tuple[ClassChange, ...]
+    classes: tuple[ClassChange, ...]
+    inputs: tuple[InputChange, ...]
+
+    @property
+    def passed(self) -> bool:
+        return not self.alarms
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"passed": self.passed, **asdict(self)}
+
+    @property
+    def heading(self) -> str:
+        labels = f"{self.labelled:,} with a label" if 0 < self.labelled < self.rows else "with labels"
+        against = f"against {self.baseline_rows:,} before" if self.baseline_rows else "with no baseline"
+        found = counted(len(self.alarms), "alarm") if self.alarms else "No alarms"
+        return f"{found} on {counted(self.rows, 'row')} ({labels if self.labelled else 'no labels'}), {against}."
+
+    def __str__(self) -> str:
+        gaps = "\n".join(f"Not compared: {each}" for each in self.not_compared)
+        tables = (text_table(header, rows) for _, header, rows in self.tables())
+        return "\n\n".join(filter(None, ["\n".join([self.heading, *self._alarm_lines()]), gaps, *tables]))
+
+    def _alarm_lines(self) -> Iterator[str]:
+        for topic in dict.fromkeys(each.topic for each in self.alarms):
+            alarms = [each for each in self.alarms if each.topic == topic]
+            yield from (f"alarm[{topic}]: {each.message}" for each in alarms[:_MOST_OF_A_TOPIC])
+            if rest := alarms[_MOST_OF_A_TOPIC:]:
+                yield f"alarm[{topic}]: {len(rest):,} more, which the tables mark."
+
+    def tables(self) -> list[tuple[str, list[str], list[list[str]]]]:
+        """Each with its caption and header. The report shows the same ones."""
+        tables = [
+            ("Each rule's share of the rows", *self._rule_table()),
+            ("The classes that the rules give", *_class_table("answer", self.answers)),
+            ("The true classes", *_class_table("true class", self.classes)),
+            ("The inputs", *self._input_table()),
+        ]
+        return [each for each in tables if each[2]]
+
+    def _rule_table(self) -> tuple[list[str], list[list[str]]]:
+        has_labels = self.labelled > 0
+        rows = [
+            [spell_name(each.id), spell_value(each.outcome), f"{each.rows:,}", percent(each.baseline_share),
+             percent(each.share),
+             *[f"{each.labelled:,}", percent(each.rate), percent_range(each.interval)] * has_labels,
+             ", ".join(["moved"] * each.moved + [f"rate {each.rate_is}"] * bool(each.rate_is))]
+            for each in self.rules
+        ]  # fmt: skip
+        return [
+            "rule", "outcome", "rows", "before", "now", *["labelled", "rate", "expected"] * has_labels, "change"
+        ], rows  # fmt: skip
+
+    def _input_table(self) -> tuple[list[str], list[list[str]]]:
+        has_limits = any(each.outside is not None for each in self.inputs)
+        rows = [
+            [spell_name(each.name), *map(percent, (each.baseline_missing, each.missing, each.unseen, each.distance)),
+             *["-" if each.outside is None else f"{each.outside:,}"] * has_limits, "moved" * each.moved]
+            for each in self.inputs
+        ]  # fmt: skip
+        header = ["input", "missing before", "now", "unseen", "largest gap", *["out of range"] * has_limits, "change"]
+        return header, rows
+
+
+def _class_table(title: str, classes: tuple[ClassChange, ...]) -> tuple[list[str], list[list[str]]]:
+    rows = [
+        [spell_value(each.label), percent(each.baseline_share), percent(each.share), "moved" * each.moved]
+        for each in classes
+    ]
+    return [title, "before", "now", "change"], rows

@@ -1,0 +1,46 @@
+"""What the rows behind a rule set looked like, for new rows to be held against. Each row counts once."""
+
+from dataclasses import dataclass
+
+from rulec.core.schema import Label, Value
+
+
+@dataclass(frozen=True)
+class Spread:
+    """One input's rows: in bands, by category, or only as present and missing.
+
+    `bands` has the rows up to each of the `cuts`, and then those above the last. The cuts of dates are day numbers.
+    `rare` rows have a category that no other row has, or that the input does not declare. They foretell how many new
+    rows will have an unseen one (Good and Turing). `derivation` is how a derived input was worked out.
+    """
+
+    name: str
+    derivation: str = ""
+    cuts: tuple[float, ...] = ()
+    bands: tuple[int, ...] = ()
+    are_dates: bool = False
+    categories: tuple[tuple[Value, int], ...] = ()
+    other: int = 0
+    rare: int = 0
+    missing: int = 0
+
+    @property
+    def present(self) -> int:
+        return sum(self.bands) + sum(count for _, count in self.categories) + self.other + self.rare
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """`classes` counts the true classes, and `answers` those that the rules gave.
+
+    `decided` has each decider's rows, in order; its ids are only for people. `right` has those of them that were of its
+    class, and is kept only if the rules' own figures are weighted. `logic` is from `fingerprint.routing_prints`.
+    """
+
+    rows: int
+    classes: tuple[tuple[Label, int], ...] = ()
+    answers: tuple[tuple[Label, int], ...] = ()
+    decided: tuple[tuple[Label, int], ...] = ()
+    right: tuple[tuple[Label, int], ...] = ()
+    spreads: tuple[Spread, ...] = ()
+    logic: tuple[str, ...] = ()

@@ -1,0 +1,128 @@
+"""The counts that a baseline is made from, and that new rows are compared by. Each row counts once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.core.arrays import Floats, Integers
+from rulec.core.schema import Feature, Kind, Label
+from rulec.core.scorecard import Model
+from rulec.data.deriving import with_derived
+from rulec.data.table import CategoryColumn, Column, Table
+from rulec.evaluate.match import matches
+from rulec.evaluate.scoring import answers_of
+
+# Amounts are counted to four significant digits, within this many powers of ten from 1. That grid is fixed, so one
+# scan gives their quantiles, whatever the order of the rows and wherever they are kept.
+DECADES, STEPS_PER_DECADE, FIRST_STEP = 30, 9000, 1000
+# A little over a half, so that no short decimal sits where two engines could round it differently.
+HALF = 0.50001
+_UNITS = 10.0 ** np.arange(-DECADES - 4, DECADES - 2)
+
+
+@dataclass(frozen=True)
+class Values:
+    """An input's distinct values, and the rows of each. Numbers and dates rise. `outside` rows break its limits.
+
+    An engine leaves out the rarest of very many categories, and an input of type ANY has no values.
+    """
+
+    levels: NDArray[Any]
+    counts: Integers
+    missing: int
+    outside: int = 0
+
+    def in_bands(self, cuts: Sequence[float]) -> list[int]:
+        """The rows up to each cut, and then those above the last."""
+        running = np.concatenate([[0], np.cumsum(self.counts)])
+        ends = running[[0, *np.searchsorted(self.levels, cuts, side="right"), -1]]
+        return [int(each) for each in np.diff(ends)]
+
+
+@dataclass(frozen=True)
+class Census:
+    """`cells` has a row per decider or, for a scorecard that has none, per class that it gives.
+
+    It has a column for each of the true `classes`, and a last one for the rows that have no label.
+    """
+
+    classes: tuple[Label, ...]
+    cells: Integers
+    inputs: Mapping[str, Values]
+
+    @property
+    def rows(self) -> int:
+        return int(self.cells.sum())
+
+    @property
+    def labelled(self) -> int:
+        return int(self.cells[:, :-1].sum())
+
+    @property
+    def true_classes(self) -> dict[Label, int]:
+        return dict(zip(self.classes, self.cells[:, :-1].sum(axis=0).tolist(), strict=True))
+
+    def answers(self, rules: Model) -> dict[Label, int]:
+        given = dict.fromkeys(rules.schema.classes, 0)
+        for label, count in zip(outcomes_of(rules), self.cells.sum(axis=1).tolist(), strict=True):
+            given[label] += count
+        return given
+
+    def of_class(self, position: int, label: Label) -> int:
+        return int(self.cells[position, self.classes.index(label)]) if label in self.classes else 0
+
+
+def outcomes_of(rules: Model) -> tuple[Label, ...]:
+    """The class that each row of a census's cells gets."""
+    return tuple(rule.outcome for rule in rules.deciders) or rules.schema.classes
+
+
+def watched(rules: Model) -> tuple[Feature, ...]:
+    """The columns that the rules need, and the derived inputs that they test."""
+    return (*rules.used_features, *(each for each in rules.tested_features if each.derivation))
+
+
+def is_amount(feature: Feature) -> bool:
+    return feature.kind is Kind.NUMBER and not feature.categories
+
+
+def grid_steps(numbers: Floats) -> Integers:
+    """Each number's place on the grid, which has its sign. engines/census.py has the same in SQL."""
+    sizes = np.clip(np.abs(numbers), 10.0**-DECADES, 10.0**DECADES)
+    decades = np.floor(np.log10(sizes)).astype(np.int32) + DECADES
+    steps = decades * STEPS_PER_DECADE + (sizes / _UNITS[decades + 1] + HALF).astype(np.int32) - FIRST_STEP
+    return np.asarray(np.where(numbers < 0, -steps, steps))
+
+
+def grid_numbers(steps: Integers) -> Floats:
+    decades, digits = np.divmod(np.abs(steps), STEPS_PER_DECADE)
+    powers, whole = decades - DECADES - 3, np.sign(steps) * (digits + FIRST_STEP)
+    # Whole powers of ten are exact, so this gives the double that the decimal reads as.
+    return np.asarray(whole * 10.0 ** np.maximum(powers, 0) / 10.0 ** np.maximum(-powers, 0))
+
+
+def census_in_memory(rules: Model, table: Table, classes: tuple[Label, ...], labels: Integers | None) -> Census:
+    """`labels` are positions among the classes, and -1 for a row that has none."""
+    table, width = with_derived(table, rules.derived_features), len(classes) + 1
+    answers = answers_of(rules, table)
+    cells = (answers.classes if answers.deciding is None else answers.deciding).astype(np.int64) * width
+    cells += width - 1 if labels is None else labels.astype(np.int64) % width
+    counts = np.bincount(cells, minlength=len(outcomes_of(rules)) * width).reshape(-1, width)
+    return Census(classes, counts, {each.name: _values(each, table.columns[each.name]) for each in watched(rules)})
+
+
+def _values(feature: Feature, column: Column) -> Values:
+    is_missing = column.missing
+    missing = int(np.count_nonzero(is_missing))
+    if feature.kind is Kind.ANY:
+        return Values(np.empty(0), np.empty(0, np.int64), missing)
+    if isinstance(column, CategoryColumn):
+        counts = column.level_counts()
+        return Values(np.array(column.levels, object)[counts > 0], counts[counts > 0], missing)
+    outside = int(np.count_nonzero(~(matches(feature.limits, column) | is_missing))) if feature.limits else 0
+    present = column.values[~is_missing] if missing else column.values
+    levels, counts = np.unique(grid_steps(present) if is_amount(feature) else present, return_counts=True)
+    return Values(grid_numbers(levels) if is_amount(feature) else levels, counts, missing, outside)

@@ -1,0 +1,80 @@
+"""Boils a census of the rows down to the baseline that a file records."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers
+from rulec.core.baseline import Baseline, Spread
+from rulec.core.baseline_text import derivation_text
+from rulec.core.fingerprint import routing_prints
+from rulec.core.numbers import shortest_near
+from rulec.core.schema import Feature, Kind
+from rulec.core.scorecard import Model
+from rulec.data.table import Dataset
+from rulec.engines.census import census_of
+from rulec.evaluate.census import Census, Values, is_amount, watched
+from rulec.evaluate.tally import Tally
+from rulec.fit.pipeline import FitResult
+
+_MOST_BANDS, _MOST_CATEGORIES = 8, 12
+_FEW_ROWS = 5  # No band or category of fewer is written down, as it would say too much of single rows.
+
+
+def with_baseline(result: FitResult, rows: Tally | Dataset, *, has_truth: bool = True) -> FitResult:
+    baseline = baseline_of(result.rules, census_of(result.rules, rows))
+    baseline = baseline if has_truth else replace(baseline, classes=(), right=())
+    return replace(result, rules=replace(result.rules, baseline=baseline))
+
+
+def baseline_of(rules: Model, census: Census) -> Baseline:
+    deciders, is_weighted = list(enumerate(rules.deciders)), rules.provenance and rules.provenance.is_weighted
+    return Baseline(
+        census.rows,
+        classes=tuple(each for each in census.true_classes.items() if each[1]),
+        answers=tuple(each for each in census.answers(rules).items() if each[1]),
+        decided=tuple((rule.id, int(census.cells[at].sum())) for at, rule in deciders),
+        right=tuple((rule.id, census.of_class(at, rule.outcome)) for at, rule in deciders if is_weighted),
+        spreads=tuple(_spread(rules, each, census.inputs[each.name], census.rows) for each in watched(rules)),
+        logic=routing_prints(rules),
+    )
+
+
+def _spread(rules: Model, feature: Feature, values: Values, rows: int) -> Spread:
+    present = rows - values.missing
+    plain = Spread(feature.name, derivation_text(feature.name, rules.schema), other=present, missing=values.missing)
+    # A date that only feeds a difference moves on with the calendar, and harms nothing.
+    if feature.kind is Kind.ANY or (feature.kind is Kind.DATE and feature not in rules.tested_features):
+        return plain
+    if feature.kind is Kind.DATE or is_amount(feature):
+        cuts = _cuts(values.levels, values.counts)
+        bands = tuple(values.in_bands(cuts)) if cuts else ()
+        return replace(plain, cuts=cuts, bands=bands, are_dates=feature.kind is Kind.DATE, other=0) if cuts else plain
+    counted = sorted(zip(values.levels.tolist(), values.counts.tolist(), strict=True), key=lambda e: (-e[1], e[0]))
+    listed = [each for each in counted if each[1] >= _FEW_ROWS and each[0] not in (np.inf, -np.inf)][:_MOST_CATEGORIES]
+    named, declared = dict(listed), set(feature.categories)
+    other = sum(
+        count for level, count in counted if count > 1 and level not in named and (level in declared or not declared)
+    )
+    return replace(plain, categories=tuple(listed), other=other, rare=present - other - sum(named.values()))
+
+
+def _cuts(levels: Floats, counts: Integers) -> tuple[float, ...]:
+    """Round numbers near evenly spaced quantiles. Each is chosen from a range that several rows span."""
+    present = int(counts.sum())
+    # A value that most rows have, such as 0, must leave some bands for the rest.
+    ample = max(present // _MOST_BANDS, 2 * _FEW_ROWS)
+    running = np.cumsum(np.minimum(counts, ample))
+    bands = min(_MOST_BANDS, int(running[-1]) // (2 * _FEW_ROWS)) if present else 0
+    wanted = []
+    for band in range(1, bands):
+        near = np.searchsorted(running, (band + np.array([0, -0.25, 0.25])) * running[-1] / bands)
+        wanted.append(shortest_near(*levels[near].tolist()))
+    wanted += [float(levels[-1])] if bands and counts[-1] >= ample else []
+    cuts, passed = [], 0
+    for cut in wanted:
+        below = int(counts[levels <= cut].sum())
+        if below - passed >= _FEW_ROWS and not 0 < present - below < _FEW_ROWS:
+            cuts.append(cut)
+            passed = below
+    return tuple(cuts)
