@@ -8,9 +8,10 @@ from typer import Exit, Option
 
 from rulec import api
 from rulec.audit import verify as verifying
+from rulec.audit.dbt.writing import write_properties
 from rulec.backends.registry import BACKENDS
 from rulec.backends.sql.dialects import DIALECTS, dialect_named
-from rulec.backends.sql.writer import ANSWERS, FORMS, SqlOptions
+from rulec.backends.sql.writer import ANSWERS, FORMS, SqlOptions, SqlWriter
 from rulec.cli import options as shared
 from rulec.cli.console import write_report, write_result
 from rulec.cli.guard import database_files, guard_outputs
@@ -67,6 +68,8 @@ def emit(
     else:
         options = {"nested": True} if nested else {}
     write_result(backend.render(model, loaded._file, **options), output)
+    if sql.form == "dbt-model" and output and output.suffix.lower() == ".sql":
+        write_properties(SqlWriter(model, **options), output, loaded._file)
 
 
 def _sql_options(rules: Model, given: SqlChoices, nested: bool) -> dict[str, Any]:

@@ -23,6 +23,11 @@ _MONTHS = f"'...{'.'.join(MONTHS).upper()}'"
 _WIDTHS = {"DD": (2, 1), "MM": (2, 1), "MON": (3,), "YYYY": (4,), "YY": (2,)}
 
 
+def is_text_type(declared: str) -> bool | None:
+    """None for a type that is not known."""
+    return True if _TEXT_TYPE.match(declared.strip()) else False if _OTHER_TYPE.match(declared.strip()) else None
+
+
 def read_column(
     dialect: Dialect,
     column: str,
@@ -39,7 +44,7 @@ def read_column(
     # SQLite does not hold a column to its type, so that is only a promise that the values are clean.
     is_promise = not feature.cleaning and dialect.guard(column, feature.kind, declared) == column
     if is_text is None and (dialect.name != "sqlite" or is_promise):
-        is_text = True if _TEXT_TYPE.match(declared) else False if _OTHER_TYPE.match(declared) else None
+        is_text = is_text_type(declared)
     reader = _Reader(dialect, TEXT_SYNTAX[dialect.name], column, feature, declared, is_text)
     if feature.kind is Kind.TEXT:
         return reader.category({each for each in tested if isinstance(each, str)})

@@ -5,7 +5,11 @@ import re
 from collections.abc import Sequence
 
 from rulec.backends.sql.dialect import Dialect
-from rulec.core.schema import Feature, Kind, Row, Value, date_of
+from rulec.core.schema import Feature, Kind, Label, Row, Value, date_of
+
+
+def label_kind(label: Label) -> Kind:
+    return Kind.TEXT if isinstance(label, str) else Kind.BOOLEAN if isinstance(label, bool) else Kind.NUMBER
 
 
 def can_hold(dialect: Dialect, features: Sequence[Feature], row: Row) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from rulec.backends.render import render
 from rulec.backends.sql.dialect import Dialect
-from rulec.backends.sql.rows import can_hold, rows_query
+from rulec.backends.sql.rows import can_hold, label_kind, rows_query
 from rulec.backends.sql.writer import SqlOptions, SqlWriter
 from rulec.backends.trial import Answer, Found, Trial, compared_answers
 from rulec.core.errors import RulecError, counted, note
@@ -77,8 +77,7 @@ def _emitted_queries(rules: Model, dialect: Dialect, number: Feature) -> dict[st
 
 def checking_query(rules: Model, answered: Iterable[tuple[Row, Answer]], dialect: Dialect, own: str | None) -> str:
     """One query that holds the rows, and returns those on which the engine differs from the evaluator."""
-    label, writer = rules.schema.classes[0], SqlWriter(rules, dialect, SqlOptions())
-    kind = Kind.TEXT if isinstance(label, str) else Kind.BOOLEAN if isinstance(label, bool) else Kind.NUMBER
+    kind, writer = label_kind(rules.schema.classes[0]), SqlWriter(rules, dialect, SqlOptions())
     number = _spare(rules, "probe", Kind.NUMBER)
     expected: dict[int, Feature] = {}
     checks = []

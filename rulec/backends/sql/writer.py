@@ -77,20 +77,24 @@ def to_sql(rules: Model, dialect: Dialect, options: SqlOptions, file: str | None
         name = options.name or re.sub(r"\W", "_", f"predict_{rules.schema.target}", flags=re.ASCII)
         if not (name.isidentifier() and name.isascii()):
             raise RulecError(f"A macro cannot be named {shown(name)}. Use letters, digits and _.")
-        return f"{{# {comment} #}}\n{{% macro {name}() %}}\n{_for_jinja(writer.expression())}\n{{% endmacro %}}"
+        return f"{{# {comment} #}}\n{{% macro {name}() %}}\n{for_jinja(writer.expression())}\n{{% endmacro %}}"
     if options.form == "dbt-model":
-        parts = _parts(table)
-        if len(parts) > 2 or not all(re.fullmatch(r"[\w -]+", part) for part in parts):
-            raise RulecError(f"For dbt, --table is a model's name or SOURCE.TABLE, not {shown(table)}.")
-        reference = f"{{{{ {'ref' if len(parts) == 1 else 'source'}({', '.join(map(repr, parts))}) }}}}"
+        reference = f"{{{{ {dbt_reference(table)} }}}}"
         model = dialect.require_size(f"/* {comment} */\n{writer.select(_MARK)}", _FEWER)
-        return _for_jinja(model).replace(_MARK, reference)
+        return for_jinja(model).replace(_MARK, reference)
     query = writer.select(table_name(dialect, table))
     if options.form == "view":
         advice = f"Use --form select to fill a table, or declare the columns' types. {_FEWER}"
         dialect.require_size(query, advice, dialect.view_sizes)
         query = f"CREATE VIEW {_view_name(dialect, table, options.name)} AS\n{query}"
     return dialect.require_size(f"/* {comment} */\n{query}", _FEWER)
+
+
+def dbt_reference(table: str) -> str:
+    parts = _parts(table)
+    if len(parts) > 2 or not all(re.fullmatch(r"[\w -]+", part) for part in parts):
+        raise RulecError(f"For dbt, --table is a model's name or SOURCE.TABLE, not {shown(table)}.")
+    return f"{'ref' if len(parts) == 1 else 'source'}({', '.join(map(repr, parts))})"
 
 
 def _view_name(dialect: Dialect, table: str, name: str | None) -> str:
@@ -114,7 +118,7 @@ def table_name(dialect: Dialect, table: str) -> str:
     return ".".join(map(dialect.identifier, _parts(table)))
 
 
-def _for_jinja(sql: str) -> str:
+def for_jinja(sql: str) -> str:
     """A raw block would not do: users' text could end it."""
     return re.sub(r"\{(?=[{%#])", "{{ '{' }}", sql)
 
@@ -189,6 +193,18 @@ class SqlWriter:
             sql = f"CASE WHEN 1 = 1 THEN {sql} END"  # To ORDER BY, a bare number is a column's position.
         return self.dialect.require_size(sql, _SMALLER, self.dialect.expression_sizes)
 
+    @property
+    def answers(self) -> tuple[str, ...]:
+        """A query's last columns."""
+        has_reasons = isinstance(self.rules, RuleList) and any(rule.reason is not None for rule in self.rules.deciders)
+        return compared_answers(self.rules) + ("reason",) * has_reasons
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        """The columns that a query carries along, each with the name that it has there."""
+        keep, taken = [self.options.keep] if isinstance(self.options.keep, str) else self.options.keep, {*self.answers}
+        return {column: self._free(column, taken, "_input") for column in dict.fromkeys(keep or self.columns.values())}
+
     def select(self, source: str) -> str:
         dialect, rules, alias = self.dialect, self.rules, self.options.alias or "source"
         quote, nest = dialect.identifier, self.options.nested
@@ -199,14 +215,9 @@ class SqlWriter:
         for name, sql in self._guarded(alias).items():
             is_text = rules.schema.by_name[name].kind is Kind.TEXT
             inputs.append(named_column(dialect.text_input.format(sql) if is_text else sql, names[name], dialect))
-        answers = compared_answers(rules)
-        if isinstance(rules, RuleList) and any(rule.reason is not None for rule in rules.deciders):
-            answers += ("reason",)
-        keep = [self.options.keep] if isinstance(self.options.keep, str) else self.options.keep
-        written, kept = set(answers), {}
-        outputs = {
-            column: self._claim(column, written, "_input") for column in dict.fromkeys(keep or self.columns.values())
-        }
+        answers, kept = self.answers, {}
+        outputs = {column: quote(output) for column, output in self.outputs.items()}
+        written = {*answers, *map(dialect.folded, self.outputs.values())}
         reserved, taken = {*taken, *answers}, taken | written
         for at, (column, output) in enumerate(outputs.items(), 1):
             # To ClickHouse, an output's name would hide another column that had it within the query.
@@ -252,8 +263,11 @@ class SqlWriter:
             else otherwise
         )
 
-    def _claim(self, name: str, taken: set[str], suffix: str = "_") -> str:
-        """The quoted name, lengthened until no other column has it."""
+    def _claim(self, name: str, taken: set[str]) -> str:
+        return self.dialect.identifier(self._free(name, taken, "_"))
+
+    def _free(self, name: str, taken: set[str], suffix: str) -> str:
+        """The name, lengthened until no other column has it."""
         name = free_name(name, suffix, lambda each: self.dialect.folded(each) in taken)
         taken.add(self.dialect.folded(name))
-        return self.dialect.identifier(name)
+        return name

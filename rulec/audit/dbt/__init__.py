@@ -1,0 +1,1 @@
+"""The YAML that goes beside a dbt model."""
