@@ -31,7 +31,7 @@ def check(
     output: shared.Output = None,
     reading: shared.Reading,
 ) -> None:
-    """Find dead, shadowed and needless rules, typos and stale figures."""
+    """Find dead, shadowed and needless rules, broken assertions, typos and stale figures."""
     guard_outputs([output], [rules, data])
     review = check_rules(parse_file(rules), data and reading.file(data), protected or (), overlaps, min_rows)
     write_report(review, as_json, output)
@@ -73,11 +73,11 @@ def diff(
     output: shared.Output = None,
     reading: shared.Reading,
 ) -> None:
-    """Compare what two files mean. Exits with 0 only if they agree on every possible row."""
+    """Compare what two files mean. Exits with 0 only if they agree on every row, and NEW promises no less."""
     guard_outputs([output], [old, new, data])
     difference = api.load(old).diff(api.load(new), data and reading.file(data), target, limit=limit)
     write_report(difference, as_json, output)
-    raise Exit(0 if difference.same else 1)
+    raise Exit(0 if difference.same and not difference.weakened else 1)
 
 
 def explain(
