@@ -108,9 +108,12 @@ class OrderedAxis:
             if first == last:
                 return first
             first, last = max(first, -sys.float_info.max), min(last, sys.float_info.max)
+            # The neighbours of 0 have one digit, but do not read well.
             if last < 0:
-                return shortest_near(last, max(first, 1.1 * last - 1), last)
-            return shortest_near(first, first, min(last, 1.1 * max(first, 0) + 1))
+                far = max(first, 1.1 * last - 1)
+                return shortest_near(far if last == -math.ulp(0) else last, far, last)
+            far = min(last, 1.1 * max(first, 0) + 1)
+            return shortest_near(far if first == math.ulp(0) else first, first, far)
         return None
 
     def nearest(self, mask: int, value: Value | None) -> tuple[float, Value | None]:

@@ -13,7 +13,7 @@ from rulec.core.scorecard import Model
 from rulec.proving.claims import Rows
 
 # In boxes of the region search.
-_PER_NODE, _PER_BOUNDS, _PER_DOUBT = 50, 100, 100_000
+_PER_NODE, _PER_BOUNDS, _PER_DOUBT = 50, 300, 200_000
 
 
 class Budget:
@@ -82,11 +82,12 @@ class Cases(RealRows):
     def example(self, box: Box) -> Row | None:
         if not (box := self.tightened(box)):
             return None
+        self.budget.spend(_PER_NODE)
         spent = self.spent
         try:
             return super().example(box)
         finally:
-            self.budget.spend((self.spent - spent) * _PER_BOUNDS)
+            self.budget.left -= (self.spent - spent) * _PER_BOUNDS  # The next search stops, if need be.
 
     def _rows_in(self, box: Box) -> Rows | None:
         return None if (row := self.example(box)) is None else (row,)

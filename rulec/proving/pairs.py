@@ -78,7 +78,7 @@ class Pairs(Cases):
     def _moving(self, columns: Mapping[str, NumberSet]) -> dict[str, Direction]:
         """Each input that changes, with the way that it goes when the assertion's input rises."""
         found = courses((each for each in self.behind if each.kind.is_ordered), self.name, columns)
-        return {self.name: 1} | {name: each.direction for name, each in found.items() if each.direction != 0}
+        return {self.name: 1, **{name: each.direction for name, each in found.items() if each.direction != 0}}
 
     def _doubled(self, one: Scope) -> Scope:
         """The first axes are those of one row, so its boxes keep their bits."""

@@ -73,7 +73,7 @@ class Proof:
     @property
     def evidence(self) -> tuple[str, ...]:
         """The witnesses in words, a line each."""
-        lines = []
+        lines: list[str] = []
         for opening, witness in zip(("The row", "With"), self.witnesses, strict=False):
             values = (self._changes() if lines else spell_row(witness.row, self.schema)) or "with any values"
             derived = f" (so {spell_row(witness.derived, self.schema)})" * bool(witness.derived)

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
+from rulec.analysis.bounds import between
 from rulec.analysis.directions import direction
 from rulec.analysis.real import RealRows
 from rulec.analysis.search import BUDGET, OutOfBudget
+from rulec.core.arithmetic import Name
 from rulec.core.assertions import Assertion, Ignores, Implies, Keeps
 from rulec.core.errors import nearest
 from rulec.core.schema import Feature, Kind
@@ -20,7 +23,7 @@ from rulec.proving.proof import Proof
 PROOF_BUDGET = 3 * BUDGET
 _SHARE_FOR_ADVICE = 5  # Each further search, for plainer rows or for a note, has the budget divided by this.
 _MOST_RANGES_TRIED = 4
-_POSITIVE = NumberSet.above(0.0, closed=False)
+_POSITIVE, _EVERYDAY = NumberSet.above(0.0, closed=False), between(1.0, 1e12)
 _EXTREMES = "It leaves out rows on which a derived input has an infinite operand, or overflows or underflows."
 
 
@@ -34,24 +37,23 @@ def prove_one(model: Model, assertion: Assertion, budget: int = PROOF_BUDGET) ->
     proof = Proof(assertion, spell_assertion(assertion, model.schema), "proved", schema=model.schema)
     read = [each.name for each in (*model.used_features, *model.derived_features)]
     if not isinstance(assertion, Implies) and assertion.name not in read:
-        return _unread(proof, assertion, read)
+        return _unread(proof, assertion)
     outcome, spare = decide(model, assertion, budget), budget // _SHARE_FOR_ADVICE
     if outcome.verdict == "proved":
         return _with_grounds(proof, model, spare)
-    unranged = _unranged_operands(model, assertion)
-    notes = []
-    if not _is_plain(outcome, model, unranged):
-        outcome = _plainest(model, assertion, unranged, spare) or outcome
-    if unranged and not _is_plain(outcome, model, unranged):
-        notes = _range_advice(model, assertion, unranged, spare, outcome)
+    operands, notes = _operands(model, assertion), []
+    if not _is_plain(outcome, model, operands):
+        outcome = _plainest(model, assertion, operands, spare) or outcome
+    if (unranged := [each for each in operands if not each.limits]) and not _is_plain(outcome, model, operands):
+        notes = _range_advice(model, assertion, unranged, spare, outcome.verdict == "unknown")
     return replace(
         proof, verdict=outcome.verdict, witnesses=outcome.witnesses, notes=(*filter(None, [outcome.reason]), *notes)
     )
 
 
-def _unread(proof: Proof, assertion: Ignores | Keeps, read: list[str]) -> Proof:
+def _unread(proof: Proof, assertion: Ignores | Keeps) -> Proof:
     """A name that the file declares is no misspelling."""
-    near = None if assertion.name in proof.schema.by_name else nearest(assertion.name, [*proof.schema.by_name, *read])
+    near = None if assertion.name in proof.schema.by_name else nearest(assertion.name, proof.schema.by_name)
     note = f"No rule reads {spell_name(assertion.name)}." + (f" Did you mean {spell_name(near)}?" if near else "")
     return replace(proof, notes=(note,), is_unread=True, near_name=near)
 
@@ -80,7 +82,7 @@ def _needed(model: Model, assertion: Assertion, ranged: list[Feature], budget: i
 
 def _with_grounds(proof: Proof, model: Model, budget: int) -> Proof:
     assertion, inputs, notes = proof.assertion, _inputs(model, proof.assertion), []
-    if is_vacuous := isinstance(assertion, Implies) and _has_no_rows(model, assertion, budget):
+    if is_vacuous := _has_no_rows(model, assertion, budget):
         notes.append("No row can meet its conditions, so it promises nothing.")
     if needed := _needed(model, assertion, [each for each in inputs if each.limits], budget):
         ranges = "; ".join(f"{spell_name(each.name)} {spell_limits(each)}" for each in needed)
@@ -91,49 +93,58 @@ def _with_grounds(proof: Proof, model: Model, budget: int) -> Proof:
     return replace(proof, notes=tuple(notes), is_vacuous=is_vacuous, ranges=tuple(each.name for each in needed))
 
 
-def _has_no_rows(model: Model, assertion: Implies, budget: int) -> bool:
+def _has_no_rows(model: Model, assertion: Assertion, budget: int) -> bool:
+    if not isinstance(assertion, Implies):
+        return False
     scope = scope_of(model, assertion.conditions)
     with suppress(OutOfBudget):
         return RealRows(scope.space, scope.schema).find(scope.within, budget=budget) is None
     return False
 
 
-def _unranged_operands(model: Model, assertion: Assertion) -> list[Feature]:
+def _operands(model: Model, assertion: Assertion) -> list[Feature]:
+    """The columns of numbers that derived inputs are worked out from. Divisors come last."""
     inputs = _inputs(model, assertion)
-    operands = {name for each in inputs if each.derivation for name in each.derivation.names}
-    return [
-        each
-        for each in inputs
-        if each.name in operands and each.kind is Kind.NUMBER and not (each.derivation or each.limits)
-    ]
+    expressions = [each.derivation for each in inputs if each.derivation]
+    divisors = {step for each in expressions for step, sign in pairwise(each.steps) if sign == "/"}
+    names = {name for each in expressions for name in each.names}
+    found = (each for each in inputs if each.name in names and each.kind is Kind.NUMBER and not each.derivation)
+    return sorted(found, key=lambda each: Name(each.name) in divisors)
 
 
 def _is_plain(outcome: Outcome, model: Model, operands: list[Feature]) -> bool:
-    """Whether it has rows, with no value that is missing or unheard of, and no operand that is not above 0."""
+    """Whether it has rows, with no value that is missing or unheard of, and only everyday operands."""
 
     def is_plain(feature: Feature, value: object) -> bool:
         is_known = not feature.categories or value in feature.categories
-        return value is not None and is_known and (feature not in operands or value in _POSITIVE)
+        return value is not None and is_known and (feature not in operands or value in _EVERYDAY)
 
     values = (each for witness in outcome.witnesses for each in (witness.row | witness.derived).items())
     return bool(outcome.witnesses) and all(is_plain(model.schema.by_name[name], value) for name, value in values)
 
 
 def _plainest(model: Model, assertion: Assertion, operands: list[Feature], budget: int) -> Outcome | None:
-    positive = _with_limits(model, operands, _POSITIVE)
-    tries = [(positive, True), *[(positive, False), (model, True)] * bool(operands)]
+    tries = [(model, True)]
+    if operands:
+        everyday, positive = (_narrowed(model, operands, each) for each in (_EVERYDAY, _POSITIVE))
+        tries = [(everyday, True), (positive, True), (everyday, False), *tries]
     outcomes = (decide(each, assertion, budget, usual) for each, usual in tries)
     return next((each for each in outcomes if each.verdict == "broken"), None)
 
 
-def _range_advice(
-    model: Model, assertion: Assertion, operands: list[Feature], budget: int, outcome: Outcome
-) -> list[str]:
-    positive = _with_limits(model, operands, _POSITIVE)
-    if decide(positive, assertion, budget).verdict == "proved":
-        needed = _needed(positive, assertion, operands, budget) or operands
+def _narrowed(model: Model, features: list[Feature], values: NumberSet) -> Model:
+    """As far as their declared ranges allow."""
+    for each in features:
+        if not (limits := (each.limits or values) & values).is_empty:
+            model = _with_limits(model, [each], limits)
+    return model
+
+
+def _range_advice(model: Model, assertion: Assertion, unranged: list[Feature], budget: int, is_open: bool) -> list[str]:
+    positive = _with_limits(model, unranged, _POSITIVE)
+    if not _has_no_rows(positive, assertion, budget) and decide(positive, assertion, budget).verdict == "proved":
+        needed = _needed(positive, assertion, unranged, budget) or unranged
         names = " and ".join(spell_name(each.name) for each in needed)
         lines = " and ".join(f"INPUT {spell_name(each.name)} NUMBER > 0" for each in needed)
         return [f"It holds for {names} above 0. If no other value can occur, declare {lines}."]
-    example = f"INPUT {spell_name(operands[-1].name)} NUMBER > 0"
-    return [f"A declared range, such as {example}, may settle it."] * (outcome.verdict == "unknown")
+    return [f"A declared range, such as INPUT {spell_name(unranged[-1].name)} NUMBER > 0, may settle it."] * is_open

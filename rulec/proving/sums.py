@@ -186,7 +186,7 @@ class SumSearch:
 
     def _may_fail(self, rows: list[Box], awards: list[list[_Award]]) -> bool:
         slack, shape = max(map(self._slack, awards)), (len(self.failing),) * 2
-        winning = [(sum((each.lead for each in row), np.zeros(shape)) >= -slack).all(axis=1) for row in awards]
+        winning = np.array([sum((each.lead for each in row), np.zeros(shape)) for row in awards]).min(axis=2) >= -slack
         if len(rows) == 1:
             return bool((winning[0] & self.failing).any())
         shifts = [each.shift(*rows) for each in self.moving]
