@@ -67,9 +67,10 @@ def emit(
         raise RulecError(f"--nested is for {nesting}, and means nothing with --to {to}. Leave it out.")
     else:
         options = {"nested": True} if nested else {}
-    write_result(backend.render(model, loaded._file, **options), output)
+    code = backend.render(model, loaded._file, **options)
+    write_result(code, output)
     if sql.form == "dbt-model" and output and output.suffix.lower() == ".sql":
-        write_properties(SqlWriter(model, **options), output, loaded._file)
+        write_properties(SqlWriter(model, **options), code, output, loaded._file)
 
 
 def _sql_options(rules: Model, given: SqlChoices, nested: bool) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from rulec.backends.sql.writer import SqlOptions
 from rulec.engines.opening import open_engine
 from rulec.engines.table_types import fitted_options
 from tests.conftest import LOAN_POLICY, require
+from tests.support.dbt import emit_model
 from tests.support.generate import ODD_NAMES, ODD_TEXT, RandomPolicy, quoted
 from tests.support.servers import program
 from tests.support.stored import STORAGES, differences, execute, store, store_probes
@@ -166,26 +167,50 @@ def test_syntax_nodes_are_not_undercounted(engines):
         assert nodes - 5 <= syntax_nodes(sql) <= 1.3 * nodes
 
 
-def test_dbt_builds_the_model_and_the_macro(tmp_path):
+TYPED = """\
+IF `{{ a }}` < 17.5 AND `no` > 0.30000000000000004 THEN `{% y` = no BECAUSE "{{ doc('x') }}"
+IF x <= 0.1 AND `b: #\\n'` > 3 THEN `{% y` = "null"
+OTHERWISE `{% y` = yes
+"""
+
+
+def test_dbt_builds_what_is_emitted_and_fails_an_edited_model(tmp_path):
     require("dbt")
     rules = rulec.parse(EACH_TEXT)
     with duckdb.connect(tmp_path / "shop.duckdb") as database:
         database.from_arrow(pa.table({"x": ODD_TEXT})).create("raw")
+        database.execute(
+            'CREATE TABLE typed AS SELECT 1 AS id, 17 AS "{{ a }}", 2.5 AS "no", 0.5e0 AS x, \'7\' AS "b: #\n\'"'
+        )
     files = {
         "dbt_project.yml": "name: shop\nprofile: shop\nflags: {send_anonymous_usage_stats: false}",
         "profiles.yml": "shop: {target: dev, outputs: {dev: {type: duckdb, path: shop.duckdb}}}",
         "models/staged.sql": "SELECT * FROM raw",
-        "models/by_model.sql": rules.to_sql("duckdb", form="dbt-model", table="staged"),
+        "models/sources.yml": "version: 2\nsources: [{name: main, tables: [{name: typed}]}]",
+        "each.rules": EACH_TEXT,
+        "typed.rules": TYPED,
         "macros/predict_y.sql": rules.to_sql("duckdb", form="dbt-macro"),
         "models/by_macro.sql": "SELECT x, {{ predict_y() }} AS prediction FROM {{ ref('staged') }}",
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text, encoding="utf-8")
+    emit_model(tmp_path / "each.rules", tmp_path / "models/by_model.sql", table="staged")
+    emit_model(tmp_path / "typed.rules", tmp_path / "models/no.sql", table="main.typed")
+    edited = emit_model(tmp_path / "typed.rules", tmp_path / "models/edited.sql", table="main.typed", keep=["id"])
+    edited.write_text(edited.read_text().replace("< 17.5", "<= 17.5"))
     built = subprocess.run(
         [program("dbt"), "build", "--no-version-check"], cwd=tmp_path, capture_output=True, text=True
     )
-    assert built.returncode == 0, built.stdout
+    assert built.returncode == 1, built.stdout
+    results = json.loads((tmp_path / "target/run_results.json").read_text())["results"]
+    status = {each["unique_id"].split(".", 2)[2]: each["status"] for each in results}
+    assert status["edited.edited_thresholds_1"] == "fail"
+    assert status["no.no_thresholds_1"] == status["by_model.by_model_thresholds_1"] == "pass"
+    assert {each for name, each in status.items() if "edited" not in name} == {"pass", "success"}, built.stdout
+    described = json.loads((tmp_path / "target/manifest.json").read_text())["nodes"]["model.shop.no"]
+    assert described["description"].startswith("Decides `{% y` by 2 rules")
+    assert list(described["columns"])[:4] == ["{{ a }}", "no", "x", "b: #\n'"]
     with duckdb.connect(tmp_path / "shop.duckdb") as database:
         for model in ("by_model", "by_macro"):
             assert database.sql(f"SELECT x, prediction FROM {model}").fetchall() == [(text, text) for text in ODD_TEXT]

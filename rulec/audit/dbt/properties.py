@@ -15,6 +15,7 @@ from rulec.core.schema import Label
 from rulec.core.spelling import spell_name, spell_value
 
 MARK = "# Written by rulec, which replaces this file each time. Remove this line to keep your own edits."
+SWITCH = "rulec_test_large_models"
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ class Column:
     accepted: Accepted | None = None
 
 
-def properties(writer: SqlWriter, model: str, file: str | None, *, describes: bool = True) -> str:
-    """Unless it `describes` the model, it has the unit tests alone."""
+def properties(writer: SqlWriter, model: str, file: str | None, *, describes: bool, is_large: bool) -> str:
+    """Unless it `describes` the model, it has the unit tests alone. Those of a large one wait for the `SWITCH`."""
     rules = writer.rules
     kind = f"{counted(len(rules.rules), 'rule')} on {counted(len(rules.used_features), 'input')}"
     template = environment("rulec.audit.dbt").get_template("properties.yml.j2")
@@ -46,6 +47,7 @@ def properties(writer: SqlWriter, model: str, file: str | None, *, describes: bo
         columns=list(_columns(writer)) if describes else None,
         reference=dbt_reference(writer.options.table or ""),
         tests=list(unit_tests(writer)),
+        switch=SWITCH if is_large else None,
         for_jinja=for_jinja,
         text=_text,
         block=_block,
