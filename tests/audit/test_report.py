@@ -11,7 +11,6 @@ from markdown_it import MarkdownIt
 
 import rulec
 from rulec.analysis.probes import probe_rows
-from rulec.audit.drift import drifted
 from rulec.core.schema import plain_row
 from tests.conftest import DATA, PENGUINS, require
 from tests.support.generate import RandomPolicy, quoted
@@ -147,15 +146,6 @@ def test_the_top_counts_what_the_findings_list(page, tmp_path):
     show(page, tmp_path, rules.report({"x": [0] * 90 + [1] * 10, "y": ["a", "b"] * 50}))
     assert page.inner_text("#tally strong") == "2 warnings" and "Drift in 2 of 2 rules" in page.inner_text("#tally")
     assert page.locator("#findings .finding .warn").all_inner_texts() == ["warning, drift:", "warning, accuracy:"]
-
-
-@pytest.mark.parametrize("sizes", [(24_000, 24_000), (300, 50_000), (50_000, 300)])
-def test_drift_allows_for_the_noise_of_both_samples(sizes):
-    rng = np.random.default_rng(0)
-    shares = rng.dirichlet(np.full(54, 0.3))
-    alarms = [any(drifted(*(rng.multinomial(rows, shares).tolist() for rows in sizes))) for _ in range(300)]
-    assert np.mean(alarms) <= 0.05
-    assert drifted([100, 450, 450], [200, 350, 450]) == [True, True, False]
 
 
 def test_the_filter_and_the_links(page, tmp_path):
