@@ -162,7 +162,7 @@ class Rule:
         return sum(condition.count for condition in self.conditions)
 
     def probabilities(self, classes: tuple[Label, ...]) -> tuple[float, ...]:
-        """By its score, or its figures: NaN if those are stale, and certainty if it has none. All back ends ask here."""
+        """By its score, or its figures: NaN if those are stale, certainty if it has none. All back ends ask here."""
         if self.score and (self.statistics or self.outcome == self.score.label):
             counts = self.statistics.decided if self.statistics else [0.0] * len(classes)
             return around(self.score.value, classes.index(self.score.label), counts)

@@ -124,5 +124,7 @@ def _values(feature: Feature, column: Column) -> Values:
         return Values(np.array(column.levels, object)[counts > 0], counts[counts > 0], missing)
     outside = int(np.count_nonzero(~(matches(feature.limits, column) | is_missing))) if feature.limits else 0
     present = column.values[~is_missing] if missing else column.values
-    levels, counts = np.unique(grid_steps(present) if is_amount(feature) else present, return_counts=True)
-    return Values(grid_numbers(levels) if is_amount(feature) else levels, counts, missing, outside)
+    if not is_amount(feature):
+        return Values(*np.unique(present, return_counts=True), missing, outside)
+    steps, counts = np.unique(grid_steps(present), return_counts=True)
+    return Values(grid_numbers(steps), counts, missing, outside)

@@ -33,7 +33,7 @@ def test_a_quoted_or_declared_category_is_meant_and_stays_so():
     ("text", "slip", "meant"),
     [
         ("IF incme > 9 THEN y = a IF income < 5 THEN y = a OTHERWISE y = b", "incme", "income"),
-        ("LET r = incmoe / 2 IF income > 9 AND r > 1 THEN y = a IF income < 1 THEN y = c OTHERWISE y = b", "incmoe", "income"),
+        ("LET r = incmoe / 2 IF income > 9 AND r>1 THEN y=a IF income < 1 THEN y=c OTHERWISE y=b", "incmoe", "income"),
         ("LET burden = a / b IF burdens > 9 THEN y = a OTHERWISE y = b", "burdens", "burden"),
         ("IF x > 9 THEN y = approve IF x > 5 THEN y = aprove OTHERWISE y = no", "aprove", "approve"),
         ("IF x > 9 THEN y = hi IF x > 5 THEN y = Hi OTHERWISE y = lo", "Hi", "hi"),
@@ -55,7 +55,8 @@ def test_a_header_or_allow_says_that_both_are_meant():
 
 
 def test_families_are_no_slips():
-    names = """x1 x2 x11 x1_1 grade_a grade_b gradeA1 gradeB1 male female height weight rent rest car card AA AAA A A+ A-
+    names = """x1 x2 x11 x1_1 grade_a grade_b gradeA1 gradeB1 male female height weight rent rest car card AA AAA A A+
+    A-
     employer employee typical atypical stage_VII stage_VIII min_x max_x sepal petal Iran Iraq income2023 income2024"""
     assert not list(near_pairs(names.split()))
 

@@ -47,7 +47,8 @@ def test_no_figures_and_a_written_score_are_no_stale_probability():
     assert rulec.parse(ranked).predict_proba([{"x": 9}]).tolist() == [[0.75, 0.25]]
 
 
-CAUGHT_IN_BOTH = ["figures_from = validation", "figures_from = pruning", "rows = 3440", "rows = 34", "confidence = 0.05",
+CAUGHT_IN_BOTH = ["figures_from = validation", "figures_from = pruning", "rows = 3440", "rows = 34",
+                  "confidence = 0.05",
                   "estimate = wilson"]  # fmt: skip
 
 

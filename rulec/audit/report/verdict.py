@@ -6,7 +6,8 @@ from rulec.core.errors import counted
 from rulec.core.estimate import exact_interval
 from rulec.core.schema import Label, Schema
 from rulec.evaluate.accuracy import UnseenAccuracy
-from rulec.evaluate.evaluation import Evaluation, Interval
+from rulec.evaluate.evaluation import Evaluation
+from rulec.evaluate.rates import Interval
 
 _ROWS_ARE = {"training": "training", "mixed": "partly training", "held-out": "held-out", "unknown": "possibly training"}
 
@@ -41,8 +42,8 @@ def verdict_on(evaluation: Evaluation, schema: Schema, unseen: UnseenAccuracy | 
         counts, accuracy = plain.rows.tolist(), plain.value
     else:
         method, rows, classes = kind_of_rows(evaluation), counted(evaluation.rows, "row"), evaluation.classes
+        assert evaluation.accuracy is not None
         counts, accuracy = [each.rows for each in evaluation.per_class], evaluation.accuracy
-    assert accuracy is not None
     total, most = sum(counts), max(counts)
     interval = exact_interval(accuracy * total, total)
     return Verdict(
