@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
-from rulec.core.errors import warn
+from rulec.core.errors import RulecError, shown, warn
 from rulec.core.progress import Progress, no_progress
 from rulec.core.schema import Label
 from rulec.data.files import PathLike
@@ -36,7 +36,7 @@ def learn(
     `target` and `weights` are each a column's name or a value per row. `validation` is a share of the rows, a table
     that has the target column, or a pair of a table and its labels. With `table` or `query`, `data` is a database.
     """
-    request = Request.of("learn", settings, learn.__kwdefaults__ or ())
+    request = Request.of("learn", _with_start(settings), learn.__kwdefaults__ or ())
     applied = request.applied(LEARNING if request.as_given.rank is None else LEARNING_TO_RANK)
     result = learn_from(located(data, table, query, memory), target, applied, progress)
     return RuleSet(with_settings(result.rules, applied, "learn"), result.history)
@@ -65,7 +65,7 @@ def from_model(
     from rulec.importers.derived import Declared
     from rulec.importers.models import opened
 
-    request = Request.of("import", settings, from_model.__kwdefaults__ or ())
+    request = Request.of("import", _with_start(settings), from_model.__kwdefaults__ or ())
     columns = (as_names(whole_numbers), as_names(booleans), as_names(dummies))
     classes = None if classes is None else list(classes)
     declared = Declared(feature_names, *columns, otherwise, classes, categories or {}, missing_value)
@@ -74,6 +74,14 @@ def from_model(
     model = model._model if isinstance(model, RuleSet) else opened(model, allow_pickle=allow_pickle)
     result, applied = converted(model, data, target, declared, request, progress)
     return RuleSet(with_settings(result.rules, applied, "import"), result.history)
+
+
+def _with_start(settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    if (start := settings.get("start")) is None:
+        return settings
+    if not isinstance(start, RuleSet | str | os.PathLike):
+        raise RulecError(f"start is a rule set or the path of a .rules file, not {shown(start)}.")
+    return {**settings, "start": (start if isinstance(start, RuleSet) else load(start))._model}
 
 
 def parse(text: str) -> RuleSet:

@@ -50,6 +50,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         class_weight: ClassWeights = None,
         categorical: Collection[str] = (),
         let: Mapping[str, str] | None = None,
+        asserts: Collection[str] = (),
+        start: Any = None,
         rank: Any = None,
         budget: float | None = None,
         min_precision: float | None = None,
@@ -70,6 +72,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.class_weight = class_weight
         self.categorical = categorical
         self.let = let
+        self.asserts = asserts
+        self.start = start
         self.rank = rank
         self.budget = budget
         self.min_precision = min_precision

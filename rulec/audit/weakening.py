@@ -8,7 +8,7 @@ from rulec.core.assertions import Assertion, Implies, Keeps
 from rulec.core.schema import Schema
 from rulec.core.scorecard import Model
 from rulec.core.spelling import spell_assertion, spell_limits, spell_name
-from rulec.fit.obliging import worsened
+from rulec.proving.keeping import worsened
 
 
 @dataclass(frozen=True)

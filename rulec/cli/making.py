@@ -34,7 +34,7 @@ def learn(
     report: Report = None,
 ) -> None:
     """Learn rules from a table."""
-    guard_outputs([output, report], [data, options.validation, *place.files])
+    guard_outputs([output, report], [data, options.validation, options.start, *place.files])
     table, settings = place.data(data, reading), keywords(options)
     if (validation := options.validation) is not None:
         settings["validation"] = (
@@ -77,7 +77,7 @@ def import_model(
     trace: shared.Trace = False,
 ) -> None:
     """Turn a trained model into rules: exact, or short on --data."""
-    guard_outputs([output], [model, data])
+    guard_outputs([output], [model, data, options.start])
     categories: dict[str, list[str]] = {}
     for name, _, value in (each.partition("=") for each in category or ()):
         categories.setdefault(name, []).append(value)

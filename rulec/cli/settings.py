@@ -56,6 +56,7 @@ def _lets(given: list[str]) -> dict[str, str]:
 
 # The options that are given once for each item: the flag, and how the items make the value.
 _REPEATED: dict[str, tuple[str, Callable[[list[str]], Any]]] = {
+    "asserts": ("--assert", tuple),
     "let": ("--let", _lets),
     "ordered": ("--ordered", _orders),
     "costs": ("--cost", _costs),

@@ -6,6 +6,7 @@ from enum import Enum
 from typing import Any, Literal, NamedTuple
 
 from rulec.core.estimate import DEFAULT_CONFIDENCE, Estimator
+from rulec.core.obligations import Obligations
 from rulec.core.ranges import AT_LEAST_ONE, COUNT, FOLDS, NOT_NEGATIVE, POSITIVE, SHARE, TAIL, TRIALS, Range
 
 Algorithm = Literal["c45", "id3", "cart", "boost", "bayes", "points"]
@@ -41,6 +42,7 @@ class Stage(_Stage, Enum):
     COLUMNS = _Stage("Columns", "reading a table to learn from")
     ORDER = _Stage("Columns", "the categories of a table to learn from")
     DERIVE = _Stage("Derived inputs", "a table to learn from")
+    OBEY = _Stage("Constraints", "making a list or points from data")
     ROW_WEIGHTS = _Stage("Weights and costs", "rows of data")
     CLASS_WEIGHTS = _Stage("Weights and costs", "learning and pruning")
     GROW = _Stage("Growing", "growing a tree from a table")
@@ -97,6 +99,14 @@ class Settings:
     let: Mapping[str, str] | None = _setting(
         None, "Derive an input to learn from.", Stage.DERIVE, metavar='"NAME = A / B"', is_recorded=False
     )
+    asserts: Collection[str] = _setting(
+        (), 'What the rules must obey, such as "MORE income KEEPS good".', Stage.OBEY, jobs=MAKE, metavar="TEXT",
+        is_recorded=False,
+    )  # fmt: skip
+    start: Any = _setting(
+        None, "A file whose locked rules, derived inputs and assertions are kept.", Stage.OBEY, jobs=MAKE,
+        metavar="RULES", is_recorded=False,
+    )  # fmt: skip
 
     weights: Any = _setting(
         None, "A column that says how many rows each row stands for.", Stage.ROW_WEIGHTS, jobs=EVERY_JOB, metavar="COL"
@@ -190,6 +200,11 @@ class Settings:
     trials: int = _number(10, "N", TRIALS, "For boost: how many lists vote.", Stage.BOOST)
     smoothing: float = _number(1.0, "X", NOT_NEGATIVE, "For bayes: added to every category's count.", Stage.BAYES)
     priors: Priors = _setting("data", "For bayes, if not from the data.", Stage.BAYES, metavar="CLASS=X|equal")
+
+    @property
+    def obligations(self) -> Obligations:
+        """They take the place of `start` once the table has been read."""
+        return self.start if isinstance(self.start, Obligations) else Obligations()
 
     @property
     def searches(self) -> bool:

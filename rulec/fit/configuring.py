@@ -4,14 +4,19 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from rulec.core.errors import RulecError, nearest, require_choice, shown, warn
 from rulec.core.settings import DECLARED, TYPES, Job, Settings, Stage, defaults_of, offered_by
 from rulec.data.training import as_names
 
+if TYPE_CHECKING:
+    from rulec.fit.brief import Brief
+
 LEARNING = frozenset(Stage)
-RANKING = frozenset({Stage.ANY, Stage.ROW_WEIGHTS, Stage.ESTIMATE, Stage.RANK, Stage.HOLD_OUT, Stage.RANDOM})
+RANKING = frozenset(
+    {Stage.ANY, Stage.ROW_WEIGHTS, Stage.ESTIMATE, Stage.RANK, Stage.OBEY, Stage.HOLD_OUT, Stage.RANDOM}
+)
 LEARNING_TO_RANK = RANKING | {Stage.COLUMNS, Stage.ORDER, Stage.DERIVE, Stage.CROSS_VALIDATE}
 ON_DATA = frozenset(
     {Stage.ANY, Stage.ROW_WEIGHTS, Stage.ESTIMATE, Stage.SORT, Stage.PRUNE, Stage.DROP, Stage.SEARCH, Stage.EDIT}
@@ -96,12 +101,21 @@ class Request:
         return Settings(**{**defaults_of(self.job), **kept})
 
 
+def brief_of(settings: Settings) -> "Brief | None":
+    """The parser loads only if it is needed."""
+    if settings.let is None and settings.start is None and not settings.asserts:
+        return None
+    from rulec.fit.brief import Brief
+
+    return Brief(settings)
+
+
 def _differing(given: Mapping[str, Any], job: Job) -> dict[str, Any]:
     defaults, found = defaults_of(job), {}
     for name, value in given.items():
         if get_origin(TYPES[name]) is Literal:
             require_choice(name, value, get_args(TYPES[name]))
-        value = tuple(as_names(value)) if DECLARED[name].stages == (Stage.COLUMNS,) else value
+        value = tuple(as_names(value)) if defaults[name] == () else value
         is_plain = value is None or isinstance(value, str | Real) or defaults[name] == ()
         if not (is_plain and value == defaults[name]) and not (isinstance(value, Mapping) and not value):
             found[name] = value
@@ -133,6 +147,13 @@ def _refuse_contradictions(every: Mapping[str, Any]) -> None:
     if given.algorithm == "bayes":
         for name in (each for each in told if each != "algorithm" and _OF_LISTS.intersection(DECLARED[each].stages)):
             raise RulecError(f"Naive Bayes grows no tree and prunes nothing. Leave out {name}.")
+    if given.asserts or given.start is not None:
+        if given.algorithm in ("boost", "bayes"):
+            raise RulecError(
+                f"{given.algorithm} cannot be held to asserts or start. Learn a list, or points with rank."
+            )
+        if not given.prune:
+            raise RulecError("Rules that equal a tree cannot be held to asserts or start. Let them be pruned.")
     if given.algorithm == "points" and given.rank is None:
         raise RulecError("Points rank one class against the rest. Name it with rank (--rank CLASS).")
     if given.rank is not None:

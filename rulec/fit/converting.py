@@ -25,7 +25,7 @@ from rulec.fit.importing import (
     require_fit,
     stored_booleans,
 )
-from rulec.fit.obliging import require_proved
+from rulec.proving.keeping import require_proved
 from rulec.fit.pipeline import FitResult
 from rulec.importers.derived import Declared
 from rulec.importers.imported import Imported, ImportedScorecard
@@ -35,7 +35,7 @@ from rulec.teachers.oracle import called, evaluated
 _EXACT_SCORECARD = {Stage.ANY}
 _EXACT_LIST = {Stage.ANY, Stage.ESTIMATE}
 _MEASURED_SCORECARD = {Stage.ANY, Stage.ROW_WEIGHTS}
-_POST_PRUNING = ON_DATA | {Stage.RANDOM}
+_POST_PRUNING = ON_DATA | {Stage.RANDOM, Stage.OBEY}
 _DISTILLING = _POST_PRUNING | {Stage.HOLD_OUT}
 
 
@@ -49,6 +49,8 @@ def converted(
         raise RulecError("Without data the rules are exact, so max_rules and weights cannot apply. Give data.")
     if data is None and given.rank is not None:
         raise RulecError("To rank, rules are fitted to the model's probabilities on real rows. Give data.")
+    if data is None and (given.asserts or given.start is not None):
+        raise RulecError("Without data the rules equal the model, so asserts and start cannot apply. Give data.")
     distilling = _DISTILLING if given.rank is None else RANKING
     if hasattr(data, "select_dtypes"):
         declared = replace(declared, category_columns=[str(each) for each in data.select_dtypes("category")])

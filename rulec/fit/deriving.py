@@ -17,9 +17,15 @@ from rulec.dsl.syntax import SyntaxNode, parse_syntax, subtrees
 class Lets:
     """They are parsed before the table is read, so that their operands can be read even if they are ignored."""
 
-    def __init__(self, given: Any) -> None:
+    def __init__(self, kept: Mapping[str, str], given: Any) -> None:
+        given = given or {}
         if not isinstance(given, Mapping) or not all(isinstance(each, str) for pair in given.items() for each in pair):
             raise RulecError('let maps a name to an expression, as in {"burden": "amount / duration"}.')
+        for name in (
+            each for each in kept if given.get(each, kept[each]).replace(" ", "") != kept[each].replace(" ", "")
+        ):
+            raise RulecError(f"start derives {shown(name)} as {kept[name]}. Give the other in let a name of its own.")
+        given = {**kept, **given}
         limits.DERIVED.require(len(given), "let")
         self._parsed = [_parsed(name, text) for name, text in given.items()]
         self.operands = {name for _, node in self._parsed for name in operand_names(node)}

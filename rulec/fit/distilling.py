@@ -18,15 +18,19 @@ from rulec.evaluate.scoring import predicted_labels
 from rulec.evaluate.tally import MemoryTally
 from rulec.fit.augmentation import THOROUGH, Lesson, augmented
 from rulec.fit.baseline import with_baseline
+from rulec.fit.configuring import brief_of
 from rulec.fit.pipeline import FitResult, fit_tree, grown_on
 from rulec.fit.ranking import fit_ranked
-from rulec.passes.search_data import SearchData
+from rulec.passes.search_data import SearchData, open_rows
 from rulec.teachers.munge import SyntheticRows, munge
 from rulec.teachers.oracle import Oracle
 
 
 def distilled(oracle: Oracle, settings: Settings, progress: Progress) -> FitResult:
     """The search follows the model's answers. Figures and order follow the true classes, where there are any."""
+    if brief := brief_of(settings):
+        oracle = oracle.with_data(brief.completed(oracle.data))
+        settings = brief.obliging(settings)
     everything, holdout = np.arange(oracle.data.rows), settings.holdout
     staying, aside = rows_aside(oracle.data, holdout, settings.seed, "holdout") if holdout else (everything, everything)
     origin = f"approximation of the {oracle.name}{'' if oracle.has_truth else ', with its answers for true classes'}"
@@ -74,9 +78,11 @@ def _classifying(
 ) -> FitResult:
     (staying, aside), settings = parts, replace(settings, refine=True)
     rows = oracle.data.take(staying)
-    searched = staying[search_rows(rows, settings.seed)]
-    real = rows if len(searched) == rows.rows else oracle.data.take(searched)
+    drawn = staying[search_rows(rows, settings.seed)]
+    left, real = open_rows(rows if len(drawn) == rows.rows else oracle.data.take(drawn), settings.obligations)
+    searched = drawn[left]
     answered = SearchData.of(replace(real, labels=oracle.ask({}, searched)), settings.costs)
+    answered = replace(answered, rows_taken=len(drawn) - len(left))
 
     def asked(_: SearchData, settings: Settings, progress: Progress) -> SearchData:
         progress("Making synthetic rows", 0, 1)

@@ -24,6 +24,7 @@ from rulec.evaluate.match import deciding_rules
 from rulec.evaluate.scoring import predicted_labels
 from rulec.evaluate.statistics import with_statistics
 from rulec.evaluate.tally import MemoryTally
+from rulec.fit.configuring import brief_of
 from rulec.fit.history import History
 from rulec.fit.pipeline import FitResult, fit_list, numbered, renumbered
 from rulec.importers.imported import Imported, scope_of
@@ -106,6 +107,9 @@ def fitted_rules(
     progress: Progress,
 ) -> FitResult:
     """`answers` are the model's own on the `data`."""
+    if brief := brief_of(settings):
+        data = brief.completed(data)
+        settings = brief.obliging(settings)
     exact = replace(model.rules, schema=data.schema, settings=_settings(model))
     weighted = _as_in_training(model, data)
     done = "post-pruned" if settings.prune else f"exact{scope_of(whole_numbers)}"

@@ -17,9 +17,8 @@ from rulec.evaluate.tally import weighted_by_class
 from rulec.fit.augmentation import taught
 from rulec.fit.baseline import with_baseline
 from rulec.fit.goal import suggest_ranking
-from rulec.fit.pipeline import FitResult, fit_tree, grown_tree, require_classes, tree_source
+from rulec.fit.pipeline import FitResult, fit_tree, grown_tree, require_classes, search_data, tree_source
 from rulec.fit.ranking import fit_ranked
-from rulec.passes.search_data import SearchData
 from rulec.trees.attributes import Attribute
 
 
@@ -40,9 +39,8 @@ def learn_in_place(rows: EngineTally, settings: Settings, progress: Progress) ->
     sample = rows.sample(settings.seed)
     attributes = attributes_of(rows, sample)
     rows.schema = replace(rows.schema, features=tuple(each.feature for each in attributes))
-    # An ignored column is there only if a derived input needs it.
-    attributes = [each for each in attributes if each.feature.name not in settings.ignore]
-    sample = replace(sample, schema=rows.schema).without(settings.ignore)
+    attributes = [each for each in attributes if each.feature.name not in settings.obligations.hidden]
+    sample = replace(sample, schema=rows.schema)
     if settings.rank is None:
         result = _grown(rows, sample, attributes, settings, progress)
     else:
@@ -57,10 +55,10 @@ def learn_in_place(rows: EngineTally, settings: Settings, progress: Progress) ->
 def _grown(
     rows: EngineTally, sample: Dataset, attributes: Sequence[Attribute], settings: Settings, progress: Progress
 ) -> FitResult:
-    data = SearchData.of(sample, settings.costs, rows.factors)
+    data = search_data(rows, settings, sample)
     stakes = np.ones(len(rows.factors)) if data.stakes is None else data.stakes
     counts = EngineCounts(rows, attributes, stakes / np.average(stakes, weights=rows.class_counts()), rows.fetch_limit)
-    tree = grown_tree(counts, sample.schema, rows.rows, settings, no_progress)
+    tree = grown_tree(counts, data.real.schema, rows.rows, settings, no_progress)
     del counts  # Its rows make room for the search.
     # The price of a condition grows with the sample. One that is larger than memory's would then buy nothing.
     settings = replace(settings, brevity=settings.brevity * min(1.0, search_size(rows.schema) / sample.rows))

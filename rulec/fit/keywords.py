@@ -46,6 +46,8 @@ class PruneKeywords(_OfEveryJob, total=False):
 
 
 class ImportKeywords(_OfEveryJob, total=False):
+    asserts: Collection[str]
+    start: Any
     rank: Any
     budget: float | None
     min_precision: float | None

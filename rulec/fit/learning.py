@@ -1,11 +1,12 @@
 """From a table to rules, with an accuracy on unseen rows if asked."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 from rulec.core.errors import collected_remarks, counted
+from rulec.core.obligations import Obligations
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Provenance, RuleList
 from rulec.core.scorecard import only_list
@@ -22,6 +23,7 @@ from rulec.fit.augmentation import taught
 from rulec.fit.baseline import with_baseline
 from rulec.fit.bayes import naive_bayes
 from rulec.fit.boosting import boosted
+from rulec.fit.configuring import brief_of
 from rulec.fit.history import History
 from rulec.fit.in_place import learn_in_place
 from rulec.fit.pipeline import Augment, FitResult, fit_tree, grown_on, require_classes, search_data, tree_source
@@ -32,29 +34,21 @@ from rulec.passes.search_data import SearchData
 
 def learn_from(data: Any, target: Any, settings: Settings, progress: Progress) -> FitResult:
     """From any data: in memory if it fits, and else inside its engine."""
-    operands, with_derived = _derivation(settings)
-    reading = replace(settings, ignore=[name for name in settings.ignore if name not in operands])
+    brief = brief_of(settings)
+    reading, completed = (brief.reading, brief.completed) if brief else (settings, lambda data: data)
     with collected_remarks() as remarks, stored_table(data, known_kinds(reading), target, progress) as stored:
         if stored:
-            rows = training_rows(stored, target, reading, with_derived)
+            rows = training_rows(stored, target, reading, completed)
         else:
-            rows = with_derived(read_training(data, target, reading)[0])
+            rows = completed(read_training(data, target, reading)[0])
+        settings = brief.obliging(settings) if brief else settings
         if isinstance(rows, Dataset):
-            result = learn_rules(rows, replace(settings, validation=_validation_rows(rows, settings)), progress)
+            settings = replace(settings, validation=_validation_rows(rows, settings))
+            result = learn_rules(rows, settings, progress, brief.without_each() if brief and settings.cv else None)
             result = with_baseline(result, rows)
         else:
             result = learn_in_place(rows, settings, progress)
     return result.telling(_remarks=tuple(remarks))
-
-
-def _derivation(settings: Settings) -> tuple[set[str], Callable[[Dataset], Dataset]]:
-    """The columns that `let` names, and what adds its inputs to a table. The parser loads only if it is needed."""
-    if settings.let is None:
-        return set(), lambda data: data
-    from rulec.fit.deriving import Lets
-
-    lets = Lets(settings.let)
-    return lets.operands, lets.added_to
 
 
 def _validation_rows(training: Dataset, settings: Settings) -> Any:
@@ -66,28 +60,20 @@ def _validation_rows(training: Dataset, settings: Settings) -> Any:
     return Inputs(table, schema, schema.features, {}, labels).labelled(labels, weights)
 
 
-def learn_rules(data: Dataset, settings: Settings, progress: Progress) -> FitResult:
-    """Here `validation` is a share, or rows that have been read."""
+def learn_rules(
+    data: Dataset, settings: Settings, progress: Progress, looser: Mapping[str, Obligations] | None = None
+) -> FitResult:
+    """Here `validation` is a share, or rows that have been read. `looser` has the obligations without each assertion."""
     require_classes(_weighted(data, settings))
     tables: tuple[str, ...] = (data.fingerprint(),)
     if isinstance(settings.validation, Dataset):
         tables += (settings.validation.fingerprint(),)
         data = data.with_classes(settings.validation.schema.classes)
-    return validated(_fit_ignoring, data, settings, tables, progress)
+    return validated(_fit, data, settings, tables, progress, looser or {})
 
 
 def _weighted(data: Dataset, settings: Settings) -> MemoryTally:
     return weighted_by_class(MemoryTally(data), settings.class_weight)
-
-
-def _fit_ignoring(data: Dataset, settings: Settings, tables: tuple[str, ...], progress: Progress) -> FitResult:
-    """An ignored column is in the data only if a derived input needs it."""
-    if not (hidden := data.schema.by_name.keys() & settings.ignore):
-        return _fit(data, settings, tables, progress)
-    if isinstance(settings.validation, Dataset):
-        settings = replace(settings, validation=settings.validation.without(hidden))
-    result = _fit(data.without(hidden), settings, tables, progress)
-    return FitResult(replace(result.rules, schema=data.schema), result.history)
 
 
 def _fit(
@@ -101,7 +87,9 @@ def _fit(
         source = Provenance(f"of {counted(data.rows, 'row')}", data=tables)
         return fit_ranked(MemoryTally(data), settings, source, progress, sample=data, is_final=bool(tables))
     if settings.algorithm in ("boost", "bayes"):
-        return _scorecard(_weighted(data, settings), settings, tables, progress)
+        visible = data.without(settings.obligations.hidden)
+        result = _scorecard(_weighted(visible, settings), replace(settings, start=None), tables, progress)
+        return FitResult(replace(result.rules, schema=data.schema), result.history)
     validation = settings.validation
     if isinstance(validation, Real):
         data, validation = set_aside(data, float(validation), settings.seed, "validation")

@@ -3,13 +3,14 @@
 Tables, databases, models, existing rules and the workbench differ only in where they join it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 from rulec.core.errors import RulecError, counted, shown
 from rulec.core.progress import Progress
-from rulec.core.rules import Provenance, RuleList
+from rulec.core.rules import Provenance, Rule, RuleList
 from rulec.core.schema import Schema
 from rulec.core.scorecard import Model
 from rulec.core.settings import Settings
@@ -20,8 +21,9 @@ from rulec.evaluate.expectation import optimism_of
 from rulec.evaluate.statistics import measure, with_expectations
 from rulec.evaluate.tally import MemoryTally, Tally
 from rulec.fit.history import History
+from rulec.fit.obliging import obliged, proved_line
 from rulec.fit.steps import run_passes
-from rulec.passes.search_data import SearchData
+from rulec.passes.search_data import SearchData, open_rows
 from rulec.passes.sort import sorted_by
 from rulec.trees.counts import CountSource
 from rulec.trees.grow import grow
@@ -69,9 +71,12 @@ def tree_source(settings: Settings, rows: int, is_weighted: bool, tables: tuple[
     return Provenance(f"{settings.algorithm} tree of {counted(rows, 'weighted ' * is_weighted + 'row')}", data=tables)
 
 
-def search_data(rows: Tally, settings: Settings) -> SearchData:
-    taken = rows.data if isinstance(rows, MemoryTally) and not settings.searches else rows.sample(settings.seed)
-    return SearchData.of(taken, settings.costs, rows.factors)
+def search_data(rows: Tally, settings: Settings, sample: Dataset | None = None) -> SearchData:
+    drawn = sample or (
+        rows.data if isinstance(rows, MemoryTally) and not settings.searches else rows.sample(settings.seed)
+    )
+    _, left = open_rows(drawn, settings.obligations)
+    return replace(SearchData.of(left, settings.costs, rows.factors), rows_taken=drawn.rows - left.rows)
 
 
 def grown_tree(
@@ -137,9 +142,13 @@ def fit_list(
 ) -> FitResult:
     """The passes may work on a sample. The order and the figures come from all rows. New ones did not shape `rules`."""
     data, estimator = data or search_data(rows, settings), settings.estimator
-    on_sample = replace(settings, min_support=settings.min_support * data.real.rows / rows.rows)
+    drawn, obligations = data.real.rows + data.rows_taken, settings.obligations
+    on_sample = replace(settings, min_support=settings.min_support * drawn / rows.rows)
+    if obligations.default:
+        rules, on_sample = replace(rules, default=obligations.default), replace(on_sample, choose_default=False)
     pruned = run_passes(replace(rules, schema=rows.schema), data, on_sample, progress)
-    final, is_sampled = measure(pruned.rules, rows, estimator), data.real.rows < rows.rows
+    final = obliged(pruned.rules, obligations) if obligations.leading or obligations.assertions else pruned.rules
+    final, is_sampled = measure(final, rows, estimator), drawn < rows.rows
     if is_sampled:
         final = final.with_rules(
             each for each in final.rules if each.locked or (each.support or 0) >= settings.min_support
@@ -148,11 +157,14 @@ def fit_list(
     fit = Accuracy.from_figures(final, rows)
     history = History(
         fit.value,
-        _findings=(fit.line(f"the {counted(rows.rows, f'{provenance.role} row')}; expect less on new ones"),),
+        _findings=(
+            fit.line(f"the {counted(rows.rows, f'{provenance.role} row')}; expect less on new ones"),
+            *(proved_line(final) if obligations.assertions else ()),
+        ),
         _steps=pruned.steps,
         _changes=pruned.changes,
         _final_ids={rule.id: rule.id for rule in final.rules},
-        _sampled_rows=data.real.rows * is_sampled,
+        _sampled_rows=drawn * is_sampled,
     )
     is_searched = settings.searches and (settings.refine or not are_new_rows)
     freedom = _FREEDOM["taught" if data.is_augmented else "searched" if is_searched else "grown"]
@@ -173,5 +185,11 @@ def renumbered(result: FitResult, tree: Tree | None) -> FitResult:
 
 def numbered(rules: RuleList) -> RuleList:
     """A new list, with its ids and the comment that explains its figures."""
-    renamed = (replace(rule, id=f"r{number}") for number, rule in enumerate(rules.rules, 1))
-    return replace(rules, rules=tuple(renamed), comments=HEADING)
+    return replace(rules, rules=with_ids(rules.rules), comments=HEADING)
+
+
+def with_ids(rules: Sequence[Rule]) -> tuple[Rule, ...]:
+    """Numbered in order. A locked rule keeps its own."""
+    taken = {rule.id for rule in rules if rule.locked}
+    free = (name for number in count(1) if (name := f"r{number}") not in taken)
+    return tuple(rule if rule.locked else replace(rule, id=next(free)) for rule in rules)

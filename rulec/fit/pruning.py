@@ -18,7 +18,7 @@ from rulec.evaluate.statistics import measure, with_expectations
 from rulec.evaluate.tally import Tally, weighted_by_class
 from rulec.fit.baseline import with_baseline
 from rulec.fit.history import History
-from rulec.fit.obliging import require_proved
+from rulec.proving.keeping import require_proved
 from rulec.fit.pipeline import FitResult, fit_list
 from rulec.fit.ranking import expectation
 from rulec.fit.recording import with_recorded, with_settings

@@ -9,17 +9,18 @@ from rulec.core.errors import RulecError, counted, shown, warn
 from rulec.core.layout import percent
 from rulec.core.progress import Progress
 from rulec.core.rules import DEFAULT_ID, Provenance, Rule, RuleList, Score
-from rulec.core.schema import Label
+from rulec.core.schema import Kind, Label
 from rulec.core.scorecard import Model
 from rulec.core.settings import Settings
 from rulec.core.spelling import spell_value
-from rulec.data.table import Dataset
+from rulec.data.table import Dataset, Table
 from rulec.data.weighting import class_position
 from rulec.evaluate.accuracy import Accuracy
 from rulec.evaluate.tally import Tally
 from rulec.fit.history import History
-from rulec.fit.pipeline import FitResult
-from rulec.passes.search_data import cost_matrix
+from rulec.fit.obliging import proved_line
+from rulec.fit.pipeline import FitResult, with_ids
+from rulec.passes.search_data import cost_matrix, open_rows
 from rulec.ranking import points, teaching
 from rulec.ranking.additive import AdditiveSearch
 from rulec.ranking.boundary import shaped
@@ -28,6 +29,7 @@ from rulec.ranking.flagging import Goal, cumulative
 from rulec.ranking.rows import RiskRows
 from rulec.ranking.scores import in_order, scored, shrunk
 
+_UNMOVED = 1e6  # The weight that keeps a locked rule's own score as it is when scores are pooled.
 _OF_LISTS = (
     " The first rule that holds decides, and the riskiest come first. SCORE is the probability of the",
     " ranked class to expect on new rows. `support` counts the rows that PROVENANCE names.",
@@ -54,31 +56,30 @@ def fit_ranked(
     if not 0 < class_counts[own] < class_counts.sum() and is_final:
         raise RulecError(f"Ranking {shown(schema.classes[own])} needs rows that have that class, and rows that do not.")
     other = int(np.where(np.arange(len(class_counts)) == own, -1, class_counts).argmax())
+    label, obligations = schema.classes[own], settings.obligations
     goal = Goal(class_counts.sum(), settings.budget, settings.min_precision, _threshold(sample, settings, own, other))
-    support = settings.min_support * sample.class_counts().sum() / class_counts.sum()
-    searched = teaching.risk_rows(sample, own, settings, support, model)
+    goal, stated = _after_knock_outs(goal, rows, obligations.leading, label)
+    searched, table = _searched(sample, rows, own, settings, model)
     search = _points if settings.algorithm == "points" else _risk_list
-    draft, priors, trust = search(searched, rows, schema.classes[own], settings, goal, progress)
+    draft, priors, trust = search(searched, table, rows, label, settings, goal, progress)
+    *tested, default = draft.deciders
+    deciders = (*with_ids((*obligations.leading, *tested)), default)
+    draft = replace(draft.with_deciders(deciders), assertions=obligations.assertions)
 
-    counts = list(rows.rule_counts(draft))
+    counts, first = list(rows.rule_counts(draft)), len(obligations.leading)
     decided = np.array([each for _, each in counts])
     sizes = decided.sum(axis=1)
-    scores = np.array(in_order(draft, shrunk(sizes, decided[:, own], priors, trust), sizes))
-    flagged, (shares, precisions) = goal.flagged(sizes, scores), cumulative(sizes, scores)
-    if is_final and not flagged and (shortfall := goal.shortfall(shares[0], precisions[0])):
-        raise RulecError(shortfall)
-    if is_final and flagged and not goal.admits(shares, precisions)[flagged - 1]:
-        warn("The rules meet the goal only narrowly for so few rows, so a batch of new rows may well miss it.")
+    rates = np.append(stated, shrunk(sizes[first:], decided[first:, own], priors, trust))
+    is_fixed = [bool(rule.score and rule.score.label == label) for rule in deciders]
+    scores = np.array(in_order(draft, rates, np.where(is_fixed, _UNMOVED * sizes.sum(), sizes)))
+    flagged = first + _flagged(goal, sizes[first:], scores[first:], is_final=is_final)
+    outcomes = [
+        rule.outcome if at < first else schema.classes[own if at < flagged else other]
+        for at, rule in enumerate(deciders)
+    ]
     ranked = draft.with_deciders(
-        scored(
-            rule,
-            Score(schema.classes[own], score),
-            schema.classes[own if at < flagged else other],
-            each,
-            schema,
-            settings.estimator,
-        )
-        for at, (rule, score, each) in enumerate(zip(draft.deciders, scores.tolist(), counts, strict=True))
+        scored(rule, Score(label, score), outcome, each, schema, settings.estimator)
+        for rule, score, outcome, each in zip(deciders, scores.tolist(), outcomes, counts, strict=True)
     )
     kind = "points scorecard" if settings.algorithm == "points" else "risk list"
     provenance = replace(
@@ -89,8 +90,58 @@ def fit_ranked(
         is_weighted=rows.is_weighted,
     )
     opening = f"A {provenance.origin}, with {counted(ranked.condition_count, 'condition')}."
-    history = History(Accuracy.from_figures(ranked, rows).value, _opening=opening, _findings=(expectation(ranked),))
+    history = History(
+        Accuracy.from_figures(ranked, rows).value,
+        _opening=opening,
+        _findings=(expectation(ranked), *proved_line(ranked)),
+    )
     return FitResult(replace(ranked, provenance=provenance), history)
+
+
+def _after_knock_outs(goal: Goal, rows: Tally, leading: tuple[Rule, ...], label: Label) -> tuple[Goal, Floats]:
+    """Those that give the ranked class count towards the goal. Also gives their scores: as written, or measured."""
+    if not leading:
+        return goal, np.empty(0)
+    decided = np.array(
+        [each for _, each in rows.rule_counts(RuleList(rows.schema, leading, Rule(DEFAULT_ID, (), label)))]
+    )
+    shares, hits = decided.sum(axis=1) / decided.sum(), decided[:, rows.schema.class_index[label]]
+    measured = shrunk(decided.sum(axis=1), hits, hits, 0.0)
+    scores = [
+        rule.score.value if rule.score and rule.score.label == label else each
+        for rule, each in zip(leading, measured, strict=False)
+    ]
+    taken = shares[:-1] * [rule.outcome == label for rule in leading]
+    return replace(goal, left=shares[-1], taken=taken.sum(), found=taken @ measured[:-1]), np.array(scores)
+
+
+def _searched(
+    sample: Dataset, rows: Tally, own: int, settings: Settings, model: teaching.Model | None
+) -> tuple[RiskRows, Table]:
+    """Also gives the table of the real rows."""
+    obligations, schema = settings.obligations, rows.schema
+    if len(schema.classes) > 2 and any(each.label != schema.classes[own] for each in obligations.trends):
+        raise RulecError("Among more than two classes, MORE and LESS can be kept only for the ranked class.")
+    ways = {each.name: obligations.directions(each.name, schema.classes[own]) for each in schema.features}
+    # Numbers that are codes have no ranges to hold to a direction.
+    stuck = {
+        each.name for each in schema.features if len(ways[each.name]) > (each.kind is Kind.TEXT or not each.categories)
+    }
+    left, data = open_rows(sample, replace(obligations, hidden=obligations.hidden | stuck))
+    support = settings.min_support * sample.class_counts().sum() / rows.class_counts().sum()
+    asked = (lambda kept, synthetic: model(left[kept], synthetic)) if model else None
+    searched, table = teaching.risk_rows(data, own, settings, support, asked)
+    return replace(searched, directions=[sum(ways[each.feature.name]) for each in searched.inputs]), table
+
+
+def _flagged(goal: Goal, sizes: Floats, scores: Floats, *, is_final: bool) -> int:
+    flagged, (shares, precisions) = goal.flagged(sizes, scores), cumulative(sizes, scores)
+    least = 0.0 if goal.taken else shares[0]  # The knock-outs alone may meet the goal.
+    if is_final and not flagged and (shortfall := goal.shortfall(least, precisions[0])):
+        raise RulecError(shortfall)
+    if is_final and flagged and not goal.admits(shares, precisions)[flagged - 1]:
+        warn("The rules meet the goal only narrowly for so few rows, so a batch of new rows may well miss it.")
+    return flagged
 
 
 def _threshold(data: Dataset, settings: Settings, own: int, other: int) -> float:
@@ -106,9 +157,14 @@ def _threshold(data: Dataset, settings: Settings, own: int, other: int) -> float
 
 
 def _risk_list(
-    searched: RiskRows, rows: Tally, ranked: Label, settings: Settings, goal: Goal, progress: Progress
+    searched: RiskRows, table: Table, rows: Tally, ranked: Label, settings: Settings, goal: Goal, progress: Progress
 ) -> tuple[Model, Floats, float]:
     search = FallingSearch(searched, settings)
+    offered = (
+        settings.obligations.conformed(replace(each, outcome=ranked), rows.schema)
+        for each in settings.obligations.offered
+    )
+    search.offered = [search.tests.nearest(each.conditions, table) for each in offered]
     found = shaped(search, search.run(progress), goal).rules
     rules = tuple(Rule(f"r{number}", search.tests.conditions(each), ranked) for number, each in enumerate(found, 1))
     weights, events, *_ = searched.by_group(search.tests.deciding(found), len(found) + 1)
@@ -117,7 +173,7 @@ def _risk_list(
 
 
 def _points(
-    searched: RiskRows, rows: Tally, ranked: Label, settings: Settings, goal: Goal, progress: Progress
+    searched: RiskRows, _: Table, rows: Tally, ranked: Label, settings: Settings, goal: Goal, progress: Progress
 ) -> tuple[Model, Floats, float]:
     scale = points.fitted_scale(AdditiveSearch(searched, settings), goal, progress)
     card = points.scorecard(scale, searched, rows.schema, ranked)

@@ -7,6 +7,7 @@ from rulec.core.progress import Progress
 from rulec.core.rules import RuleList
 from rulec.core.settings import Settings
 from rulec.optimize.search import select
+from rulec.passes.conform import conform
 from rulec.passes.context import Change, Context
 from rulec.passes.deduplicate import deduplicate
 from rulec.passes.default import choose_default
@@ -27,6 +28,7 @@ class Pass:
 
 
 PASSES = (
+    Pass("conform", conform, lambda settings: bool(settings.obligations.assertions)),
     Pass("drop conditions", drop_conditions, lambda settings: settings.prune and settings.drop_conditions),
     Pass("tidy", tidy, lambda settings: settings.prune and settings.drop_conditions and settings.tidy),
     Pass("remove duplicates", deduplicate, lambda settings: settings.prune and settings.deduplicate),

@@ -1,11 +1,13 @@
 """What to expect of some settings on unseen rows: a holdout, cross-validation, and the table of sizes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from rulec.core.errors import counted
+from rulec.core.layout import text_table
+from rulec.core.obligations import Obligations
 from rulec.core.progress import Progress, no_progress
 from rulec.core.settings import Settings
 from rulec.data.sampling import folds, set_aside
@@ -14,7 +16,7 @@ from rulec.evaluate.accuracy import Accuracy, UnseenAccuracy
 from rulec.evaluate.ranking import Ranking, event_of, over_folds, ranking_of
 from rulec.evaluate.tally import MemoryTally, weighted_by_class
 from rulec.fit.goal import suggest_ranking
-from rulec.fit.history import SizePoint
+from rulec.fit.history import History, SizePoint
 from rulec.fit.pipeline import FitResult
 
 # Its strings are the fingerprints of the tables, for the provenance.
@@ -24,10 +26,19 @@ _BREVITIES = (0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0)
 _SIZE_FOLDS = 5
 
 
-def validated(fit: Fit, data: Dataset, settings: Settings, tables: tuple[str, ...], progress: Progress) -> FitResult:
+def validated(
+    fit: Fit,
+    data: Dataset,
+    settings: Settings,
+    tables: tuple[str, ...],
+    progress: Progress,
+    looser: Mapping[str, Obligations],
+) -> FitResult:
     """What `fit` makes of the data, with whatever `holdout`, `cv` and `sizes` ask for."""
     result = _measured(fit, data, settings, tables, progress)
     suggest_ranking(result.rules, MemoryTally(data), settings)
+    if looser:
+        result = result.telling(*_costs(fit, data, settings, result.history, looser, progress))
     if settings.sizes:
         measure = "weighted accuracy" if settings.class_weight or data.weights is not None else "accuracy"
         return result.telling(sizes=_size_table(fit, data, settings, progress), _sized_by=measure)
@@ -53,6 +64,23 @@ def _measured(fit: Fit, data: Dataset, settings: Settings, tables: tuple[str, ..
         accuracy, ranking = _cross_validate(fit, data, settings, settings.cv, progress)
         unseen = UnseenAccuracy("cross-validated", accuracy, rows, ranking)
     return result.telling(*unseen.lines(), unseen_accuracy=unseen.accuracy.value, _unseen=unseen)
+
+
+def _costs(
+    fit: Fit, data: Dataset, settings: Settings, history: History, looser: Mapping[str, Obligations], progress: Progress
+) -> list[str]:
+    assert settings.cv
+    lines = []
+    for done, (text, obligations) in enumerate(looser.items()):
+        progress("Trying without each assertion", done, len(looser))
+        accuracy, ranking = _cross_validate(fit, data, replace(settings, start=obligations), settings.cv, no_progress)
+        points, area = (
+            100 * (accuracy.value - (history.unseen_accuracy or 0)),
+            (ranking.auc or 0) - (history.unseen_auc or 0),
+        )
+        lines.append([f"  {text}", f"{points:+.1f} points", f"{area:+.3f}"])
+    opening = "What each assertion costs, as the cross-validated gain without it. A small figure either way is noise."
+    return [opening, text_table(["", "accuracy", "AUC"], lines)]
 
 
 def _size_table(fit: Fit, data: Dataset, settings: Settings, progress: Progress) -> tuple[SizePoint, ...]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from rulec.core.rules import Rule
+from rulec.core.schema import Schema
 from rulec.core.settings import Settings
 from rulec.optimize.state import Candidate, ListState
 
@@ -20,6 +22,9 @@ class Constraints:
 
     def admit(self, candidate: Candidate) -> bool:
         return candidate.rule.locked or all(holds(candidate, self.settings) for holds in ON_EACH_RULE)
+
+    def conformed(self, rule: Rule, schema: Schema) -> Rule:
+        return rule if rule.locked else self.settings.obligations.conformed(rule, schema)
 
     def may_lengthen(self, candidate: Candidate) -> bool:
         return candidate.rule.condition_count != self.settings.max_conditions

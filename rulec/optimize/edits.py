@@ -7,7 +7,8 @@ from operator import or_
 
 import numpy as np
 
-from rulec.core.arrays import Bits, Floats, Integers
+from rulec.core.arrays import Bits, Floats, Integers, Mask
+from rulec.core.obligations import Obligations
 from rulec.core.rules import Condition, merge
 from rulec.core.values import ValueSet, excluding
 from rulec.evaluate.covers import pack, places
@@ -40,10 +41,15 @@ _Proposal = tuple[tuple[Condition, ...], int, Condition | None, Integers, Floats
 
 
 class Editor:
-    def __init__(self, data: SearchData, loss: Floats, *, hurries: bool) -> None:
+    def __init__(self, data: SearchData, loss: Floats, obligations: Obligations, *, hurries: bool) -> None:
         """Rows are numbered as the bits of a cover are, in `loss` too."""
         self._data, self._hurries = data, hurries
         self._attributes, bins = encode(data.rows, QUANTILE_BINS)
+        # For each class and column: whether a test may have a lower bound, and an upper one.
+        self._bounds = np.array(
+            [[[side not in obligations.directions(each.feature.name, label) for side in (-1, 1)] for each in self._attributes]
+             for label in data.real.schema.classes]
+        ).reshape(len(loss), -1, 2)  # fmt: skip
         self._bins = data.covers.laid_out(bins)
         self._by_row = np.ascontiguousarray(self._bins.T)
         self._index = {each.feature.name: index for index, each in enumerate(self._attributes)}
@@ -72,9 +78,10 @@ class Editor:
         covers = [self._data.covers.of(_without(conditions, place)) & counted for place in range(len(conditions))]
         own = places(candidate.cover & counted)
         all_gains = self._gains(candidate, state, purity, reduce(or_, covers, candidate.cover & counted))
-        proposals = self._refits(conditions, covers, all_gains, price)
+        bounds = self._bounds[candidate.label]
+        proposals = self._refits(conditions, covers, all_gains, price, bounds)
         if may_add:
-            proposals = chain(proposals, self._additions(conditions, own, all_gains.take(own), price))
+            proposals = chain(proposals, self._additions(conditions, own, all_gains.take(own), price, bounds))
         least = all_gains.take(own).sum()
         for others, place, new, rows, gains in proposals:
             if new and (new.values.is_empty or new.values.is_everything):
@@ -90,7 +97,9 @@ class Editor:
             gains = gains.compress(matches(test.values, self._data.covers.column(test.feature).take(rows)))
         return float(gains.sum())
 
-    def _refits(self, conditions: Variant, covers: list[Bits], all_gains: Floats, price: float) -> Iterator[_Proposal]:
+    def _refits(
+        self, conditions: Variant, covers: list[Bits], all_gains: Floats, price: float, bounds: Mask
+    ) -> Iterator[_Proposal]:
         """`covers` has, for each condition, the rows that pass the others."""
         for place, condition in enumerate(conditions):
             others, rows = _without(conditions, place), places(covers[place])
@@ -100,15 +109,17 @@ class Editor:
             if condition.clauses[0].or_missing:
                 yield others, place, Condition(condition.feature, condition.values.with_missing(False)), rows, gains
             options = [clause.values for clause in condition.clauses] if len(condition.clauses) == 2 else []
-            options.append(self._fit(self._index[condition.feature], condition.values, rows, gains, price))
+            options.append(self._fit(self._index[condition.feature], condition.values, rows, gains, price, bounds))
             for values in options:
                 if values != condition.values:
                     yield others, place, Condition(condition.feature, values), rows, gains
 
-    def _additions(self, conditions: Variant, rows: Integers, gains: Floats, price: float) -> Iterator[_Proposal]:
-        for index in self._promising(rows, gains, price, conditions):
+    def _additions(
+        self, conditions: Variant, rows: Integers, gains: Floats, price: float, bounds: Mask
+    ) -> Iterator[_Proposal]:
+        for index in self._promising(rows, gains, price, conditions, bounds):
             feature = self._attributes[index].feature
-            values = self._fit(index, ~feature.set_of(()), rows, gains, price)
+            values = self._fit(index, ~feature.set_of(()), rows, gains, price, bounds)
             yield conditions, len(conditions), Condition(feature.name, values), rows, gains
 
     def _gains(self, candidate: Candidate, state: ListState, purity: float, wanted: Bits) -> Floats:
@@ -119,7 +130,7 @@ class Editor:
         gains[rows] += state.cost.take(rows) - state.loss[candidate.label].take(rows)
         return gains
 
-    def _promising(self, rows: Integers, gains: Floats, price: float, used: tuple[Condition, ...]) -> list[int]:
+    def _promising(self, rows: Integers, gains: Floats, price: float, used: Variant, bounds: Mask) -> list[int]:
         """The unused columns on which one test would shed the most loss."""
         if gains[gains < 0].sum() > -price:
             return []
@@ -134,12 +145,15 @@ class Editor:
         running = np.cumsum(np.where(is_unranked, 0, sums).take(self._by_rank))
         below = running[self._starts] - np.minimum.reduceat(running, self._starts)
         above = np.maximum.reduceat(running, self._starts) - running[self._starts + self._widths - 1]
-        shed = np.where(self._is_ordered, np.maximum(below, above) + unranked, by_category + _CATEGORY_PRICE * price)
+        beyond = np.maximum(below * bounds[:, 0], above * bounds[:, 1])
+        shed = np.where(self._is_ordered, beyond + unranked, by_category + _CATEGORY_PRICE * price)
         shed[[self._index[each.feature] for each in used]] = 0
         best = np.argsort(-shed, kind="stable")[:_NEW_COLUMNS_TRIED]
         return [index for index in best.tolist() if shed[index] > price / 2]
 
-    def _fit(self, index: int, current: ValueSet, rows: Integers, gains: Floats, price: float) -> ValueSet:
+    def _fit(
+        self, index: int, current: ValueSet, rows: Integers, gains: Floats, price: float, bounds: Mask
+    ) -> ValueSet:
         attribute, bins = self._attributes[index], self._bins[index].take(rows)
         sums = np.bincount(bins, gains, attribute.bins).astype(np.float64)
         least = self._category_prices[index] * price
@@ -152,36 +166,39 @@ class Editor:
             values = (current | gained) & ~lost
             if order := attribute.feature.order:
                 ranks = self._ranks[self._starts[index] :][: attribute.bins]
-                run = _best_run(np.bincount(ranks + 1, sums, len(order) + 1)[1:].astype(np.float64), least)
+                run = _best_run(
+                    np.bincount(ranks + 1, sums, len(order) + 1)[1:].astype(np.float64), least, bounds[index]
+                )
                 values = (values & ~attribute.feature.set_of(order)) | attribute.feature.set_of(order[run])
             return values.with_missing(missing)
-        return _best_range(attribute, sums, price).with_missing(missing)
+        return _best_range(attribute, sums, price, bounds[index]).with_missing(missing)
 
 
 def _without(conditions: Variant, place: int) -> Variant:
     return conditions[:place] + conditions[place + 1 :]
 
 
-def _best_bounds(sums: Floats, price: float) -> tuple[int, int]:
+def _best_bounds(sums: Floats, price: float, allowed: Mask) -> tuple[int, int]:
     """The start and stop of the run that gains most, less the price of each bound that it needs."""
     running = np.concatenate([[0], np.cumsum(sums)])
-    opening, closing = running + price, running - price
+    lower, upper = np.where(allowed, price, np.inf)
+    opening, closing = running + lower, running - upper
     opening[0], closing[-1] = 0, running[-1]
     stop = 1 + int((closing[1:] - np.minimum.accumulate(opening[:-1])).argmax())
     return int(opening[:stop].argmin()), stop
 
 
-def _best_run(sums: Floats, price: float) -> slice:
+def _best_run(sums: Floats, price: float, allowed: Mask) -> slice:
     """Of ordered categories. It may be empty, as a test can name only those outside the order."""
-    run = slice(*_best_bounds(sums, price))
+    run = slice(*_best_bounds(sums, price, allowed))
     return run if sums[run].sum() > 0 or sums.min() >= 0 else slice(0)
 
 
-def _best_range(attribute: OrderedAttribute, sums: Floats, price: float) -> ValueSet:
+def _best_range(attribute: OrderedAttribute, sums: Floats, price: float, allowed: Mask) -> ValueSet:
     occupied = np.flatnonzero(sums[1:]) + 1
     values: ValueSet = excluding(attribute.feature.set_of(()))
     if len(occupied) > 1:
-        start, stop = _best_bounds(sums[occupied], price)
+        start, stop = _best_bounds(sums[occupied], price, allowed)
         if start > 0:
             values &= ~attribute.up_to(occupied[start - 1], occupied[start])
         if stop < len(occupied):

@@ -53,14 +53,14 @@ class _Search:
         self.edits = self.settings.refine and self.settings.sort
         self.serial = itertools.count()
         self.price = self.objective.pricing.least
-        offered = (*rules.rules, *self.data.more_candidates)
+        offered = (*rules.rules, *self.data.more_candidates, *self.settings.obligations.offered)
         self.pool = [each for each in map(self._candidate, offered) if each]
         is_long = len(self.pool) > _MANY_RULES and not self.data.is_augmented
         self.hurries = is_long or self.data.real.rows > _MANY_ROWS
 
     @cached_property
     def editor(self) -> Editor:
-        return Editor(self.data, self.objective.loss, hurries=self.hurries)
+        return Editor(self.data, self.objective.loss, self.settings.obligations, hurries=self.hurries)
 
     @cached_property
     def rounder(self) -> Rounder:
@@ -68,6 +68,8 @@ class _Search:
 
     def _candidate(self, rule: Rule) -> Candidate | None:
         """None for a rule that breaks a constraint. If rules can change, estimates rank them; else their order does."""
+        if not (rule := self.constraints.conformed(rule, self.rules.schema)).conditions:
+            return None
         label, cover = self.rules.schema.class_index[rule.outcome], self.data.covers.of(rule.conditions)
         right, support = self.data.weigh(cover, label)
         key = SortKey(0, 0, next(self.serial))

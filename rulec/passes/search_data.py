@@ -9,6 +9,7 @@ import numpy as np
 
 from rulec.core.arrays import Bits, Floats, Integers
 from rulec.core.errors import RulecError, shown
+from rulec.core.obligations import Obligations
 from rulec.core.ranges import NOT_NEGATIVE
 from rulec.core.rules import Rule
 from rulec.core.schema import Schema
@@ -16,6 +17,7 @@ from rulec.core.settings import Costs
 from rulec.data.table import Dataset
 from rulec.data.weighting import class_position, reweighted
 from rulec.evaluate.covers import Covers, pack, places
+from rulec.evaluate.match import holding
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class SearchData:
     more_candidates: tuple[Rule, ...] = ()
     is_for_reading: bool = True
     teachers_error: float = 0.0
+    rows_taken: int = 0  # By the leading rules, from those that were drawn.
 
     @classmethod
     def of(cls, data: Dataset, given_costs: Costs, class_weights: Floats | None = None) -> "SearchData":
@@ -101,6 +104,17 @@ class SearchData:
     @cached_property
     def guide_covers(self) -> Covers:
         return self.real_covers if self.guide is self.real else Covers(self.guide)
+
+
+def open_rows(data: Dataset, obligations: Obligations) -> tuple[Integers, Dataset]:
+    """The rows that the leading rules leave to the search, without the inputs that it may not test."""
+    is_open = np.ones(data.rows, np.bool_)
+    for rule in obligations.leading:
+        is_open &= ~holding(rule.conditions, data.table)
+    if not is_open.any():
+        raise RulecError("The locked rules and the assertions decide every row, so there is nothing left to learn.")
+    rows, data = np.flatnonzero(is_open), data.without(obligations.hidden) if obligations.hidden else data
+    return rows, data if len(rows) == data.rows else data.take(rows)
 
 
 def cost_matrix(data: Dataset, given: Mapping[Any, Any] | None) -> Floats:

@@ -70,6 +70,17 @@ class AdditiveSearch:
         return model.fit.loss + self.price * model.size
 
     def _fitted(self, given: Bands, intercept: float, near: dict[int, Floats]) -> Additive:
+        """While a step goes against an assertion, the two bands of the worst are merged."""
+        while True:
+            model = self._unconstrained(given, intercept, near)
+            rises = {name: self.rows.direction(name) * np.diff(each[1:]) for name, each in model.steps.items()}
+            worst, name = min(((each.min(initial=0), name) for name, each in rises.items()), default=(0, 0))
+            if worst >= 0:
+                return model
+            one, other = model.bands[name][rises[name].argmin() + 1 :][:2]
+            given = {**model.bands, name: renumbered(np.where(model.bands[name] == other, one, model.bands[name]))}
+
+    def _unconstrained(self, given: Bands, intercept: float, near: dict[int, Floats]) -> Additive:
         """Newton's method starts from the steps that are `near`."""
         rows, bands = self.rows, {name: each for name, each in given.items() if each.any()}
         design, start = [np.ones(len(rows.weights))], [intercept]
@@ -92,7 +103,7 @@ class AdditiveSearch:
             binning = rows.inputs[name]
             (slopes, curves), own = sums[:, : binning.size], steps.get(name, np.zeros(binning.size))
             slopes = slopes + curves * (own - own @ curves / max(curves.sum(), 1e-12))
-            pulls = Pulls(slopes, curves, rows.sizes[name, : binning.size])
+            pulls = Pulls(slopes, curves, rows.sizes[name, : binning.size], rows.direction(name))
             if name not in steps and np.sum(slopes**2 / (curves + 1e-9)) < self.price:
                 continue
             old = now.bands.get(name, np.zeros(binning.size, np.intp))

@@ -6,6 +6,7 @@ pays. One histogram scores every test that could join a rule, at every place tha
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -39,6 +40,7 @@ class FallingSearch:
     def __init__(self, rows: RiskRows, settings: Settings) -> None:
         self.rows, self.tests, self.price = rows, BinTests(rows), rows.price * settings.brevity
         self.longest, self.most_rules = settings.max_conditions or _LONGEST, settings.max_rules
+        self.offered: list[Conjunction] = []
 
     def run(self, progress: Progress) -> Falling:
         now = self.judged(())
@@ -84,6 +86,8 @@ class FallingSearch:
 
     def _additions(self, now: Falling) -> Iterator[Falling | None]:
         """New rules start from the most promising tests, from the list's own tests, and from its whole rules."""
+        for rule, place in product(self.offered, range(len(now.rules) + 1)):
+            yield self.judged((*now.rules[:place], rule, *now.rules[place:])) if 0 < len(rule) <= self.longest else None
         longest = min(_LONGEST_NEW, self.longest)
         firsts: dict[int, Conjunction] = {}
         for rule, _ in self._ranked(now.rules, (), must_fall=False):

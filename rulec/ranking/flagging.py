@@ -25,6 +25,10 @@ class Goal:
     min_precision: float | None
     threshold: float
     deviations: float = 1.0
+    # As shares of all rows: those that knock-outs leave, those that they flag, and the events among these.
+    left: float = 1.0
+    taken: float = 0.0
+    found: float = 0.0
 
     @property
     def is_bounded(self) -> bool:
@@ -34,8 +38,13 @@ class Goal:
         """For the noise of both the table and a batch."""
         return np.asarray(self.deviations * np.sqrt(rate * (1 - rate) * (1 + 1 / _BATCH) / np.maximum(rows, 1e-9)))
 
+    def _overall(self, shares: Floats, precisions: Floats) -> tuple[Floats, Floats]:
+        flagged = self.taken + self.left * shares
+        return flagged, (self.found + self.left * shares * precisions) / np.maximum(flagged, 1e-12)
+
     def admits(self, shares: Floats, precisions: Floats) -> Mask:
-        """Whether it is safe to flag these shares of the rows, if they have these precisions."""
+        """Whether it is safe to flag these shares of the rows that are left, if they have these precisions."""
+        shares, precisions = self._overall(shares, precisions)
         is_safe = np.ones(np.shape(shares), np.bool_)
         if (budget := self.budget) is not None:
             safe = budget * (1 + _BUDGET_SLACK) - self._margin(budget, self.rows)
@@ -55,6 +64,7 @@ class Goal:
 
     def shortfall(self, share: float, precision: float) -> str | None:
         """Why even the riskiest group, with this share and precision, cannot be flagged."""
+        share, precision = map(float, self._overall(np.array(share), np.array(precision)))
         if self.budget is not None and share > self.budget:
             return (
                 f"A budget of {percent(self.budget)} cannot be met: the riskiest rows that the rules can tell from "

@@ -7,6 +7,7 @@ import numpy as np
 
 from rulec.core.arrays import Floats, Integers
 from rulec.ranking.binning import Binning
+from rulec.ranking.scores import falling
 
 RIDGE = 1.0
 
@@ -18,6 +19,7 @@ class Pulls:
     slopes: Floats
     curves: Floats
     sizes: Floats
+    direction: int = 0  # 1 if the steps may only rise with the input, and -1 if only fall.
 
     def gain(self, bands: Integers) -> float:
         return float(_gains(np.bincount(bands, self.slopes), np.bincount(bands, self.curves)).sum())
@@ -39,6 +41,11 @@ def partitions(binning: Binning, pulls: Pulls, most: int, fewest: float, digit_p
     if binning.is_ordered:
         order = order[order > 0]
         prices = digit_price * (np.array([0, 0, *binning.digits])[order[1:]] - 1)
+        if pulls.direction:  # Any bands made of the pools of isotonic regression are in order.
+            curves = pulls.curves[order] + 1e-9
+            prices = np.where(
+                np.diff(falling(-pulls.direction * pulls.slopes[order] / curves, curves)) < 0, prices, np.inf
+            )
     else:
         order = order[np.argsort((pulls.slopes / (pulls.curves + RIDGE))[order].round(9), kind="stable")]
         prices = np.zeros(len(order[1:]))

@@ -42,6 +42,7 @@ class RiskRows:
     hits: Floats
     fewest: float
     trust: float
+    directions: Sequence[int] = ()  # For each input: 1 if the score may only rise with it, -1 only fall, else 0.
 
     @classmethod
     def of(
@@ -55,6 +56,9 @@ class RiskRows:
         return cls(
             inputs, bins.reshape(len(inputs), table.rows), weights, weights * chances, counts, hits, fewest, trust
         )
+
+    def direction(self, at: int) -> int:
+        return self.directions[at] if self.directions else 0
 
     @cached_property
     def width(self) -> int:

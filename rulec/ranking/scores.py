@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulec.core.arrays import Floats
+from rulec.core.assertions import Keeps
 from rulec.core.estimate import Estimator
 from rulec.core.numbers import round_count
 from rulec.core.rules import Rule, Score
@@ -63,8 +64,16 @@ def in_order(model: Model, rates: Floats, sizes: Floats) -> list[float]:
     """Scores that never rise, but after a locked rule or a knock-out, which stands where it does for other reasons."""
     exempt = len(model.knock_outs) if isinstance(model, Scorecard) else 0
     free = [at for at, rule in enumerate(model.deciders) if at >= exempt and not (rule.locked and rule.conditions)]
-    scores = rates.copy()
-    scores[free] = falling(rates[free], sizes[free])
+    # But where a rising input can carry a row into such a rule, or out of it, its score has to lie beyond all others.
+    moving = {each.name for each in model.assertions if isinstance(each, Keeps)}
+    is_moved = [
+        any(each.name in moving for each in model.schema.behind(test.feature for test in rule.conditions))
+        for rule in model.deciders[: free[0]]
+    ]
+    bound = range(is_moved.index(True), free[0]) if any(is_moved) else range(0)
+    above = [at for at in bound if model.deciders[at].outcome == model.ranked]
+    chain, scores = [*above, *free, *(at for at in reversed(bound) if at not in above)], rates.copy()
+    scores[chain] = falling(rates[chain], sizes[chain])
     return [rounded(each) for each in scores.tolist()]
 
 

@@ -9,6 +9,8 @@ import numpy as np
 
 from rulec.core.arrays import Floats, Integers, Mask
 from rulec.core.rules import Condition
+from rulec.data.table import Table
+from rulec.evaluate.match import matches
 from rulec.ranking.rows import DIGIT_LENGTH, RiskRows
 
 
@@ -50,7 +52,8 @@ class BinTests:
             if not each.is_ordered:
                 scans.append((at, [0, *rising], [1.0] * each.size))
                 continue
-            for order, ends in ((rising, lengths), (rising[::-1], lengths[::-1])):
+            for way in (way for way in (1, -1) if way != rows.direction(at)):
+                order, ends = rising[::way], lengths[::way]
                 scans.append((at, order, [*ends, 1.0]))
                 scans += [(at, [0, *order], [1.0, *ends])] if rows.sizes[at, 0] else []
         self._inputs = np.array([at for at, _, _ in scans], np.intp)
@@ -83,6 +86,22 @@ class BinTests:
             masks[test.input] = masks.get(test.input, np.True_) & self._mask(test)
         inputs = self.rows.inputs
         return tuple(Condition(inputs[at].feature.name, inputs[at].values(mask)) for at, mask in masks.items())
+
+    def nearest(self, conditions: Sequence[Condition], table: Table) -> Conjunction:
+        """For each condition, the tests that come nearest to it on the real rows, which the table has."""
+        rows, found = self.rows, []
+        places = {each.feature.name: at for at, each in enumerate(rows.inputs)}
+        for condition in (each for each in conditions if each.feature in places):
+            at = places[condition.feature]
+            for clause in condition.clauses:
+                passing = rows.counts * matches(clause.values, table.columns[condition.feature])
+                lead = 2 * np.bincount(rows.bins[at, : table.rows], passing, rows.width) - rows.sizes[at]
+                scans = np.flatnonzero(self._inputs == at)
+                orders = self._orders[scans] if rows.inputs[at].is_ordered else np.argsort(-lead, kind="stable")[None]
+                merit = np.where(np.isfinite(self._lengths[scans]), lead[orders].cumsum(axis=1), -np.inf)
+                scan, stop = np.unravel_index(merit.argmax(), merit.shape)
+                found.append(BinTest(at, sum(1 << each for each in orders[scan, : stop + 1].tolist()), 1.0))
+        return tuple(found)
 
     def options(self, base: Conjunction, deciding: Integers, rates: Floats) -> Options:
         """For a rule that has the tests of `base`. `rates` are those of the rules that `deciding` numbers."""

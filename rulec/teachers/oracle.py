@@ -36,6 +36,18 @@ class Oracle:
     declared: Schema
     fingerprint: str
 
+    def with_data(self, data: Dataset) -> "Oracle":
+        """The same rows, with more inputs or classes."""
+        places = np.array([data.schema.class_index[label] for label in self.data.schema.classes])
+        features = {**self.declared.by_name, **data.schema.by_name}
+        return replace(
+            self,
+            data=data,
+            ask=lambda sources, origin: places[self.ask(sources, origin)],
+            chances=lambda sources, origin, label: self.chances(sources, origin, int(np.argmax(places == label))),
+            declared=replace(data.schema, features=tuple(features.values())),
+        )
+
 
 def evaluated(model: Model, name: str, source: Source, target: Any, weights: Any) -> Oracle:
     inputs = Inputs.of(model, source, target)

@@ -1,0 +1,65 @@
+"""What a search has to obey for its rules to keep their assertions and their knock-outs.
+
+A list keeps MORE x KEEPS c, in any order and with any default, if a higher x never fails a rule for c, and never
+passes a rule for another class that a lower one failed. So each rule can be held to it alone.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+from rulec.core.assertions import Assertion, Keeps
+from rulec.core.rules import Condition, Rule
+from rulec.core.schema import Feature, Label, Schema
+from rulec.core.values import Interval, NumberSet, ValueSet
+
+
+@dataclass(frozen=True)
+class Obligations:
+    """`leading` stand first: the user's locked rules, and then a rule for each ASSERT IF. No other rule may test
+    the `hidden` inputs. `trends` are the MORE and LESS assertions, carried over to the derived inputs that they move.
+
+    `offered` are rules that the search may take, and `default` one that it must.
+    """
+
+    assertions: tuple[Assertion, ...] = ()
+    leading: tuple[Rule, ...] = ()
+    hidden: frozenset[str] = frozenset()
+    trends: tuple[Keeps, ...] = ()
+    offered: tuple[Rule, ...] = ()
+    default: Rule | None = None
+
+    def directions(self, name: str, label: Label) -> set[int]:
+        """1 if a rule for this class may have no upper bound on the input, and -1 if no lower bound."""
+        return {each.direction * (1 if each.label == label else -1) for each in self.trends if each.name == name}
+
+    def conformed(self, rule: Rule, schema: Schema) -> Rule:
+        """The rule, widened as little as will do. It may be left with no condition."""
+        if not (self.hidden or self.trends):
+            return rule
+        conditions = []
+        for each in (each for each in rule.conditions if each.feature not in self.hidden):
+            values = each.values
+            for direction in self.directions(each.feature, rule.outcome):
+                values = _onward(values, schema.by_name[each.feature], direction)
+            conditions += (
+                [] if values.is_everything else [each if values == each.values else Condition(each.feature, values)]
+            )
+        return replace(rule, conditions=tuple(conditions))
+
+
+def _onward(values: ValueSet, feature: Feature, direction: int) -> ValueSet:
+    """With every value that lies beyond one of these."""
+    if not isinstance(values, NumberSet):
+        order = feature.order[::direction]
+        return values | feature.set_of(
+            order[next((at for at, each in enumerate(order) if each in values), len(order)) :]
+        )
+    if not values.intervals:
+        return values
+    first, last = values.intervals[0], values.intervals[-1]
+    onward = (
+        Interval(first.low, math.inf, first.low_closed)
+        if direction > 0
+        else replace(last, low=-math.inf, low_closed=True)
+    )
+    return NumberSet((onward,), values.missing)

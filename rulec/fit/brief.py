@@ -1,0 +1,126 @@
+"""What `start`, `let` and `asserts` ask of a table: the columns that it must keep, and the inputs to add to it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rulec.core.assertions import Assertion, Ignores, Implies
+from rulec.core.errors import RulecError, RulesFileError, SourceText, shown, suggest
+from rulec.core.obligations import Obligations
+from rulec.core.schema import Feature, Kind, Schema
+from rulec.core.scorecard import Model
+from rulec.core.settings import Settings
+from rulec.core.spelling import spell_assertion, spell_expression
+from rulec.data.table import Dataset
+from rulec.dsl.assertions import lower_assertions
+from rulec.dsl.header import ASSERTIONS
+from rulec.dsl.literals import Mistake
+from rulec.dsl.statements import Statements
+from rulec.dsl.syntax import parse_syntax, subtrees
+from rulec.fit.deriving import Lets
+from rulec.fit.obliging import obligations_of, with_signs
+
+
+class Brief:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.start = settings, settings.start
+        derived = self.start.schema.derived if self.start else ()
+        self._lets = Lets({each.name: spell_expression(each.derivation) for each in derived}, settings.let)
+        self._needed = (
+            [each for each in self.start.schema.behind(_needed_by(self.start)) if not each.derivation]
+            if self.start
+            else []
+        )
+        self.assertions: tuple[Assertion, ...] = self.start.assertions if self.start else ()
+
+    @property
+    def reading(self) -> Settings:
+        """The settings by which to read the table. A column that is needed is read even if it is ignored."""
+        given, needed = self.settings, {*self._lets.operands, *(each.name for each in self._needed)}
+        texts, numbers = (
+            [each.name for each in self._needed if each.kind is kind] for kind in (Kind.TEXT, Kind.NUMBER)
+        )
+        orders = {each.name: each.order for each in self._needed if each.order}
+        return replace(
+            given,
+            ignore=[name for name in given.ignore if name not in needed],
+            categorical=[*given.categorical, *texts],
+            numeric=[*given.numeric, *(name for name in numbers if name not in given.categorical)],
+            ordered={**orders, **(given.ordered or {})} or None,
+        )
+
+    def completed(self, data: Dataset) -> Dataset:
+        """With the derived inputs, the declared ranges and the classes that the rules may need."""
+        if self.start:
+            data = _with_classes_of(self.start, replace(data, schema=self._as_declared(data.schema)))
+        data = self._lets.added_to(data)
+        asked = (each for text in self.settings.asserts for each in self._parsed(text, data.schema))
+        self.assertions = tuple(dict.fromkeys((*self.assertions, *asked)))
+        self._data = with_signs(data, self.assertions)
+        return self._data
+
+    def obliging(self, settings: Settings) -> Settings:
+        """For the data that was completed."""
+        return replace(settings, start=obligations_of(self._data, self.assertions, self.start, settings.ignore))
+
+    def without_each(self) -> dict[str, Obligations]:
+        """By each assertion's text, the obligations that the others make."""
+        return {
+            spell_assertion(one, self._data.schema): obligations_of(
+                self._data, [each for each in self.assertions if each is not one], self.start, self.settings.ignore
+            )
+            for one in self.assertions
+        }
+
+    def _as_declared(self, schema: Schema) -> Schema:
+        for each in self._needed:
+            if (found := schema.by_name.get(each.name)) is None:
+                advice = suggest(each.name, list(schema.by_name), "inputs")
+                raise RulecError(f"start needs the input {shown(each.name)}, which is not among the table's. {advice}")
+            if each.kind not in (found.kind, Kind.ANY):
+                raise RulecError(f"start takes {shown(each.name)} for a {each.kind}, but the table has a {found.kind}.")
+        mentioned = self.start.mentioned_categories
+
+        def declared(feature: Feature) -> Feature:
+            own = self.start.schema.by_name.get(feature.name)
+            if not own or own.kind is not feature.kind:
+                return feature
+            known = {*feature.categories, *mentioned.get(own.name, ())} if feature.categories else ()
+            return replace(feature, limits=own.limits, categories=tuple(sorted(known)))
+
+        return replace(schema, features=tuple(map(declared, schema.features)))
+
+    def _parsed(self, text: str, schema: Schema) -> tuple[Assertion, ...]:
+        keyword = "" if text.upper().split()[:1] == ["ASSERT"] else "ASSERT "
+        syntax = parse_syntax(SourceText("asserts", f"OTHERWISE x = x\n{keyword}{text}"))
+        if len(list(subtrees(syntax.root))) != 1 + len(list(subtrees(syntax.root, *ASSERTIONS))):
+            raise RulecError(f'Each of asserts is an assertion, such as "MORE income KEEPS good", not {shown(text)}.')
+        try:
+            found = lower_assertions(Statements(syntax, schema))
+        except Mistake as mistake:
+            raise RulesFileError([mistake.diagnostic(syntax.source)]) from None
+        columns = [*schema.by_name, *self.settings.ignore]
+        for name in (each.name for each in found if isinstance(each, Ignores) and each.name not in columns):
+            # A misspelt name would be proved to be ignored, while the rules went on testing the real one.
+            raise RulecError(f"IGNORES names {shown(name)}, which is not an input. {suggest(name, columns, 'inputs')}")
+        return found
+
+
+def _needed_by(start: Model) -> Iterator[str]:
+    yield from (each.feature for rule in start.deciders if rule.locked for each in rule.conditions)
+    yield from (each.name for each in start.schema.derived)
+    for assertion in start.assertions:
+        if isinstance(assertion, Implies):
+            yield from (each.feature for each in assertion.conditions)
+        elif not isinstance(assertion, Ignores):
+            yield assertion.name
+
+
+def _with_classes_of(start: Model, data: Dataset) -> Dataset:
+    """A knock-out may give a class that no row has, such as "refer"."""
+    given = {rule.outcome for rule in start.deciders if rule.locked}
+    given |= {each.label for each in start.assertions if not isinstance(each, Ignores)}
+    known = data.schema.classes
+    if not set(start.schema.classes) & set(known) or type(start.schema.classes[0]) is not type(known[0]):
+        theirs, ours = (", ".join(map(shown, each)) for each in (start.schema.classes, known))
+        raise RulecError(f"start gives {theirs}, and the data has {ours}. Label them alike.")
+    return data.with_classes(tuple(sorted({*known, *given})))

@@ -1,0 +1,13 @@
+"""Widens each rule until it cannot break an assertion."""
+
+from rulec.core.rules import RuleList
+from rulec.core.spelling import spell_clauses
+from rulec.passes.context import Change, Context
+
+
+def conform(rules: RuleList, context: Context) -> RuleList:
+    widened = [context.settings.obligations.conformed(rule, rules.schema) for rule in rules.rules]
+    for rule in (new for old, new in zip(rules.rules, widened, strict=True) if new != old):
+        tests = " AND ".join(spell_clauses(rule.conditions, rules.schema))
+        context.record(Change(rule.id, "widened" if tests else "removed", tests or "it only breaks assertions"))
+    return rules.with_rules(rule for rule in widened if rule.conditions)
