@@ -16,6 +16,7 @@ from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, SourceText
 from rulec.core.findings import FEW_ROWS
 from rulec.core.progress import Progress, no_progress
+from rulec.core.ranges import PART
 from rulec.core.rules import Rule
 from rulec.core.schema import Label
 from rulec.core.scorecard import Model, Scorecard, only_list, with_deciders
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 
 
 _AS_RECORDED: Any = object()
+MAX_CHANGE = 0.05
 
 
 class SqlArguments(TypedDict, total=False):
@@ -161,6 +163,22 @@ class RuleSet:
         rules = with_deciders(self._model, "a refresh")
         class_weight = rules.settings.get("class_weight") if class_weight is _AS_RECORDED else class_weight
         result = refresh(rules, data, target, Settings(weights=weights, class_weight=class_weight))
+        return RuleSet(result.rules, result.history)
+
+    def refit(
+        self,
+        data: Any,
+        target: Any = None,
+        *,
+        max_change: float = MAX_CHANGE,
+        weights: Any = None,
+        progress: Progress = no_progress,
+    ) -> "RuleSet":
+        """These rules with the few edits that `data` supports. At most `max_change` of its rows get another class."""
+        from rulec.fit.refitting import refit
+
+        PART.require("max_change", "nothing" if max_change is None else max_change)
+        result = refit(with_deciders(self._model, "a refit"), data, target, weights, max_change, progress)
         return RuleSet(result.rules, result.history)
 
     def check(

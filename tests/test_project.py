@@ -21,7 +21,7 @@ LAYERS = [
     {"passes"},
     {"optimize", "teachers"},
     {"ranking", "backends"},
-    {"engines"},
+    {"engines", "refitting"},
     {"fit"},
     {"audit"},
     {"ruleset"},

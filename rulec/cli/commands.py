@@ -20,6 +20,7 @@ COMMANDS = {
     "learn": ("making", "learn"),
     "import": ("making", "import_model"),
     "prune": ("making", "prune"),
+    "refit": ("making", "refit"),
     "emit": ("compiling", "emit"),
     "verify": ("compiling", "verify"),
     "predict": ("using", "predict"),

@@ -14,7 +14,7 @@ from rulec.cli.guard import guard_outputs
 from rulec.cli.settings import ImportOptions, LearnOptions, PruneOptions, keywords
 from rulec.core.errors import RulecError
 from rulec.core.estimate import ESTIMATE_CAVEAT
-from rulec.ruleset import RuleSet
+from rulec.ruleset import MAX_CHANGE, RuleSet
 
 Report = Annotated[
     Path | None, Option(metavar="FILE", help="Also write the report on these rows, with what pruning dropped.")
@@ -134,6 +134,31 @@ def prune(
     _deliver(pruned, output, False, trace)
     if report:
         write_result(pruned.report(table, target, weights=options.weights), report)
+
+
+def refit(
+    rules: shared.Rules,
+    data: shared.AnyData = None,
+    *,
+    max_change: Annotated[
+        float, Option(metavar="SHARE", help="The most rows of DATA that may get another class.")
+    ] = MAX_CHANGE,
+    output: shared.Output = None,
+    target: shared.OwnTarget = None,
+    weights: shared.Weights = None,
+    reading: shared.Reading,
+    place: shared.Place,
+) -> None:
+    """Make the few edits to a rules file that new rows support."""
+    guard_outputs([output], [data, *place.files])
+    with progress_bar() as progress:
+        signed = api.load(rules)
+        edited = signed.refit(
+            place.data(data, reading), target, max_change=max_change, weights=weights, progress=progress
+        )
+    assert edited.history is not None and signed._source is not None
+    write_result(edited.to_dsl() if edited.history.edits else signed._source.text, output)
+    tell(edited.history.summary())
 
 
 def _deliver(rules: RuleSet, output: Path | None, show_tree: bool, trace: bool) -> None:

@@ -27,6 +27,7 @@ FOLDS = Range("a number of folds, 2 or more", lambda value: value >= 2, whole=Tr
 POSITIVE = Range("a number above 0", lambda value: 0 < value < math.inf)
 NOT_NEGATIVE = Range("a number, 0 or more", lambda value: 0 <= value < math.inf)
 SHARE = Range("a share between 0 and 1, such as 0.25", lambda value: 0 < value < 1)
+PART = Range("a share from 0 to 1, such as 0.05", lambda value: 0 <= value <= 1)
 TRIALS = Range("a whole number from 1 to 1,000", lambda value: 1 <= value <= 1000, whole=True)
 TAIL = Range(
     "above 0 and at most 0.5: it is the chance that the bound is too high, so a 95% bound is 0.05",

@@ -180,7 +180,7 @@ class Rule:
 
 
 RowRole = Literal["training", "validation", "pruning", "reference", "mixed"]
-Change = Literal["edited", "pruned again"]
+Change = Literal["edited", "pruned again", "refitted"]
 
 
 @dataclass(frozen=True)

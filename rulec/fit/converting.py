@@ -25,11 +25,11 @@ from rulec.fit.importing import (
     require_fit,
     stored_booleans,
 )
-from rulec.proving.keeping import require_proved
 from rulec.fit.pipeline import FitResult
 from rulec.importers.derived import Declared
 from rulec.importers.imported import Imported, ImportedScorecard
 from rulec.importers.models import import_model
+from rulec.proving.keeping import require_proved
 from rulec.teachers.oracle import called, evaluated
 
 _EXACT_SCORECARD = {Stage.ANY}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rulec.core.errors import RulecWarning, counted
 from rulec.core.layout import percent, text_table
@@ -13,6 +13,9 @@ from rulec.core.tree import Node, Tree
 from rulec.evaluate.accuracy import UnseenAccuracy
 from rulec.fit.steps import Step
 from rulec.passes.context import Change
+
+if TYPE_CHECKING:
+    from rulec.refitting.search import Edit
 
 
 class SizePoint(NamedTuple):
@@ -30,7 +33,7 @@ class History:
     Both count any row weights and class weights.
 
     `agreement` is the share of rows on which imported rules answer as their model does. `scans` and `rows_fetched`
-    are the work of the engine, where the table stayed in one.
+    are the work of the engine, where the table stayed in one. `edits` are those of a refit.
     """
 
     accuracy: float | None = None
@@ -45,6 +48,7 @@ class History:
     sizes: tuple[SizePoint, ...] = ()
     scans: int | None = None
     rows_fetched: int | None = None
+    edits: tuple["Edit", ...] = ()
     _sampled_rows: int = field(default=0, repr=False)
     _sized_by: str = field(default="accuracy", repr=False)
     _unseen: UnseenAccuracy | None = field(default=None, repr=False, compare=False)

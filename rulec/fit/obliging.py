@@ -51,11 +51,8 @@ def _sign(data: Dataset, name: str) -> NumberSet | None:
     return None if (column.values < 0).any() else NumberSet.above(0.0, closed=bool((column.values == 0).any()))
 
 
-def obligations_of(
-    data: Dataset, assertions: Sequence[Assertion], start: Model | None, ignored: Collection[str]
-) -> Obligations:
-    """`ignored` columns are in the data only for what is derived from them, or for a locked rule."""
-    schema, deciders = data.schema, start.deciders if start else ()
+def restrictions_of(schema: Schema, assertions: Sequence[Assertion]) -> Obligations:
+    """The inputs that no new test may read, and the directions that the others have to keep."""
     blind = {each.name for each in assertions if isinstance(each, Ignores)}
     hidden = {each.name for each in schema.features if any(one.name in blind for one in schema.behind([each.name]))}
     trends = []
@@ -66,7 +63,15 @@ def obligations_of(
                 hidden.add(name)
             elif found:
                 trends.append(replace(trend, name=name, direction=found * trend.direction))
-    base = Obligations(tuple(assertions), hidden=frozenset(hidden), trends=tuple(trends))
+    return Obligations(tuple(assertions), hidden=frozenset(hidden), trends=tuple(trends))
+
+
+def obligations_of(
+    data: Dataset, assertions: Sequence[Assertion], start: Model | None, ignored: Collection[str]
+) -> Obligations:
+    """`ignored` columns are in the data only for what is derived from them, or for a locked rule."""
+    schema, deciders = data.schema, start.deciders if start else ()
+    base = restrictions_of(schema, assertions)
     on_inputs = [
         rule for rule in deciders if rule.conditions and all(_fits(each, schema, start) for each in rule.conditions)
     ]
@@ -78,7 +83,9 @@ def obligations_of(
         tuple(replace(rule, score=None) for rule in leading),
         Rule(DEFAULT_ID, (), default.outcome if default else schema.classes[0]),
     )
-    _require_proved(replace(trial, assertions=base.assertions), "The assertions contradict each other, or a locked rule")
+    _require_proved(
+        replace(trial, assertions=base.assertions), "The assertions contradict each other, or a locked rule"
+    )
     base = replace(base, hidden=base.hidden | (schema.by_name.keys() & set(ignored)))
     offered = (
         base.conformed(Rule(f"start_{rule.id}", rule.conditions, rule.outcome, rule.reason), schema)

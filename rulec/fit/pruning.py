@@ -18,16 +18,16 @@ from rulec.evaluate.statistics import measure, with_expectations
 from rulec.evaluate.tally import Tally, weighted_by_class
 from rulec.fit.baseline import with_baseline
 from rulec.fit.history import History
-from rulec.proving.keeping import require_proved
 from rulec.fit.pipeline import FitResult, fit_list
 from rulec.fit.ranking import expectation
 from rulec.fit.recording import with_recorded, with_settings
+from rulec.proving.keeping import require_proved
 from rulec.ranking.scores import rescored
 from rulec.ranking.shortening import Shortener
 
 
 @contextmanager
-def _weighted_rows(
+def weighted_rows(
     rules: Model, data: Any, target: Any, settings: Settings, progress: Progress
 ) -> Iterator[tuple[Tally, Settings]]:
     """The file's column of weights serves if no other is given and the data has it. The settings then say so."""
@@ -46,7 +46,7 @@ def prune_existing(rules: RuleList, data: Any, target: Any, given: Settings, pro
     earlier = rules.provenance.after("pruned again") if rules.provenance else Provenance("written by hand, pruned")
     # A route for missing values that a person wrote is meant, whether or not these rows use it.
     settings = replace(given, tidy=False, choose_default=given.choose_default and not rules.default.locked)
-    with _weighted_rows(rules, data, target, given, progress) as (rows, used):
+    with weighted_rows(rules, data, target, given, progress) as (rows, used):
         provenance = replace(earlier, role="pruning", data=tuple(dict.fromkeys((*earlier.data, rows.fingerprint()))))
         are_new = not rules.provenance or overlap_of(rules, rows).rows_are == "held-out"
         if rules.ranked is None:
@@ -87,7 +87,7 @@ def refresh(rules: Model, data: Any, target: Any, settings: Settings) -> FitResu
     figures = [rule.statistics for rule in rules.deciders]
     if rules.provenance and not all(each and each.freshness is Freshness.CURRENT for each in figures):
         provenance = provenance.after("edited")
-    with _weighted_rows(rules, data, target, settings, no_progress) as (rows, used):
+    with weighted_rows(rules, data, target, settings, no_progress) as (rows, used):
         # The optimism stays, since another table may well hold most of the training rows.
         overlap = overlap_of(rules, rows)
         role: RowRole = overlap.rows_are if overlap.rows_are in ("training", "mixed") else "reference"

@@ -57,7 +57,7 @@ def fit_ranked(
         raise RulecError(f"Ranking {shown(schema.classes[own])} needs rows that have that class, and rows that do not.")
     other = int(np.where(np.arange(len(class_counts)) == own, -1, class_counts).argmax())
     label, obligations = schema.classes[own], settings.obligations
-    goal = Goal(class_counts.sum(), settings.budget, settings.min_precision, _threshold(sample, settings, own, other))
+    goal = Goal(class_counts.sum(), settings.budget, settings.min_precision, threshold_of(sample, settings, own, other))
     goal, stated = _after_knock_outs(goal, rows, obligations.leading, label)
     searched, table = _searched(sample, rows, own, settings, model)
     search = _points if settings.algorithm == "points" else _risk_list
@@ -144,7 +144,7 @@ def _flagged(goal: Goal, sizes: Floats, scores: Floats, *, is_final: bool) -> in
     return flagged
 
 
-def _threshold(data: Dataset, settings: Settings, own: int, other: int) -> float:
+def threshold_of(data: Dataset, settings: Settings, own: int, other: int) -> float:
     """The score above which flagging a row costs less than not."""
     if settings.costs is None:
         return 0.5 if settings.budget is None and settings.min_precision is None else 0.0

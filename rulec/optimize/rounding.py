@@ -52,7 +52,7 @@ class Rounder:
                     cuts[at + 1].last_below if at + 1 < len(cuts) else most,
                 )
                 is_upper = (-math.inf in values) == (at % 2 == 0)
-                cuts[at], saved = _roundest(cut, ends, is_upper, self._is_whole(name), numbers, gains, price)
+                cuts[at], saved = roundest(cut, ends, is_upper, self._is_whole(name), numbers, gains, price)
                 worth += saved
             moved = from_cuts(cuts, starts_inside=-math.inf in values, missing=values.missing)
             conditions[place] = Condition(name, moved)
@@ -71,7 +71,7 @@ class Rounder:
         return not (np.floor(values) < values).any()
 
 
-def _roundest(
+def roundest(
     cut: Cut,
     ends: tuple[float, float],
     is_upper: bool,

@@ -1,0 +1,1 @@
+"""The few edits that new rows support in rules that were signed."""

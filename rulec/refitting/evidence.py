@@ -1,0 +1,58 @@
+"""How sure a gain is: its sum over the rows against the root of their squares, as in McNemar's test."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers, Mask
+from rulec.refitting.sheets import Result
+
+# In standard errors. Each test that was searched for is one more chance to be lucky.
+_LEAST_BAR, _PER_TEST = 2.5, 0.5
+
+
+def bar_for(tests: Any) -> Any:
+    return _LEAST_BAR + _PER_TEST * tests
+
+
+def merit_of(gain: Any, squares: Any, bar: Any) -> Any:
+    """The gain that is beyond doubt."""
+    return gain - bar * np.sqrt(squares)
+
+
+class Evidence(NamedTuple):
+    """`moved` is the change in the number of rows that get another class than they did at first."""
+
+    gain: float
+    squares: float
+    moved: int
+    bar: float
+
+    @property
+    def merit(self) -> float:
+        return float(merit_of(self.gain, self.squares, self.bar))
+
+    @property
+    def expected_gain(self) -> float:
+        """The rows chose the edit, so their gain is shrunk by the luck that a search can find (James and Stein)."""
+        return self.gain - self.bar**2 / 2 * self.squares / self.gain
+
+
+class Stakes(NamedTuple):
+    """What each row gains by getting one result for another, and by how much that changes `Evidence.moved`."""
+
+    gains: Floats
+    moves: Floats
+
+    @classmethod
+    def of(cls, old: Result, new: Result, original: Integers, among: Mask) -> "Stakes":
+        moves = (new.classes != original).astype(np.float64) - (old.classes != original)
+        return cls((old.loss - new.loss) * among, moves * among)
+
+    def times(self, signs: Integers | Mask) -> "Stakes":
+        return Stakes(self.gains * signs, self.moves * signs)
+
+    def evidence(self, tests: float) -> Evidence:
+        return Evidence(
+            float(self.gains.sum()), float(np.square(self.gains).sum()), round(self.moves.sum()), bar_for(tests)
+        )

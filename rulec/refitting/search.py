@@ -1,0 +1,104 @@
+"""Makes the best supported edit, again and again, while one is left that may be made."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from rulec.core.progress import Progress
+from rulec.core.scorecard import Model
+from rulec.core.settings import Settings
+from rulec.evaluate.scoring import answers_of
+from rulec.proving.keeping import worsened
+from rulec.refitting.proposals import Proposal, Proposer
+from rulec.refitting.segments import Segments
+from rulec.refitting.sheets import Judge, Result, sheets_of
+
+# However sure, an edit has to save this share of the loss to be worth a new signature.
+_LEAST_SAVING = 0.02
+_MOST_EDITS = 20
+
+
+class Edit(NamedTuple):
+    """`rows` got another class by it. `gain` is the loss that it is expected to save on a new row, on average."""
+
+    rule: str
+    change: str
+    rows: int
+    gain: float
+
+
+@dataclass
+class Refitter:
+    """`held_back` has the best edit that each limit stopped, by that limit."""
+
+    judge: Judge
+    settings: Settings
+    most_moved: int
+    edits: list[Edit] = field(default_factory=list)
+    held_back: dict[str, Proposal] = field(default_factory=dict)
+
+    def run(self, model: Model, progress: Progress) -> Model:
+        self._segments = Segments(self.judge.data.without(self.settings.obligations.hidden))
+        self._first = now = self.judge.of(model)
+        while len(self.edits) < _MOST_EDITS:
+            progress("Weighing edits", len(self.edits), _MOST_EDITS)
+            self.held_back = {}
+            if not (best := self._best(model, now)):
+                break
+            model, before, now = best.model, now, self.judge.of(best.model)
+            gain = best.evidence.expected_gain / float(self.judge.data.row_weights.sum())
+            self.edits.append(Edit(best.rule, str(best), int((before.classes != now.classes).sum()), gain))
+        self.moved = int((now.classes != self._first.classes).sum())
+        return model
+
+    def _best(self, model: Model, now: Result) -> Proposal | None:
+        """If the best of all moves too many rows, a second search stays within what is left."""
+        left = self.most_moved - int((now.classes != self._first.classes).sum())
+        for most_moved in (math.inf, left):
+            for proposal in sorted(self._supported(model, now, most_moved), key=lambda each: -each.evidence.merit):
+                if not (limit := self._limit_on(proposal, model, left)):
+                    return proposal
+                self.held_back.setdefault(limit, proposal)
+                if limit == "max_change" and most_moved != left:
+                    break
+            if "max_change" not in self.held_back:
+                break
+        return None
+
+    def _supported(self, model: Model, now: Result, most_moved: float) -> Iterator[Proposal]:
+        least = _LEAST_SAVING * float(now.loss.sum())
+        deciding = np.asarray(answers_of(model, self.judge.data.table).deciding)
+        for sheet in sheets_of(model, self.judge):
+            proposer = Proposer(
+                sheet, now, deciding, self._first.classes, self._segments, self.settings, most_moved, least
+            )
+            yield from (
+                each for each in proposer.proposals() if each.evidence.merit > 0 and each.evidence.gain >= least
+            )
+
+    def _limit_on(self, proposal: Proposal, model: Model, left: int) -> str | None:
+        if proposal.evidence.moved > left:
+            return "max_change"
+        if limit := self._missed_goal(model, proposal.model):
+            return limit
+        return "an assertion" if model.assertions and worsened(model, proposal.model) else None
+
+    def _missed_goal(self, before: Model, after: Model) -> str | None:
+        """An edit may not take the rules further from a budget or a floor that they miss."""
+        budget, floor = self.settings.budget, self.settings.min_precision
+        if before.ranked is None or (budget is None and floor is None):
+            return None
+        (share, precision), (new_share, new_precision) = map(self.flagged, (before, after))
+        if budget is not None and new_share > max(budget, share):
+            return "the budget"
+        return "the floor of precision" if floor is not None and new_precision < min(floor, precision) else None
+
+    def flagged(self, model: Model) -> tuple[float, float]:
+        """The share of the rows that get the ranked class, and its precision."""
+        data = self.judge.data
+        weights = data.row_weights * (self.judge.of(model).classes == data.schema.classes.index(model.ranked))
+        taken = float(weights.sum())
+        return taken / float(data.row_weights.sum()), float(weights @ self.judge.is_event) / taken if taken else 1.0
