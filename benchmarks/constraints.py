@@ -19,7 +19,7 @@ from benchmarks.suite import folds, read_table
 DIRECTIONS = {
     "credit-g": ("bad", ["duration", "credit_amount", "installment_commitment"], ["age"]),
     "diabetes": ("tested_positive", ["plas", "mass", "pedi", "age", "preg"], []),
-    "adult": (">50K", ["education-num", "hours-per-week", "capital-gain"], []),
+    "adult": (">50K", ["education_num", "hours_per_week", "capital_gain"], []),
 }
 
 

@@ -63,7 +63,7 @@ def _validation_rows(training: Dataset, settings: Settings) -> Any:
 def learn_rules(
     data: Dataset, settings: Settings, progress: Progress, looser: Mapping[str, Obligations] | None = None
 ) -> FitResult:
-    """Here `validation` is a share, or rows that have been read. `looser` has the obligations without each assertion."""
+    """Here `validation` is a share, or rows that have been read. `looser` has the obligations less each assertion."""
     require_classes(_weighted(data, settings))
     tables: tuple[str, ...] = (data.fingerprint(),)
     if isinstance(settings.validation, Dataset):

@@ -130,7 +130,7 @@ def _class_for(assertion: Implies, implied: Sequence[Implies], data: Dataset) ->
     counts = (
         data.class_counts(holding(assertion.conditions, data.table)) + data.class_counts() / data.class_counts().sum()
     )
-    classes = [data.schema.classes[at] for at in np.argsort(-counts, kind="stable")]
+    classes: list[Label] = [data.schema.classes[at] for at in np.argsort(-counts, kind="stable")]
     return min(classes, key=lambda label: (label == assertion.label, label in barred))
 
 

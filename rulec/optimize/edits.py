@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import reduce
-from itertools import chain
+from itertools import chain, product
 from operator import or_
 
 import numpy as np
@@ -46,10 +46,10 @@ class Editor:
         self._data, self._hurries = data, hurries
         self._attributes, bins = encode(data.rows, QUANTILE_BINS)
         # For each class and column: whether a test may have a lower bound, and an upper one.
-        self._bounds = np.array(
-            [[[side not in obligations.directions(each.feature.name, label) for side in (-1, 1)] for each in self._attributes]
-             for label in data.real.schema.classes]
-        ).reshape(len(loss), -1, 2)  # fmt: skip
+        pairs = product(data.real.schema.classes, self._attributes)
+        ways = (obligations.directions(each.feature.name, label) for label, each in pairs)
+        allowed = [[side not in each for side in (-1, 1)] for each in ways]
+        self._bounds = np.array(allowed, np.bool_).reshape(len(loss), len(self._attributes), 2)
         self._bins = data.covers.laid_out(bins)
         self._by_row = np.ascontiguousarray(self._bins.T)
         self._index = {each.feature.name: index for index, each in enumerate(self._attributes)}

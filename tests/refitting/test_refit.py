@@ -1,0 +1,126 @@
+"""The least change that new rows support."""
+
+import random
+
+import duckdb
+import numpy as np
+import pytest
+
+import rulec
+from tests.support.assertions import grid_of, holds_on
+from tests.support.loans import applications
+
+pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
+
+SIGNED = """
+INPUT grade TEXT IN ORDER (low, mid, high)
+INPUT home TEXT IN (own, rent, other)
+LOCKED RULE minor IF age < 18 THEN risk = bad BECAUSE "Under age"
+# Agreed in March.
+RULE middling IF amount >= 4000 AND amount <= 7000 AND home IN (rent, other) THEN risk = bad BECAUSE "Unsecured"
+RULE young IF age < 30 AND grade = mid THEN risk = bad
+RULE long IF months > 24 AND age > 50 THEN risk = bad
+OTHERWISE risk = good
+"""
+ROWS = applications(3, 3000)
+SEGMENT = "age >= 60 and amount <= 3000"
+
+
+def labelled_by(old, new):
+    assert old in SIGNED
+    truth = rulec.parse(SIGNED.replace(old, new)).predict(ROWS) == "bad"
+    return ROWS.assign(risk=np.where(truth ^ (np.random.default_rng(0).random(len(ROWS)) < 0.04), "bad", "good"))
+
+
+def shifted(rows, segment=SEGMENT):
+    return rows.assign(risk=rows["risk"].mask(rows.eval(segment), "bad"))
+
+
+def moved(old, new, rows):
+    return np.mean(old.predict(rows) != new.predict(rows))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("amount <= 7000", "amount <= 8000"),
+        ("age < 30 AND", "age < 25 AND"),
+        (" AND age > 50", ""),
+        ("months > 24 AND", "months > 24 AND home = rent AND"),
+        ("IN (rent, other) THEN", "= rent THEN"),
+        ("RULE young IF age < 30 AND grade = mid THEN risk = bad", ""),
+        ("OTHERWISE", "IF age >= 60 AND amount <= 3000 THEN risk = bad OTHERWISE"),
+    ],
+)
+def test_one_planted_edit_is_found_and_nothing_else_changes(old, new):
+    signed, rows = rulec.parse(SIGNED), labelled_by(old, new)
+    edited = signed.refit(rows, max_change=0.2)
+    (edit,) = edited.history.edits
+    assert moved(edited, rulec.parse(SIGNED.replace(old, new)), ROWS) < 0.003
+    assert edit.rows == round(moved(signed, edited, rows) * len(rows)) and 0 < edit.gain < edit.rows / len(rows)
+    assert len(set(signed.rules) - set(edited.rules)) <= 1 and edit.change in edited.history.summary()
+    assert "# Agreed in March.\nRULE middling" in edited.to_dsl() and 'BECAUSE "Unsecured"' in edited.to_dsl()
+    saved = rulec.parse(edited.to_dsl())
+    assert saved == edited and all(rule.interval for rule in saved.rules) and saved.monitor(rows).passed
+
+
+@pytest.mark.parametrize("settings", [{"effort": "fast"}, {"rank": "bad"}, {"rank": "bad", "algorithm": "points"}])
+def test_learned_rules_stay_on_like_rows_and_follow_a_shift(settings):
+    signed = rulec.learn(applications(4, 1500), "risk", **settings)
+    if "algorithm" not in settings:  # Points cannot add up to these interactions, so any rows improve them.
+        calm = signed.refit(ROWS[:1000])
+        assert calm.to_dsl() == signed.to_dsl() and "unchanged" in calm.history.summary()
+    edited, test = signed.refit(shifted(ROWS), max_change=0.1), applications(5, 3000).query(SEGMENT)
+    assert edited.predict_proba(test)[:, 0].mean() > signed.predict_proba(test)[:, 0].mean() + 0.3
+    assert edited._model.settings == signed._model.settings and rulec.parse(edited.to_dsl()) == edited
+
+
+@pytest.mark.parametrize("most", [0, 0.01, 0.03])
+def test_no_more_rows_move_than_may(most):
+    signed, rows = rulec.parse(SIGNED), shifted(labelled_by("age < 30 AND", "age < 35 AND"))
+    edited = signed.refit(rows, max_change=most)
+    assert most / 2 <= moved(signed, edited, rows) <= most and "Held back by max_change" in str(edited.history)
+
+
+def test_a_locked_rule_keeps_its_rows_wherever_it_stands():
+    signed = rulec.parse("IF age > 60 THEN risk = bad LOCKED IF age > 40 THEN risk = good OTHERWISE risk = good")
+    rows = ROWS.assign(risk=np.where(ROWS["age"] > 30, "bad", "good"))
+    edited = signed.refit(rows, max_change=1)
+    assert ((edited.predict(rows) == "good") == (~rows["age"].between(31, 40) & (rows["age"] <= 60))).all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_assertions_and_a_budget_outlast_any_shift(seed):
+    rng = random.Random(seed)
+    settings = [{"effort": "fast"}, {"rank": "bad", "budget": 0.2}, {"rank": "bad", "algorithm": "points"}][seed % 3]
+    asserts = [f"{rng.choice(['MORE', 'LESS'])} {each} KEEPS bad" for each in ("amount", "age")] + ["IGNORES home"]
+    signed = rulec.learn(applications(seed, 400), "risk", asserts=asserts, **settings)
+    rows = shifted(ROWS[:1500], rng.choice([SEGMENT, "home == 'own' and age < 30", "amount > 9000"]))
+    edited = signed.refit(rows, max_change=0.3)
+    assert all(holds_on(edited._model, each, grid_of(edited._model)) for each in signed._model.assertions)
+    assert rulec.parse(edited.to_dsl()).test().passed
+    if "budget" in settings:
+        assert np.mean(edited.predict(rows) == "bad") <= max(0.2, np.mean(signed.predict(rows) == "bad"))
+
+
+def test_an_edit_that_would_break_an_assertion_is_named():
+    signed = rulec.parse(f"{SIGNED} ASSERT IF amount > 7000 AND age >= 30 AND age <= 50 THEN risk = good")
+    edited = signed.refit(labelled_by("amount <= 7000", "amount <= 8000"), max_change=0.2)
+    assert edited.test().passed and "Held back by an assertion" in str(edited.history)
+
+
+def test_a_new_category_is_declared_and_a_database_serves():
+    rows = ROWS.assign(home=ROWS["home"].mask(ROWS.index % 25 == 0, "boat"), grade=ROWS["grade"].astype(str))
+    rows = shifted(rows, "home == 'boat'")
+    with duckdb.connect() as connection:
+        connection.register("t", rows)
+        edited = rulec.parse(SIGNED).refit(rulec.Database(connection, table="t"))
+    assert "INPUT home TEXT IN (boat, " in edited.to_dsl() and edited == rulec.parse(SIGNED).refit(rows)
+
+
+def test_the_command_leaves_an_unchanged_file_as_it_was_written(cli, tmp_path):
+    (tmp_path / "p.rules").write_text(SIGNED)
+    labelled_by("", "").to_csv(tmp_path / "new.csv", index=False)
+    assert "unchanged" in cli("refit", "p.rules", "new.csv", "-o", "p.rules").stderr
+    assert (tmp_path / "p.rules").read_text() == SIGNED
+    assert "from 0 to 1" in cli("refit", "p.rules", "new.csv", "--max-change", "5", code=2).stderr
