@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from rulec.core.values import Category
 
@@ -30,6 +31,25 @@ class Cleaning:
 
     def __bool__(self) -> bool:
         return self != Cleaning()
+
+    def joined(self, other: "Cleaning") -> "Cleaning":
+        """These steps, and those that only the other has."""
+
+        def union(name: str) -> tuple[Any, ...]:
+            return tuple(dict.fromkeys((*getattr(self, name), *getattr(other, name))))
+
+        spellings = tuple(
+            each for each in union("spellings") if each in self.spellings or each[0] not in dict(self.spellings)
+        )
+        return Cleaning(
+            self.trims or other.trims,
+            union("missing"),
+            spellings,
+            tuple(sorted(union("without"), key=len, reverse=True)),
+            self.has_decimal_comma or other.has_decimal_comma,
+            self.has_bracketed_negatives or other.has_bracketed_negatives,
+            union("date_formats"),
+        )
 
     @property
     def missing_numbers(self) -> list[float]:

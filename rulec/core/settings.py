@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from rulec.core.estimate import DEFAULT_CONFIDENCE, Estimator
 from rulec.core.obligations import Obligations
 from rulec.core.ranges import AT_LEAST_ONE, COUNT, FOLDS, NOT_NEGATIVE, POSITIVE, SHARE, TAIL, TRIALS, Range
+from rulec.core.schema import Feature
 
 Algorithm = Literal["c45", "id3", "cart", "boost", "bayes", "points"]
 Effort = Literal["fast", "normal", "thorough"]
@@ -205,6 +206,11 @@ class Settings:
     def obligations(self) -> Obligations:
         """They take the place of `start` once the table has been read."""
         return self.start if isinstance(self.start, Obligations) else Obligations()
+
+    @property
+    def cleaned(self) -> dict[str, Feature]:
+        """Before the table has been read: the columns that `start` has a READ line for."""
+        return {each.name: each for each in self.start.schema.columns if each.cleaning} if self.start else {}
 
     @property
     def searches(self) -> bool:

@@ -1,6 +1,6 @@
 """A table to learn from: its types are inferred, and its columns screened."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -42,10 +42,15 @@ def read_training(data: Any, target: Any, settings: Settings) -> tuple[Dataset, 
     if labelled.weights is not None:
         screening.note_survey_weights(labelled.weights)
 
-    features, columns = [], {}
+    features, columns, cleaned = [], {}, settings.cleaned
     for name in names:
-        if name in categorical:
-            typed: tuple[Kind, Column] | None = _as_categories(reader, batch, name)
+        if (own := cleaned.get(name)) and own.kind is not Kind.ANY:
+            typed: tuple[Kind, Column] | None = own.kind, reader.read(batch, name, own.kind, (), own.cleaning)
+        elif name in categorical:
+            typed = _as_categories(reader, batch, name)
+        elif own:
+            kind = (column_reader(source).infer(batch, name) or (own.kind,))[0]
+            typed = kind, reader.read(batch, name, kind, (), own.cleaning)
         else:
             typed = (
                 (Kind.NUMBER, reader.read(batch, name, Kind.NUMBER)) if name in numeric else reader.infer(batch, name)
@@ -70,7 +75,9 @@ def read_training(data: Any, target: Any, settings: Settings) -> tuple[Dataset, 
 
     reader.report(columns)
     schema = with_records(Schema(roles.target_name, labelled.classes, tuple(features)), reader)
-    dataset = Dataset(schema, Table(columns, len(labelled.labels)), labelled.labels, labelled.weights)
+    dataset = Dataset(
+        with_cleaning_of(cleaned, schema), Table(columns, len(labelled.labels)), labelled.labels, labelled.weights
+    )
     screening.warn_of_giveaways(dataset)
     return dataset, labelled.kept
 
@@ -80,6 +87,14 @@ def with_records(schema: Schema, reader: ColumnReader) -> Schema:
     cleanings = {each.name: reader.cleaning_of(each.name) for each in schema.features}
     note_cleaning(cleanings)
     return replace(schema, features=tuple(replace(each, cleaning=cleanings[each.name]) for each in schema.features))
+
+
+def with_cleaning_of(earlier: Mapping[str, Feature], schema: Schema) -> Schema:
+    features = (
+        replace(each, cleaning=earlier[each.name].cleaning.joined(each.cleaning)) if each.name in earlier else each
+        for each in schema.features
+    )
+    return replace(schema, features=tuple(features))
 
 
 def as_names(given: Collection[str] | None) -> list[str]:

@@ -1,6 +1,6 @@
 """Labelled rows from any data: in memory if they fit, and else as counts from their engine."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -15,7 +15,7 @@ from rulec.data.ordering import declared_orders
 from rulec.data.reader import Inputs, Labels
 from rulec.data.sources.source import Source
 from rulec.data.table import Dataset
-from rulec.data.training import as_names, read_training
+from rulec.data.training import as_names, read_training, with_cleaning_of
 from rulec.engines.locating import stored_table
 from rulec.engines.stored import StoredTable, once_cleaned
 from rulec.engines.tally import EngineTally, sample_size
@@ -30,11 +30,15 @@ def _role(table: StoredTable, name: Any, purpose: str) -> str | None:
     return None if name is None else table.header.require(name, purpose)
 
 
-def known_kinds(settings: Settings) -> dict[str, Kind]:
+def known_kinds(settings: Settings) -> dict[str, Feature | Kind]:
     """An ignored column is only ever missing or not."""
     texts = [*as_names(settings.categorical), *declared_orders(settings.ordered)]
     named = ((settings.ignore, Kind.ANY), (texts, Kind.TEXT), (settings.numeric, Kind.NUMBER))
-    return {name: kind for names, kind in named for name in as_names(names)}
+    return {**{name: kind for names, kind in named for name in as_names(names)}, **_typed(settings.cleaned)}
+
+
+def _typed(features: Mapping[str, Feature]) -> dict[str, Feature]:
+    return {name: each for name, each in features.items() if each.kind is not Kind.ANY}
 
 
 def training_rows(
@@ -46,16 +50,18 @@ def training_rows(
     numeric = {header.require(name, "named as numeric") for name in as_names(settings.numeric)}
     for name in (name for name, kind in table.kinds.items() if kind is None and name not in ignored):
         note(f"Left out the column {shown(name)}: rules cannot test its type.")
-    kinds = {
+    kinds: dict[str, Feature | Kind] = {
         name: Kind.NUMBER if name in numeric else kind
         for name, kind in table.kinds.items()
         if kind and name not in ignored
     }
     kinds |= {name: table.kind_of(name) for name in roles if name}
+    cleaned = {name: each for name, each in _typed(settings.cleaned).items() if name in kinds}
+    kinds |= cleaned
     fits = table.fits(len(kinds))
     source = table.fetch(kinds, None if fits else _screened(table, len(kinds)))
-    data, _ = read_training(source, roles[0], replace(settings, weights=roles[1], ignore=()))
-    data = with_derived(replace(data, schema=_recorded(data.schema, table)))
+    data, _ = read_training(source, roles[0], replace(settings, weights=roles[1], ignore=(), start=None))
+    data = with_derived(replace(data, schema=with_cleaning_of(cleaned, _recorded(data.schema, table))))
     if fits:
         return data
     columns = {each.name: each.name for each in data.schema.columns}

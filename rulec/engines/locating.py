@@ -45,9 +45,12 @@ def located(data: Any, table: str | None = None, query: str | None = None, memor
 
 @contextmanager
 def stored_table(
-    data: Any, kinds: Mapping[str, Feature | Kind], target: Any, progress: Progress
+    data: Any, kinds: Mapping[str, Feature | Kind], target: Any, progress: Progress, *, records: bool = False
 ) -> Iterator[StoredTable | None]:
-    """None for data that is read into memory. `kinds` are the known types of a text file's columns."""
+    """None for data that is read into memory. `kinds` are the known types of a text file's columns.
+
+    With `records`, the table notes what cleaning such a file took.
+    """
     data = located(data)
     files = files_for_engine(data) if isinstance(data, DataFile) else []
     if not (files or isinstance(data, Database)):
@@ -65,7 +68,7 @@ def stored_table(
             yield StoredTable(engine, _source(data, engine, cleanup), name, memory, progress)
             return
         progress("Scan 0: Reading the files", 0, 1)
-        paths, recorders = as_parquet(files, kinds, target, Path(scratch))
+        paths, recorders = as_parquet(files, kinds, target, Path(scratch), records=records)
         # DuckDB would take a path for a pattern once more.
         listed = ", ".join(engine.dialect.literal(glob.escape(path)) for path in paths)
         # Without union_by_name, every file would be cast to the first one's types, and fractions rounded.

@@ -6,10 +6,12 @@ from dataclasses import replace
 from rulec.core.assertions import Assertion, Ignores, Implies
 from rulec.core.errors import RulecError, RulesFileError, SourceText, shown, suggest
 from rulec.core.obligations import Obligations
+from rulec.core.rules import Condition
 from rulec.core.schema import Feature, Kind, Schema
 from rulec.core.scorecard import Model
 from rulec.core.settings import Settings
 from rulec.core.spelling import spell_assertion, spell_expression
+from rulec.core.values import CategorySet, Interval, NumberSet
 from rulec.data.table import Dataset
 from rulec.dsl.assertions import lower_assertions
 from rulec.dsl.header import ASSERTIONS
@@ -52,6 +54,8 @@ class Brief:
         """With the derived inputs, the declared ranges and the classes that the rules may need."""
         if self.start:
             data = _with_classes_of(self.start, replace(data, schema=self._as_declared(data.schema)))
+            self.start = _with_kinds_of(data.schema, self.start)
+            self.assertions = self.start.assertions
         data = self._lets.added_to(data)
         asked = (each for text in self.settings.asserts for each in self._parsed(text, data.schema))
         self.assertions = tuple(dict.fromkeys((*self.assertions, *asked)))
@@ -78,6 +82,13 @@ class Brief:
                 raise RulecError(f"start needs the input {shown(each.name)}, which is not among the table's. {advice}")
             if each.kind not in (found.kind, Kind.ANY):
                 raise RulecError(f"start takes {shown(each.name)} for a {each.kind}, but the table has a {found.kind}.")
+            if set(each.cleaning.missing) - {"", *found.cleaning.missing} or not set(each.cleaning.spellings) <= set(
+                found.cleaning.spellings
+            ):
+                raise RulecError(
+                    f"start has a READ line for {shown(each.name)} that cannot apply to these rows. Clean the column "
+                    "first, and leave the line out."
+                )
         mentioned = self.start.mentioned_categories
 
         def declared(feature: Feature) -> Feature:
@@ -113,6 +124,32 @@ def _needed_by(start: Model) -> Iterator[str]:
             yield from (each.feature for each in assertion.conditions)
         elif not isinstance(assertion, Ignores):
             yield assertion.name
+
+
+def _with_kinds_of(table: Schema, start: Model) -> Model:
+    """An input that `start` only asks to be missing or not may turn out to hold numbers or dates."""
+    found = {
+        each.name: table.by_name[each.name].kind
+        for each in start.schema.features
+        if each.kind is Kind.ANY and each.name in table.by_name
+    }
+
+    def typed(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
+        return tuple(
+            Condition(each.feature, NumberSet((Interval(),) * each.values.negated, each.values.missing))
+            if found.get(each.feature, Kind.ANY).is_ordered and isinstance(each.values, CategorySet)
+            else each
+            for each in conditions
+        )
+
+    features = tuple(replace(each, kind=found.get(each.name, each.kind)) for each in start.schema.features)
+    assertions = tuple(
+        replace(each, conditions=typed(each.conditions)) if isinstance(each, Implies) else each
+        for each in start.assertions
+    )
+    if start.deciders:
+        start = start.with_deciders(replace(rule, conditions=typed(rule.conditions)) for rule in start.deciders)
+    return replace(start, schema=replace(start.schema, features=features), assertions=assertions)
 
 
 def _with_classes_of(start: Model, data: Dataset) -> Dataset:

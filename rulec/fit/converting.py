@@ -100,7 +100,7 @@ def converted(
 
 
 def _with_assertions(result: FitResult, original: Model) -> FitResult:
-    rules = replace(result.rules, assertions=original.assertions)
+    rules = replace(result.rules, assertions=tuple(dict.fromkeys((*original.assertions, *result.rules.assertions))))
     require_proved(original, rules, "Keep the scorecard, or import it again with other settings.")
     return replace(result, rules=rules)
 

@@ -36,7 +36,10 @@ def learn_from(data: Any, target: Any, settings: Settings, progress: Progress) -
     """From any data: in memory if it fits, and else inside its engine."""
     brief = brief_of(settings)
     reading, completed = (brief.reading, brief.completed) if brief else (settings, lambda data: data)
-    with collected_remarks() as remarks, stored_table(data, known_kinds(reading), target, progress) as stored:
+    with (
+        collected_remarks() as remarks,
+        stored_table(data, known_kinds(reading), target, progress, records=True) as stored,
+    ):
         if stored:
             rows = training_rows(stored, target, reading, completed)
         else:

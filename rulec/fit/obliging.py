@@ -98,7 +98,7 @@ def obligations_of(
 def _fits(condition: Condition, schema: Schema, start: Model | None) -> bool:
     """Whether the data has the input that a rule of `start` tests."""
     own, found = (each.by_name.get(condition.feature) for each in (start.schema if start else schema, schema))
-    return bool(own and found and (own.kind is found.kind or (own.kind is Kind.ANY and not found.kind.is_ordered)))
+    return bool(own and found and own.kind is found.kind)
 
 
 def _required(base: Obligations, locked: Sequence[Rule], data: Dataset) -> Iterator[Rule]:

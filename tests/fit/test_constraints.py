@@ -16,6 +16,9 @@ ROWS, NEW = applications(0), applications(1)
 KINDS = {"list": {}, "risk list": {"rank": "bad"}, "points": {"rank": "bad", "algorithm": "points"}}
 START = """
 INPUT months NUMBER > 0
+INPUT age NUMBER
+INPUT amount NUMBER
+INPUT home TEXT
 LET burden = amount / months
 # The law.
 LOCKED RULE minor IF age < 18 THEN risk = bad BECAUSE "Under age"
@@ -33,7 +36,7 @@ def require_kept(rules, count):
     saved = rulec.parse(rules.to_dsl())
     assert saved.test().passed and len(saved.test().proofs) == count
     assert all(holds_on(saved._model, each, grid_of(saved._model)) for each in saved._model.assertions)
-    assert not [each for each in saved.check().findings if each.severity == "error"]
+    assert not [each for each in saved.check().findings if each.code.severity == "error"]
 
 
 def random_assertions(rng):
@@ -48,7 +51,7 @@ def random_assertions(rng):
 @pytest.mark.parametrize("seed", range(4))
 def test_whatever_is_learned_keeps_random_assertions(kind, seed):
     asserts = random_assertions(random.Random(f"{kind} {seed}"))
-    effort = "balanced" if seed == 0 else "fast"
+    effort = "normal" if seed == 0 else "fast"
     settings = KINDS[kind] or {"effort": effort}
     require_kept(rulec.learn(applications(seed, 300), "risk", asserts=asserts, **settings), len(asserts))
 
@@ -106,6 +109,25 @@ def test_a_knock_out_may_give_a_class_that_no_row_has():
     start = rulec.parse("LOCKED IF months IS MISSING THEN risk = refer OTHERWISE risk = good")
     rules = rulec.learn(ROWS, "risk", start=start, effort="fast")
     assert ((rules.predict(NEW) == "refer") == NEW["months"].isna()).all()
+
+
+@pytest.mark.parametrize("route", ["frame", "file", "large file", "database"])
+def test_the_read_lines_of_start_apply(route, tmp_path):
+    start = rulec.parse('FORMAT 2 INPUT age NUMBER READ MISSING ("-1") LOCKED IF age < 18 THEN risk = refer OTHERWISE risk = good')
+    rows = applications(2, 30_000 if route == "large file" else 600).drop(columns="grade")
+    rows.loc[::10, "age"] = -1
+    rows.to_csv(tmp_path / "t.csv", index=False)
+    with duckdb.connect() as connection:
+        connection.register("t", rows)
+        data = {
+            "frame": rows,
+            "file": tmp_path / "t.csv",
+            "large file": rulec.DataFile(tmp_path / "t.csv", memory="1MB"),
+            "database": rulec.Database(connection, table="t"),
+        }[route]
+        rules = rulec.parse(rulec.learn(data, "risk", start=start, effort="fast").to_dsl())
+    assert ((rules.predict(rows) == "refer") == rows["age"].between(0, 17)).all()
+    assert rules.rules[0].support == rows["age"].between(0, 17).sum()
 
 
 @pytest.mark.parametrize(

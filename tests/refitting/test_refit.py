@@ -13,6 +13,9 @@ from tests.support.loans import applications
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
 
 SIGNED = """
+INPUT age NUMBER
+INPUT amount NUMBER
+INPUT months NUMBER
 INPUT grade TEXT IN ORDER (low, mid, high)
 INPUT home TEXT IN (own, rent, other)
 LOCKED RULE minor IF age < 18 THEN risk = bad BECAUSE "Under age"
@@ -68,6 +71,7 @@ def test_one_planted_edit_is_found_and_nothing_else_changes(old, new):
 def test_learned_rules_stay_on_like_rows_and_follow_a_shift(settings):
     signed = rulec.learn(applications(4, 1500), "risk", **settings)
     if "algorithm" not in settings:  # Points cannot add up to these interactions, so any rows improve them.
+        signed = signed.refit(applications(6, 3000))  # It mends the thresholds that the first rows misplaced.
         calm = signed.refit(ROWS[:1000])
         assert calm.to_dsl() == signed.to_dsl() and "unchanged" in calm.history.summary()
     edited, test = signed.refit(shifted(ROWS), max_change=0.1), applications(5, 3000).query(SEGMENT)

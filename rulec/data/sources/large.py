@@ -52,7 +52,7 @@ def _cells(file: DataFile) -> float:
 
 
 def as_parquet(
-    files: Sequence[DataFile], kinds: Mapping[str, Feature | Kind], target: str, scratch: Path
+    files: Sequence[DataFile], kinds: Mapping[str, Feature | Kind], target: str, scratch: Path, *, records: bool
 ) -> tuple[list[str], dict[str, Recorder] | None]:
     """Text is cleaned as ever, a piece at a time. `kinds` has the rules' inputs, or else the types that are known.
 
@@ -64,9 +64,8 @@ def as_parquet(
     from pyarrow.parquet import ParquetWriter
 
     recorders: dict[str, Recorder] = {}
-    has_rules = any(isinstance(each, Feature) for each in kinds.values())
     features = {name: Feature(name, each) if isinstance(each, Kind) else each for name, each in kinds.items()}
-    tables = _typed_tables(files, features, target, None if has_rules else recorders)
+    tables = _typed_tables(files, features, target, recorders if records else None)
     first = next(tables)
     with ParquetWriter(scratch / "rows.parquet", first.schema) as writer:
         for table in chain([first], tables):
