@@ -3,7 +3,7 @@
     python -m benchmarks.refitting DATA_FOLDER [--tables a,b] [--draws 3] [--set rank=bad ...]
 
 Each table is parted at random in three: to learn on, to refit on, and to test on. The shift gives one class to a random
-segment of 4% to 6% of the rows, made of two conditions, in the second and third parts.
+segment of 4% to 6% of the rows, made of two conditions or, where none is so small, three, in the second and third parts.
 """
 
 import argparse
@@ -29,8 +29,9 @@ def random_test(table, rng):
 
 def shifted(table, rng):
     """The segment gets the class that is rarest in it."""
-    for _ in range(20_000):
-        if 0.04 <= (segment := random_test(table, rng) & random_test(table, rng)).mean() <= 0.06:
+    for tests in [2] * 2000 + [3] * 20_000:
+        segment = np.all([random_test(table, rng) for _ in range(tests)], axis=0)
+        if 0.04 <= segment.mean() <= 0.06:
             counts = table["class"][segment].value_counts().reindex(table["class"].value_counts().index, fill_value=0)
             return table.assign(**{"class": table["class"].mask(segment, counts.idxmin())})
     raise ValueError("No segment has that size.")
