@@ -3,7 +3,7 @@
     python -m benchmarks.refitting DATA_FOLDER [--tables a,b] [--draws 3] [--set rank=bad ...]
 
 Each table is parted at random in three: to learn on, to refit on, and to test on. The shift gives one class to a random
-segment of 4% to 6% of the rows, made of two conditions or, where none is so small, three, in the second and third parts.
+segment of 4% to 6% of the rows, in the second and third parts. It has two conditions or, failing that, three.
 """
 
 import argparse
@@ -21,9 +21,9 @@ from benchmarks.suite import read_table, setting, table_names
 
 def random_test(table, rng):
     column = table[rng.choice(table.columns.drop("class"))]
-    value = column.dropna().sample(random_state=rng).iloc[0] if column.notna().any() else None
+    value, other = rng.choice(column.dropna().to_numpy(), 2) if column.notna().any() else (np.nan, np.nan)
     if column.dtype.kind not in "if":
-        return column == value
+        return column.isin([value, other] if rng.random() < 0.25 else [value])
     return column <= value if rng.random() < 0.5 else column > value
 
 

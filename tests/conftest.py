@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -76,4 +77,5 @@ def page(browser):
         local = ("data:", "file:", "blob:", "http://127.0.0.1:")
         opened.on("request", lambda request: request.url.startswith(local) or trouble.append(request.url))
         yield opened
-    assert not trouble
+    # A test may stop its server while the page is still asking it for something.
+    assert not [each for each in trouble if not re.search("net::ERR_(EMPTY_RESPONSE|CONNECTION_)", str(each))]

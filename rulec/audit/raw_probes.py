@@ -29,8 +29,11 @@ def raw_rows(recorded: Sequence[Feature], probes: Sequence[Row]) -> list[Row]:
                     varied.append(plain[-1] | {name: text})
     rows = [*plain, *varied[:: len(varied) // _MOST_ROWS + 1]]
     for name, speller in ((each.name, each) for each in spellers):
+        # A value that few probes have lies beside a threshold, in a row whose answer turns on it.
+        uses = Counter(row[name] for row in plain)
+        telling = sorted(plain, key=lambda row: uses[row[name]])[:_ROWS_FOR_A_TEXT]
         for text in sorted({*speller.named} - {row[name] for row in rows}):
-            rows += [row | {name: text} for row in plain[:: len(plain) // _ROWS_FOR_A_TEXT + 1]]
+            rows += [row | {name: text} for row in telling]
     return list({tuple(row.values()): row for row in rows}.values())
 
 

@@ -127,7 +127,9 @@ def _plainest(model: Model, assertion: Assertion, operands: list[Feature], budge
     tries = [(model, True)]
     if operands:
         everyday, positive = (_narrowed(model, operands, each) for each in (_EVERYDAY, _POSITIVE))
-        tries = [(everyday, True), (positive, True), (everyday, False), *tries]
+        # A negative divisor is plainer than one so small that the quotient overflows.
+        negative = _narrowed(model, operands, between(-1e12, -1.0))
+        tries = [(everyday, True), (everyday, False), (negative, True), (positive, True), *tries]
     outcomes = (decide(each, assertion, budget, usual) for each, usual in tries)
     return next((each for each in outcomes if each.verdict == "broken"), None)
 

@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from rulec.core.errors import RulecError
+from rulec.core.fingerprint import TablePrint
 from rulec.core.ranges import SHARE
 from rulec.core.rules import RuleList
 from rulec.data.sampling import set_aside
@@ -36,7 +37,11 @@ class Bench:
         self.training, self.test = set_aside(data, share, seed, "holdout") if share else (data, data)
         self.state, self._table = state, data.fingerprint()
         kinds = [[each.name, each.kind.value, bool(each.categories)] for each in data.schema.features]
-        made_on = {"target": data.schema.target, "table": self._table, "typing of the columns": kinds}
+        made_on = {
+            "target": data.schema.target,
+            "table": TablePrint.read(self._table).exact,
+            "typing of the columns": kinds,
+        }
         self._open(restore(state, made_on | {"holdout share": share, "seed": seed}))
         self.policy = lru_cache(maxsize=2)(self._policy)
 

@@ -61,7 +61,7 @@ def _pruned_around(pins: set[Place], draft: Draft, table: str) -> RuleList:
         for rule in _pruned_part(top, pins, draft, table).with_default:
             conditions = merge((*draft.path(top), *rule.conditions))
             if not any(each.values.is_empty for each in conditions):
-                rules.append(Rule(rule.id, conditions, rule.outcome, locked=True))
+                rules.append(Rule(f"r{len(rules) + 1}", conditions, rule.outcome, locked=True))
     rest = _pruned_part((), pins, draft, table)
     default = replace(rest.default, locked=_is_pinned_leaf((), draft))
     return replace(rest, rules=(*rules, *rest.rules), default=default)

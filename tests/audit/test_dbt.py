@@ -29,7 +29,7 @@ IF x < 1.5 THEN ADD 0.01 TO a
 OTHERWISE ADD 3 TO a
 """
 TYPES = ["age=integer", "amount=varchar", "duration=decimal(9,2)", "savings=double", "opened=text"]
-THRESHOLD = re.compile(r"""" (?P<sign>[<>]=?) (?:DATE '(?P<day>[\d-]+)'|(?P<number>-?\d[\d.e+-]*))""")
+THRESHOLD = re.compile(r"""(?<!top_1)" (?P<sign>[<>]=?) (?:DATE '(?P<day>[\d-]+)'|(?P<number>-?\d[\d.e+-]*))""")
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,7 @@ def edits(sql):
     [
         (LOAN_POLICY, {"keep": ["id", "INCOME"], "table": "bank.loans"}, 2),
         (RISK_LIST, {"rename": ["debt=score"]}, 3),
-        (POINTS.replace("points >= 8", "points >= 9"), {}, 10),
+        (POINTS.replace("points >= 8", "points >= 9"), {}, 9),
         (DERIVED, {}, 5),
         (DERIVED, {"column_type": TYPES, "keep": ["id"]}, 5),
         (BOOSTED, {}, 1),

@@ -137,15 +137,17 @@ def test_what_the_terminal_says_of_the_data_is_on_the_page(page, cli, tmp_path):
     said = cli("report", "r.rules", "t.csv", "--protected", "sex", "-o", "r.html").stderr.splitlines()
     page.goto((tmp_path / "r.html").as_uri())
     findings = page.inner_text("#findings")
-    assert len(said) == 3 and all(line.partition(": ")[2] in findings for line in said)
+    assert len(said) == 4 and all(line.partition(": ")[2] in findings for line in said)
     assert "no rule tests the protected column sex" in findings
 
 
 def test_the_top_counts_what_the_findings_list(page, tmp_path):
     rules = rulec.parse(rulec.learn({"x": [0] * 200 + [1] * 200, "y": ["a"] * 200 + ["b"] * 200}, "y").to_dsl())
     show(page, tmp_path, rules.report({"x": [0] * 90 + [1] * 10, "y": ["a", "b"] * 50}))
-    assert page.inner_text("#tally strong") == "2 warnings" and "Drift in 2 of 2 rules" in page.inner_text("#tally")
-    assert page.locator("#findings .finding .warn").all_inner_texts() == ["warning, drift:", "warning, accuracy:"]
+    assert page.inner_text("#tally strong") == "4 warnings" and "Drift in 2 of 2 rules" in page.inner_text("#tally")
+    assert page.locator("#findings .finding .warn").all_inner_texts() == ["warning, drift:"] * 3 + [
+        "warning, accuracy:"
+    ]
 
 
 def test_the_filter_and_the_links(page, tmp_path):

@@ -11,12 +11,11 @@ from rulec.audit import verify as verifying
 from rulec.backends.registry import BACKENDS
 from rulec.backends.sql.dialects import DIALECTS
 from rulec.core.schema import plain_row
-from tests.backends.test_sql import NOT_RUN
 from tests.conftest import require
 from tests.support.generate import RandomPolicy
 from tests.support.random_cards import random_card
 from tests.support.ranked import POINTS, RISK_LIST, random_points, random_risk_list
-from tests.support.running import python_module, run_sqlite
+from tests.support.running import NOT_RUN, python_module, run_sqlite
 from tests.support.servers import ENGINES
 from tests.support.stored import store
 

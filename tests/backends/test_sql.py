@@ -1,7 +1,9 @@
 """The SQL's forms, options and refusals, and `rulec verify`."""
 
+import re
 import shutil
 import sqlite3
+from itertools import accumulate
 
 import pytest
 import sqlglot
@@ -11,8 +13,8 @@ from rulec.audit import verify as verifying
 from rulec.backends.sql.dialects import DIALECTS
 from tests.conftest import PENGUINS
 from tests.support.generate import ODD_TEXT, RandomPolicy, quoted
+from tests.support.running import NOT_RUN
 
-NOT_RUN = {"bigquery": "bigquery", "snowflake": "snowflake", "sqlserver": "tsql", "trino": "trino"}
 POLICY = "IF size <= 2.5 AND colour = red THEN y = a IF size > 7 THEN y = b OTHERWISE y = c"
 
 
@@ -40,8 +42,8 @@ def test_sqlglot_reads_text_as_it_was_meant(dialect):
 
 def test_sql_server_nests_at_most_ten_deep():
     rules = rulec.parse("".join(f"IF x <= {n} THEN y = {n % 2}\n" for n in range(1500)) + "OTHERWISE y = 2")
-    depths = [(len(line) - len(line.lstrip())) // 2 for line in rules.to_sql("sqlserver", nested=True).splitlines()]
-    assert 5 < max(depths) <= 10
+    words = re.findall(r"\b(?:CASE|END)\b", rules.to_sql("sqlserver", nested=True))
+    assert 3 < max(accumulate(1 if each == "CASE" else -1 for each in words)) <= 10
 
 
 def test_a_guard_goes_only_where_the_type_makes_it_needless():

@@ -14,11 +14,10 @@ from rulec.backends.registry import BACKENDS
 from rulec.backends.sql.dialects import DIALECTS
 from rulec.core.fingerprint import logic_hash
 from rulec.core.schema import Kind
-from tests.backends.test_sql import NOT_RUN
 from tests.conftest import DATA, PENGUINS
 from tests.support.derived import derived_rows, random_derived
 from tests.support.ranked import POINTS
-from tests.support.running import python_module
+from tests.support.running import NOT_RUN, python_module
 from tests.support.servers import ENGINES
 from tests.support.stored import store
 

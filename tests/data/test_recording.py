@@ -14,8 +14,7 @@ from rulec.core.settings import Settings
 from rulec.core.spelling import spell_reading
 from rulec.data.reader import Inputs
 from rulec.data.training import read_training
-from tests.dsl.test_reading import values_of
-from tests.support.cleaned import sample_rows
+from tests.support.cleaned import sample_rows, values_of
 
 NUMBERS = [str(number) for number in range(30)]
 

@@ -9,19 +9,10 @@ import pytest
 
 import rulec
 from rulec.core.cleaning import stand_ins
-from rulec.core.errors import SourceText
 from rulec.core.schema import plain_row
-from rulec.data.reader import Inputs
-from rulec.dsl.lower import parse_rules
-from tests.support.cleaned import CLEANED, UNREADABLE, raw_row, sample_rows
+from tests.support.cleaned import CLEANED, SCHEMA, UNREADABLE, raw_row, sample_rows, values_of
 
 RULES = rulec.parse(CLEANED)
-SCHEMA = parse_rules(SourceText("sample", CLEANED)).rules.schema
-
-
-def values_of(data, names=None):
-    table = Inputs(data, SCHEMA, [SCHEMA.by_name[name] for name in names or SCHEMA.by_name], {}).table()
-    return table.as_rows()
 
 
 def test_a_record_is_written_as_it_was_read():

@@ -113,7 +113,9 @@ def test_a_knock_out_may_give_a_class_that_no_row_has():
 
 @pytest.mark.parametrize("route", ["frame", "file", "large file", "database"])
 def test_the_read_lines_of_start_apply(route, tmp_path):
-    start = rulec.parse('FORMAT 2 INPUT age NUMBER READ MISSING ("-1") LOCKED IF age < 18 THEN risk = refer OTHERWISE risk = good')
+    start = rulec.parse(
+        'FORMAT 2 INPUT age NUMBER READ MISSING ("-1") LOCKED IF age < 18 THEN risk = refer OTHERWISE risk = good'
+    )
     rows = applications(2, 30_000 if route == "large file" else 600).drop(columns="grade")
     rows.loc[::10, "age"] = -1
     rows.to_csv(tmp_path / "t.csv", index=False)

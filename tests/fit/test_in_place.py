@@ -94,7 +94,7 @@ def test_the_figures_and_the_order_count_all_rows(stored):
         found, expected = (model.evaluate(each, by=['q"t'], weights="node") for each in (there, rows))
         # Each engine has its own exp(), which may differ in the last digit.
         rounded = ["auc", "average_precision", "log_loss"]
-        apart = dict.fromkeys(["rows_are", "measured_on", "gains", *rounded])
+        apart = dict.fromkeys(["rows_are", "measured_on", "training_share", "gains", *rounded])
         assert replace(found, **apart) == replace(expected, **apart)
         assert all(getattr(found, name) == pytest.approx(getattr(expected, name)) for name in rounded)
         assert found.gains_table() == expected.gains_table()
@@ -129,7 +129,7 @@ def test_large_files_and_globs_take_this_path_by_themselves(cli, tmp_path, suffi
         json.loads(cli("eval", "p.rules", *each, "--json").stdout) for each in (there, ["whole.parquet"])
     )
     assert found["rules"] == expected["rules"] and found["accuracy"] > 0.85 and found["rows_are"] == "unknown"
-    assert cli("report", "p.rules", *there).stdout.count("SHA-256") == 3
+    assert cli("report", "p.rules", *there).stdout.count("SHA-256") == 4  # Rules, logic and two files.
     assert rulec.learn(tmp_path / f"part[1].{suffix}", "y", memory=SMALL).history.scans > 4
     assert rulec.learn(tmp_path / f"part[1].{suffix}", "y").history.scans is None
 

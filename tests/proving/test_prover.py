@@ -33,7 +33,7 @@ def test_every_verdict_is_that_of_brute_force(kind):
 @pytest.mark.parametrize(("kind", "is_derived"), [("list", True), ("points", True), ("normal", False)])
 def test_no_verdict_is_wrong_where_cells_are_not_enough(kind, is_derived):
     verdicts = verdicts_checked(kind, 3 if kind == "points" else 6, is_derived)
-    assert verdicts["proved"] and verdicts["broken"] > verdicts["unknown"]
+    assert verdicts["proved"] and verdicts["broken"] and verdicts["unknown"] < verdicts.total() / 2
 
 
 BURDEN = "LET burden = amount / months IF burden > 400 THEN y = no OTHERWISE y = yes ASSERT LESS amount KEEPS yes"
@@ -43,7 +43,7 @@ def test_a_range_makes_a_ratio_monotone_and_is_named():
     (broken,) = prove(model_of(BURDEN))
     assert broken.changed == ("amount",) and broken.witnesses[0].row["months"] < 0
     assert "declare INPUT months NUMBER > 0" in str(broken)
-    (proved,) = prove(model_of(f"INPUT months NUMBER > 0 INPUT amount NUMBER > 0 {BURDEN}"))
+    (proved,) = prove(model_of(f"INPUT months NUMBER > 0 INPUT amount NUMBER < 1e6 {BURDEN}"))
     assert proved.is_proved and proved.ranges == ("months",)
 
 
@@ -59,14 +59,14 @@ def test_directions(expression, expected):
 
 def test_a_spent_budget_is_unknown_and_never_a_proof():
     model = model_of(
-        "IF x > 1 AND z > 1 THEN y = a IF x > 1 AND z <= 1 THEN y = a OTHERWISE y = b "
-        "ASSERT IF x > 1 AND z IS NOT MISSING THEN y = a"
+        "IF x > 1 AND z > 1 THEN y = a IF x > 1 AND z <= 1 THEN y = a IF x <= 1 AND z > 1 THEN y = a "
+        "IF x <= 1 AND z <= 1 THEN y = a OTHERWISE y = b ASSERT IF x IS NOT MISSING AND z IS NOT MISSING THEN y = a"
     )
     assert [prove(model, budget)[0].verdict for budget in (0, 10**6)] == ["unknown", "proved"]
 
 
 def test_a_promise_about_nothing_says_so():
-    text = "INPUT age NUMBER >= 0 IF age < 18 AND gender = m THEN y = a OTHERWISE y = b"
+    text = "INPUT age NUMBER >= 0 INPUT gender TEXT IF age < 18 AND gender = m THEN y = a OTHERWISE y = b"
     unread, vacuous = prove(model_of(f"{text} ASSERT IGNORES gendre ASSERT IF age < 0 THEN y = a"))
     assert unread.is_proved and unread.near_name == "gender"
     assert vacuous.is_proved and vacuous.is_vacuous

@@ -3,8 +3,10 @@
 import random
 from datetime import date
 
+import rulec
 from rulec.core.numbers import format_number
 from rulec.core.schema import Feature, Kind, Row, Schema, Value, date_of
+from rulec.data.reader import Inputs
 
 CLEANED = """\
 FORMAT 2
@@ -120,3 +122,11 @@ def _written(feature: Feature, value: Value, rng: random.Random) -> str:
         text = f"({text[1:]})"
     position = rng.randint(0, len(text))
     return text[:position] + rng.choice([*cleaning.without, ""]) + text[position:]
+
+
+SCHEMA = rulec.parse(CLEANED)._model.schema
+
+
+def values_of(data, names=None):
+    table = Inputs(data, SCHEMA, [SCHEMA.by_name[name] for name in names or SCHEMA.by_name], {}).table()
+    return table.as_rows()

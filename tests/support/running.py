@@ -63,3 +63,7 @@ def scores(rules, rows):
     assert np.allclose(run_sqlite(rules, rows, returns="probability"), rules.predict_proba(rows).max(axis=1), 0, 1e-12)
     assert run_duckdb(rules, rows) == expected
     return expected
+
+
+# The dialects that no engine here runs, by their names in sqlglot.
+NOT_RUN = {"bigquery": "bigquery", "snowflake": "snowflake", "sqlserver": "tsql", "trino": "trino"}

@@ -63,31 +63,33 @@ def running_shares(bands: Collection[int]) -> list[float]:
     return [each / sum(bands) for each in accumulate(bands)][:-1]
 
 
-def gap_between(spread: Spread, values: Values, factor: float = 1.0) -> float:
-    """The largest difference of the shares up to a cut, once the cuts are multiplied by `factor`."""
-    cuts = [float(f"{cut * factor:.12g}") for cut in spread.cuts]
+def gap_between(spread: Spread, values: Values, factor: float = 1.0, shift: float = 0.0) -> float:
+    """The largest difference of the shares up to a cut, once the cuts are multiplied by `factor` and shifted."""
+    cuts = [float(f"{cut * factor + shift:.12g}") for cut in spread.cuts]
     pairs = zip(running_shares(spread.bands), running_shares(values.in_bands(cuts)), strict=True)
     return max(abs(now - then) for then, now in pairs)
 
 
 def _factor(spread: Spread, values: Values) -> float | None:
-    """The ratio of the new quantiles to the old, if that one number explains the shift. Units differ by round ones."""
+    """The ratio of the new quantiles to the old, if it explains more than a difference. Units differ by round ones."""
     running, shares = np.cumsum(values.counts) / values.counts.sum(), [0.0, *running_shares(spread.bands)]
     # Where many rows share a cut's value, the middle of its band finds their new value more surely than its end.
-    estimates = []
+    estimates, by_a_shift = [], math.inf
     for inward in (0.0, 0.5):
         wanted = np.array(shares[1:]) - inward * np.diff(shares)
         quantiles = values.levels[np.minimum(np.searchsorted(running, wanted), len(running) - 1)].tolist()
         ratios = [now / cut for now, cut in zip(quantiles, spread.cuts, strict=True) if now * cut > 0]
         estimates += [float(np.median(ratios))] if ratios else []
+        shift = float(np.median(np.subtract(quantiles, spread.cuts)))
+        by_a_shift = min(by_a_shift, gap_between(spread, values, shift=shift))
     for digits in (0, 1, 2):
         for estimate in (each for each in estimates if 1e-60 < each < 1e60):
             times = max(estimate, 1 / estimate)
             times = float(f"{times:.{digits}g}") if digits else 10.0 ** round(math.log10(times))
             factor = times if estimate > 1 else 1 / times
             is_near = abs(math.log(factor / estimate)) < math.log(1.15)
-            left = gap_between(spread, values, factor) / gap_between(spread, values)
-            if times >= _LEAST_FACTOR and is_near and left <= _LEFT_BY_A_FACTOR:
+            most_left = min(_LEFT_BY_A_FACTOR * gap_between(spread, values), by_a_shift)
+            if times >= _LEAST_FACTOR and is_near and gap_between(spread, values, factor) <= most_left:
                 return factor
     return None
 
