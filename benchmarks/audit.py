@@ -28,17 +28,18 @@ def conditions_of(line):
 
 def true_assertions(rules):
     """Ten that need a search: for rules from the end of the list, a class that none of their rows can get."""
-    lines, found = [each for each in str(rules).splitlines() if each.startswith("RULE") and " THEN" in each], []
+    lines, found = [each for each in str(rules).splitlines() if "IF " in each and " THEN" in each], []
     for line in lines[::-7]:
         tried = [f"ASSERT {conditions_of(line)} THEN class != {label}" for label in rules.classes]
         found += [each.statement for each in asserting(rules, tried).test().proofs if each.verdict == "proved"][:1]
         if len(found) == 10:
             break
+    assert len(found) == 10
     return found
 
 
 def asserting(rules, assertions):
-    return rulec.parse("\n".join([str(rules).partition("\nBASELINE")[0], *assertions]))
+    return rulec.parse("\n".join([str(rules), *assertions]))
 
 
 def every_assertion(rules, table):
@@ -51,7 +52,7 @@ def every_assertion(rules, table):
 
 
 def speed(table, scratch):
-    first, second = (rulec.learn(rows, "class", max_rules=300) for rows, _ in list(folds(table))[:2])
+    first, second = (rulec.learn(rows, "class", max_rules=300, brevity=0.5) for rows, _ in list(folds(table))[:2])
     lines = str(first).splitlines()
     print(f"{len(first.rules)} rules, {first.condition_count} conditions")
     files = {"first": str(first), "second": str(second), "edited": "\n".join(lines[:100] + lines[101:])}
@@ -61,11 +62,12 @@ def speed(table, scratch):
         lines[100].replace(" THEN", f" AND {test} THEN") for test in (f"`{name}` < 5", f"(`{name}` >= 5 OR MISSING)")
     ]
     files["reworded"] = "\n".join(lines[:100] + halves + lines[101:])
-    files["asserting"] = str(asserting(first, true_assertions(first)))
+    files["asserting"] = "\n".join([*lines, *true_assertions(first)])
     for name, text in files.items():
         (scratch / name).write_text(text)
     timed("check", "check", scratch / "first")
-    timed(f"test of {files['asserting'].count('ASSERT')} true assertions", "test", scratch / "asserting")
+    for command in ("test", "check"):
+        timed(f"{command} with ten true assertions", command, scratch / "asserting")
     for name in ("edited", "reworded", "second"):
         timed(f"diff with {name}", "diff", scratch / "first", scratch / name)
 
