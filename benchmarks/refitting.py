@@ -1,6 +1,6 @@
 """What `refit` moves where nothing has changed, and what it gains and keeps after a planted shift.
 
-    python -m benchmarks.refitting DATA_FOLDER [--tables a,b] [--draws 3] [--set rank=bad ...]
+    python -m benchmarks.refitting DATA_FOLDER [--tables a,b] [--draws 10] [--set rank=bad ...]
 
 Each table is parted at random in three: to learn on, to refit on, and to test on. The shift gives one class to a random
 segment of 4% to 6% of the rows, in the second and third parts. It has two conditions or, failing that, three.
@@ -57,6 +57,7 @@ def measure(table, seed, settings):
     edited, seconds = signed.refit(new), time.perf_counter() - started
     before = accuracy(signed, test)
     return {
+        "edited unshifted": 100 * bool(calm.history.edits),
         "moved unshifted": 100 * np.mean(calm.predict(table.iloc[second]) != signed.predict(table.iloc[second])),
         "refit gains": 100 * (accuracy(edited, test) - before),
         "it expected": 100 * sum(each.gain for each in edited.history.edits),
@@ -71,7 +72,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--tables", type=lambda text: text.split(","))
-    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--draws", type=int, default=10)
     parser.add_argument("--set", type=setting, action="append", default=[], help="a keyword of rulec.learn")
     given = parser.parse_args()
     warnings.simplefilter("ignore", rulec.RulecWarning)

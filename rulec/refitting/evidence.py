@@ -8,7 +8,7 @@ from rulec.core.arrays import Floats, Integers, Mask
 from rulec.refitting.sheets import Result
 
 # In standard errors. Each test that was searched for is one more chance to be lucky.
-_LEAST_BAR, _PER_TEST = 2.5, 0.5
+_LEAST_BAR, _PER_TEST = 2.25, 0.5
 
 
 def bar_for(tests: Any) -> Any:
