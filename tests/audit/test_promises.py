@@ -226,8 +226,9 @@ def test_prune_and_refresh_keep_assertions_comments_and_ranges(tmp_path):
 
 def test_a_refresh_may_not_turn_the_scores_against_an_assertion():
     rows = [{"age": age, "debt": 9000, "risk": risk} for age, risk in ((9, "good"), (30, "bad"))] * 20
-    with pytest.raises(rulec.RulecError, match="ASSERT LESS age KEEPS bad"):
-        rulec.parse(POINTS + "ASSERT LESS age KEEPS bad").refresh(rows)
+    free, held = (rulec.parse(POINTS + each).refresh(rows) for each in ("", "ASSERT LESS age KEEPS bad"))
+    assert free.predict_proba(rows)[0, 0] < free.predict_proba(rows)[1, 0]
+    assert held.predict_proba(rows)[0, 0] >= held.predict_proba(rows)[1, 0] and held.test().passed
 
 
 def test_a_list_that_stands_in_for_a_scorecard_keeps_its_promises():

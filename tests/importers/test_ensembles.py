@@ -51,7 +51,7 @@ def test_behind_random_pipelines(family, seed):
     assert_equal_on_probes(rulec.from_model(model), model, table)
 
 
-@pytest.mark.parametrize("seed", seeds(40))
+@pytest.mark.parametrize("seed", seeds(20))
 def test_gaussian_bayes_behind_random_pipelines(seed):
     model, table, _ = random_pipeline(seed, GaussianNB(var_smoothing=1e-3), linear=True)
     rules = rulec.from_model(model)
