@@ -8,6 +8,7 @@ import numpy as np
 
 from rulec.core.errors import RulecError, note, shown
 from rulec.core.schema import Feature, Kind, Schema, Value
+from rulec.core.scorecard import Model
 from rulec.core.settings import Settings
 from rulec.data.cleaning import screening
 from rulec.data.cleaning.cells import CellReader
@@ -25,8 +26,10 @@ def read_training(data: Any, target: Any, settings: Settings) -> tuple[Dataset, 
     source = open_source(data, [target] if isinstance(target, str) else ())
     roles = Roles(source, target, settings.weights)
     ignored = {found for name in as_names(settings.ignore) for found in source.require_any(name, "named to ignore")}
-    categorical = {source.require(name, "named as categorical") for name in as_names(settings.categorical)}
-    numeric = {source.require(name, "named as numeric") for name in as_names(settings.numeric)}
+    categorical = {
+        source.require(name, purpose(settings, name, "named as categorical")) for name in as_names(settings.categorical)
+    }
+    numeric = {source.require(name, purpose(settings, name, "named as numeric")) for name in as_names(settings.numeric)}
     orders = {source.require(name, "given an order"): each for name, each in declared_orders(settings.ordered).items()}
     categorical |= orders.keys()
     if both := categorical & numeric:
@@ -80,6 +83,12 @@ def read_training(data: Any, target: Any, settings: Settings) -> tuple[Dataset, 
     )
     screening.warn_of_giveaways(dataset)
     return dataset, labelled.kept
+
+
+def purpose(settings: Settings, name: str, usual: str) -> str:
+    """The kinds of the inputs of `start` are settings too, which the user never gave."""
+    start = settings.start
+    return "start needs it" if isinstance(start, Model) and name in start.schema.by_name else usual
 
 
 def with_records(schema: Schema, reader: ColumnReader) -> Schema:

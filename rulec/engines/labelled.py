@@ -15,7 +15,7 @@ from rulec.data.ordering import declared_orders
 from rulec.data.reader import Inputs, Labels
 from rulec.data.sources.source import Source
 from rulec.data.table import Dataset
-from rulec.data.training import as_names, read_training, with_cleaning_of
+from rulec.data.training import as_names, purpose, read_training, with_cleaning_of
 from rulec.engines.locating import stored_table
 from rulec.engines.stored import StoredTable, once_cleaned
 from rulec.engines.tally import EngineTally, sample_size
@@ -47,7 +47,7 @@ def training_rows(
     """All the rows, if they fit. Otherwise a sample settles the columns, and the rows stay."""
     header, roles = table.header, [_role(table, target, "the target"), _role(table, settings.weights, "the weights")]
     ignored = {found for name in as_names(settings.ignore) for found in header.require_any(name, "named to ignore")}
-    numeric = {header.require(name, "named as numeric") for name in as_names(settings.numeric)}
+    numeric = {header.require(name, purpose(settings, name, "named as numeric")) for name in as_names(settings.numeric)}
     for name in (name for name, kind in table.kinds.items() if kind is None and name not in ignored):
         note(f"Left out the column {shown(name)}: rules cannot test its type.")
     kinds: dict[str, Feature | Kind] = {

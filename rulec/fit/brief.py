@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rulec.core.assertions import Assertion, Ignores, Implies
-from rulec.core.errors import RulecError, RulesFileError, SourceText, shown, suggest
+from rulec.core.errors import Diagnostic, RulecError, RulesFileError, SourceText, Span, shown, suggest, warn
 from rulec.core.obligations import Obligations
 from rulec.core.rules import Condition
 from rulec.core.schema import Feature, Kind, Schema
@@ -15,11 +15,12 @@ from rulec.core.values import CategorySet, Interval, NumberSet
 from rulec.data.table import Dataset
 from rulec.dsl.assertions import lower_assertions
 from rulec.dsl.header import ASSERTIONS
-from rulec.dsl.literals import Mistake
 from rulec.dsl.statements import Statements
 from rulec.dsl.syntax import parse_syntax, subtrees
 from rulec.fit.deriving import Lets
 from rulec.fit.obliging import obligations_of, with_signs
+
+_ABOVE = "OTHERWISE x = x\n"  # The grammar has assertions only below a list.
 
 
 class Brief:
@@ -102,18 +103,30 @@ class Brief:
 
     def _parsed(self, text: str, schema: Schema) -> tuple[Assertion, ...]:
         keyword = "" if text.upper().split()[:1] == ["ASSERT"] else "ASSERT "
-        syntax = parse_syntax(SourceText("asserts", f"OTHERWISE x = x\n{keyword}{text}"))
+        try:
+            syntax = parse_syntax(SourceText("asserts", f"{_ABOVE}{keyword}{text}"))
+        except RulesFileError as error:
+            raise RulesFileError(list(map(_as_given, error.diagnostics))) from None
         if len(list(subtrees(syntax.root))) != 1 + len(list(subtrees(syntax.root, *ASSERTIONS))):
             raise RulecError(f'Each of asserts is an assertion, such as "MORE income KEEPS good", not {shown(text)}.')
         try:
-            found = lower_assertions(Statements(syntax, schema))
-        except Mistake as mistake:
-            raise RulesFileError([mistake.diagnostic(syntax.source)]) from None
+            found = lower_assertions(statements := Statements(syntax, schema))
+        except RulesFileError as error:
+            raise RulesFileError(list(map(_as_given, error.diagnostics))) from None
+        for finding in statements.findings:
+            warn(str(_as_given(finding.diagnostic)))
         columns = [*schema.by_name, *self.settings.ignore]
         for name in (each.name for each in found if isinstance(each, Ignores) and each.name not in columns):
             # A misspelt name would be proved to be ignored, while the rules went on testing the real one.
             raise RulecError(f"IGNORES names {shown(name)}, which is not an input. {suggest(name, columns, 'inputs')}")
         return found
+
+
+def _as_given(found: Diagnostic) -> Diagnostic:
+    """The user wrote no file, so there is no line above, and no header in which to declare a new name."""
+    source = SourceText(found.source.name, found.source.text.removeprefix(_ABOVE))
+    span = Span(*(max(each - len(_ABOVE), 0) for each in (found.span.start, found.span.end)))
+    return Diagnostic(source, span, found.message, found.help.partition(" A new one ")[0])
 
 
 def _needed_by(start: Model) -> Iterator[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulec.core.arrays import Floats
-from rulec.core.errors import RulecError, counted, shown, warn
+from rulec.core.errors import RulecError, counted, listing, shown, warn
 from rulec.core.layout import percent
 from rulec.core.progress import Progress
 from rulec.core.rules import DEFAULT_ID, Provenance, Rule, RuleList, Score
@@ -121,7 +121,10 @@ def _searched(
     """Also gives the table of the real rows."""
     obligations, schema = settings.obligations, rows.schema
     if len(schema.classes) > 2 and any(each.label != schema.classes[own] for each in obligations.trends):
-        raise RulecError("Among more than two classes, MORE and LESS can be kept only for the ranked class.")
+        raise RulecError(
+            f"Among more than two classes ({listing(schema.classes)}), MORE and LESS can be kept only for the ranked "
+            f"class. Turn each assertion round so that it KEEPS {spell_value(schema.classes[own])}, or leave out rank."
+        )
     ways = {each.name: obligations.directions(each.name, schema.classes[own]) for each in schema.features}
     # Numbers that are codes have no ranges to hold to a direction.
     stuck = {

@@ -37,6 +37,11 @@ def refit(rules: Model, data: Any, target: Any, weights: Any, max_change: float,
     given = Settings(weights=weights, **{name: rules.settings[name] for name in _KEPT if name in rules.settings})
     with weighted_rows(rules, data, target, given, progress) as (rows, _):
         sample, overlap = rows.sample(given.seed), overlap_of(rules, rows)
+        if unknown := [each for each in rows.schema.classes if each not in rules.schema.classes]:
+            effect = (
+                "An edit may give such a class" if rules.ranked is None else "They count as not of the ranked class"
+            )
+            warn(f"Some rows are labelled {listing(unknown)}, which the rules do not know. {effect}.")
         absent = [each.name for each in sample.schema.features if each.name not in sample.table.columns]
         sample, model = sample.without(absent), replace(rules, schema=rows.schema)
         limits = restrictions_of(model.schema, model.assertions)
@@ -50,8 +55,8 @@ def refit(rules: Model, data: Any, target: Any, weights: Any, max_change: float,
         drawn = f"a sample of {sample.rows:,} of " * (sample.rows < rows.rows) + counted(rows.rows, "row")
         known = f" They are {overlap.whose}, which can show little that is new." * (overlap.rows_are == "training")
         if not refitter.edits:
-            verdict = "allow no edit" if refitter.held_back else "support no edit"
-            opening = f"The rules are unchanged: {drawn} {verdict}.{known}"
+            verdict = ("allow" if refitter.held_back else "support") + "s" * (rows.rows == 1)
+            opening = f"The rules are unchanged: {drawn} {verdict} no edit.{known}"
             return FitResult(rules, History(_opening=opening, _findings=lines))
         edited = {each.rule for each in refitter.edits}
         if reasoned := [rule.id for rule in model.with_default if rule.reason and rule.id in edited]:

@@ -2,19 +2,23 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from rulec.analysis.regions import Regions
+from rulec.analysis.search import OutOfBudget
 from rulec.core.progress import Progress
+from rulec.core.rules import RuleList
 from rulec.core.scorecard import Model
 from rulec.core.settings import Settings
 from rulec.evaluate.scoring import answers_of
 from rulec.proving.keeping import worsened
 from rulec.refitting.proposals import Proposal, Proposer
 from rulec.refitting.segments import Segments
-from rulec.refitting.sheets import Judge, Result, sheets_of
+from rulec.refitting.sheets import Judge, Result, Sheet, sheets_of
 
 # However sure, an edit has to save this share of the loss to be worth a new signature.
 _LEAST_SAVING = 0.02
@@ -42,6 +46,7 @@ class Refitter:
 
     def run(self, model: Model, progress: Progress) -> Model:
         self._segments = Segments(self.judge.data.without(self.settings.obligations.hidden))
+        signed = model
         self._first = now = self.judge.of(model)
         while len(self.edits) < _MOST_EDITS:
             progress("Weighing edits", len(self.edits), _MOST_EDITS)
@@ -52,7 +57,29 @@ class Refitter:
             gain = best.evidence.expected_gain / float(self.judge.data.row_weights.sum())
             self.edits.append(Edit(best.rule, str(best), int((before.classes != now.classes).sum()), gain))
         self.moved = int((now.classes != self._first.classes).sum())
+        return self._without_shadowed(model, signed) if self.edits else model
+
+    def _without_shadowed(self, model: Model, signed: Model) -> Model:
+        """Drops each line that the edits left no row to decide. One that had none before is the author's matter."""
+        kept = [sheet.lines[at].rule.conditions for sheet, at in self._shadowed(signed)]
+        while found := [(e, at) for e, at in self._shadowed(model) if e.lines[at].rule.conditions not in kept]:
+            sheet, at = found[-1]
+            self.edits.append(
+                Edit(sheet.name_of(sheet.lines[at]), "dropped: earlier rules now take all its rows", 0, 0.0)
+            )
+            model = sheet.rebuilt([*sheet.lines[:at], *sheet.lines[at + 1 :]])
         return model
+
+    def _shadowed(self, model: Model) -> Iterator[tuple[Sheet, int]]:
+        for sheet in sheets_of(model, self.judge):
+            *rules, default = (each.rule for each in sheet.lines)
+            sizes = np.bincount(sheet.deciding, minlength=len(rules))
+            if idle := [at for at, rule in enumerate(rules) if not (sizes[at] or rule.locked)]:
+                regions = Regions(RuleList(sheet.schema, tuple(rules), default))
+                for at in idle:
+                    with suppress(OutOfBudget):
+                        if not regions.decided(at):
+                            yield sheet, at
 
     def _best(self, model: Model, now: Result) -> Proposal | None:
         """If the best of all moves too many rows, a second search stays within what is left."""

@@ -73,7 +73,9 @@ def test_a_distilled_model_keeps_them(kind):
 
     table = ROWS[["age", "amount", "risk"]]
     forest = RandomForestClassifier(5, max_depth=5, random_state=0).fit(table[["age", "amount"]], table["risk"])
-    require_kept(rulec.from_model(forest, table, "risk", asserts=["MORE amount KEEPS bad"], **KINDS[kind]), 1)
+    rules = rulec.from_model(forest, table, "risk", asserts=["MORE amount KEEPS bad"], **KINDS[kind])
+    require_kept(rules, 1)
+    assert "Proved 1 assertion" in rules.history.summary()
 
 
 def test_a_pruned_tree_and_a_database_keep_them():
@@ -81,7 +83,9 @@ def test_a_pruned_tree_and_a_database_keep_them():
 
     table = ROWS[["age", "amount", "risk"]]
     tree = DecisionTreeClassifier(max_depth=5, random_state=0).fit(table[["age", "amount"]], table["risk"])
-    require_kept(rulec.from_model(tree, table, "risk", asserts=["MORE amount KEEPS bad"]), 1)
+    pruned = rulec.from_model(tree, table, "risk", asserts=["MORE amount KEEPS bad"])
+    require_kept(pruned, 1)
+    assert "Proved 1 assertion" in pruned.history.summary()
     with duckdb.connect() as connection:
         connection.register("t", applications(2, 30_000).drop(columns="grade"))
         given = {"start": rulec.parse(START), "asserts": ["MORE amount KEEPS bad"]}
@@ -140,12 +144,21 @@ def test_the_read_lines_of_start_apply(route, tmp_path):
             r"contradict(.|\n)*home = own",
         ),
         ({"start": START, "asserts": ["IF age > 16 AND amount < 9 THEN risk = good"]}, r"locked(.|\n)*rule minor"),
-        ({"asserts": ["MORE amuont KEEPS bad"]}, "amount"),
+        ({"asserts": ["MORE amuont KEEPS bad"]}, r"asserts:1:13(.|\n)*'amount'\?$"),
+        ({"asserts": ["MORE amount"]}, "asserts:1:13"),
+        (
+            {
+                "start": "LOCKED IF age < 18 THEN risk = refer OTHERWISE risk = good",
+                "asserts": ["LESS amount KEEPS good"],
+                "rank": "bad",
+            },
+            "refer.*KEEPS bad",
+        ),
         ({"asserts": ["IGNORES hme"]}, "home"),
         ({"asserts": ["MORE amount KEEPS bda"]}, "bad"),
         ({"asserts": ["MORE home KEEPS bad"]}, "ORDER"),
         ({"asserts": ["IGNORES home"], "algorithm": "boost"}, "cannot be held"),
-        ({"start": "LOCKED IF salary < 1 THEN risk = bad OTHERWISE risk = good"}, "salary"),
+        ({"start": "LOCKED IF salary < 1 THEN risk = bad OTHERWISE risk = good"}, "salary. .start needs it"),
         ({"start": "LOCKED IF age < 1 THEN y = no OTHERWISE y = yes"}, "Label them alike"),
     ],
 )
@@ -153,6 +166,11 @@ def test_what_cannot_be_obeyed_is_a_clear_error(given, said):
     given = {name: rulec.parse(each) if name == "start" else each for name, each in given.items()}
     with pytest.raises(rulec.RulecError, match=said):
         rulec.learn(ROWS, "risk", effort="fast", **given)
+
+
+def test_a_misspelt_category_in_an_assertion_draws_a_warning():
+    with pytest.warns(rulec.RulecWarning, match="rnet is not a known value"):
+        rulec.learn(ROWS, "risk", asserts=["IF home = rnet THEN risk = bad"], effort="fast")
 
 
 def test_cross_validation_prices_each_assertion():

@@ -128,3 +128,27 @@ def test_the_command_leaves_an_unchanged_file_as_it_was_written(cli, tmp_path):
     assert "unchanged" in cli("refit", "p.rules", "new.csv", "-o", "p.rules").stderr
     assert (tmp_path / "p.rules").read_text() == SIGNED
     assert "from 0 to 1" in cli("refit", "p.rules", "new.csv", "--max-change", "5", code=2).stderr
+
+
+def test_a_rule_that_an_edit_shadows_is_dropped_but_not_one_that_was_dead_before():
+    signed = rulec.parse(
+        """
+        RULE old IF age > 64 AND months = 6 AND amount < 700 THEN risk = good
+        RULE young IF age < 25 THEN risk = bad
+        RULE dead IF age < 20 THEN risk = good
+        RULE large IF amount > 9000 THEN risk = bad
+        RULE rare IF age >= 25 AND age < 27 AND amount < 700 THEN risk = bad
+        OTHERWISE risk = good
+        """
+    )
+    rows = ROWS.assign(risk=np.where((signed.predict(ROWS) == "bad") | (ROWS["age"] < 35), "bad", "good"))
+    edited = signed.refit(rows, max_change=0.3)
+    assert moved(signed, edited, rows) == np.mean(signed.predict(rows) != rows["risk"])
+    assert edited.history.edits[-1] == ("rare", "dropped: earlier rules now take all its rows", 0, 0)
+    assert [each.rule for each in rulec.parse(edited.to_dsl()).check().findings if each.code == "shadowed"] == ["dead"]
+
+
+def test_a_new_class_draws_a_warning():
+    with pytest.warns(rulec.RulecWarning, match="'fraud', which the rules do not know"):
+        edited = rulec.parse(SIGNED).refit(ROWS[:1].assign(risk="fraud"))
+    assert "1 row supports no edit" in edited.history.summary()
