@@ -224,6 +224,22 @@ def test_a_damaged_baseline_is_one_clear_error(old, new, said):
     assert len(caught.value.diagnostics) == 1
 
 
+@pytest.mark.parametrize(("low", "high"), [("A", "B"), (1, 2)])
+def test_bands_are_not_marked_wrong_against_an_outcome(low, high):
+    bands = rulec.parse(f"IF amount < 2000 THEN band = {low} OTHERWISE band = {high}")
+    on_own_answers = bands.refresh(OLD.assign(band=bands.predict(OLD)))
+    for rules in (bands, on_own_answers):
+        found = rules.monitor(NEW, "y")
+        assert found.passed and [each.rate for each in found.rules] == [None, None]
+        assert [each.label for each in found.classes] == ["bad", "good"]
+        assert "rulec eval" in found.not_compared[-1] and "labelled  rate" not in str(found)
+    assert subjects(on_own_answers.monitor(NEW.assign(amount=NEW["amount"] * 100), "y"), "spread") == ["amount"]
+
+
+def test_strange_labels_in_the_rules_own_target_alarm():
+    assert subjects(policy().monitor(NEW.assign(y=NEW["y"] + "?")), "rate")
+
+
 def test_its_words_stay_names_and_categories():
     rules = rulec.parse("RULE baseline IF baseline = rows AND rows > 1 THEN logic = baseline OTHERWISE logic = rows")
     text = rules.refresh({"baseline": ["rows", "other"] * 9, "rows": range(18), "logic": ["rows"] * 18}).to_dsl()

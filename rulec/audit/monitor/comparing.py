@@ -1,11 +1,12 @@
 """Holds a census of new rows against what a file records. The command and the report both come here."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from rulec.audit.monitor.causes import from_to, named
 from rulec.audit.monitor.inputs import compare_inputs
-from rulec.audit.monitor.reference import Reference, gaps, has_fair_labels, reference_of
+from rulec.audit.monitor.reference import Reference, for_outcome, gaps, has_fair_labels, reference_of
 from rulec.audit.monitor.result import Alarm, ClassChange, Monitoring, RuleChange, Topic
 from rulec.audit.monitor.significance import Test, beyond_interval, significant, two_shares
 from rulec.core.errors import counted, listing, warn
@@ -13,22 +14,31 @@ from rulec.core.layout import percent, percent_range
 from rulec.core.schema import Label
 from rulec.core.scorecard import Model, Scorecard
 from rulec.core.spelling import spell_name, spell_value
+from rulec.data.cleaning.labels import OtherLabelType
+from rulec.data.sources.source import folded
 from rulec.engines.census import census_of_every_row
-from rulec.evaluate.census import Census
+from rulec.evaluate.census import Census, outcomes_of
+from rulec.evaluate.measuring import may_be_bands, outcome_name, with_text_classes
 
 _MOST_CAUSES = 3
 
 
 def monitor(rules: Model, data: Any, target: Any) -> Monitoring:
-    census, reference = census_of_every_row(rules, data, target), reference_of(rules)
-    if strange := [label for label in census.classes if label not in rules.schema.classes]:
+    census, reference = _census(rules, data, target), reference_of(rules)
+    if are_bands := _are_bands(rules, census, outcome_name(rules, target)):
+        reference = for_outcome(reference, census)
+    elif strange := [label for label in census.classes if label not in rules.schema.classes]:
         warn(f"The data has the classes {listing(strange)}, and the rules have only {listing(rules.schema.classes)}.")
     inputs, of_inputs = compare_inputs(rules, census)
     shifted = list(dict.fromkeys(each.subject for each in of_inputs if each.topic != "range"))
     changes = _rule_changes(rules, census, reference)
     known_classes = reference.classes if has_fair_labels(census) else None
+    true_classes = census.true_classes
+    if are_bands:
+        changes = [replace(each, labelled=0, rate=None) for each in changes]
+        true_classes = {label: rows for label, rows in true_classes.items() if rows}
     answers, classes = _class_changes(
-        [(census.answers(rules), reference.answers, reference.answer_slack), (census.true_classes, known_classes, 0)]
+        [(census.answers(rules), reference.answers, reference.answer_slack), (true_classes, known_classes, 0)]
     )
     alarms = [
         *of_inputs,
@@ -42,12 +52,37 @@ def monitor(rules: Model, data: Any, target: Any) -> Monitoring:
         census.labelled,
         reference.rows or None,
         tuple(alarms),
-        tuple(gaps(rules, reference, census)),
+        tuple(gaps(rules, reference, census, are_bands)),
         tuple(changes),
         answers,
         classes,
         tuple(inputs),
     )
+
+
+def _may_be_grades(rules: Model, outcome: str) -> bool:
+    """Recording a baseline gives a hand-written file a PROVENANCE too, so here that is no sign of learned rules."""
+    return may_be_bands(replace(rules, provenance=None), outcome)
+
+
+def _census(rules: Model, data: Any, target: Any) -> Census:
+    try:
+        return census_of_every_row(rules, data, target)
+    except OtherLabelType:
+        if not _may_be_grades(rules, outcome_name(rules, target)):
+            raise
+        return census_of_every_row(with_text_classes(rules), data, target)
+
+
+def _are_bands(rules: Model, census: Census, outcome: str) -> bool:
+    """Whether the labels are another outcome than the rules give. In their own target, strange labels are a fault."""
+    given = {folded(str(each)) for each in outcomes_of(rules)}
+    found = {folded(str(label)) for label, rows in census.true_classes.items() if rows}
+    if not found or len(given) < 2 or folded(outcome) == folded(rules.schema.target):
+        return False
+    # Grades 1 to 4 share a value with an outcome of 0 and 1 by chance.
+    shared = given & found
+    return not shared or (_may_be_grades(rules, outcome) and shared != found and 2 * len(shared) <= len(given))
 
 
 def _rule_changes(rules: Model, census: Census, reference: Reference) -> list[RuleChange]:

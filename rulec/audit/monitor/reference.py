@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rulec.audit.monitor.inputs import recorded_spreads
 from rulec.core.errors import listing
@@ -77,6 +77,13 @@ def reference_of(rules: Model) -> Reference:
     return Reference(rows, decided, slack, promises, answers, classes, of_answers)
 
 
+def for_outcome(reference: Reference, census: Census) -> Reference:
+    """For labels that are not the rules' classes: no rule promises a rate of those, but their mix may be on record."""
+    known, found = reference.classes or {}, [label for label, rows in census.true_classes.items() if rows]
+    classes = {label: rows for label, rows in known.items() if rows} if all(map(known.get, found)) else None
+    return replace(reference, promises=[None] * len(reference.promises), classes=classes)
+
+
 def _current(rule: Rule) -> Statistics | None:
     return rule.statistics if rule.statistics and rule.statistics.freshness is Freshness.CURRENT else None
 
@@ -107,7 +114,7 @@ def has_fair_labels(census: Census) -> bool:
     return census.labelled >= _NEARLY_ALL * census.rows
 
 
-def gaps(rules: Model, reference: Reference, census: Census) -> list[str]:
+def gaps(rules: Model, reference: Reference, census: Census, are_bands: bool) -> list[str]:
     """What cannot be compared, each with its reason."""
     reason = "changed since the baseline" if rules.baseline else "no current figures from unweighted rows"
     found, recorded = [], recorded_spreads(rules)
@@ -119,13 +126,17 @@ def gaps(rules: Model, reference: Reference, census: Census) -> list[str]:
         found.append(f"the shares of the rules {listing(ids)} ({reason}).")
     if reference.answers is None:
         found.append(f"the mix of answers ({reason}).")
-    if census.labelled:
+    if census.labelled and not are_bands:
         if reference.classes is None:
             found.append("the mix of true classes, which the file does not record.")
         if ids := [rule.id for rule, each in zip(rules.deciders, reference.promises, strict=True) if each is None]:
             found.append(f"the rates of the rules {listing(ids)}, which have no current interval for unweighted rows.")
     if found:
         found[-1] += f" {_HOW}"
+    if are_bands:
+        mix = " or the mix of labels" * (reference.classes is None)
+        advice = "`rulec eval` gives their rate in each band."
+        found.append(f"the rules' rates{mix}, as the labels are not the rules' classes. {advice}")
     if census.labelled and reference.classes and not has_fair_labels(census):
         found.append("the mix of true classes, as the rows that have a label may not be a fair sample.")
     return found

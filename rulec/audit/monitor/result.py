@@ -114,7 +114,7 @@ class Monitoring:
         return [each for each in tables if each[2]]
 
     def _rule_table(self) -> tuple[list[str], list[list[str]]]:
-        has_labels = self.labelled > 0
+        has_labels = any(each.labelled for each in self.rules)
         rows = [
             [spell_name(each.id), spell_value(each.outcome), f"{each.rows:,}", percent(each.baseline_share),
              percent(each.share),
