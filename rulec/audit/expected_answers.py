@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rulec.core.errors import RulecError, shown, suggest
+from rulec.core.rules import DEFAULT_ID
 from rulec.core.schema import Label, json_row
 from rulec.core.scorecard import Model, Scorecard
 from rulec.core.spelling import spell_name, spell_row, spell_value
@@ -15,12 +16,13 @@ from rulec.data.cleaning.labels import read_labels
 from rulec.data.deriving import with_derived
 from rulec.data.reader import Inputs
 from rulec.data.sources.memory import text_of
-from rulec.data.sources.source import Batch, folded
+from rulec.data.sources.source import Batch, Source, folded
 from rulec.data.table import Table
 from rulec.evaluate.match import deciding_rules
 from rulec.evaluate.scoring import Answers, answers_of
 
 _NAMES_A_CASE = re.compile(r"case|test|scenario|description|(.*[ _.-])?(id|name)")
+_HOLDS_THE_ANSWER = re.compile(r"expect.*|.*expected|answer|result|outcome")
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class FailedCase:
     def __str__(self) -> str:
         names = ", ".join(f"{spell_name(column)} {shown(cell, 120)}" for column, cell in self.names.items())
         expected = "has no expected answer" if self.expected is None else f"expects {spell_value(self.expected)}"
-        decider = "the scorecard" if self.rule is None else f"rule {spell_name(self.rule)}"
+        unnamed = {None: "the scorecard", DEFAULT_ID: "the default"}
+        decider = unnamed.get(self.rule) or f"rule {spell_name(self.rule or '')}"
         gives = f"{'and' if self.expected is None else 'but'} {decider} gives {spell_value(self.given)}"
         opening = f"Failed: {self.place}{f' ({names})' * bool(names)} {expected}, {gives}."
         return "\n  ".join(filter(None, [opening, self.row_text, self.advice]))
@@ -53,7 +56,7 @@ def run_cases(model: Model, data: Any) -> tuple[int, tuple[FailedCase, ...], tup
     """How many rows there are, those that fail, and the ids of the rules that none reaches."""
     inputs = Inputs.of(model, data)
     source = inputs.source
-    target = source.require(model.schema.target, "the answer that each case expects")
+    target = _answer_column(model, source)
     naming = [
         each
         for each in source.columns
@@ -69,6 +72,18 @@ def run_cases(model: Model, data: Any) -> tuple[int, tuple[FailedCase, ...], tup
     if not rows:
         raise RulecError(f"{source.name} is empty: it has no rows.")
     return rows, tuple(failures), tuple(rule.id for rule in model.with_default if rule.id not in reached)
+
+
+def _answer_column(model: Model, source: Source) -> str:
+    """People often head it `expected`. It is not guessed, since a test that reads the wrong column proves nothing."""
+    target = model.schema.target
+    likely = [each for each in source.columns if _HOLDS_THE_ANSWER.fullmatch(folded(each))]
+    if not source.named(target) and (likely := [each for each in likely if each not in model.schema.by_name]):
+        raise RulecError(
+            f"{source.name} has no column {shown(target)} (the answer that each case expects). "
+            f"If {shown(likely[0])} holds it, rename that column to {shown(target)}."
+        )
+    return source.require(target, "the answer that each case expects")
 
 
 def _failures(

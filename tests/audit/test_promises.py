@@ -100,7 +100,7 @@ def test_a_failing_row_is_named_as_the_user_sees_it(command):
     cases = "Cases for review\n\nCase ID;x;Y\nA1;0,5; a \n\nA2;2;a\nA3;2;\n;2;bb\n"
     code, printed = command("test", "rules", "cases.csv", rules=PLAIN, **{"cases.csv": cases})
     assert code == 1
-    assert "line 6 (`Case ID` 'A2') expects a, but rule default gives b." in printed
+    assert "line 6 (`Case ID` 'A2') expects a, but the default gives b." in printed
     assert "line 7 (`Case ID` 'A3') has no expected answer" in printed
     assert "line 8 expects bb" in printed
     assert "Did you mean 'b'?" in printed
@@ -111,6 +111,11 @@ def test_a_failing_row_is_named_as_the_user_sees_it(command):
 def test_expected_answers_are_read_as_labels_are(tmp_path, classes, written):
     (tmp_path / "cases.csv").write_text("x,y\n0,{}\n5,{}\n".format(*written))
     assert rulec.parse("IF x < 1 THEN y = {}\nOTHERWISE y = {}".format(*classes)).test(tmp_path / "cases.csv").passed
+
+
+def test_a_column_headed_expected_is_pointed_out():
+    with pytest.raises(rulec.RulecError, match="If 'Expected result' holds it, rename that column to 'y'"):
+        rulec.parse(PLAIN).test([{"x": 0, "Expected result": "a"}])
 
 
 def test_cases_with_no_answer_at_all_fail():
