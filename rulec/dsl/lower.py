@@ -91,7 +91,7 @@ def _staleness(rules: Model, source: SourceText, cause: str) -> list[Finding]:
     ]
     if not stale or stale[0].span is None:
         return []
-    later = f", and so are some of the {counted(len(stale) - 1, 'rule')} below it" * (len(stale) > 1)
+    later = f", and some of those of {counted(len(stale) - 1, 'rule')} below it" * (len(stale) > 1)
     message = f"the figures of rule {stale[0].id} are stale after {cause}{later}"
     advice = "`rulec prune --refresh` measures them anew."
     return [Finding(Code.STALE_FIGURES, stale[0].id, Diagnostic(source, stale[0].span, message, advice))]

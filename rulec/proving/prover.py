@@ -37,7 +37,13 @@ def prove_one(model: Model, assertion: Assertion, budget: int = PROOF_BUDGET) ->
     proof = Proof(assertion, spell_assertion(assertion, model.schema), "proved", schema=model.schema)
     read = [each.name for each in (*model.used_features, *model.derived_features)]
     if not isinstance(assertion, Implies) and assertion.name not in read:
-        return _unread(proof, assertion)
+        alike = [each for each in read if each.casefold() == assertion.name.casefold()]
+        if alike and assertion.name not in model.schema.by_name:
+            note = (
+                f"The rules read {spell_name(alike[0])}, which a table can give as this very column. Spell them alike."
+            )
+            return replace(proof, verdict="unknown", notes=(note,))
+        return _unread(proof, assertion, model.settings.get("ignore", ()))
     outcome, spare = decide(model, assertion, budget), budget // _SHARE_FOR_ADVICE
     if outcome.verdict == "proved":
         return _with_grounds(proof, model, spare)
@@ -51,9 +57,11 @@ def prove_one(model: Model, assertion: Assertion, budget: int = PROOF_BUDGET) ->
     )
 
 
-def _unread(proof: Proof, assertion: Ignores | Keeps) -> Proof:
-    """A name that the file declares is no misspelling."""
-    near = None if assertion.name in proof.schema.by_name else nearest(assertion.name, proof.schema.by_name)
+def _unread(proof: Proof, assertion: Ignores | Keeps, ignored: Iterable[str]) -> Proof:
+    """A name that the file declares, or was learned without, is no misspelling."""
+    near = (
+        None if assertion.name in (*proof.schema.by_name, *ignored) else nearest(assertion.name, proof.schema.by_name)
+    )
     note = f"No rule reads {spell_name(assertion.name)}." + (f" Did you mean {spell_name(near)}?" if near else "")
     return replace(proof, notes=(note,), is_unread=True, near_name=near)
 

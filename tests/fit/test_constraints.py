@@ -177,3 +177,8 @@ def test_cross_validation_prices_each_assertion():
     rules = rulec.learn(ROWS, "risk", asserts=["MORE amount KEEPS bad"], cv=3, effort="fast")
     line = next(each for each in rules.history.summary().splitlines() if "ASSERT MORE amount" in each)
     assert float(line.split()[5]) > 3
+
+
+def test_a_column_that_was_ignored_is_no_misspelling():
+    rules = rulec.learn(ROWS.assign(homes=ROWS["home"]), "risk", ignore="homes", asserts="IGNORES homes", effort="fast")
+    assert rulec.parse(rules.to_dsl()).test().proofs[0].near_name is None

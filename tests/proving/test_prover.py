@@ -70,3 +70,8 @@ def test_a_promise_about_nothing_says_so():
     unread, vacuous = prove(model_of(f"{text} ASSERT IGNORES gendre ASSERT IF age < 0 THEN y = a"))
     assert unread.is_proved and unread.near_name == "gender"
     assert vacuous.is_proved and vacuous.is_vacuous
+
+
+def test_a_name_in_another_letter_case_is_not_proved_to_be_ignored():
+    (proof,) = prove(model_of("IF sex = m THEN y = a OTHERWISE y = b ASSERT IGNORES Sex"))
+    assert proof.verdict == "unknown" and "Spell them alike" in str(proof)
