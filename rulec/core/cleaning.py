@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 from rulec.core.values import Category
 
@@ -34,21 +33,15 @@ class Cleaning:
 
     def joined(self, other: "Cleaning") -> "Cleaning":
         """These steps, and those that only the other has."""
-
-        def union(name: str) -> tuple[Any, ...]:
-            return tuple(dict.fromkeys((*getattr(self, name), *getattr(other, name))))
-
-        spellings = tuple(
-            each for each in union("spellings") if each in self.spellings or each[0] not in dict(self.spellings)
-        )
+        spelled = dict(self.spellings)
         return Cleaning(
             self.trims or other.trims,
-            union("missing"),
-            spellings,
-            tuple(sorted(union("without"), key=len, reverse=True)),
+            tuple(dict.fromkeys(self.missing + other.missing)),
+            self.spellings + tuple(each for each in other.spellings if each[0] not in spelled),
+            tuple(sorted(dict.fromkeys(self.without + other.without), key=len, reverse=True)),
             self.has_decimal_comma or other.has_decimal_comma,
             self.has_bracketed_negatives or other.has_bracketed_negatives,
-            union("date_formats"),
+            tuple(dict.fromkeys(self.date_formats + other.date_formats)),
         )
 
     @property

@@ -43,9 +43,13 @@ def is_other_outcome(rules: Model, data: Tally, outcome: str) -> bool:
     classes, found = ({folded(str(each)).removesuffix(".0") for each in labels} for labels in sides)
     if classes | found <= TRUTHS.keys():
         return False
+    return are_unrelated(classes, found, may_be_grades=may_be_bands(rules, outcome))
+
+
+def are_unrelated(classes: set[str], found: set[str], *, may_be_grades: bool) -> bool:
     shared = classes & found
     # Grades 1 to 4 share a value with an outcome of 0 and 1 by chance.
-    return not shared or (may_be_bands(rules, outcome) and shared != found and 2 * len(shared) <= len(classes))
+    return not shared or (may_be_grades and shared != found and 2 * len(shared) <= len(classes))
 
 
 def _is_own(rules: Model, outcome: str) -> bool:

@@ -19,7 +19,7 @@ from rulec.evaluate.tally import MemoryTally
 from rulec.fit.augmentation import THOROUGH, Lesson, augmented
 from rulec.fit.baseline import with_baseline
 from rulec.fit.configuring import brief_of
-from rulec.fit.obliging import proved_line
+from rulec.fit.obliging import line_on_proofs
 from rulec.fit.pipeline import FitResult, fit_tree, grown_on
 from rulec.fit.ranking import fit_ranked
 from rulec.passes.search_data import SearchData, open_rows
@@ -113,7 +113,7 @@ def _classifying(
             list(zip(("  the model", "  the rules"), map(percent, accuracies), strict=True)),
         )
         findings += ["On those rows, which flatter the model if it was fitted to them:", table]
-    history = replace(result.history, agreement=agreement, _findings=(*findings, *proved_line(result.rules)))
+    history = replace(result.history, agreement=agreement, _findings=(*findings, *line_on_proofs(result.rules)))
     if settings.holdout and oracle.has_truth:
         unseen = UnseenAccuracy("held-out", Accuracy.of_answers(ours, test), tested)
         history = replace(history, unseen_accuracy=accuracies[1], _unseen=unseen)

@@ -26,7 +26,7 @@ from rulec.evaluate.statistics import with_statistics
 from rulec.evaluate.tally import MemoryTally
 from rulec.fit.configuring import brief_of
 from rulec.fit.history import History
-from rulec.fit.obliging import proved_line
+from rulec.fit.obliging import line_on_proofs
 from rulec.fit.pipeline import FitResult, fit_list, numbered, renumbered
 from rulec.importers.imported import Imported, scope_of
 from rulec.passes.thresholds import shorten_thresholds
@@ -133,7 +133,7 @@ def fitted_rules(
         f"On the {counted(data.rows, 'row')} given; expect less on new ones if they shaped either:",
         text_table(["", "rules", "conditions", "accuracy" if weighted.weights is None else "weighted accuracy"], rows),
         f"The rules agree with the model on {percent(agreement)} of these rows.",
-        *proved_line(result.rules),
+        *line_on_proofs(result.rules),
     )
     return result.telling(agreement=agreement, _opening=opening, _findings=findings)
 

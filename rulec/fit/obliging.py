@@ -162,4 +162,9 @@ def obliged(rules: RuleList, obligations: Obligations) -> RuleList:
 
 def proved_line(model: Model) -> list[str]:
     _require_proved(model, "The assertions cannot all be kept with these locked rules and settings")
+    return line_on_proofs(model)
+
+
+def line_on_proofs(model: Model) -> list[str]:
+    """For rules that `proved_line` has passed."""
     return [f"Proved {counted(len(model.assertions), 'assertion')} for every possible row."] * bool(model.assertions)

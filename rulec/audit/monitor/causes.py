@@ -74,21 +74,20 @@ def _factor(spread: Spread, values: Values) -> float | None:
     """The ratio of the new quantiles to the old, if it explains more than a difference. Units differ by round ones."""
     running, shares = np.cumsum(values.counts) / values.counts.sum(), [0.0, *running_shares(spread.bands)]
     # Where many rows share a cut's value, the middle of its band finds their new value more surely than its end.
-    estimates, by_a_shift = [], math.inf
+    estimates, most_left = [], _LEFT_BY_A_FACTOR * gap_between(spread, values)
     for inward in (0.0, 0.5):
         wanted = np.array(shares[1:]) - inward * np.diff(shares)
         quantiles = values.levels[np.minimum(np.searchsorted(running, wanted), len(running) - 1)].tolist()
         ratios = [now / cut for now, cut in zip(quantiles, spread.cuts, strict=True) if now * cut > 0]
         estimates += [float(np.median(ratios))] if ratios else []
         shift = float(np.median(np.subtract(quantiles, spread.cuts)))
-        by_a_shift = min(by_a_shift, gap_between(spread, values, shift=shift))
+        most_left = min(most_left, gap_between(spread, values, shift=shift))
     for digits in (0, 1, 2):
         for estimate in (each for each in estimates if 1e-60 < each < 1e60):
             times = max(estimate, 1 / estimate)
             times = float(f"{times:.{digits}g}") if digits else 10.0 ** round(math.log10(times))
             factor = times if estimate > 1 else 1 / times
             is_near = abs(math.log(factor / estimate)) < math.log(1.15)
-            most_left = min(_LEFT_BY_A_FACTOR * gap_between(spread, values), by_a_shift)
             if times >= _LEAST_FACTOR and is_near and gap_between(spread, values, factor) <= most_left:
                 return factor
     return None

@@ -18,7 +18,7 @@ from rulec.data.cleaning.labels import OtherLabelType
 from rulec.data.sources.source import folded
 from rulec.engines.census import census_of_every_row
 from rulec.evaluate.census import Census, outcomes_of
-from rulec.evaluate.measuring import may_be_bands, outcome_name, with_text_classes
+from rulec.evaluate.measuring import are_unrelated, may_be_bands, outcome_name, with_text_classes
 
 _MOST_CAUSES = 3
 
@@ -80,9 +80,7 @@ def _are_bands(rules: Model, census: Census, outcome: str) -> bool:
     found = {folded(str(label)) for label, rows in census.true_classes.items() if rows}
     if not found or len(given) < 2 or folded(outcome) == folded(rules.schema.target):
         return False
-    # Grades 1 to 4 share a value with an outcome of 0 and 1 by chance.
-    shared = given & found
-    return not shared or (_may_be_grades(rules, outcome) and shared != found and 2 * len(shared) <= len(given))
+    return are_unrelated(given, found, may_be_grades=_may_be_grades(rules, outcome))
 
 
 def _rule_changes(rules: Model, census: Census, reference: Reference) -> list[RuleChange]:
