@@ -2,9 +2,10 @@
 
 | kind | terms | link | decision |
 | --- | --- | --- | --- |
-| rule list, risk list | none | none | first match |
+| rule list, risk list, regression list | none | none | first match |
 | points scorecard | lists of whole points | points, on a scale | first match on the inputs and the total |
-| boosting, Bayes, an imported ensemble | lists of points per class; densities | softmax, share | the highest |
+| boosting, Bayes, imported classifier | lists of points per class; densities; slopes | softmax, share | the highest |
+| additive model, rate table, imported regressor | lists of numbers; slopes | sum, product, exp, logistic | computed |
 """
 
 from collections.abc import Iterable, Mapping
@@ -21,7 +22,7 @@ from rulec.core.probabilities import Stated, of_every_class
 from rulec.core.rules import Provenance, Rule, RuleBase, RuleList
 from rulec.core.scale import Scale
 from rulec.core.schema import Feature, Kind, Label, Schema
-from rulec.core.terms import Normal, PointList, Term
+from rulec.core.terms import PointList, Slope, Term
 from rulec.core.validation import Validation
 
 
@@ -32,6 +33,10 @@ class Link(StrEnum):
     SOFTMAX = "softmax"
     SHARE = "share"
     POINTS = "points"  # Whole points for the ranked class, whose total the decision tests.
+    SUM = "sum"
+    PRODUCT = "product"  # The terms are factors, and all are lists.
+    EXP = "exp"
+    LOGISTIC = "logistic"
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,11 @@ class Highest:
     """The class with the highest sum wins. `ties` win a tie, in that order, before the others do in theirs."""
 
     ties: tuple[Label, ...] = ()
+
+
+@dataclass(frozen=True)
+class Computed:
+    """The number that the link gives is the answer."""
 
 
 @dataclass(frozen=True)
@@ -82,12 +92,12 @@ class Model(RuleBase):
     its rule's own or, below the total of a card that has a `scale`, the one that follows from that.
 
     Every property answers for every kind: a rule list has no terms, all its rules are knock-outs, and its only band is
-    the default; where the highest sum wins, there are neither.
+    the default; where the sums alone decide, there are neither.
     """
 
     terms: tuple[Term, ...]
     link: Link
-    decision: FirstMatch | Highest
+    decision: FirstMatch | Highest | Computed
     _: KW_ONLY
     ranked: Label | None = None
     scale: Scale | None = None
@@ -215,6 +225,10 @@ class Model(RuleBase):
     def lists(self) -> list[PointList]:
         return [term for term in self.terms if isinstance(term, PointList)]
 
+    @property
+    def slopes(self) -> list[Slope]:
+        return [term for term in self.terms if isinstance(term, Slope)]
+
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
         """Those that test inputs."""
@@ -232,13 +246,13 @@ class Model(RuleBase):
 
     @property
     def condition_count(self) -> int:
-        return sum(rule.condition_count for rule in self.in_cuts.rules)
+        return sum(rule.condition_count for rule in self.in_cuts.rules) + len(self.slopes)
 
     def _tested(self) -> Iterable[Rule]:
         return self.rules
 
     def _used_names(self) -> set[str]:
-        return super()._used_names() | {term.feature for term in self.terms if isinstance(term, Normal)}
+        return super()._used_names() | {term.feature for term in self.terms if not isinstance(term, PointList)}
 
 
 def with_total(schema: Schema, total: str) -> Schema:

@@ -10,7 +10,7 @@ from typing import cast
 
 from rulec.core.arithmetic import Expression
 from rulec.core.cleaning import Cleaning
-from rulec.core.target import Classes, Target
+from rulec.core.target import Classes, Number, Target
 from rulec.core.target import Label as Label
 from rulec.core.values import Category, CategorySet, NumberSet, ValueSet
 
@@ -96,6 +96,16 @@ class Schema:
     def looks_like_input(self, value: object, name: str) -> bool:
         """Whether this value of the input `name`, written bare, would read as another input."""
         return value in self.by_name and value != name and value not in self.by_name[name].categories
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the target is a number."""
+        return isinstance(self.target, Number)
+
+    @property
+    def sums(self) -> int:
+        """How many sums an additive model keeps: one for each class, or the one of a number."""
+        return self.target.strata
 
     @property
     def classes(self) -> tuple[Label, ...]:

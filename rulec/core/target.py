@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from rulec.core.arrays import Floats, Integers, Mask
 from rulec.core.estimate import ConfidenceBound
 from rulec.core.impurity import gini, independence_p_value
 
-Label = str | int | bool
+Label = str | int | bool | float
+LossName = Literal["squared", "poisson", "gamma"]
 
 
 @dataclass(frozen=True)
@@ -134,3 +135,61 @@ class Classes(Target):
 
     def sorts_exactly(self, totals: Floats) -> Mask:
         return np.asarray(np.count_nonzero(totals, axis=0) <= 2)
+
+
+@dataclass(frozen=True)
+class Number(Target):
+    """A label is the number itself. The statistics are the weight, the sum and the sum of squares.
+
+    Over an `exposure`, a label is the rate for one unit, and the row's weight includes its exposure.
+    """
+
+    loss: LossName = "squared"
+    exposure: str = ""
+    moments = 3
+
+    @property
+    def strata(self) -> int:
+        return 1
+
+    def strata_of(self, labels: Integers) -> Integers:
+        return np.zeros(len(labels), np.int64)
+
+    def stratum(self, outcome: Label) -> int:
+        return 0
+
+    def best(self, statistics: Sequence[float]) -> Label:
+        return statistics[1] / statistics[0] if statistics[0] else 0.0
+
+    def error(self, statistics: Floats, outcome: Label) -> Floats:
+        weight, total, squares = statistics
+        return np.asarray(squares - 2 * float(outcome) * total + float(outcome) ** 2 * weight)
+
+    def least_error(self, statistics: Floats) -> Floats:
+        return np.asarray(statistics[2] - statistics[1] * self._mean(statistics))
+
+    def estimate(self, statistics: Floats, outcome: Label, bound: ConfidenceBound) -> Floats:
+        """Minus the upper confidence limit of the mean squared error."""
+        from scipy.special import chdtri
+
+        return np.asarray(-self.error(statistics, outcome) / chdtri(statistics[0], 1 - bound.confidence))
+
+    def impurity(self, statistics: Floats) -> Floats:
+        return self.least_error(statistics)
+
+    def p_value(self, branches: Floats) -> float:
+        """By the F-test of a one-way analysis of variance."""
+        from scipy.special import fdtrc
+
+        total, within, count = branches.sum(axis=1), self.least_error(branches).sum(), branches.shape[1]
+        between, left = count - 1, total[0] - count
+        return float(fdtrc(between, left, (self.least_error(total) / within - 1) * left / between))
+
+    def sort_key(self, categories: Floats, totals: Floats) -> Floats:
+        return self._mean(categories)
+
+    def sorts_exactly(self, totals: Floats) -> Mask:
+        return np.ones(totals.shape[1], bool)
+
+    def _mean(self, statistics: Floats) -> Floats:
+        return np.asarray(statistics[1] / np.maximum(statistics[0], 1e-300))

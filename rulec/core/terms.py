@@ -1,4 +1,4 @@
-"""The terms of an additive model, which each award points per class."""
+"""The terms of an additive model, which each award points per class. A number has one sum, at position 0."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -18,6 +18,10 @@ FAR = 1e100
 # Whole points within this add up exactly in any order, even as 32-bit integers in a card of 2,000 lists.
 MOST_POINTS = 1_000_000
 
+# A sum is cut off here before exp, beyond which some engines fail.
+MOST_EXPONENT = 700.0
+BASE_ID = "base"
+
 Points = tuple[tuple[int, float], ...]  # Positions of classes, ascending, each with its points.
 Item = TypeVar("Item")
 
@@ -32,8 +36,10 @@ def log_points(chance: float) -> float:
 
 
 def award(rule_id: str, conditions: tuple[Condition, ...], points: Points, schema: Schema) -> Rule:
-    """A rule of a scorecard. Its outcome is the class that it favours."""
+    """A rule of a scorecard. Its outcome is the class that it favours, or the amount itself."""
     given = dict(points)
+    if schema.is_numeric:
+        return Rule(rule_id, conditions, given.get(0, 0.0))
     best = max(range(len(schema.classes)), key=lambda index: given.get(index, 0.0))
     return Rule(rule_id, conditions, schema.classes[best])
 
@@ -58,6 +64,11 @@ class PointList:
         rules = (award(f"{name}.{number}", *each, schema) for number, each in enumerate(awards, 1))
         return cls(name, tuple(rules), tuple(points for _, points in awards))
 
+    @classmethod
+    def base(cls, amount: float, schema: Schema) -> "PointList":
+        """What every row starts from: a list that has only its last line."""
+        return cls.of(BASE_ID, [((), points_of([amount]))], schema)
+
     def as_list(self, schema: Schema) -> RuleList:
         return RuleList.of(schema, self.rules)
 
@@ -76,6 +87,11 @@ class PointList:
     def amounts(self) -> list[int]:
         """In a scorecard of points, what each rule adds."""
         return [int(points[0][1]) if points else 0 for points in self.points]
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        """Where the target is a number, what each rule adds or multiplies by."""
+        return self.by_class.get(0, [0.0] * len(self.rules))
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -103,7 +119,26 @@ class Normal:
         return [(mean, -math.log(2 * math.pi * variance) / 2, 2 * variance) for mean, variance in pairs]
 
 
-Term = PointList | Normal
+@dataclass(frozen=True)
+class Slope:
+    """Awards its points for each unit of the column above `origin`, and nothing if that is missing.
+
+    It is flat below `low` and above `high`.
+    """
+
+    feature: str
+    points: Points
+    low: float = -FAR
+    high: float = FAR
+    comments: tuple[str, ...] = field(default=(), compare=False)
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def origin(self) -> float:
+        return self.low if self.low > -FAR else 0.0
+
+
+Term = PointList | Normal | Slope
 
 
 def grouped(items: Sequence[Item]) -> list[Sequence[Item]]:

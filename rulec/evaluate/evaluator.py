@@ -3,16 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulec.core.arrays import Floats, Integers
-from rulec.core.model import FirstMatch, Highest, Link, Model
+from rulec.core.model import Computed, Highest, Link, Model
 from rulec.core.reasons import MOST_REASONS, PLACES, ReasonTable
 from rulec.core.scale import Scale
 from rulec.core.schema import Schema
-from rulec.core.terms import FAR, Normal, Term, grouped
+from rulec.core.terms import FAR, MOST_EXPONENT, PointList, Slope, Term, grouped
 from rulec.data.derived import with_derived
 from rulec.data.table import Dataset, OrderedColumn, Table
 from rulec.evaluate.match import deciding_rules
@@ -20,11 +21,15 @@ from rulec.evaluate.match import deciding_rules
 
 def term_points(term: Term, schema: Schema, table: Table) -> dict[int, Floats]:
     """Each row's points, for the classes that get any."""
-    if not isinstance(term, Normal):
+    if isinstance(term, PointList):
         deciding = deciding_rules(term.as_list(schema), table)
         return {index: np.take(points, deciding) for index, points in term.by_class.items()}
     column = with_derived(table, schema.behind([term.feature])).columns[term.feature]
     assert isinstance(column, OrderedColumn)
+    if isinstance(term, Slope):
+        units = np.where(column.missing, 0.0, column.values.clip(term.low, term.high) - term.origin)
+        units[np.abs(units) < 1 / FAR] = 0
+        return {index: points * units for index, points in term.points}
     found = {}
     for index, (mean, peak, width) in enumerate(term.curves):
         distance = np.minimum(np.abs(column.values - mean), FAR)
@@ -35,7 +40,7 @@ def term_points(term: Term, schema: Schema, table: Table) -> dict[int, Floats]:
 
 def totals(model: Model, table: Table) -> Floats:
     """The sums of the terms: a row per row and a column per class."""
-    table, total = with_derived(table, model.derived_features), np.zeros((len(model.schema.classes), table.rows))
+    table, total = with_derived(table, model.derived_features), np.zeros((model.schema.sums, table.rows))
     for group in grouped(model.terms):
         subtotal = np.zeros_like(total)
         for term in group:
@@ -43,6 +48,42 @@ def totals(model: Model, table: Table) -> Floats:
                 subtotal[index] += points
         total += subtotal
     return total.T
+
+
+def _product(model: Model, table: Table) -> Floats:
+    """In the order and the groups in which a sum is taken."""
+    table, product = with_derived(table, model.derived_features), np.ones(table.rows)
+    for group in grouped(model.lists):
+        part = np.ones(table.rows)
+        for term in group:
+            part *= np.take(term.numbers, deciding_rules(term.as_list(model.schema), table))
+        product *= part
+    return product
+
+
+def computed(model: Model, table: Table) -> Floats:
+    """The link, from the terms to a number."""
+    if model.link is Link.PRODUCT:
+        return _product(model, table)
+    total = totals(model, table)[:, 0]
+    if model.link is Link.SUM:
+        return total
+    exponent = total.clip(-MOST_EXPONENT, MOST_EXPONENT)
+    return np.asarray(np.exp(exponent) if model.link is Link.EXP else 1 / (1 + np.exp(-exponent)))
+
+
+class Numbers(NamedTuple):
+    """What a model of a number says of each row. A list also gives `deciding`, as in `Answers`."""
+
+    values: Floats
+    deciding: Integers | None = None
+
+
+def numbers_of(model: Model, table: Table) -> Numbers:
+    if isinstance(model.decision, Computed):
+        return Numbers(computed(model, table))
+    deciding = deciding_rules(model.decision_list, table)
+    return Numbers(np.array([rule.outcome for rule in model.decision_rules], np.float64).take(deciding), deciding)
 
 
 def shares(model: Model, scored: Floats) -> Floats:
@@ -77,11 +118,8 @@ class Answers:
 
 
 def answers_of(model: Model, table: Table) -> Answers:
-    match model.decision:
-        case FirstMatch():
-            return _by_first_match(model, table)
-        case Highest():
-            return _by_highest(model, table)
+    """For a model of classes."""
+    return _by_highest(model, table) if isinstance(model.decision, Highest) else _by_first_match(model, table)
 
 
 def _by_first_match(model: Model, table: Table) -> Answers:
