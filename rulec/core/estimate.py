@@ -1,5 +1,6 @@
-"""The pessimistic accuracy: a lower confidence bound on a binomial proportion."""
+"""Confidence bounds: on a binomial proportion, whose lower one is the pessimistic accuracy, and on a mean."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -56,6 +57,29 @@ def exact_interval(right: float, total: float, design_effect: float = 1.0) -> tu
     """The two-sided 95% Clopper-Pearson interval."""
     bound = ConfidenceBound("clopper-pearson", 0.025, design_effect).of
     return (bound(right, total), 1 - bound(total - right, total)) if total else None
+
+
+def mean_interval(
+    mean: float, scatter: float, weight: float, rows: float, loss: str, inflation: float = 1.0
+) -> tuple[float, float] | None:
+    """At 95%, if the variance is `inflation` times what the weighted sum of squares `scatter` shows.
+
+    Student's, or for rates and amounts, which are skewed, the gamma interval (Fay and Feuer, 1997).
+    """
+    from scipy.special import gammaincinv, stdtrit
+
+    if rows < 2:
+        return None
+    variance = max(scatter, 0) / (rows - 1) / weight * inflation
+    quantile = float(stdtrit(rows - 1, 0.975))
+    if loss == "squared" or mean < 0 or not (variance or loss == "poisson"):
+        return mean - quantile * math.sqrt(variance), mean + quantile * math.sqrt(variance)
+    if not mean:
+        return 0.0, float(gammaincinv(1, 0.975)) * inflation / weight
+    # What one event adds to the mean. Rows that all agree show no scatter, and are taken to be Poisson counts.
+    unit = variance * (quantile / NormalDist().inv_cdf(0.975)) ** 2 / mean or inflation / weight
+    low, high = (unit * gammaincinv([mean / unit, mean / unit + 1], [0.025, 0.975])).tolist()
+    return low, high
 
 
 def smoothed(counts: Sequence[float]) -> list[float]:

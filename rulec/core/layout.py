@@ -23,6 +23,17 @@ def percent_range(ends: tuple[float, float] | None) -> str:
     return " to ".join(map(percent, ends)) if ends else "-"
 
 
+def figure(value: float | None) -> str:
+    """An amount to four digits, or to the unit if that is finer."""
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
+
+
+def figure_range(ends: tuple[float, float] | None) -> str:
+    return " to ".join(map(figure, ends)) if ends else "-"
+
+
 def cell_text(value: object) -> str:
     return f"{round(value, 2):,.12g}" if isinstance(value, int | float) else str(value)
 

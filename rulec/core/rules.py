@@ -40,7 +40,7 @@ def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
 
 
 class Expected(NamedTuple):
-    """The share of a rule's class to expect among new rows that it decides, and its 95% interval."""
+    """What to expect among new rows that a rule decides, and its 95% interval: the share of its class, or the mean."""
 
     probability: float
     low: float
@@ -49,7 +49,8 @@ class Expected(NamedTuple):
 
 @dataclass(frozen=True)
 class RuleStatistics:
-    """Weighted class counts, in the schema's class order, of the rows that a rule matches and decides.
+    """The target's statistics of the rows that a rule matches and decides: weighted counts in the schema's class
+    order, or a number's weight, sum and squares.
 
     If it `is_moved`, the rules above have changed, so it matches the same rows but may decide others.
     """
@@ -122,7 +123,14 @@ class Rule:
     @property
     def support(self) -> float | None:
         """The weighted number of rows that the rule matches; None when `estimate` is."""
-        return sum(self.statistics.matched) if self.statistics else None
+        return self.weight_of(self.statistics.matched) if self.statistics else None
+
+    @property
+    def gives_number(self) -> bool:
+        return isinstance(self.outcome, float)
+
+    def weight_of(self, statistics: tuple[float, ...]) -> float:
+        return statistics[0] if self.gives_number else sum(statistics)
 
     @property
     def stated(self) -> Expected | None:
@@ -132,16 +140,18 @@ class Rule:
     @property
     def probability(self) -> float | None:
         """The share of its class to expect among new rows that it decides; None if the rule was edited."""
+        if self.gives_number:
+            return None
         if not (stated := self.stated_probabilities) and self.stated:
             return self.stated.probability  # A cut-off's is the mean of its rows'.
         return None if self.is_stale else dict(stated).get(self.outcome, float(left_by(stated)))
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """A 95% interval for `probability`; None with no figures, or after an edit to this rule or one above it."""
+        """A 95% interval for `probability` or the mean; None with no figures, or after an edit to it or one above."""
         if self.stated:
             return self.stated.low, self.stated.high
-        if figures := self.current:
+        if (figures := self.current) and not self.gives_number:
             return exact_interval(figures.decided[figures.own], sum(figures.decided))
         return None
 

@@ -28,6 +28,7 @@ from rulec.evaluate.profile import (
     STEPS_PER_DECADE,
     DataProfile,
     Values,
+    classes_of,
     grid_numbers,
     is_amount,
     outcomes_of,
@@ -49,10 +50,11 @@ def profile_of(rules: Model, rows: SufficientStatistics | Dataset, also: Sequenc
     """
     features = tuple({each.name: each for each in (*watched(rules), *also)}.values())
     if isinstance(rows, EngineStatistics):
-        return _profile_in_place(rules, features, rows, "label")
+        return _profile_in_place(rules, features, rows, None if rows.schema.is_numeric else "label")
     data = rows.given if isinstance(rows, MemoryStatistics) else rows
     assert isinstance(data, Dataset)
-    return profile_in_memory(rules, features, data.table, data.schema.classes, data.labels)
+    labels = None if data.schema.is_numeric else data.labels
+    return profile_in_memory(rules, features, data.table, classes_of(data.schema), labels)
 
 
 def profile_of_every_row(rules: Model, data: Any, target: Any) -> DataProfile:
@@ -90,7 +92,7 @@ def _profile_in_place(
     found = rows.table.scan(query, "Taking a census")
     cells, counts = (np.asarray(each.cast(pa.int64()).to_numpy(), np.int64) for each in found.columns[:2])
     (slots, places), columns = np.divmod(cells, _SLOT), dict(zip(carried, found.columns[2:], strict=True))
-    decided, classes, codes = slots == 0, rules.schema.classes, np.array(-1)
+    decided, classes, codes = slots == 0, classes_of(rules.schema), np.array(-1)
     if counts[decided].sum() != rows.rows:
         labels = int(np.bincount(places[decided]).max(initial=0))
         limits.CLASSES.require(labels, f"The target {shown(rules.schema.target.name)}")

@@ -1,17 +1,21 @@
-"""An accuracy that knows how its rows were weighted, so that it can say so."""
+"""How well a model does, in one figure that knows how its rows were weighted, so that it can say so."""
 
+import math
 from dataclasses import asdict, dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from rulec.core.arrays import Floats, Integers
 from rulec.core.fingerprint import logic_hash
-from rulec.core.layout import percent
+from rulec.core.layout import figure, percent
+from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Model
+from rulec.core.target import Number
 from rulec.core.validation import Validation
 from rulec.data.table import Dataset
 from rulec.evaluate.ranking import Gain, Ranking
+from rulec.evaluate.residuals import Residuals, number_of, row_residuals
 from rulec.evaluate.statistics import SufficientStatistics
 
 
@@ -50,6 +54,10 @@ class Accuracy:
         return min(float(self.right.sum() / self.rows.sum()), 1.0)
 
     @property
+    def evidence(self) -> float:
+        return float(self.rows.sum())
+
+    @property
     def has_class_weights(self) -> bool:
         return bool(np.ptp(self.factors) > 0)
 
@@ -73,15 +81,89 @@ class Accuracy:
 
 
 @dataclass(frozen=True)
+class Deviance:
+    """What accuracy is to classes. Its `value` is the share of the deviance that a model of a number explains."""
+
+    sums: Residuals
+    target: Number
+    has_row_weights: bool
+
+    @classmethod
+    def of(cls, model: Model, data: SufficientStatistics) -> "Deviance":
+        return cls(data.residuals(model)[0], number_of(model), data.has_row_weights)
+
+    @classmethod
+    def of_answers(cls, answers: Floats, data: Dataset) -> "Deviance":
+        amounts = row_residuals(number_of(data), data.labels.astype(np.float64), answers, data.row_weights)
+        return cls(Residuals(*amounts.sum(axis=1).tolist()), number_of(data), data.weights is not None)
+
+    @property
+    def value(self) -> float:
+        return self.sums.explained
+
+    @property
+    def evidence(self) -> float:
+        return self.sums.evidence(self.target)
+
+    @property
+    def rmse(self) -> float:
+        return math.sqrt(self.sums.squared / self.sums.weight)
+
+    @property
+    def mae(self) -> float:
+        return self.sums.absolute / self.sums.weight
+
+    @property
+    def name(self) -> str:
+        """Of `value`."""
+        name = {"squared": "R²", "poisson": "Poisson deviance explained", "gamma": "gamma deviance explained"}
+        is_weighted = self.has_row_weights and not self.target.exposure
+        return f"weighted {name[self.target.loss]}" if is_weighted else name[self.target.loss]
+
+    @property
+    def text(self) -> str:
+        """Of `value`, which rounding does not make perfect."""
+        value = min(self.value, 0.999) if self.value < 1 else 1.0
+        return f"{value:z.3f}" if self.target.loss == "squared" else f"{value:z.2%}"
+
+    def line(self, rows: str) -> str:
+        opening = f"{self.name[0].upper()}{self.name[1:]} {self.text} on {rows}."
+        if self.target.loss == "squared":
+            return f"{opening} The mean absolute error is {figure(self.mae)}, and the RMSE {figure(self.rmse)}."
+        actual, expected = figure(self.sums.actual), figure(self.sums.expected)
+        return f"{opening} The actual total is {actual}, against {expected} expected."
+
+
+Performance = Accuracy | Deviance
+
+
+def performance_of(model: Model, data: SufficientStatistics, *, is_measured: bool = False) -> Performance:
+    """Rules that were just measured on `data` may spare a pass over it."""
+    if model.schema.is_numeric:
+        return Deviance.of(model, data)
+    return Accuracy.from_figures(model, data) if is_measured else Accuracy.of(model, data)
+
+
+def _recalled(recorded: dict[str, Any]) -> Performance:
+    if "sums" in recorded:
+        return Deviance(Residuals(**recorded["sums"]), Number(**recorded["target"]), recorded["has_row_weights"])
+    return Accuracy(
+        **{**recorded, **{name: np.array(each) for name, each in recorded.items() if isinstance(each, list)}}
+    )
+
+
+@dataclass(frozen=True)
 class UnseenAccuracy:
     """`rows` says which they were. `ranking` counts no class weights."""
 
     method: Literal["held-out", "cross-validated"]
-    accuracy: Accuracy
+    accuracy: Performance
     rows: str
     ranking: Ranking | None = None
 
     def recorded_in(self, model: Model) -> Model:
+        if isinstance(self.accuracy, Deviance) and self.accuracy.sums.rows < FEW_ROWS:
+            return model
         results = asdict(self)
         results["accuracy"] = {name: np.asarray(each).tolist() for name, each in results["accuracy"].items()}
         return replace(model, validation=Validation(logic_hash(model), results))
@@ -92,8 +174,7 @@ class UnseenAccuracy:
         if model.validation is None or model.validation.logic != logic_hash(model):
             return None
         results = dict(model.validation.results)
-        counts = {name: np.array(each) for name, each in results["accuracy"].items() if isinstance(each, list)}
-        results["accuracy"] = Accuracy(**{**results["accuracy"], **counts})
+        results["accuracy"] = _recalled(results["accuracy"])
         if ranking := results["ranking"]:
             results["ranking"] = Ranking(**{**ranking, "gains": tuple(Gain(**each) for each in ranking["gains"])})
         return cls(**results)

@@ -122,6 +122,15 @@ def answers_of(model: Model, table: Table) -> Answers:
     return _by_highest(model, table) if isinstance(model.decision, Highest) else _by_first_match(model, table)
 
 
+def deciders_of(model: Model, table: Table) -> Integers:
+    """The position of each row's deciding rule or, with no such rules, of its class. A computed number has only 0."""
+    if isinstance(model.decision, Computed):
+        return np.zeros(table.rows, np.int64)
+    if model.decision_rules:
+        return deciding_rules(model.decision_list, with_total_column(model, table))
+    return answers_of(model, table).classes
+
+
 def _by_first_match(model: Model, table: Table) -> Answers:
     table, scored = _with_total(model, table)
     deciding, rules, schema = deciding_rules(model.decision_list, table), model.decision_rules, model.schema

@@ -18,6 +18,8 @@ from rulec.core.numbers import round_count
 from rulec.core.probabilities import Stated, to_the_bit
 from rulec.core.rules import Expected, Provenance, Rule, RuleStatistics
 from rulec.core.schema import Label, Schema
+from rulec.evaluate.means import allowing_for_luck, with_means
+from rulec.evaluate.residuals import number_of
 from rulec.evaluate.statistics import SufficientStatistics
 
 # Of a row, for the class and against it. It keeps a rule that was never wrong below 1.
@@ -125,6 +127,10 @@ def with_exact_shares(rule: Rule, counts: Sequence[float], schema: Schema, bound
 
 
 def measure(rules: Model, data: SufficientStatistics, bound: ConfidenceBound) -> Model:
+    if not rules.decision_rules:
+        return rules
+    if rules.schema.is_numeric:
+        return with_means(rules, data, bound)
     return rules.with_decision_rules(
         with_statistics(rule, matched.tolist(), decided.tolist(), rules.schema, bound)
         for rule, (matched, decided) in zip(rules.decision_rules, data.rule_statistics(rules), strict=True)
@@ -148,6 +154,8 @@ def as_stated(measured: Model, earlier: Model) -> Model:
 
 
 def _as_stated(rule: Rule, old: Rule, schema: Schema, design_effect: float) -> Rule:
+    if rule.gives_number:
+        return rule
     figures, stated = rule.statistics, old.stated_probabilities
     assert figures and figures.expected
     is_edited = (old.conditions, old.answer) != (rule.conditions, rule.answer)
@@ -183,10 +191,14 @@ def with_expectations(rules: Model, provenance: Provenance) -> Model:
     def stated(rule: Rule) -> Rule:
         assert rule.statistics
         conditions = rule.condition_count or DEFAULTS_PART * rules.condition_count
+        if rule.gives_number:
+            return allowing_for_luck(rule, conditions, provenance.optimism, number_of(rules))
         luck = provenance.optimism, provenance.confidence_bound.design_effect
         figures = replace(rule.statistics, expected=expected(rule.statistics, conditions, *luck))
         assert figures.expected
         own = (rule.outcome, figures.expected.probability if len(rules.schema.classes) > 1 else 1.0)
         return replace(rule, statistics=figures, shares=(own, *_runners_up(rule, own, figures, rules.schema)))
 
-    return replace(rules.with_decision_rules(map(stated, rules.decision_rules)), provenance=provenance)
+    if rules.decision_rules:
+        rules = rules.with_decision_rules(map(stated, rules.decision_rules))
+    return replace(rules, provenance=provenance)

@@ -8,8 +8,8 @@ import numpy as np
 from rulec.core.arrays import Floats, Integers
 from rulec.core.model import Model
 from rulec.data.table import Dataset
-from rulec.evaluate.evaluator import answers_of
-from rulec.evaluate.periods import step_of
+from rulec.evaluate.evaluator import deciders_of
+from rulec.evaluate.periods import step_among
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,10 @@ class Ledger:
 
     @classmethod
     def of(cls, models: Sequence[Model], data: Dataset) -> "Ledger":
-        answers = (answers_of(model, data.table) for model in models)
-        deciding = [each.classes if each.deciding is None else each.deciding for each in answers]
+        deciding = [deciders_of(model, data.table) for model in models]
         step = values = valued = None
         if data.times is not None and not data.is_dated:
-            known = np.unique(data.times[np.isfinite(data.times)])
-            step = step_of(known[0], known[-1], len(known)) if len(known) else 0.0
+            step = step_among(data.times)
         if data.values is not None:
             values, valued = data.values * data.row_weights, np.where(data.values == 0, 0.0, 1.0)
         return cls(deciding, data.labels, np.ones(data.rows), data.row_weights, data.times, step, values, valued)

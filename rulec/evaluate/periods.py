@@ -56,6 +56,11 @@ def step_of(first: float, last: float, distinct: int) -> float:
     return next(each * power for each in (1, 2, 5, 10) if each * power >= least)
 
 
+def step_among(times: Floats) -> float:
+    known = np.unique(times[np.isfinite(times)])
+    return step_of(known[0], known[-1], len(known)) if len(known) else 0.0
+
+
 def periods_of(times: Floats, step: float | None) -> Periods:
     """With no `step`, the times are days."""
     is_known = np.isfinite(times)

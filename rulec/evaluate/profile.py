@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from rulec.core.arrays import Floats, Integers
 from rulec.core.model import Model
-from rulec.core.schema import Feature, Kind, Label
+from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.threads import in_parallel
 from rulec.data.derived import with_derived
 from rulec.data.table import CategoryColumn, Column, Table
-from rulec.evaluate.evaluator import answers_of
+from rulec.evaluate.evaluator import deciders_of
 from rulec.evaluate.match import matches
 
 # Amounts are counted to four significant digits, within this many powers of ten from 1. That grid is fixed, so one
@@ -67,6 +67,8 @@ class DataProfile:
         return dict(zip(self.classes, self.cells[:, :-1].sum(axis=0).tolist(), strict=True))
 
     def answers(self, rules: Model) -> dict[Label, int]:
+        if rules.schema.is_numeric:
+            return {}
         given = dict.fromkeys(rules.schema.classes, 0)
         for label, count in zip(outcomes_of(rules), self.cells.sum(axis=1).tolist(), strict=True):
             given[label] += count
@@ -76,9 +78,13 @@ class DataProfile:
         return int(self.cells[position, self.classes.index(label)]) if label in self.classes else 0
 
 
+def classes_of(schema: Schema) -> tuple[Label, ...]:
+    return () if schema.is_numeric else schema.classes
+
+
 def outcomes_of(rules: Model) -> tuple[Label, ...]:
     """The class that each row of a profile's cells gets."""
-    return tuple(rule.outcome for rule in rules.decision_rules) or rules.schema.classes
+    return tuple(rule.outcome for rule in rules.decision_rules) or classes_of(rules.schema) or (0.0,)
 
 
 def watched(rules: Model) -> tuple[Feature, ...]:
@@ -110,8 +116,7 @@ def profile_in_memory(
 ) -> DataProfile:
     """`labels` are positions among the classes, and -1 for a row that has none."""
     table, width = with_derived(table, rules.derived_features), len(classes) + 1
-    answers = answers_of(rules, table)
-    cells = (answers.classes if answers.deciding is None else answers.deciding).astype(np.int64) * width
+    cells = deciders_of(rules, table).astype(np.int64) * width
     cells += width - 1 if labels is None else labels.astype(np.int64) % width
     counts = np.bincount(cells, minlength=len(outcomes_of(rules)) * width).reshape(-1, width)
     inputs = in_parallel(lambda each: (each.name, _values(each, table.columns[each.name])), features, table.rows)

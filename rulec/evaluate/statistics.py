@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import count
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -19,9 +20,11 @@ from rulec.data.samples import search_sample
 from rulec.data.table import CategoryColumn, Column, Dataset, OrderedColumn
 from rulec.data.weights import class_factors, reweighted
 from rulec.evaluate.covers import Covers
-from rulec.evaluate.evaluator import answers_of, predicted_labels, with_total_column
+from rulec.evaluate.evaluator import answers_of, deciders_of, numbers_of, predicted_labels, with_total_column
 from rulec.evaluate.ledger import Ledger
 from rulec.evaluate.match import matches
+from rulec.evaluate.periods import periods_of, step_among
+from rulec.evaluate.residuals import Key, Parting, Residuals, Time, number_of, row_residuals, summed
 
 
 class ScoreCounts(NamedTuple):
@@ -108,6 +111,9 @@ class SufficientStatistics(Protocol):
     def ledger(self, models: Sequence[Model]) -> Ledger:
         """Class weights do not count in it."""
 
+    def residuals(self, model: Model, by: Parting = ()) -> dict[Key, Residuals]:
+        """For a model of a number, in each part that has rows. A model's parts and those of cuts go by position."""
+
 
 AnyStatistics = TypeVar("AnyStatistics", bound=SufficientStatistics)
 
@@ -117,6 +123,7 @@ class MemoryStatistics:
         self.data, self._groups = data, groups or {}
         self.schema, self.rows, self.is_weighted = data.schema, data.rows, data.weights is not None
         self.groups: Sequence[str] = list(self._groups)
+        self._last_residuals: tuple[Model, Floats, Floats] | None = None
         self.has_row_weights, self.factors, self.given = self.is_weighted, np.ones(data.schema.target.strata), data
 
     def weigh_classes(self, factors: Floats) -> None:
@@ -178,8 +185,7 @@ class MemoryStatistics:
         return covers.rule_statistics(rules.decision_list)
 
     def rule_sizes(self, rules: Model) -> Floats:
-        deciding = answers_of(rules, self.data.table).deciding
-        assert deciding is not None
+        deciding = deciders_of(rules, self.data.table)
         return np.bincount(deciding, minlength=len(rules.decision_rules)).astype(np.float64)
 
     def confusions(self, model: Model, by: str | None = None) -> dict[str | None, Floats]:
@@ -190,6 +196,28 @@ class MemoryStatistics:
         cells = (column.codes.astype(np.int64) % len(levels) * width + self.data.labels) * width
         counts: Any = np.bincount(cells + predicted_labels(model, self.data), self.data.weights, len(levels) * width**2)
         return dict(zip(levels, counts.reshape(-1, width, width), strict=True))
+
+    def residuals(self, model: Model, by: Parting = ()) -> dict[Key, Residuals]:
+        data = self.data
+        if self._last_residuals is None or self._last_residuals[0] is not model:
+            expected = numbers_of(model, data.table).values
+            amounts = row_residuals(number_of(data), data.labels.astype(np.float64), expected, data.row_weights)
+            self._last_residuals = model, expected, amounts
+        _, expected, amounts = self._last_residuals
+        match by:
+            case Model():
+                return summed(amounts, deciders_of(by, data.table), count())
+            case tuple():
+                return summed(amounts, np.searchsorted(by, expected), count())
+            case str():
+                column = self._groups[by]
+                assert isinstance(column, CategoryColumn)
+                require_few_groups(len(column.levels), by)
+                return summed(amounts, column.codes % (len(column.levels) + 1), [*map(str, column.levels), None])
+            case Time.PERIOD:
+                assert data.times is not None
+                periods = periods_of(data.times, None if data.is_dated else step_among(data.times))
+                return summed(amounts, periods.positions, periods.names)
 
     def total_counts(self, card: Model) -> TotalCounts:
         answers, rules = answers_of(card, self.data.table), len(card.decision_rules)
@@ -212,5 +240,5 @@ def weighted_by_class(rows: AnyStatistics, class_weight: ClassWeights) -> AnySta
     return rows
 
 
-def require_few_groups(count: int, by: str | None) -> None:
-    limits.GROUPS.require(count, f"The column {shown(by)}")
+def require_few_groups(groups: int, by: str | None) -> None:
+    limits.GROUPS.require(groups, f"The column {shown(by)}")

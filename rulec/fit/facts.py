@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rulec.core.errors import RulecWarning
 from rulec.core.model import Model
 from rulec.core.tree import Tree
-from rulec.evaluate.accuracy import Accuracy, UnseenAccuracy
+from rulec.evaluate.accuracy import Performance, UnseenAccuracy
 from rulec.evaluate.money import NetGain
 from rulec.evaluate.overlap import Overlap
 from rulec.passes.context import Change
@@ -146,7 +146,7 @@ class AssertionCost(NamedTuple):
 
     text: str
     accuracy: float
-    auc: float
+    auc: float | None
 
 
 class EngineWork(NamedTuple):
@@ -161,7 +161,7 @@ class Fit:
 
     model: Model
     made: Making
-    accuracy: Accuracy | None = None
+    accuracy: Performance | None = None
     proved: int = 0
     trace: Trace = field(default_factory=Trace)
     agreement: float | None = None

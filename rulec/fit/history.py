@@ -9,12 +9,12 @@ import numpy as np
 
 from rulec.core.arrays import Floats
 from rulec.core.errors import RulecWarning, counted, shown
-from rulec.core.layout import percent, text_table
+from rulec.core.layout import figure, figure_range, percent, text_table
 from rulec.core.model import Model
 from rulec.core.rules import Condition, Provenance
 from rulec.core.tree import Node, Tree
 from rulec.dsl.printer import spell_clauses, spell_name, spell_rule, spell_value
-from rulec.evaluate.accuracy import UnseenAccuracy
+from rulec.evaluate.accuracy import Accuracy, Deviance, UnseenAccuracy
 from rulec.evaluate.backtest import amount_text
 from rulec.evaluate.money import NetGain
 from rulec.fit.facts import (
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class History:
     """`accuracy` is on the rows that shaped the rules; `unseen_accuracy` on a holdout, or by cross-validation.
-    Both count any row weights and class weights.
+    Both count any row weights and class weights. For a number, they are the share of the deviance explained, or R².
 
     `agreement` is the share of rows on which imported rules answer as their model does. `scans` and `rows_fetched`
     are the work of the engine, where the table stayed in one. `edits` are those of a refit.
@@ -98,11 +98,7 @@ class History:
         pending: list[tuple[Node, int, str]] = [(tree.nodes[0], 0, "all rows")]
         while pending:
             node, depth, test = pending.pop()
-            counts = ", ".join(
-                f"{spell_value(label)}: {round(count, 2):.12g}"
-                for label, count in zip(tree.schema.classes, node.statistics, strict=True)
-                if count
-            )
+            counts = _node_text(node, tree)
             if split := node.split:
                 scores = "".join(f", {name} {score:.4f}" for name, score in split.scores)
                 ending = f"split on {spell_name(split.feature)}{scores}"
@@ -116,15 +112,28 @@ class History:
         return "\n".join(lines)
 
 
+def _node_text(node: Node, tree: Tree) -> str:
+    if tree.schema.is_numeric:
+        return f"weight: {round(node.statistics[0], 2):.12g}, mean: {figure(float(tree.label(node)))}"
+    pairs = zip(tree.schema.classes, node.statistics, strict=True)
+    return ", ".join(f"{spell_value(label)}: {round(count, 2):.12g}" for label, count in pairs if count)
+
+
 def figures_table(model: Model) -> str:
-    """Each rule that decides, after its counts and its estimate. Empty unless all were measured."""
+    """Each rule that decides, after its counts and its estimate or interval. Empty unless all were measured."""
+    of_numbers = ["matches", "decides", "mean", "95% interval"]
+    header = of_numbers if model.schema.is_numeric else ["matches", "right", "estimate", "decides"]
     rows: list[list[object]] = []
     for rule in model.decision_rules:
         if not (figures := rule.statistics):
             return ""
-        matches, right, decides = sum(figures.matched), figures.matched[figures.own], sum(figures.decided)
-        rows.append([spell_name(rule.id), matches, right, f"{figures.estimate:.3f}", decides])
-    lines = text_table(["rule", "matches", "right", "estimate", "decides"], rows).splitlines() if rows else []
+        matches, decides = rule.weight_of(figures.matched), rule.weight_of(figures.decided)
+        if rule.gives_number:
+            cells = [matches, decides, figure(rule.stated and rule.stated.probability), figure_range(rule.interval)]
+        else:
+            cells = [matches, figures.matched[figures.own], f"{figures.estimate:.3f}", decides]
+        rows.append([spell_name(rule.id), *cells])
+    lines = text_table(["rule", *header], rows).splitlines() if rows else []
     texts = ["", *(spell_rule(rule, model.decision_schema) for rule in model.decision_rules)]
     return "\n".join(f"{line}  {text}".rstrip() for line, text in zip(lines, texts, strict=False))
 
@@ -165,12 +174,16 @@ def _summary(fit: Fit) -> Iterator[str]:
         yield from fit.made.tested.lines()
     if costs := fit.assertion_costs:
         yield "What each assertion costs, as the cross-validated gain without it. A small figure either way is noise."
-        lines = [[f"  {each.text}", f"{100 * each.accuracy:+.1f} points", f"{each.auc:+.3f}"] for each in costs]
-        yield text_table(["", "accuracy", "AUC"], lines)
+        if isinstance(fit.accuracy, Deviance):
+            yield text_table(["", fit.accuracy.name], [[f"  {each.text}", f"{each.accuracy:+.4f}"] for each in costs])
+        else:
+            lines = [[f"  {each.text}", f"{100 * each.accuracy:+.1f} points", f"{each.auc:+.3f}"] for each in costs]
+            yield text_table(["", "accuracy", "AUC"], lines)
     if work := fit.work:
         yield f"{work.engine} made {counted(work.scans, 'scan')}, and gave {counted(work.rows_fetched, 'row')}."
     if sizes := fit.sizes:
-        header = ["brevity", "rules", "conditions", f"cross-validated {_accuracy_name(sizes.is_weighted)}"]
+        name = fit.accuracy.name if isinstance(fit.accuracy, Deviance) else _accuracy_name(sizes.is_weighted)
+        header = ["brevity", "rules", "conditions", f"cross-validated {name}"]
         yield ""
         yield text_table(header, [[*point[:3], percent(point.accuracy)] for point in sizes.points], 0)
 
@@ -342,7 +355,7 @@ def expected_accuracy(rules: Model) -> float | None:
 
 def _measured(rules: Model, unseen: UnseenAccuracy) -> list[str]:
     lines = unseen.lines()
-    if rules.ranked is None:
+    if rules.ranked is None and isinstance(unseen.accuracy, Accuracy):
         lines.insert(1, f"The baseline is {_baseline(rules, unseen.accuracy.plain.rows)}.")
     return lines
 
@@ -351,6 +364,8 @@ def _forecast(rules: Model) -> list[str]:
     """A ranked file says what it expects in its own terms."""
     if rules.ranked is not None:
         return []
+    if rules.schema.is_numeric:
+        return ["To measure the error on new rows, give --cv 5."]
     if (accuracy := expected_accuracy(rules)) is None:
         return ["To measure the accuracy on new rows, give --cv 5."]
     counts = np.sum([rule.statistics.decided for rule in rules.decision_rules if rule.statistics], axis=0)

@@ -17,7 +17,7 @@ from rulec.core.rules import Provenance
 from rulec.core.settings import Settings, Stage
 from rulec.core.tree import Tree
 from rulec.core.values import NumberSet
-from rulec.evaluate.accuracy import Accuracy
+from rulec.evaluate.accuracy import performance_of
 from rulec.evaluate.figures import measure, with_expectations
 from rulec.fit import tuning
 from rulec.fit.additive import learn_bayes, learn_boosted
@@ -137,7 +137,7 @@ def pruned(
         model = tuning.confirmed(model, rows, settings, data.costs, problem.bound)
     proved = require_kept(model) if constraints.assertions else 0
 
-    accuracy = Accuracy.from_figures(model, rows)
+    accuracy = performance_of(model, rows, is_measured=True)
     optimism = tuning.optimism(model, accuracy, data, problem, provenance.optimism, are_new_rows=are_new_rows)
     provenance = replace(problem.counted(provenance), optimism=optimism)
     trace = Trace(steps, changes, {rule.id: rule.id for rule in model.rules}, data.rows_drawn if is_sample else 0)

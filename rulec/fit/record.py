@@ -28,6 +28,7 @@ from rulec.evaluate.tallies import development_of
 from rulec.fit.facts import Fit
 
 HEADING = (" The first rule that holds decides. PROBABILITY is how often to expect it to be right on new rows.",)
+_HEADING_OF_NUMBERS = (" The first rule that holds decides.",)
 
 _MOST_BANDS, _MOST_CATEGORIES = 8, 12
 
@@ -40,7 +41,8 @@ def renumbered(fitted: Fit, tree: Tree | None) -> Fit:
 
 def numbered(rules: Model) -> Model:
     """A new list, with its ids and the comment that explains it."""
-    return replace(rules.with_list(rules.decision_list.with_rules(with_ids(rules.rules))), comments=HEADING)
+    heading = _HEADING_OF_NUMBERS if rules.schema.is_numeric else HEADING
+    return replace(rules.with_list(rules.decision_list.with_rules(with_ids(rules.rules))), comments=heading)
 
 
 def with_ids(rules: Sequence[Rule]) -> tuple[Rule, ...]:
@@ -136,12 +138,13 @@ def _named_by(condition: Condition) -> Iterator[Value]:
 
 def baseline_of(rules: Model, profile: DataProfile) -> Baseline:
     deciders, is_weighted = list(enumerate(rules.decision_rules)), rules.provenance and rules.provenance.is_weighted
+    keeps_right = is_weighted and not rules.schema.is_numeric
     return Baseline(
         profile.rows,
         classes=tuple(each for each in profile.true_classes.items() if each[1]),
         answers=tuple(each for each in profile.answers(rules).items() if each[1]),
         decided=tuple((rule.id, int(profile.cells[at].sum())) for at, rule in deciders),
-        right=tuple((rule.id, profile.of_class(at, rule.outcome)) for at, rule in deciders if is_weighted),
+        right=tuple((rule.id, profile.of_class(at, rule.outcome)) for at, rule in deciders if keeps_right),
         spreads=tuple(_spread(rules, each, profile.inputs[each.name], profile.rows) for each in watched(rules)),
         logic=routing_prints(rules),
     )

@@ -22,7 +22,7 @@ from rulec.data.reader import Context, Inputs
 from rulec.data.sources.datafile import DataFile
 from rulec.data.table import Dataset
 from rulec.engines.labelled import statistics_of
-from rulec.evaluate.accuracy import Accuracy
+from rulec.evaluate.accuracy import performance_of
 from rulec.evaluate.design_effect import as_evidence, cells_of, counting_groups, design_effect
 from rulec.evaluate.figures import as_stated, measure, with_expectations
 from rulec.evaluate.measurement import is_other_outcome, outcome_name, warn_of_mismatch
@@ -160,7 +160,7 @@ def _rescored(rules: Model, rows: SufficientStatistics, provenance: Provenance, 
         rules = rescored(rules, rows, provenance.confidence_bound, keeps_stated=isinstance(made, Refreshed))
         rules = replace(rules, provenance=provenance)
         _warn_of_order(rules)
-    return Fit(rules, made, Accuracy.from_figures(rules, rows))
+    return Fit(rules, made, performance_of(rules, rows, is_measured=True))
 
 
 def _warn_of_order(rules: Model) -> None:

@@ -11,7 +11,7 @@ from rulec.core.model import Model
 from rulec.core.rules import Rule
 from rulec.core.settings import Settings
 from rulec.core.tree import Tree
-from rulec.evaluate.accuracy import Accuracy
+from rulec.evaluate.accuracy import Performance
 from rulec.evaluate.figures import measure, optimism_of
 from rulec.evaluate.statistics import SufficientStatistics
 from rulec.fit.problem import Problem
@@ -94,10 +94,10 @@ def confirmed(
 
 
 def optimism(
-    model: Model, accuracy: Accuracy, data: SearchData, problem: Problem, earlier: float, *, are_new_rows: bool
+    model: Model, accuracy: Performance, data: SearchData, problem: Problem, earlier: float, *, are_new_rows: bool
 ) -> float:
     """How much the rows flatter the rules that they chose. Unless they are new, no less than they did `earlier`."""
-    settings, evidence = problem.settings, float(accuracy.rows.sum()) / problem.bound.design_effect
+    settings, evidence = problem.settings, accuracy.evidence / problem.bound.design_effect
     is_searched = settings.searches and (settings.refine or not are_new_rows)
     freedom = _FREEDOM["taught" if data.is_augmented else "searched" if is_searched else "grown"]
     found = optimism_of(freedom, 1 - accuracy.value, model.condition_count, evidence)

@@ -11,9 +11,11 @@ from rulec.core.layout import percent
 from rulec.core.model import Model
 from rulec.core.settings import Settings
 from rulec.data.table import Dataset
-from rulec.evaluate.accuracy import Accuracy, UnseenAccuracy
+from rulec.evaluate.accuracy import Accuracy, Deviance, Performance, UnseenAccuracy, performance_of
+from rulec.evaluate.evaluator import numbers_of
 from rulec.evaluate.money import net_gain
 from rulec.evaluate.ranking import Ranking, event_of, over_folds, ranking_of
+from rulec.evaluate.residuals import Residuals, number_of, row_residuals
 from rulec.evaluate.statistics import MemoryStatistics, SufficientStatistics
 from rulec.fit.facts import AssertionCost, Fit, SizePoint, Sizes
 from rulec.fit.problem import Problem
@@ -62,36 +64,57 @@ def _apart(problem: Problem) -> str:
 
 
 def _on_holdout(model: Model, problem: Problem, held_out: Problem) -> UnseenAccuracy:
-    accuracy, test = Accuracy.of(model, held_out.rows), held_out.data
-    ranking = ranking_of(model, MemoryStatistics(test), event_of(model, MemoryStatistics(problem.data)))
+    accuracy, test = performance_of(model, held_out.rows), held_out.data
+    ranking = None
+    if isinstance(accuracy, Accuracy):
+        ranking = ranking_of(model, MemoryStatistics(test), event_of(model, MemoryStatistics(problem.data)))
     return UnseenAccuracy("held-out", accuracy, counted(test.rows, "held-out row") + _apart(problem), ranking)
 
 
-def _cross_validate(problem: Problem, count: int, learn: Learn) -> tuple[Accuracy, Ranking, list[Test]]:
+def _cross_validate(problem: Problem, count: int, learn: Learn) -> tuple[Performance, Ranking | None, list[Test]]:
+    tests = []
+    for fold, (training, test) in enumerate(problem.folds(count)):
+        problem.progress("Cross-validating", fold, count)
+        tests.append((learn(training).model, test))
+    if problem.data.schema.is_numeric:
+        return _pooled_numbers(tests), None, tests
+    return *_pooled_classes(tests, problem), tests
+
+
+def _pooled_numbers(tests: list[Test]) -> Deviance:
+    """Against the mean of all the folds, as that of a small one is itself a good fit."""
+    models, folds = zip(*tests, strict=True)
+    answers = np.concatenate([numbers_of(model, test.table).values for model, test in tests])
+    actual, weights = np.concatenate([(each.labels, each.row_weights) for each in folds], axis=1)
+    target = number_of(models[0])
+    sums = Residuals(*row_residuals(target, actual, answers, weights).sum(axis=1).tolist())
+    return Deviance(sums, target, folds[0].weights is not None)
+
+
+def _pooled_classes(tests: list[Test], problem: Problem) -> tuple[Accuracy, Ranking]:
     """The folds are pooled before the classes are weighted, as a small fold may lack a class."""
     data, factors = problem.data, problem.rows.factors
     right, tested = np.zeros((2, len(data.schema.classes)))
-    rankings, weights, tests = [], [], []
-    for fold, (training, test) in enumerate(problem.folds(count)):
-        problem.progress("Cross-validating", fold, count)
-        model, rows = learn(training).model, MemoryStatistics(test)
+    rankings, weights = [], []
+    for model, test in tests:
+        rows = MemoryStatistics(test)
         confusion = rows.confusions(model)[None]
         right += confusion.diagonal()
         tested += test.class_counts()
         rankings.append(ranking_of(model, rows, event_of(model, MemoryStatistics(data)), confusion))
         weights.append(float(confusion.sum()))
-        tests.append((model, test))
     accuracy = Accuracy(right * factors, tested * factors, factors, data.weights is not None)
-    return accuracy, over_folds(rankings, weights), tests
+    return accuracy, over_folds(rankings, weights)
 
 
 def _assertion_costs(
-    problem: Problem, count: int, learn: Learn, accuracy: Accuracy, ranking: Ranking
+    problem: Problem, count: int, learn: Learn, accuracy: Performance, ranking: Ranking | None
 ) -> Iterator[AssertionCost]:
     for done, (text, constraints) in enumerate(problem.without_each_assertion.items()):
         problem.progress("Trying without each assertion", done, len(problem.without_each_assertion))
         free_accuracy, free_ranking, _ = _cross_validate(problem.trial(constraints=constraints), count, learn)
-        yield AssertionCost(text, free_accuracy.value - accuracy.value, (free_ranking.auc or 0) - (ranking.auc or 0))
+        auc = (free_ranking.auc or 0) - (ranking.auc or 0) if ranking and free_ranking else None
+        yield AssertionCost(text, free_accuracy.value - accuracy.value, auc)
 
 
 def _size_points(problem: Problem, learn: Learn) -> Iterator[SizePoint]:
@@ -105,7 +128,7 @@ def _size_points(problem: Problem, learn: Learn) -> Iterator[SizePoint]:
 
 def _suggest_ranking(rules: Model, rows: SufficientStatistics, settings: Settings) -> None:
     """Says so if accuracy is the wrong goal. Class weights and costs show that the user has thought of that already."""
-    if rules.ranked is not None or settings.class_weight or settings.costs:
+    if rules.schema.is_numeric or rules.ranked is not None or settings.class_weight or settings.costs:
         return
     counts = rows.statistics()
     rare = [at for at in np.argsort(counts, kind="stable")[:-1] if counts[at] >= _FEWEST_EVENTS]

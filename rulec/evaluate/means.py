@@ -1,0 +1,83 @@
+"""The figures of rules that give a number: the mean of each one's rows, and where to expect that of new rows.
+
+They are saved, and exact sums would tell a single row by their differences. So each mean is rounded within a part of
+its standard error, and a rule of few rows keeps only its weight.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rulec.core.arrays import Floats
+from rulec.core.estimate import ConfidenceBound, mean_interval
+from rulec.core.limits import FEW_ROWS
+from rulec.core.model import Model
+from rulec.core.numbers import round_count, shortest_near
+from rulec.core.rules import Expected, Rule, RuleStatistics
+from rulec.core.target import Number
+from rulec.evaluate.residuals import evidence_of, number_of
+from rulec.evaluate.statistics import SufficientStatistics
+
+_ROUNDING = 0.25  # In standard errors.
+_OUTWARD = 0.1  # The ends of an interval are rounded outward, by up to this part of its half.
+# Choosing a test adds this much to the variance of a rule's mean, x the square of the search's optimism.
+_LUCK = 0.25
+
+
+def with_means(rules: Model, data: SufficientStatistics, bound: ConfidenceBound) -> Model:
+    """Each interval is that of rows which did not choose the rule."""
+    found = zip(rules.decision_rules, data.rule_statistics(rules), data.rule_sizes(rules).tolist(), strict=True)
+    return rules.with_decision_rules(
+        replace(rule, statistics=_figures(rule, *statistics, rows, number_of(rules), bound), is_stale=False)
+        for rule, statistics, rows in found
+    )
+
+
+def _figures(
+    rule: Rule, matched: Floats, decided: Floats, rows: float, target: Number, bound: ConfidenceBound
+) -> RuleStatistics:
+    if rows < FEW_ROWS:
+        of_matched, of_decided = (_moments(float(each[0]), float(rule.outcome), 0) for each in (matched, decided))
+        return RuleStatistics(of_matched, of_decided, 0.0, own=0)
+    weight, total = float(decided[0]), float(decided[1])
+    evidence, scatter = evidence_of(rows, weight, target), float(target.least_error(decided))
+    ends = mean_interval(total / weight, scatter, weight, evidence, target.loss, bound.design_effect)
+    of_matched, of_decided = (_rounded(each, evidence * each[0] / weight, target) for each in (matched, decided))
+    estimate = float(f"{target.estimate(np.array(of_matched), rule.outcome, bound):.6g}")
+    expected = _around(round_count(of_decided[1] / of_decided[0]), *ends) if ends else None
+    return RuleStatistics(of_matched, of_decided, estimate, expected, own=0)
+
+
+def _rounded(statistics: Floats, evidence: float, target: Number) -> tuple[float, ...]:
+    weight = float(statistics[0])
+    mean, variance = float(statistics[1]) / weight, max(float(target.least_error(statistics)), 0) / weight
+    return _moments(weight, rounded_mean(mean, math.sqrt(variance / evidence)), float(f"{variance:.2g}"))
+
+
+def rounded_mean(mean: float, standard_error: float) -> float:
+    return round_count(shortest_near(mean, mean - _ROUNDING * standard_error, mean + _ROUNDING * standard_error))
+
+
+def _moments(weight: float, mean: float, variance: float) -> tuple[float, ...]:
+    weight = round_count(weight)
+    return weight, weight * mean, weight * (mean**2 + variance)
+
+
+def _around(mean: float, low: float, high: float) -> Expected:
+    low, high = min(low, mean), max(high, mean)
+    lowest = low - _OUTWARD * (mean - low)
+    low = shortest_near(low, max(lowest, 0) if low >= 0 else lowest, low)
+    return Expected(mean, low, shortest_near(high, high, high + _OUTWARD * (high - mean)))
+
+
+def allowing_for_luck(rule: Rule, conditions: float, optimism: float, target: Number) -> Rule:
+    """A rule that was just measured, with the wider interval of rows that chose its tests."""
+    assert rule.statistics
+    if rule.statistics.expected is None:
+        return rule
+    (mean, low, high), widening = rule.statistics.expected, math.sqrt(1 + _LUCK * optimism**2 * conditions)
+    stays_positive = target.loss != "squared" and low >= 0 and mean > 0
+    low = mean * (low / mean) ** widening if stays_positive else mean - widening * (mean - low)
+    expected = _around(mean, low, mean + widening * (high - mean))
+    return replace(rule, statistics=replace(rule.statistics, expected=expected))

@@ -1,0 +1,103 @@
+"""Actual against expected numbers: the sums that every figure of a number is made from."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers
+from rulec.core.estimate import mean_interval
+from rulec.core.model import Model
+from rulec.core.target import LossName, Number
+from rulec.data.table import Dataset
+
+# Poisson and gamma deviance are infinite where a model expects nothing, so it expects at least this share of the mean.
+LEAST_EXPECTED = 1e-9
+
+
+class Time(Enum):
+    PERIOD = auto()
+
+
+# Rows are parted by what decides them in a model, at cuts of the expected number, by a column, or by period.
+Parting = Model | tuple[float, ...] | str | Time
+Key = int | str | None
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Weighted sums over some `rows`. `null_deviance` is that of expecting the mean of the whole table."""
+
+    rows: float = 0.0
+    weight: float = 0.0
+    actual: float = 0.0
+    expected: float = 0.0
+    squared: float = 0.0
+    absolute: float = 0.0
+    deviance: float = 0.0
+    null_deviance: float = 0.0
+
+    @classmethod
+    def total(cls, parts: Iterable["Residuals"]) -> "Residuals":
+        return cls(*map(math.fsum, zip(*map(astuple, parts), strict=True)))
+
+    @property
+    def mean(self) -> float:
+        return self.actual / self.weight
+
+    @property
+    def explained(self) -> float:
+        """The share of the deviance that the model removes: R², or D² in general. 0 if there is none to remove."""
+        return 1 - self.deviance / self.null_deviance if self.null_deviance > 0 else 0.0
+
+    def evidence(self, target: Number) -> float:
+        return evidence_of(self.rows, self.weight, target)
+
+    def interval(self, target: Number, design_effect: float = 1.0) -> tuple[float, float] | None:
+        """For the actual mean, at these rows' inputs."""
+        if not self.rows:
+            return None
+        scatter = self.squared - (self.actual - self.expected) ** 2 / self.weight
+        return mean_interval(self.mean, scatter, self.weight, self.evidence(target), target.loss, design_effect)
+
+
+def evidence_of(rows: float, weight: float, target: Number) -> float:
+    """How many observations there are. A weight counts rows, but an exposure does not."""
+    return rows if target.exposure else weight
+
+
+def number_of(model: Model | Dataset) -> Number:
+    """For code that is about numbers."""
+    assert isinstance(model.schema.target, Number)
+    return model.schema.target
+
+
+def least_expected(mean: float) -> float:
+    return LEAST_EXPECTED * (abs(mean) or 1.0)
+
+
+def unit_deviance(loss: LossName, actual: Floats, expected: Floats | float, least: float) -> Floats:
+    """engines/residuals.py has the same in SQL."""
+    if loss == "squared":
+        return np.square(actual - expected)
+    expected = np.maximum(expected, least)
+    ratio = np.maximum(actual, least) / expected
+    if loss == "poisson":
+        return np.asarray(2 * (actual * np.log(ratio) - actual + expected))
+    return np.asarray(2 * (ratio - np.log(ratio) - 1))
+
+
+def row_residuals(target: Number, actual: Floats, expected: Floats, weights: Floats) -> Floats:
+    """A row for each field of `Residuals`, and a column for each row."""
+    mean, errors = float(np.average(actual, weights=weights)), actual - expected
+    deviances = (unit_deviance(target.loss, actual, each, least_expected(mean)) for each in (expected, mean))
+    weighed = np.array([actual, expected, np.square(errors), np.abs(errors), *deviances]) * weights
+    return np.vstack([np.ones(len(actual)), weights, weighed])
+
+
+def summed(amounts: Floats, positions: Integers, keys: Iterable[Key]) -> dict[Key, Residuals]:
+    """Of the keys that have rows."""
+    sums = np.array([np.bincount(positions, each) for each in amounts]).T.tolist()
+    return {key: Residuals(*each) for key, each in zip(keys, sums, strict=False) if each[0]}
