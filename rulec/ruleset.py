@@ -30,7 +30,7 @@ from rulec.dsl.file_printer import plain_text
 from rulec.dsl.pair import save_pair
 from rulec.engines.labelled import evaluation_on
 from rulec.evaluate.evaluation import Evaluation
-from rulec.evaluate.evaluator import answers_of, predicted_classes, reasons_of, totals
+from rulec.evaluate.evaluator import answers_of, numbers_of, predicted_classes, reasons_of, totals
 from rulec.evaluate.match import label_array
 from rulec.fit.facts import Fit
 from rulec.fit.history import History, history_of
@@ -109,7 +109,7 @@ class RuleSet:
 
     @property
     def default(self) -> Label:
-        """The class of a row that no rule decides."""
+        """The answer for a row that no rule decides."""
         return require_rule_list(self._model, "a default").decision_list.default.outcome
 
     @property
@@ -119,8 +119,8 @@ class RuleSet:
 
     @property
     def classes(self) -> tuple[Label, ...]:
-        """Every class that the rules know."""
-        return self._model.schema.classes
+        """Every class that the rules know. A number has none."""
+        return () if self._model.schema.is_numeric else self._model.schema.classes
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -133,21 +133,26 @@ class RuleSet:
         return self._model.condition_count
 
     def predict(self, data: Any) -> NDArray[Any]:
-        """Each row's class."""
+        """Each row's class or number. Over an exposure, that is the rate for one unit."""
+        if self._model.schema.is_numeric:
+            return self._per_row(lambda table: numbers_of(self._model, table).values, data)
         return label_array(list(self.classes)).take(self._per_row(partial(predicted_classes, self._model), data))
 
     def predict_proba(self, data: Any) -> Floats:
         """Each row's class probabilities, in the order of `classes`. They are NaN where a rule's figures are stale."""
+        self._require_classes("probabilities")
         return self._per_row(lambda table: answers_of(self._model, table).probabilities(), data)
 
     def predict_totals(self, data: Any) -> Floats:
         """Each row's points in a scorecard, in the order of `classes`."""
+        self._require_classes("points for each class")
         if not self._model.is_additive:
             raise RulecError("A rule list awards no points. Use predict_proba.")
         return self._per_row(partial(totals, self._model), data)
 
     def predict_points(self, data: Any) -> Integers:
         """Each row's total on a points scorecard."""
+        self._require_classes("total of points")
         if not self._model.has_total:
             raise RulecError("Only a points scorecard has a total. Use predict_proba, or the algorithm points.")
         return np.asarray(self.predict_totals(data).sum(axis=1), np.int64)
@@ -391,8 +396,13 @@ class RuleSet:
 
         return parse_source(self._source or SourceText("as saved", self.to_dsl()), Evidence.of(self._model))
 
+    def _require_classes(self, lacking: str) -> None:
+        if self._model.schema.is_numeric:
+            raise RulecError(f"The target {self.target!r} is a number, so it has no {lacking}. Use predict.")
+
     def _deciding(self, table: Table) -> Integers:
-        return np.asarray(answers_of(self._model, table).deciding)
+        answer = numbers_of if self._model.schema.is_numeric else answers_of
+        return np.asarray(answer(self._model, table).deciding)
 
     def _per_row(self, answer: Callable[[Table], NDArray[Any]], data: Any) -> NDArray[Any]:
         tables = Inputs.of(self._model, data).tables_to_answer(self._model)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from rulec.core.errors import Span
 from rulec.core.rules import Condition
 from rulec.core.schema import Label
+from rulec.core.values import NumberSet, excluding
 
 
 @dataclass(frozen=True)
@@ -19,11 +21,28 @@ class _Stated:
 
 @dataclass(frozen=True)
 class Implies(_Stated):
-    """Every row that meets the conditions gets the class or, if `is_negated`, does not."""
+    """Every row that meets the conditions gets the class or, if `is_negated`, does not.
+
+    Of a number, `label` is the value that it equals, or the bound that `inequality`, such as ">=", compares it with.
+    """
 
     conditions: tuple[Condition, ...]
     label: Label
     is_negated: bool = False
+    inequality: str = ""
+
+    @property
+    def sign(self) -> str:
+        return self.inequality or ("!=" if self.is_negated else "=")
+
+    @property
+    def allowed(self) -> NumberSet:
+        """The numbers that those rows may get."""
+        bound = float(self.label)
+        if self.inequality:
+            return NumberSet.compared(self.inequality, bound)
+        equal = NumberSet.compared(">=", bound) & NumberSet.compared("<=", bound)
+        return excluding(equal) if self.is_negated else equal
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -44,17 +63,30 @@ class Ignores(_OfOneInput):
     """Two rows that differ only in this input get the same answer. The file need not declare it."""
 
 
+class Never(StrEnum):
+    """What a change of an input never does to a number."""
+
+    LOWERS = "lowers"
+    RAISES = "raises"
+
+
 @dataclass(frozen=True)
 class Keeps(_OfOneInput):
     """A row that gets the class still does when only this input rises (`direction` 1) or falls (-1).
 
     In a ranked file, the probability of the class does not fall either. Missing values are left out.
     One that `is_learned` is what the learner found, and no promise of the user's.
+    Of a number, `label` is a `Never`.
     """
 
     direction: int
     label: Label
     is_learned: bool = False
+
+    @property
+    def trend(self) -> int:
+        """1 if the number, or the class's probability, never falls as the input rises; -1 if it never rises."""
+        return -self.direction if self.label is Never.RAISES else self.direction
 
 
 Assertion = Implies | Ignores | Keeps

@@ -15,7 +15,8 @@ from rulec.core.model import Model
 from rulec.core.policy import policy_of
 from rulec.core.reasons import ReasonTable
 from rulec.core.schema import Schema
-from rulec.core.terms import Normal
+from rulec.core.target import Number
+from rulec.core.terms import Normal, Slope
 from rulec.core.values import NumberSet, ValueSet
 
 _DIGITS, _ROUTING_DIGITS = 8, 4
@@ -79,6 +80,7 @@ def rule_prints(model: Model) -> list[RulePrint]:
     for rule in model.decision_rules:
         tests = {condition.feature: canonical(condition.values) for condition in rule.conditions}
         numbers = [value + 0.0 for _, value in rule.stated_probabilities]
+        numbers += [float(rule.outcome) + 0.0] if schema.is_numeric else []
         rows = _hashed(tests, derivations(tests, schema), terms if model.total in tests else "")
         labels = [schema.target.name, rule.outcome, *(label for label, _ in rule.stated_probabilities)]
         logic = _hashed(rows if tests else [above, terms], labels, numbers)
@@ -116,14 +118,25 @@ def logic_hash(rules: Model) -> str:
     decision = [
         [
             {each.feature: canonical(each.values) for each in rule.conditions},
-            [rule.id, rule.outcome, rule.reason, rule.score, rule.probabilities(schema.classes)],
+            [
+                rule.id,
+                rule.outcome,
+                rule.reason,
+                rule.score,
+                () if schema.is_numeric else rule.probabilities(schema.classes),
+            ],
         ]
         for rule in rules.decision_rules
     ]
-    parts: list[object] = [schema.target.name, schema.classes, rules.ranked, inputs, decision]
+    parts: list[object] = [schema.target.name, _outcomes(schema), rules.ranked, inputs, decision]
     if terms := terms_digest(rules):
         parts += [terms, _reasons(rules) if rules.has_total else []]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def _outcomes(schema: Schema) -> object:
+    """The classes, or what a number is a rate of."""
+    return schema.target.exposure if isinstance(schema.target, Number) else schema.classes
 
 
 def _reasons(card: Model) -> list[object]:
@@ -136,6 +149,8 @@ def _term_texts(card: Model) -> Iterator[bytes]:
     for term in card.terms:
         if isinstance(term, Normal):
             yield json.dumps([term.feature, [each + 0.0 for each in term.means], term.variances]).encode()
+        elif isinstance(term, Slope):
+            yield json.dumps([term.feature, term.points, term.low + 0.0, term.high + 0.0]).encode()
         else:
             logic = [{each.feature: of_values(each.values) for each in rule.conditions} for rule in term.rules]
             yield json.dumps([logic, term.points], sort_keys=True).encode()
@@ -149,9 +164,9 @@ def terms_digest(card: Model) -> str:
     """Empty for a rule list."""
     if not card.is_additive:
         return ""
-    digest = hashlib.sha256(
-        json.dumps([card.schema.target.name, card.schema.classes, card.link, card.precedence]).encode()
-    )
+    schema = card.schema
+    precedence = [] if schema.is_numeric else card.precedence
+    digest = hashlib.sha256(json.dumps([schema.target.name, _outcomes(schema), card.link, precedence]).encode())
     if card.scale:
         digest.update(json.dumps([*(each + 0.0 for each in card.scale), *card.sharing]).encode())
     for text in _term_texts(card):

@@ -21,6 +21,7 @@ from rulec.dsl.printer import FORMAT_VERSION, setting_line, spell_setting
 
 Json = dict[str, Any]
 _TALLIES = ("classes", "answers", "decided", "right")
+_MOMENTS = ("weight", "sum", "squares")  # What a number has in place of class counts.
 # What no refresh can rebuild, and no edit to a rule changes. It has a checksum of its own, so it outlives a merge.
 _ORIGIN = ("target", "classes", "provenance", "settings", "inputs")
 _CONFLICT = re.compile(r"^<{7}[^\n]*\n(.*?)^(?:\|{7}|={7}).*?^>{7}[^\n]*\n", re.MULTILINE | re.DOTALL)
@@ -32,7 +33,10 @@ class UnusableEvidence(Exception):
 
 @dataclass(frozen=True)
 class Evidence:
-    """`inputs` names all of them in order. `declarations` and `settings` are lines that the policy leaves out."""
+    """`inputs` names all of them in order. `declarations` and `settings` are lines that the policy leaves out.
+
+    A number has no `classes`.
+    """
 
     target: str
     classes: tuple[Label, ...]
@@ -53,7 +57,7 @@ class Evidence:
         settings = {name: value for name, value in model.settings.items() if name not in policy.settings}
         return cls(
             schema.target.name,
-            schema.classes,
+            () if schema.is_numeric else schema.classes,
             Measured.of(model),
             model.provenance,
             model.baseline,
@@ -64,12 +68,18 @@ class Evidence:
             model.validation if model.validation and model.validation.logic == logic_hash(model) else None,
         )
 
+    def is_of(self, model: Model) -> bool:
+        is_same_target = self.target == model.schema.target.name and model.schema.is_numeric != bool(self.classes)
+        return is_same_target and self.measured.is_of(model)
+
     def without_figures(self) -> "Evidence":
         unmeasured = replace(self.measured, rules=(), has_figures=False)
         return replace(self, measured=unmeasured, baseline=None, validation=None)
 
     def measured_for(self, schema: Schema) -> Measured:
         """With its counts in the order of these classes. Figures that count a class which has gone are left out."""
+        if schema.is_numeric:
+            return self.measured
 
         def in_order(counts: tuple[float, ...]) -> tuple[float, ...]:
             by_class = dict(zip(self.classes, counts, strict=True))
@@ -178,23 +188,26 @@ def _provenance(given: Json, sketches: Mapping[str, str]) -> Provenance:
 def _rule_json(found: RulePrint, figures: RuleStatistics | None, classes: tuple[Label, ...]) -> Json:
     entry: Json = {"id": found.id}
     if figures:
-        entry["class"] = classes[figures.own]
+        if classes:
+            entry["class"] = classes[figures.own]
         if figures.expected:
-            entry["probability"], *entry["interval"] = figures.expected
+            entry["probability" if classes else "mean"], *entry["interval"] = figures.expected
         entry["estimate"] = figures.estimate
         for name, counts in (("support", figures.matched), ("decides", figures.decided)):
-            entry[name] = _counts_json(_nonzero(classes, counts))
+            entry[name] = _counts_json(_nonzero(classes or _MOMENTS, counts))
         entry["moved"] = figures.is_moved
     return {**entry, "fingerprints": {name: each for name, each in found._asdict().items() if name != "id"}}
 
 
 def _figures(entry: Json, classes: tuple[Label, ...]) -> RuleStatistics | None:
-    if "class" not in entry:
+    if "support" not in entry:
         return None
     by_class = (dict(_counts(entry[name])) for name in ("support", "decides"))
-    matched, decided = (tuple(float(each.get(label, 0)) for label in classes) for each in by_class)
-    expected = Expected(entry["probability"], *entry["interval"]) if "interval" in entry else None
-    own = classes.index(entry["class"])
+    matched, decided = (tuple(float(each.get(label, 0)) for label in classes or _MOMENTS) for each in by_class)
+    expected = (
+        Expected(entry["probability" if classes else "mean"], *entry["interval"]) if "interval" in entry else None
+    )
+    own = classes.index(entry["class"]) if classes else 0
     return RuleStatistics(matched, decided, entry["estimate"], expected, is_moved=entry["moved"], own=own)
 
 

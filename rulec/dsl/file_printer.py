@@ -8,7 +8,7 @@ from rulec.core.numbers import format_number
 from rulec.core.policy import policy_of
 from rulec.core.rules import Rule
 from rulec.core.schema import Feature, Schema
-from rulec.core.terms import PointList, Points, Term
+from rulec.core.terms import BASE_ID, PointList, Points, Slope, Term
 from rulec.dsl.printer import (
     FORMAT_VERSION,
     declaration,
@@ -21,16 +21,18 @@ from rulec.dsl.printer import (
     spell_award,
     spell_called,
     spell_clauses,
+    spell_effect,
     spell_let,
     spell_limits,
     spell_name,
-    spell_points,
     spell_policy,
     spell_probabilities,
     spell_reading,
     spell_rule,
     spell_scale,
     spell_setting,
+    spell_slope,
+    spell_target,
     spell_value,
 )
 
@@ -65,19 +67,18 @@ def plain_text(model: Model) -> str:
     lines = [*map(spell_let, model.derived_features), *_rank(model)]
     lines += [*(spell_rule(rule, model.schema) for rule in model.knock_outs), *_scorecard(model)]
     for term in model.terms:
-        lines += [_term_heading(term, model.schema), *(spell_award(*each, model) for each in _awards(term))]
+        lines += [_term_heading(term, model), *(spell_award(*each, model) for each in _awards(term, model))]
     lines += [*_total(model), *(spell_rule(band, model.decision_schema) for band in model.bands)]
     return "\n".join(lines)
 
 
 def _paragraphs(model: Model) -> Iterator[list[str]]:
     schema = model.schema
-    classes = list(map(spell_value, schema.classes))
     header = [
         *_comments(model.comments),
         f"FORMAT {FORMAT_VERSION}",
         *(spell_policy(model.policy) if model.policy else ()),
-        *filled([declaration(f"TARGET {spell_name(schema.target.name)}", None, classes)]),
+        *filled([spell_target(schema)]),
         *_rank(model),
         *(line for each in schema.columns for line in filled(input_parts(each))),
         *(line for each in schema.derived for line in filled([spell_let(each), *spell_called(each.called)])),
@@ -131,9 +132,10 @@ def _total(model: Model) -> list[str]:
 
 
 def _term(term: Term, model: Model) -> list[str]:
-    lines = [*_comments(term.comments), _term_heading(term, model.schema)]
-    for rule, points in _awards(term):
-        lines += [*_comments(rule.comments), *_statement(rule, f"ADD {spell_points(points, model)}", model.schema)]
+    heading = _term_heading(term, model)
+    lines = [*_comments(term.comments), *(filled([heading]) if isinstance(term, Slope) else [heading])]
+    for rule, points in _awards(term, model):
+        lines += [*_comments(rule.comments), *_statement(rule, spell_effect(points, model), model.schema)]
     return lines
 
 
@@ -143,8 +145,20 @@ def spell_reason_code(code: str, text: str = "") -> str:
     return f"REASON {spelled} {quoted(text)}" if text else f"REASON {spelled}"
 
 
-def _term_heading(term: Term, schema: Schema) -> str:
+def _is_base(term: PointList, model: Model) -> bool:
+    """Whether a BASE line says all of it."""
+    only = term.rules[0]
+    is_bare = not (only.conditions or only.comments or only.allowed) and only.reason is None
+    return model.schema.is_numeric and term.id == BASE_ID and is_bare
+
+
+def _term_heading(term: Term, model: Model) -> str:
+    schema = model.schema
+    if isinstance(term, Slope):
+        return spell_slope(term, model)
     if isinstance(term, PointList):
+        if _is_base(term, model):
+            return f"BASE {format_number(term.numbers[0])}"
         average = "" if term.average is None else f" AVERAGE {format_number(term.average)}"
         reason = f" {spell_reason_code(term.code, term.text)}" if term.code or term.text else ""
         return f"LIST {spell_name(term.id)}{average}{reason}"
@@ -157,8 +171,10 @@ def _term_heading(term: Term, schema: Schema) -> str:
     return f"NORMAL {spell_name(term.feature)}\n  MEAN ({means})\n  VARIANCE ({variances})"
 
 
-def _awards(term: Term) -> list[tuple[Rule, Points]]:
-    return list(zip(term.rules, term.points, strict=True)) if isinstance(term, PointList) else []
+def _awards(term: Term, model: Model) -> list[tuple[Rule, Points]]:
+    if not isinstance(term, PointList) or _is_base(term, model):
+        return []
+    return list(zip(term.rules, term.points, strict=True))
 
 
 def _decision(rule: Rule, position: int, schema: Schema) -> list[str]:

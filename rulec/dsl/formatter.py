@@ -21,6 +21,7 @@ from rulec.dsl.printer import (
     reading_line,
     rule_lines,
     setting_line,
+    slope_line,
     spell_called,
     spell_mark,
     spell_name,
@@ -133,6 +134,10 @@ def _statement(node: SyntaxNode, syntax: Syntax, schema: Schema) -> Iterator[_Li
         yield _Line(f"FORMAT {words[0]}", end)
     elif node.data == "policy":
         yield _Line("\n".join(spell_policy(lower_policy(root))), end)
+    elif node.data == "target" and not subtree(node, "values"):
+        exposure = (f" PER {_name(tokens(each)[0])}" for each in subtrees(node, "exposure"))
+        loss = (f" LOSS {tokens(each)[0].lower()}" for each in subtrees(node, "loss"))
+        yield _Line("".join([f"TARGET {_name(words[0])} NUMBER", *exposure, *loss]), end)
     elif node.data in ("target", "input"):
         text = " ".join([node.data.upper(), _name(words[0]), *(word.upper() for word in words[1:])])
         order, others = subtree(node, "order"), subtree(node, "values")
@@ -163,6 +168,11 @@ def _statement(node: SyntaxNode, syntax: Syntax, schema: Schema) -> Iterator[_Li
         yield _Line(f"SCORECARD {words[0].upper()}{ties}", end, after_gap=has_knock_outs)
     elif node.data == "total":
         yield _Line(f"TOTAL {_name(words[0])}", end, after_gap=True)
+    elif node.data == "base":
+        yield _Line(f"BASE {words[0]}", end, after_gap=True)
+    elif node.data == "slope":
+        low, high = ("".join(tokens(each)[0] for each in subtrees(node, side)) for side in ("low", "high"))
+        yield _Line(slope_line(_effect(next(subtrees(node))), _name(words[0]), low, high), end, after_gap=True)
     elif node.data == "list_id":
         heading = ["LIST", _name(words[0]), *(f"AVERAGE {tokens(each)[0]}" for each in subtrees(node, "average"))]
         for each in subtrees(node, "reason_code"):
@@ -206,7 +216,9 @@ def _assertion(node: SyntaxNode, schema: Schema) -> str:
         return f"IGNORES {_name(words[0])}"
     if node.data == "keeps":
         learned = " AS LEARNED" if any(subtrees(node, "learned")) else ""
-        return f"{words[0].upper()} {_name(words[1])} KEEPS {_value(words[2])}{learned}"
+        never = subtree(node, "never")
+        kept = f"NEVER {tokens(never)[0].upper()} {_name(words[2])}" if never else f"KEEPS {_value(words[2])}"
+        return f"{words[0].upper()} {_name(words[1])} {kept}{learned}"
     tests = " AND ".join(_clause(each, schema) for each in subtrees(node, "any_of", *TESTS))
     return f"IF {tests} THEN {_name(words[0])} {sign_of(node)} {_value(words[1])}"
 
@@ -238,13 +250,19 @@ def _rule(node: SyntaxNode, schema: Schema) -> Iterator[_Line]:
                 answer += [stated.data.upper(), *tokens(stated), *map(_counts, subtrees(stated))]
                 end = span_of(stated).end
             yield _Line(" ".join(answer), end, has_tests, is_answer=has_tests)
-        elif part.data == "points":
-            gifts = ", ".join(" TO ".join([each[0], *map(_value, each[1:])]) for each in map(tokens, subtrees(part)))
-            yield _Line(f"{keyword} ADD {gifts or 'NOTHING'}", end, has_tests, is_answer=has_tests)
+        elif part.data in ("points", "factor"):
+            yield _Line(f"{keyword} {_effect(part)}", end, has_tests, is_answer=has_tests)
         elif part.data == "reason":
             yield _Line(f"  BECAUSE {quoted(text_of(words[0]))}", end)
         elif part.data == "allow":
             yield _Line(f"  ALLOW {', '.join(words).lower()}", end)
+
+
+def _effect(node: SyntaxNode) -> str:
+    if node.data == "factor":
+        return f"MULTIPLY BY {tokens(node)[0]}"
+    gifts = ", ".join(" TO ".join([each[0], *map(_value, each[1:])]) for each in map(tokens, subtrees(node)))
+    return f"ADD {gifts or 'NOTHING'}"
 
 
 def _clause(node: SyntaxNode, schema: Schema) -> str:

@@ -15,14 +15,14 @@ from rulec.core.cleaning import Cleaning
 from rulec.core.date_formats import date_fields
 from rulec.core.errors import shown, suggest
 from rulec.core.model import Policy
-from rulec.core.schema import Feature, Kind, Label, Schema, Value
+from rulec.core.schema import Feature, Kind, Schema, Value
 from rulec.core.settings import DECLARED
-from rulec.core.target import Classes
 from rulec.core.values import NumberSet
 from rulec.dsl.literals import Mistake, kind_of, label_of, number_of, text_of, value_of
 from rulec.dsl.mistakes import newer_format_help
-from rulec.dsl.printer import FORMAT_VERSION, spell_value
+from rulec.dsl.printer import FORMAT_VERSION
 from rulec.dsl.syntax import SyntaxNode, subtree, subtrees, tokens
+from rulec.dsl.target import lower_target
 
 TESTS = ("compare", "between", "is_in", "not_in", "is_missing", "is_present")
 ASSERTIONS = ("implies", "ignores", "keeps")
@@ -80,7 +80,7 @@ def lower_schema(root: SyntaxNode) -> Schema:
     for (version,) in map(tokens, subtrees(root, "format")):
         if version not in map(str, range(1, FORMAT_VERSION + 1)):
             raise Mistake(version, f"unknown format {version[:20]}", newer_format_help(version[:20]))
-    target, classes = _target(root)
+    target = lower_target(root)
     features: dict[str, Feature] = {}
     for node in subtrees(root, "input"):
         feature = _input(node)
@@ -91,7 +91,7 @@ def lower_schema(root: SyntaxNode) -> Schema:
         limits.DERIVED.require(number, "The file")
         feature = lower_let(node, features)
         features[feature.name] = feature
-    return Schema(Classes(target, classes), tuple(features.values()))
+    return Schema(target, tuple(features.values()))
 
 
 def lower_policy(root: SyntaxNode) -> Policy:
@@ -100,28 +100,6 @@ def lower_policy(root: SyntaxNode) -> Policy:
     if len(nodes) > 1:
         raise Mistake(nodes[1], "a file holds one policy", "Keep one POLICY line.")
     return Policy(text_of(tokens(nodes[0])[0]), given_text(nodes[0], "owner"), given_text(nodes[0], "version"))
-
-
-def _target(root: SyntaxNode) -> tuple[str, tuple[Label, ...]]:
-    declared = list(subtrees(root, "target"))
-    if len(declared) > 1:
-        raise Mistake(declared[1], "a file has one target", "Keep one TARGET line.")
-    if declared:
-        name, listed = tokens(declared[0])[0], operands(declared[0])
-        if not listed:
-            raise Mistake(declared[0], "the target has no classes", "List them in the brackets.")
-    elif (card := subtree(root, "scorecard")) and not subtree(root, "total"):
-        raise Mistake(card, "a scorecard needs its classes", "Put a line above it, as in TARGET risk IN (high, low).")
-    else:
-        outcomes = [tokens(each) for rule in subtrees(root, "rule", "default") for each in subtrees(rule, "outcome")]
-        name, listed = outcomes[0][0], [label for _, label in outcomes]
-        listed += [tokens(each)[0] for each in subtrees(root, "rank")]
-    labels = [label_of(token) for token in listed]
-    for token, label in zip(listed, labels, strict=True):
-        if type(label) is not type(labels[0]):
-            message = f"the class {token[:60]} is not of the same type as {spell_value(labels[0])}"
-            raise Mistake(token, message, "Classes are all text, all whole numbers or all true and false.")
-    return text_of(name), tuple(sorted(set(labels)))
 
 
 def _input(node: SyntaxNode) -> Feature:
@@ -169,6 +147,9 @@ def all_tests(root: SyntaxNode) -> Iterator[SyntaxNode]:
 
 def _inferred_inputs(root: SyntaxNode) -> tuple[Feature, ...]:
     kinds = {text_of(tokens(node)[0]): Kind.NUMBER for node in subtrees(root, "normal")}
+    for node in subtrees(root, "slope"):
+        ends = [tokens(each)[0] for each in subtrees(node, "low", "high")]
+        kinds[text_of(tokens(node)[0])] = kind_of(ends[0]) if ends else Kind.NUMBER
     for test in all_tests(root):
         name, listed = text_of(tokens(test)[0]), operands(test)
         if kinds.get(name, Kind.ANY) is Kind.ANY:

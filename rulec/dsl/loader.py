@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from pathlib import Path
 
-from lark import Token
-
 from rulec.core import limits
 from rulec.core.errors import (
     MOST_DIAGNOSTICS,
@@ -22,13 +20,13 @@ from rulec.core.errors import (
 )
 from rulec.core.findings import Code, Finding
 from rulec.core.freshness import with_figures
-from rulec.core.model import Authored, FirstMatch, Highest, Link, Model, with_total
+from rulec.core.model import Authored, Computed, FirstMatch, Highest, Link, Model, with_total
 from rulec.core.policy import HOW_TO_REBUILD
 from rulec.core.probabilities import Stated
 from rulec.core.rules import Condition, Rule, RuleList
 from rulec.core.scale import MOST_DOUBLINGS, Scale
-from rulec.core.schema import Feature, Kind, Label, Schema
-from rulec.core.terms import FAR, MOST_POINTS, Normal, PointList, Points, Term, award
+from rulec.core.schema import Feature, Label, Schema
+from rulec.core.terms import MOST_POINTS
 from rulec.data.files import PathLike, file_sha256, newline_of, read_standard_input, read_text
 from rulec.data.sources.datafile import STANDARD_INPUT
 from rulec.dsl.evidence import Evidence, UnusableEvidence, from_json
@@ -39,12 +37,15 @@ from rulec.dsl.mistakes import cut_by_comment
 from rulec.dsl.pair import evidence_path
 from rulec.dsl.statements import Statements, lower_assertions, rule_ids
 from rulec.dsl.syntax import Syntax, SyntaxNode, parse_syntax, span_of, subtree, subtrees, tokens
+from rulec.dsl.terms import Terms
 from rulec.dsl.typos import misspellings
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 _MOST_EVIDENCE = 10 * limits.RULES_FILE.most
 
-_OF_TERMS = ("list_id", "award", "last_award", "normal")
+_TERM_STARTS = ("base", "list_id", "slope", "normal")
+_OF_TERMS = (*_TERM_STARTS, "award", "last_award")
+_OF_A_NUMBER = (Link.SUM, Link.PRODUCT, Link.EXP, Link.LOGISTIC)
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,7 @@ def parse_pair(source: SourceText, name: str, read_evidence: Callable[[], str]) 
         return _checked(parsed, None)
     try:
         evidence = from_json(read_evidence())
-        if evidence.target != parsed.rules.schema.target.name or not evidence.measured.is_of(parsed.rules):
+        if not evidence.is_of(parsed.rules):
             raise UnusableEvidence("belongs to another policy")
         if evidence.has_conflict:
             warn(f"{name} has a merge conflict, so its figures are ignored. {HOW_TO_REBUILD}")
@@ -198,23 +199,27 @@ def parse_file(path: PathLike) -> Parsed:
 def lower_scorecard(statements: Statements) -> Model:
     root = statements.syntax.root
     (head,) = subtrees(root, "scorecard")
-    word, links = tokens(head)[0], [each.value for each in Link if each is not Link.NONE]
+    word, is_numeric = tokens(head)[0], statements.schema.is_numeric
+    links = [each.value for each in Link if each is not Link.NONE and (each in _OF_A_NUMBER) == is_numeric]
     if word.lower() not in links:
-        raise Mistake(word, "SCORECARD says how totals become probabilities", suggest(word, links, "choices"))
+        message = f"SCORECARD says how {'terms become a number' if is_numeric else 'totals become probabilities'}"
+        raise Mistake(word, message, suggest(word, links, "choices"))
     link, total = Link(word.lower()), subtree(root, "total")
     _require_parts(statements, head, link)
     nodes = list(subtrees(root, "rule", "default", *_OF_TERMS))
     file_comments, *comments = statements.comments(nodes)
     places = [at for at, node in enumerate(nodes) if node.data in _OF_TERMS]
-    starts = [at for at in places if nodes[at].data in ("list_id", "normal")]
+    starts = [at for at in places if nodes[at].data in _TERM_STARTS]
     bounds = list(pairwise([*starts, max(places, default=0) + 1]))
     limits.TERMS.require(len(bounds), statements.syntax.source.name)
-    lowering = _Terms(statements, link)
+    lowering = Terms(statements, link)
     terms = statements.each(
         len(bounds), lambda at: lowering.term(nodes[slice(*bounds[at])], comments[slice(*bounds[at])])
     )
     ties = tuple(map(statements.label, operands(head)))
-    card = Model(statements.schema, tuple(terms), link, Highest(ties), comments=file_comments)
+    card = Model(
+        statements.schema, tuple(terms), link, Computed() if is_numeric else Highest(ties), comments=file_comments
+    )
     deciding = [each for each in zip(nodes, comments, strict=True) if each[0].data not in _OF_TERMS]
     if scale := subtree(root, "scale"):
         card = replace(card, scale=_scale(scale, card), sharing=_sharing(scale, statements))
@@ -250,10 +255,13 @@ def _require_parts(statements: Statements, head: SyntaxNode, link: Link) -> None
     root = statements.syntax.root
     if link is not Link.POINTS:
         for node in subtrees(root, "rank", "rule", "scale", "total"):
-            advice = "Write SCORECARD POINTS, or leave this out. Other scorecards hold LIST and NORMAL terms only."
+            advice = "Write SCORECARD POINTS, or leave this out. Other scorecards hold terms only."
+            advice = "Leave this out." if link in _OF_A_NUMBER else advice
             raise Mistake(node, f"this has no place in a SCORECARD {link.upper()}", advice)
         if not any(subtrees(root, *_OF_TERMS)):
-            raise Mistake(head, "the scorecard has no terms", "Go on with LIST or NORMAL.")
+            raise Mistake(head, "the scorecard has no terms", "Go on with a term, such as a LIST.")
+        if link in _OF_A_NUMBER and operands(head):
+            raise Mistake(head, "a number has no ties", "Leave out TIES TO.")
     elif statements.ranked is None:
         raise Mistake(head, "points need a ranked class", "Name it on a line above, as in RANK bad.")
     elif not subtree(root, "total"):
@@ -283,82 +291,3 @@ def _with_first_match(
         return rule
 
     return replace(card, decision=FirstMatch.of(statements.each(len(deciding), decision_rule), name))
-
-
-class _Terms:
-    def __init__(self, statements: Statements, link: Link) -> None:
-        self.statements, self.schema, self.link = statements, statements.schema, link
-        self.taken: set[str] = set()
-
-    def term(self, nodes: Sequence[SyntaxNode], comments: Sequence[tuple[str, ...]]) -> Term:
-        if nodes[0].data == "normal":
-            return self._normal(nodes[0], comments[0])
-        (token,) = tokens(nodes[0])
-        name = text_of(token)
-        if name in self.taken:
-            raise Mistake(token, f"the id {shown(name)} is taken", "Give each list an id of its own.")
-        self.taken.add(name)
-        rules: list[Rule] = []
-        all_points: list[Points] = []
-        for number, node in enumerate(nodes[1:], 1):
-            gifts = [each for part in subtrees(node, "points") for each in subtrees(part)]
-            given = self._whole(gifts) if self.link is Link.POINTS else self._gifts(gifts)
-            points = tuple(each for each in sorted(given.items()) if each[1])
-            favoured = award("", (), points, self.schema).outcome
-            rules.append(self.statements.rule(node, f"{name}.{number}", favoured, comments[number]))
-            all_points.append(points)
-        return self._with_reason(PointList(name, tuple(rules), tuple(all_points), comments[0]), nodes[0])
-
-    def _with_reason(self, term: PointList, heading: SyntaxNode) -> PointList:
-        for part in subtrees(heading):
-            first, *text = tokens(part)
-            if self.link is not Link.POINTS:
-                raise Mistake(part, "only SCORECARD POINTS gives reasons", "Leave out AVERAGE and REASON.")
-            if part.data == "reason_code":
-                term = replace(term, code=text_of(first), text="".join(map(text_of, text)))
-            elif abs(number_of(first)) <= MOST_POINTS:
-                term = replace(term, average=number_of(first))
-            else:
-                raise Mistake(first, "the average is out of range", "Give the points that the average row gets here.")
-        return term
-
-    def _gifts(self, gifts: Sequence[SyntaxNode]) -> dict[int, float]:
-        for gift in (each for each in gifts if len(tokens(each)) < 2):
-            raise Mistake(gift, "these points go to no class", f"Name it, as in ADD {tokens(gift)[0][:20]} TO high.")
-        return self._by_class([tokens(each)[::-1] for each in gifts], 0.0 if self.link is Link.SHARE else -FAR)
-
-    def _whole(self, gifts: Sequence[SyntaxNode]) -> dict[int, float]:
-        ranked = self.statements.ranked
-        assert ranked is not None
-        if not gifts:
-            return {}
-        number, *named = tokens(gifts[-1])
-        if len(gifts) > 1 or (named and self.statements.label(named[0]) != ranked):
-            raise Mistake(gifts[-1], "all points go to the ranked class", "Give one number, as in ADD 3 or ADD -2.")
-        if not (number_of(number).is_integer() and abs(number_of(number)) <= MOST_POINTS):
-            raise Mistake(number, "points are whole numbers", f"Give one between -{MOST_POINTS} and {MOST_POINTS}.")
-        return {self.schema.class_index[ranked]: number_of(number)}
-
-    def _by_class(self, pairs: Sequence[list[Token]], least: float) -> dict[int, float]:
-        found: dict[int, float] = {}
-        for label, number in pairs:
-            index = self.schema.class_index[self.statements.label(label)]
-            if index in found:
-                raise Mistake(label, f"the class {label[:60]} is named twice", "Give it one number.")
-            found[index] = number_of(number)
-            if not least <= found[index] <= FAR:
-                why = " Shares cannot be negative." if least == 0 else ""
-                raise Mistake(number, "the number is out of range", f"Keep it between {least:g} and {FAR:g}.{why}")
-        return found
-
-    def _normal(self, node: SyntaxNode, comments: tuple[str, ...]) -> Normal:
-        feature, classes = self.statements.feature(node), range(len(self.schema.classes))
-        if feature.kind is not Kind.NUMBER or self.link is not Link.SOFTMAX:
-            raise Mistake(node, "NORMAL needs a number, and SCORECARD SOFTMAX", "Use a LIST for other columns.")
-        columns = []
-        for listed, least in zip(subtrees(node, "counts"), (-FAR, 1 / FAR), strict=True):
-            found = self._by_class(list(map(tokens, subtrees(listed))), least)
-            if len(found) < len(classes):
-                raise Mistake(listed, "a class is absent", "Give every class its mean and its variance.")
-            columns.append(tuple(found[index] for index in classes))
-        return Normal(feature.name, columns[0], columns[1], comments, span_of(node))

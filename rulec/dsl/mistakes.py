@@ -10,7 +10,7 @@ from rulec.dsl.printer import FORMAT_VERSION, quoted
 # Other keywords are also names, so they count only at the start of a line, and where no comparison follows.
 _STATEMENT = re.compile(
     r"""\#.* | "(?:[^"\\\n]|\\.)*" | `[^`\n]*` | '[^'\n]*' | \b(if|otherwise|else)\b
-    | ^[^\S\n]*(assert(?:\s+if)?|locked|rule|policy|target|input|let|rank|scorecard|list|normal|total
+    | ^[^\S\n]*(assert(?:\s+if)?|locked|rule|policy|target|input|let|rank|scorecard|base|list|normal|total
       |settings)\b
       (?!\s*(?:[<>=!,)]|i[ns]\b))""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
@@ -31,6 +31,8 @@ _TOKEN_NAMES = {
     "COLON": "':'",
     "MORE": "MORE",
     "LESS": "LESS",
+    "LOWERS": "LOWERS",
+    "RAISES": "RAISES",
     "SIGN": "a sign such as + or /",
 }
 _REPLACEMENTS = {
@@ -69,7 +71,7 @@ def next_statement(text: str, position: int, after: int) -> tuple[int, str] | No
                 continue  # It stands among the rules, which go on below it.
             if keyword in ("assert", "settings"):
                 return start, "OTHERWISE x = x "
-            if keyword in ("list", "normal", "total"):
+            if keyword in ("base", "list", "normal", "total"):
                 return start, "SCORECARD x "
             is_in_lists = _SCORECARD.search(text, 0, start) and not _TOTAL.search(text, 0, start)
             is_award = keyword in ("if", "otherwise") and is_in_lists

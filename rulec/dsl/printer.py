@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 from rulec.core.arithmetic import Expression, Name
-from rulec.core.assertions import Assertion, Ignores, Keeps
+from rulec.core.assertions import Assertion, Ignores, Keeps, Never
 from rulec.core.clauses import Clause, Comparison
 from rulec.core.date_formats import FIRST_SHORT_YEAR
 from rulec.core.layout import POLICY_WIDTH
@@ -15,7 +15,8 @@ from rulec.core.numbers import format_number
 from rulec.core.rules import Condition, Rule
 from rulec.core.scale import Scale
 from rulec.core.schema import Feature, Kind, Label, Row, Schema, Value, date_of
-from rulec.core.terms import Points
+from rulec.core.target import LossName, Number
+from rulec.core.terms import FAR, Points, Slope
 
 FORMAT_VERSION = 3
 ESCAPES = {"\\": "\\", '"': '"', "`": "`", "n": "\n", "r": "\r", "t": "\t"}
@@ -112,6 +113,21 @@ def declaration(opening: str, order: list[str] | None, others: list[str] | None)
     if order is not None:
         opening += f" IN ORDER ({', '.join(order)})" + ("" if others is None else " OR")
     return opening if others is None else f"{opening} IN ({', '.join(others)})"
+
+
+def unstated_loss(exposure: str) -> LossName:
+    """That of a TARGET line which names none."""
+    return "poisson" if exposure else "squared"
+
+
+def spell_target(schema: Schema) -> str:
+    target = schema.target
+    opening = f"TARGET {spell_name(target.name)}"
+    if not isinstance(target, Number):
+        return declaration(opening, None, list(map(spell_value, schema.classes)))
+    exposure = f" PER {spell_name(target.exposure)}" if target.exposure else ""
+    loss = "" if target.loss == unstated_loss(target.exposure) else f" LOSS {target.loss}"
+    return f"{opening} NUMBER{exposure}{loss}"
 
 
 def spell_mark(text: str) -> str:
@@ -227,12 +243,13 @@ def spell_rule(rule: Rule, schema: Schema) -> str:
 def spell_assertion(assertion: Assertion, schema: Schema) -> str:
     if isinstance(assertion, Ignores):
         return f"ASSERT IGNORES {spell_name(assertion.name)}"
-    label = spell_value(assertion.label)
+    label, target = spell_value(assertion.label), spell_name(schema.target.name)
     if isinstance(assertion, Keeps):
         way, learned = "MORE" if assertion.direction > 0 else "LESS", " AS LEARNED" if assertion.is_learned else ""
-        return f"ASSERT {way} {spell_name(assertion.name)} KEEPS {label}{learned}"
+        kept = f"NEVER {label.upper()} {target}" if isinstance(assertion.label, Never) else f"KEEPS {label}"
+        return f"ASSERT {way} {spell_name(assertion.name)} {kept}{learned}"
     tests = " AND ".join(spell_clauses(assertion.conditions, schema))
-    return f"ASSERT IF {tests} THEN {spell_name(schema.target.name)} {'!=' if assertion.is_negated else '='} {label}"
+    return f"ASSERT IF {tests} THEN {target} {assertion.sign} {label}"
 
 
 def spell_limits(feature: Feature) -> str:
@@ -250,15 +267,33 @@ def spell_counts(counts: tuple[float, ...], classes: tuple[Label, ...]) -> str:
 
 
 def spell_points(points: Points, card: Model) -> str:
-    if card.link is Link.POINTS:
+    if card.link in (Link.POINTS, Link.PRODUCT):
         return format_number(points[0][1] if points else 0.0)
+    if card.schema.is_numeric:
+        return format_number(points[0][1]) if points else "NOTHING"
     classes = card.schema.classes
     return ", ".join(f"{format_number(value)} TO {spell_value(classes[index])}" for index, value in points) or "NOTHING"
 
 
+def spell_effect(points: Points, card: Model) -> str:
+    return f"{'MULTIPLY BY' if card.link is Link.PRODUCT else 'ADD'} {spell_points(points, card)}"
+
+
+def slope_line(effect: str, name: str, low: str, high: str) -> str:
+    """From its spelled parts. An end that it lacks is empty."""
+    upper = f" {'TO' if low else 'UP TO'} {high}" if high else ""
+    return f"{effect} PER {name}{f' FROM {low}' if low else ''}{upper}"
+
+
+def spell_slope(slope: Slope, card: Model) -> str:
+    kind = card.schema.by_name[slope.feature].kind
+    low, high = (spell_value(end, kind) if abs(end) < FAR else "" for end in (slope.low, slope.high))
+    return slope_line(spell_effect(slope.points, card), spell_name(slope.feature), low, high)
+
+
 def spell_award(rule: Rule, points: Points, card: Model) -> str:
     tests = " AND ".join(spell_clauses(rule.conditions, card.schema))
-    return f"{f'IF {tests} THEN' if tests else 'OTHERWISE'} ADD {spell_points(points, card)}"
+    return f"{f'IF {tests} THEN' if tests else 'OTHERWISE'} {spell_effect(points, card)}"
 
 
 def spell_setting(value: object) -> list[str] | str:

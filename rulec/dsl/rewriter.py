@@ -39,7 +39,7 @@ class _Text:
         ids = iter(rule_ids(list(subtrees(syntax.root, "rule", "default"))))
         statements, seen, term = {}, Counter[tuple[str, str]](), ""
         for node in subtrees(syntax.root):
-            name = text_of(tokens(node)[0]) if node.data in ("input", "let", "list_id") else ""
+            name = text_of(tokens(node)[0]) if node.data in ("input", "let", "list_id", "slope") else ""
             term = name if node.data == "list_id" else term
             kind = (node.data, next(ids) if node.data in ("rule", "default") else term if node.data in _RULES else name)
             statements[*kind, seen[kind]] = node
@@ -155,6 +155,6 @@ def _parts(node: SyntaxNode) -> list[Span]:
         found = list(map(span_of, subtrees(node, *names)))
         return Span(found[0].start, found[-1].end) if found else Span(where, where)
 
-    answer = part(whole.end, "outcome", "points")
+    answer = part(whole.end, "outcome", "points", "factor")
     opening, tests = part(whole.start, "locked", "rule_id"), part(answer.start, "any_of", *TESTS)
     return [opening, tests, answer, part(answer.end, "score", "probability", "stale")]

@@ -10,16 +10,17 @@ from typing import TypeVar
 
 from lark import Token
 
-from rulec.core.assertions import Assertion, Ignores, Implies, Keeps
+from rulec.core.assertions import Assertion, Ignores, Implies, Keeps, Never
 from rulec.core.errors import MOST_DIAGNOSTICS, RulesFileError, Span, shown, suggest
 from rulec.core.findings import Code, Finding
 from rulec.core.probabilities import Stated, left_by
 from rulec.core.rules import DEFAULT_ID, Condition, Rule, Score, merge
 from rulec.core.schema import Feature, Label, Schema
+from rulec.core.terms import FAR
 from rulec.core.values import NumberSet, ValueSet, excluding
 from rulec.dsl.header import ASSERTIONS, TESTS, operands, sign_of
 from rulec.dsl.literals import Mistake, label_of, number_of, text_of, value_of
-from rulec.dsl.printer import spell_value
+from rulec.dsl.printer import spell_name, spell_value
 from rulec.dsl.syntax import Syntax, SyntaxNode, span_of, subtree, subtrees, tokens
 from rulec.dsl.typos import input_as_text
 
@@ -37,6 +38,8 @@ class Statements:
         ranks = list(subtrees(syntax.root, "rank"))
         if len(ranks) > 1:
             raise Mistake(ranks[1], "a file ranks one class", "Keep one RANK line.")
+        if ranks and schema.is_numeric:
+            raise Mistake(ranks[0], "the target is a number, so it has no class to rank", "Leave out RANK.")
         self.ranked = self.label(tokens(ranks[0])[0]) if ranks else None
         if ranks and len(self.schema.classes) < 2:
             raise Mistake(ranks[0], "ranking needs two classes", "List them, as in TARGET risk IN (bad, good).")
@@ -75,10 +78,14 @@ class Statements:
     def decision_rule(
         self, node: SyntaxNode, rule_id: str, comments: tuple[str, ...], *, is_scaled: bool = False
     ) -> Rule:
-        """A rule that gives a class, with its score or its probability unless a scale gives that."""
+        """A rule that gives a number, or a class with its score or its probability unless a scale gives that."""
         name, token = tokens(next(subtrees(node, "outcome")))
         self.require_target(name)
         rule = self.rule(node, rule_id, self.label(token), comments)
+        if self.schema.is_numeric:
+            for stated in subtrees(node, "score", "probability", "stale"):
+                raise Mistake(stated, "the target is a number, which has no probability", "Leave this out.")
+            return rule
         if is_scaled:
             for stated in subtrees(node, "score", "probability", "stale"):
                 raise Mistake(stated, "the SCALE gives the score of each total", "Leave this out, or the SCALE line.")
@@ -146,6 +153,8 @@ class Statements:
         )
 
     def label(self, token: Token) -> Label:
+        if self.schema.is_numeric:
+            return amount_of(token)
         label = label_of(token)
         if label not in self.schema.class_index or type(label) is not type(self.schema.classes[0]):
             advice = suggest(token, [spell_value(each) for each in self.schema.classes], "classes")
@@ -207,6 +216,14 @@ class Statements:
 
     def _warn(self, code: Code, mistake: Mistake) -> None:
         self.findings.append(Finding(code, self.rule_id, mistake.diagnostic(self.syntax.source)))
+
+
+def amount_of(token: Token, least: float = -FAR) -> float:
+    """An outcome, or what a term awards. Within these bounds no sum overflows."""
+    if not least <= (value := number_of(token)) <= FAR:
+        why = " Shares cannot be negative." if least == 0 else ""
+        raise Mistake(token, "the number is out of range", f"Keep it between {least:g} and {FAR:g}.{why}")
+    return value + 0.0
 
 
 def _probability(token: Token) -> float:
@@ -282,12 +299,26 @@ def _assertion(node: SyntaxNode, statements: Statements) -> Assertion:
             advice = "MORE and LESS take numbers, dates, and categories that are declared IN ORDER."
             raise Mistake(name, f"{shown(feature.name)} has no order", advice)
         direction = 1 if tokens(node)[0].type == "MORE" else -1
-        return Keeps(feature.name, direction, statements.label(token), subtree(node, "learned") is not None)
+        return Keeps(feature.name, direction, _kept(node, statements), subtree(node, "learned") is not None)
     statements.require_target(name)
-    if sign_of(node) not in ("=", "!="):
+    inequality = "" if sign_of(node) in ("=", "!=") else sign_of(node)
+    if inequality and not statements.schema.is_numeric:
         raise Mistake(node, "a class has no order", "After THEN, write = or !=.")
     conditions = statements.conditions(node, "")
     for condition in (each for each in conditions if each.values.is_empty):
         advice = "Check the bounds. As it stands, the assertion says nothing."
         raise Mistake(node, f"no value of {shown(condition.feature)} passes these tests", advice)
-    return Implies(conditions, statements.label(token), sign_of(node) == "!=")
+    return Implies(conditions, statements.label(token), sign_of(node) == "!=", inequality)
+
+
+def _kept(node: SyntaxNode, statements: Statements) -> Label:
+    last, never, target = tokens(node)[-1], subtree(node, "never"), spell_name(statements.schema.target.name)
+    if never is None:
+        if statements.schema.is_numeric:
+            advice = f"Write NEVER LOWERS {target}, or NEVER RAISES {target}."
+            raise Mistake(last, "the target is a number, so it has no class to keep", advice)
+        return statements.label(last)
+    if not statements.schema.is_numeric:
+        raise Mistake(never, "a class has no order", f"Write KEEPS and a class, or declare TARGET {target} NUMBER.")
+    statements.require_target(last)
+    return Never(tokens(never)[0].lower())

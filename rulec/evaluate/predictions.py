@@ -6,19 +6,23 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rulec.core.errors import note, shown
+from rulec.core.arrays import Floats, Integers
+from rulec.core.errors import RulecError, note, shown
 from rulec.core.model import Model
 from rulec.core.schema import free_name
 from rulec.data.reader import Inputs
 from rulec.data.sources.memory import text_of
 from rulec.data.table import Table
-from rulec.evaluate.evaluator import answers_of, reasons_of
+from rulec.evaluate.evaluator import answers_of, numbers_of, reasons_of
 
 
 def answer_tables(
     rules: Model, data: Any, *, keep: Sequence[str], keep_all: bool, with_probabilities: bool
 ) -> Iterator[pa.Table]:
     """The kept input columns, then the answers."""
+    if with_probabilities and rules.schema.is_numeric:
+        name = shown(rules.schema.target.name)
+        raise RulecError(f"The target {name} is a number, so it has no probabilities. Leave out --proba.")
     inputs = Inputs.of(rules, data)
     source = inputs.source
     carried = list(dict.fromkeys(source.require(name, "to keep") for name in (source.columns if keep_all else keep)))
@@ -30,22 +34,33 @@ def answer_tables(
 
 
 def _answers(rules: Model, table: Table, with_probabilities: bool) -> Iterator[tuple[str, pa.Array]]:
+    if rules.schema.is_numeric:
+        values, deciding = numbers_of(rules, table)
+        yield "prediction", pa.array(values)
+        if deciding is not None:
+            yield from _grounds(rules, table, deciding, None)
+        return
     answers = answers_of(rules, table)
     yield "prediction", pa.array(rules.schema.classes).take(answers.classes)
     if rules.ranked is not None:
         yield "score", pa.array(answers.probabilities()[:, rules.schema.class_index[rules.ranked]])
     if answers.deciding is not None:
-        yield "rule", pa.array([rule.id for rule in rules.decision_rules]).take(answers.deciding)
-        reasons = reasons_of(rules, table, answers.deciding)
-        joined = reasons.pop("reason")
-        if answers.totals is not None or any(rule.reason is not None for rule in rules.decision_rules):
-            yield "reason", pa.array(joined, pa.string())
-        if answers.totals is not None:
-            yield "total", pa.array(answers.totals.sum(axis=1).astype(int))
-        yield from ((name, pa.array(column, pa.string())) for name, column in reasons.items())
+        yield from _grounds(rules, table, answers.deciding, answers.totals)
     if with_probabilities:
         for label, column in zip(rules.schema.classes, answers.probabilities().T, strict=True):
             yield f"p_{text_of(label)}", pa.array(column, mask=np.isnan(column))
+
+
+def _grounds(rules: Model, table: Table, deciding: Integers, totals: Floats | None) -> Iterator[tuple[str, pa.Array]]:
+    """The rule that decides each row, its reasons and any total."""
+    yield "rule", pa.array([rule.id for rule in rules.decision_rules]).take(deciding)
+    reasons = reasons_of(rules, table, deciding)
+    joined = reasons.pop("reason")
+    if totals is not None or any(rule.reason is not None for rule in rules.decision_rules):
+        yield "reason", pa.array(joined, pa.string())
+    if totals is not None:
+        yield "total", pa.array(totals.sum(axis=1).astype(int))
+    yield from ((name, pa.array(column, pa.string())) for name, column in reasons.items())
 
 
 def _renamed(carried: list[str], answers: list[str]) -> Iterator[str]:

@@ -1,0 +1,59 @@
+"""Lowers TARGET, or infers the target from the outcomes of the rules."""
+
+from collections.abc import Sequence
+from typing import cast, get_args
+
+from lark import Token
+
+from rulec.core.errors import shown, suggest
+from rulec.core.target import Classes, LossName, Number, Target
+from rulec.dsl.literals import Mistake, label_of, text_of
+from rulec.dsl.printer import spell_value, unstated_loss
+from rulec.dsl.syntax import SyntaxNode, subtree, subtrees, tokens
+
+
+def lower_target(root: SyntaxNode) -> Target:
+    declared = list(subtrees(root, "target"))
+    if len(declared) > 1:
+        raise Mistake(declared[1], "a file has one target", "Keep one TARGET line.")
+    if not declared:
+        return _inferred(root)
+    if (listed := subtree(declared[0], "values")) is None:
+        return _number(declared[0])
+    if not tokens(listed):
+        raise Mistake(declared[0], "the target has no classes", "List them in the brackets.")
+    return _classes(tokens(declared[0])[0], tokens(listed))
+
+
+def _inferred(root: SyntaxNode) -> Target:
+    if (card := subtree(root, "scorecard")) and not subtree(root, "total"):
+        advice = "Put a line above it, as in TARGET risk IN (high, low) or TARGET price NUMBER."
+        raise Mistake(card, "a scorecard needs its classes, or a number", advice)
+    outcomes = [tokens(each) for rule in subtrees(root, "rule", "default") for each in subtrees(rule, "outcome")]
+    name, listed = outcomes[0][0], [label for _, label in outcomes]
+    if all(each.type == "NUMBER" for each in listed) and not all(each.lstrip("+-").isdigit() for each in listed):
+        return Number(text_of(name))
+    return _classes(name, [*listed, *(tokens(each)[0] for each in subtrees(root, "rank"))])
+
+
+def _classes(name: Token, listed: Sequence[Token]) -> Classes:
+    labels = [label_of(token) for token in listed]
+    for token, label in zip(listed, labels, strict=True):
+        if type(label) is not type(labels[0]):
+            message = f"the class {token[:60]} is not of the same type as {spell_value(labels[0])}"
+            raise Mistake(token, message, "Classes are all text, all whole numbers or all true and false.")
+    return Classes(text_of(name), tuple(sorted(set(labels))))
+
+
+def _number(node: SyntaxNode) -> Number:
+    name, word = tokens(node)
+    if word.upper() != "NUMBER":
+        advice = "Write TARGET price NUMBER, or list the classes, as in TARGET risk IN (high, low)."
+        raise Mistake(word, f"a target cannot be {shown(str(word))}", advice)
+    exposure = "".join(text_of(tokens(each)[0]) for each in subtrees(node, "exposure"))
+    if (stated := subtree(node, "loss")) is None:
+        return Number(text_of(name), unstated_loss(exposure), exposure)
+    (loss,), losses = tokens(stated), list(get_args(LossName))
+    if loss.lower() not in losses:
+        raise Mistake(loss, f"unknown loss {shown(str(loss))}", suggest(loss, losses, "losses"))
+    return Number(text_of(name), cast(LossName, loss.lower()), exposure)
