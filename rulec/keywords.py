@@ -20,6 +20,7 @@ from rulec.core.settings import (
     defaults_of,
     offered_by,
 )
+from rulec.core.target import LossName
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -50,6 +51,8 @@ class PruneKeywords(_OfEveryJob, total=False):
 class ImportKeywords(_OfEveryJob, total=False):
     asserts: Collection[str]
     start: Any
+    loss: LossName | None
+    exposure: Any
     rank: Any
     budget: float | None
     min_precision: float | None

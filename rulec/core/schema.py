@@ -103,6 +103,11 @@ class Schema:
         return isinstance(self.target, Number)
 
     @property
+    def exposure(self) -> str | None:
+        """The column that a number is counted over, if any."""
+        return self.target.exposure or None if isinstance(self.target, Number) else None
+
+    @property
     def sums(self) -> int:
         """How many sums an additive model keeps: one for each class, or the one of a number."""
         return self.target.strata

@@ -9,8 +9,9 @@ from rulec.core.constraints import Constraints
 from rulec.core.estimate import DEFAULT_CONFIDENCE, ConfidenceBound
 from rulec.core.ranges import AT_LEAST_ONE, COUNT, FOLDS, NOT_NEGATIVE, POSITIVE, SHARE, TAIL, TRIALS, Range
 from rulec.core.schema import Feature
+from rulec.core.target import LossName
 
-Algorithm = Literal["c45", "id3", "cart", "boost", "bayes", "points"]
+Algorithm = Literal["c45", "id3", "cart", "boost", "bayes", "points", "additive"]
 Effort = Literal["fast", "normal", "thorough"]
 Estimate = Literal["clopper-pearson", "wilson", "normal"]
 MissingMethod = Literal["separate", "fractional", "common"]
@@ -43,6 +44,7 @@ class Stage(_Stage, Enum):
     COLUMNS = _Stage("Columns", "reading a table to learn from")
     ORDER = _Stage("Columns", "the categories of a table to learn from")
     DERIVE = _Stage("Derived inputs", "a table to learn from")
+    NUMBER = _Stage("Numbers", "learning a number from data")
     OBEY = _Stage("Constraints", "making a list or points from data")
     ROW_WEIGHTS = _Stage("Weights and costs", "rows of data")
     CLASS_WEIGHTS = _Stage("Weights and costs", "learning and pruning")
@@ -121,6 +123,15 @@ class Settings:
         Stage.ROW_WEIGHTS, jobs=EVERY_JOB, metavar="COL", listed_with=Stage.COLUMNS, is_policy=True,
     )  # fmt: skip
 
+    loss: LossName | None = _setting(
+        None, "The target is a number: squared, poisson (counts, and the default with exposure) or gamma (amounts).",
+        Stage.NUMBER, jobs=MAKE, is_policy=True,
+    )  # fmt: skip
+    exposure: Any = _setting(
+        None, "The target is a count or an amount over this column, such as years. The rules give the rate for one.",
+        Stage.NUMBER, jobs=MAKE, metavar="COL", is_recorded=False,
+    )  # fmt: skip
+
     weights: Any = _setting(
         None, "A column that says how many rows each row stands for.", Stage.ROW_WEIGHTS, jobs=EVERY_JOB, metavar="COL",
         is_policy=True,
@@ -163,7 +174,7 @@ class Settings:
 
     algorithm: Algorithm = _setting(
         "c45",
-        "c45, id3 or cart; boost or bayes for a scorecard; points with --rank.",
+        "c45, id3 or cart; boost or bayes for a scorecard; points with --rank; additive for a number.",
         Stage.GROW,
         Stage.RANK,
         jobs=MAKE,
@@ -242,6 +253,18 @@ class Settings:
     def cleaned(self) -> dict[str, Feature]:
         """The columns that `start` has a READ line for."""
         return {each.name: each for each in self.start.schema.columns if each.cleaning} if self.start else {}
+
+    @property
+    def of_numbers(self) -> list[str]:
+        """Those given that only a number can have."""
+        named = [name for name in ("loss", "exposure") if getattr(self, name) is not None]
+        return [*named, "the algorithm additive"] if self.algorithm == "additive" else named
+
+    @property
+    def of_classes(self) -> list[str]:
+        """Those given that only classes can have."""
+        named = [name for name in ("rank", "costs", "class_weight") if getattr(self, name) is not None]
+        return [*named, f"the algorithm {self.algorithm}"] if self.algorithm in ("id3", "boost", "bayes") else named
 
     @property
     def searches(self) -> bool:

@@ -12,12 +12,13 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from rulec.core.arrays import Floats, Integers, Mask
+from rulec.core.arrays import Floats, Integers, Mask, Outcomes
 from rulec.core.estimate import ConfidenceBound
 from rulec.core.impurity import gini, independence_p_value
 
 Label = str | int | bool | float
 LossName = Literal["squared", "poisson", "gamma"]
+_TINY, _ROUNDING = 1e-100, 1e-14
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,17 @@ class Target(ABC):
     def strata(self) -> int: ...
 
     @abstractmethod
-    def strata_of(self, labels: Integers) -> Integers: ...
+    def strata_of(self, labels: Outcomes) -> Integers: ...
 
     @abstractmethod
     def stratum(self, outcome: Label) -> int: ...
 
-    def amounts(self, labels: Integers, weights: Floats | None) -> list[Floats | None]:
+    def amounts(self, labels: Outcomes, weights: Floats | None) -> list[Floats | None]:
         """What each row adds to each moment. None stands for ones."""
         powers = (labels.astype(np.float64) ** power for power in range(1, self.moments))
         return [weights, *(each if weights is None else each * weights for each in powers)]
 
-    def summed(self, labels: Integers, weights: Floats | None, group: Integers | int = 0, groups: int = 1) -> Floats:
+    def summed(self, labels: Outcomes, weights: Floats | None, group: Integers | int = 0, groups: int = 1) -> Floats:
         """The statistics of each group. `group` may be a stack, with a row for each way to group the labels."""
         keys = group + self.strata_of(labels) * groups
         amounts = (
@@ -105,7 +106,7 @@ class Classes(Target):
     def strata(self) -> int:
         return len(self.classes)
 
-    def strata_of(self, labels: Integers) -> Integers:
+    def strata_of(self, labels: Outcomes) -> Integers:
         return labels
 
     def stratum(self, outcome: Label) -> int:
@@ -152,7 +153,7 @@ class Number(Target):
     def strata(self) -> int:
         return 1
 
-    def strata_of(self, labels: Integers) -> Integers:
+    def strata_of(self, labels: Outcomes) -> Integers:
         return np.zeros(len(labels), np.int64)
 
     def stratum(self, outcome: Label) -> int:
@@ -162,20 +163,28 @@ class Number(Target):
         return statistics[1] / statistics[0] if statistics[0] else 0.0
 
     def error(self, statistics: Floats, outcome: Label) -> Floats:
-        weight, total, squares = statistics
-        return np.asarray(squares - 2 * float(outcome) * total + float(outcome) ** 2 * weight)
+        """The squared error, whatever the loss: the three sums give a deviance only up to a constant."""
+        return np.asarray(self.least_error(statistics) + statistics[0] * (self._mean(statistics) - float(outcome)) ** 2)
 
     def least_error(self, statistics: Floats) -> Floats:
-        return np.asarray(statistics[2] - statistics[1] * self._mean(statistics))
+        """What is within the rounding of the squares is none."""
+        error = statistics[2] - statistics[1] * self._mean(statistics)
+        return np.where(error > _ROUNDING * statistics[2], error, 0.0)
 
     def estimate(self, statistics: Floats, outcome: Label, bound: ConfidenceBound) -> Floats:
         """Minus the upper confidence limit of the mean squared error."""
         from scipy.special import chdtri
 
-        return np.asarray(-self.error(statistics, outcome) / chdtri(statistics[0], 1 - bound.confidence))
+        rows = np.maximum(statistics[0] / bound.design_effect, 1)
+        mean_error = self.error(statistics, outcome) / np.maximum(statistics[0], _TINY)
+        return np.asarray(-mean_error * rows / chdtri(rows, 1 - bound.confidence))
 
     def impurity(self, statistics: Floats) -> Floats:
-        return self.least_error(statistics)
+        """The deviance about the mean, less the terms that no split changes."""
+        if self.loss == "squared":
+            return np.asarray(-statistics[1] * self._mean(statistics))
+        logs = np.log(np.maximum(self._mean(statistics), _TINY))
+        return np.asarray(-2 * statistics[1] * logs if self.loss == "poisson" else 2 * statistics[0] * logs)
 
     def p_value(self, branches: Floats) -> float:
         """By the F-test of a one-way analysis of variance."""
@@ -183,7 +192,9 @@ class Number(Target):
 
         total, within, count = branches.sum(axis=1), self.least_error(branches).sum(), branches.shape[1]
         between, left = count - 1, total[0] - count
-        return float(fdtrc(between, left, (self.least_error(total) / within - 1) * left / between))
+        if left <= 0 or not within:
+            return 1.0 if left <= 0 else 0.0
+        return float(fdtrc(between, left, max(self.least_error(total) / within - 1, 0) * left / between))
 
     def sort_key(self, categories: Floats, totals: Floats) -> Floats:
         return self._mean(categories)
@@ -192,4 +203,4 @@ class Number(Target):
         return np.ones(totals.shape[1], bool)
 
     def _mean(self, statistics: Floats) -> Floats:
-        return np.asarray(statistics[1] / np.maximum(statistics[0], 1e-300))
+        return np.asarray(statistics[1] / np.maximum(statistics[0], _TINY))

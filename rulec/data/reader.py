@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulec.core.arrays import Floats, Integers
+from rulec.core.arrays import Floats, Integers, Outcomes
 from rulec.core.errors import RulecError, counted, listing, note, shown, warn
 from rulec.core.model import Model
-from rulec.core.schema import Feature, Kind, Label, Schema
+from rulec.core.schema import Feature, Kind, Schema
+from rulec.core.target import Classes, Number, Target
+from rulec.data.cleaning.amounts import holds_amounts, rates_of, read_numbers
 from rulec.data.cleaning.cells import CellReader
 from rulec.data.cleaning.convert import ColumnReader
 from rulec.data.cleaning.labels import NoUsableRows, read_labels
@@ -63,8 +65,8 @@ NO_CONTEXT = Context()
 class Labelled:
     """The arrays are those of the `kept` rows, which have a label and some weight."""
 
-    classes: tuple[Label, ...]
-    labels: Integers
+    target: Target
+    labels: Outcomes
     weights: Floats | None
     kept: Rows
     groups: Integers | None = None
@@ -72,19 +74,23 @@ class Labelled:
     values: Floats | None = None
     is_dated: bool = False
     context: Mapping[str, str] = field(default_factory=dict)
+    exposures: Floats | None = None
 
     def dataset(self, schema: Schema, table: Table) -> Dataset:
         context = self.groups, self.times, self.values, self.is_dated, self.context
-        return Dataset(schema, table, self.labels, self.weights, None, *context)
+        data = Dataset(replace(schema, target=self.target), table, self.labels, self.weights, None, *context)
+        return data if self.exposures is None else data.over(self.exposures)
 
 
 class Roles:
-    """The target, the weights and the context, each given as a column's name or as the values themselves.
+    """The target, the weights, the exposure and the context, each given as a column's name or as the values themselves.
 
     `columns` are those to read. None of them is an input, but for the value.
     """
 
-    def __init__(self, source: Source, target: Any, weights: Any, context: Context = NO_CONTEXT) -> None:
+    def __init__(
+        self, source: Source, target: Any, weights: Any, context: Context = NO_CONTEXT, exposure: Any = None
+    ) -> None:
         self._source = source
         self._context = {
             role: source.require(given, f"the {role}") if isinstance(given, str) else given
@@ -93,29 +99,43 @@ class Roles:
         }
         self._target = source.require(target, "the target") if isinstance(target, str) else target
         self._weights = source.require(weights, "the weights") if isinstance(weights, str) else weights
-        roles = {"target": self._target, "weights": self._weights, **self._context}
+        self._exposure = source.require(exposure, "the exposure") if isinstance(exposure, str) else exposure
+        roles = {"target": self._target, "weights": self._weights, "exposure": self._exposure, **self._context}
         self.columns = list(dict.fromkeys(given for given in roles.values() if isinstance(given, str)))
         self.no_inputs = {given for role, given in roles.items() if isinstance(given, str) and role != "value"}
         self.context_columns = {given for given in self._context.values() if isinstance(given, str)}
         self.target_name = _name_of(self._target, "target")
+        self.exposure_name = "" if exposure is None else _name_of(self._exposure, "exposure")
 
-    def read(
-        self, reader: ColumnReader, batch: Batch, known: tuple[Label, ...], *, is_categorical: bool = False
-    ) -> Labelled:
+    def holds_amounts(self, batch: Batch) -> bool:
+        return holds_amounts(*holder_of(column_reader(self._source), batch, self._target, "target"))
+
+    def read(self, reader: ColumnReader, batch: Batch, target: Target, *, is_categorical: bool = False) -> Labelled:
+        """A `target` of classes has those that are known, and gains any others."""
         if not batch.rows:
             raise RulecError(f"{self._source.name} is empty: it has no rows.")
-        labels: Integers
-        if self._target is Labels.NONE:
-            classes, labels = known, np.zeros(batch.rows, np.int32)
-        else:
+        labels: Outcomes = np.zeros(batch.rows, np.float64 if isinstance(target, Number) else np.int32)
+        has_label, exposures = np.ones(batch.rows, np.bool_), None
+        if self._target is not Labels.NONE:
             holder = holder_of(reader, batch, self._target, "target")
-            classes, labels = read_labels(*holder, known, is_categorical=is_categorical)
+            if isinstance(target, Number):
+                amounts = read_numbers(*holder)
+                if self._exposure is not None:
+                    exposures = read_numbers(*holder_of(reader, batch, self._exposure, "exposure"))
+                labels = rates_of(
+                    target, amounts, np.ones(batch.rows) if exposures is None else exposures, reader, batch
+                )
+                has_label = ~np.isnan(amounts)
+            else:
+                assert isinstance(target, Classes)
+                classes, labels = read_labels(*holder, target.classes, is_categorical=is_categorical)
+                target, has_label = Classes(target.name, classes), labels >= 0
         weights = None if self._weights is None else _weights(*holder_of(reader, batch, self._weights, "weights"))
-        usable = labels >= 0 if weights is None else (labels >= 0) & (weights > 0)
+        usable = has_label & ~np.isnan(labels) & (weights is None or weights > 0)
         if not usable.any():
-            target = None if self._target is Labels.NONE else self.target_name
-            raise NoUsableRows.of(self._source.name, target, weights is not None)
-        if len(unlabelled := np.flatnonzero(labels < 0)) and not self._source.is_sample:
+            name = None if self._target is Labels.NONE else self.target_name
+            raise NoUsableRows.of(self._source.name, name, weights is not None)
+        if len(unlabelled := np.flatnonzero(~has_label)) and not self._source.is_sample:
             places = self._source.locate(batch.places_of(unlabelled[:8]), len(unlabelled))
             note(f"Left out {counted(len(unlabelled), 'row')} with no {shown(self.target_name)}: {places}.")
         kept = slice(None) if usable.all() else np.flatnonzero(usable)
@@ -129,7 +149,8 @@ class Roles:
         values = _values(*held["value"])[kept] if "value" in held else None
         weights = None if weights is None else weights[kept]
         names = {role: each for role, each in self._context.items() if isinstance(each, str)}
-        return Labelled(classes, labels[kept], weights, kept, groups, times, values, kind is Kind.DATE, names)
+        exposures = None if exposures is None else exposures[kept]
+        return Labelled(target, labels[kept], weights, kept, groups, times, values, kind is Kind.DATE, names, exposures)
 
 
 def _name_of(given: Any, role: str) -> str:
@@ -270,19 +291,20 @@ class Inputs:
     ) -> tuple[Dataset, dict[str, Column]]:
         """The labelled rows and, as text, the columns to group them by."""
         by = [self.source.require(name, "to group by") for name in by]
-        roles = Roles(self.source, target, weights, context.or_recorded(self._recorded, self.source))
+        exposure = None if target is Labels.NONE else self._schema.exposure
+        roles = Roles(self.source, target, weights, context.or_recorded(self._recorded, self.source), exposure)
         found = {each: self.source.named(each.name) for each in self._schema.columns if each.name not in self.columns}
         spare = {feature: names[0] for feature, names in found.items() if len(names) == 1}
         batch = self.source.read([*self.columns.values(), *spare.values(), *roles.columns, *by])
-        labelled = roles.read(self.reader, batch, self._schema.classes)
+        labelled = roles.read(self.reader, batch, self._schema.target)
         columns = self._read(batch)
         for feature, name in spare.items():
             # Inputs that no rule tests only help to recognise the training data.
             with suppress(RulecError):
                 columns[feature.name] = self._column(batch, name, feature)
-        self._report()
+        self._report(roles.columns)
         table = self._table(columns, batch).take(labelled.kept)
-        data = labelled.dataset(self._schema.with_classes(labelled.classes), table)
+        data = labelled.dataset(self._schema, table)
         return data, {name: self.reader.read(batch, name, Kind.TEXT).take(labelled.kept) for name in by}
 
     def table(self) -> Table:
@@ -326,8 +348,8 @@ class Inputs:
                 if len(self._unseen[name]) < 1000:
                     self._unseen[name][level] += count
 
-    def _report(self) -> None:
-        self.reader.report(set(self.columns.values()))
+    def _report(self, others: Collection[str] = ()) -> None:
+        self.reader.report({*self.columns.values(), *(others if self._schema.is_numeric else ())})
         for name, rows in self._unseen_rows.items():
             examples = listing(level for level, _ in self._unseen[name].most_common(3))
             found = f"{counted(rows, 'row')} with an unseen or rare category"

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rulec.core.arrays import Bits, Floats, Integers, Mask
+from rulec.core.arrays import Bits, Floats, Integers, Mask, Outcomes
 from rulec.core.schema import Feature, Label, Row, Schema, Value
 from rulec.core.target import Classes
 from rulec.core.threads import in_blocks, in_parallel
@@ -118,16 +118,16 @@ def table_of(rows: Sequence[Row], features: Iterable[Feature]) -> Table:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Labelled rows. `labels` are positions in the schema's classes; without `weights`, each row counts once.
+    """Labelled rows. `labels` are positions in the schema's classes, or numbers. Without `weights`, each counts once.
 
-    Where class weights, costs or boosting have scaled the weights, `unscaled` has them as they were given.
+    Where class weights, costs, boosting or an exposure have scaled the weights, `unscaled` has them as they were given.
     `groups` number the rows' customers or the like, `times` say when they happened (days, for dates; NaN if unknown),
     and `values` what catching each one's event gains.
     """
 
     schema: Schema
     table: Table
-    labels: Integers
+    labels: Outcomes
     weights: Floats | None = None
     unscaled: Floats | None = None
     groups: Integers | None = None
@@ -157,6 +157,10 @@ class Dataset:
         """The statistics, for code that reads them by class."""
         assert isinstance(self.schema.target, Classes)
         return self.statistics(rows)
+
+    def over(self, exposures: Floats) -> "Dataset":
+        """For labels that are rates."""
+        return replace(self, weights=self.row_weights * exposures, unscaled=self.given_weights)
 
     def take(self, rows: Rows) -> "Dataset":
         per_row = {name: each[rows] for name, each in vars(self).items() if name in _PER_ROW and each is not None}
@@ -195,8 +199,9 @@ class Dataset:
         """
         hashes = self.row_hashes
         values = hashlib.sha256(hashes.astype("<u8").tobytes()).hexdigest()[:16]
-        counts = np.bincount(self.labels, minlength=len(self.schema.classes)).tolist()
-        exact, sketch = f"{values}-{outline(self.schema.classes, counts, self._columns)}", Sketch.of(hashes, values)
+        target = self.schema.target
+        counts = np.bincount(target.strata_of(self.labels), minlength=target.strata).tolist()
+        exact, sketch = f"{values}-{outline(self.schema, counts, self._columns)}", Sketch.of(hashes, values)
         return f"{exact}-{sketch}" if sketch else exact
 
     @property
@@ -207,7 +212,10 @@ class Dataset:
     @cached_property
     def row_hashes(self) -> Bits:
         """One for each row's values and class, sorted."""
-        of_classes = _level_hashes(self.schema.classes)
+        if self.schema.is_numeric:
+            of_labels = (self.labels + 0.0).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        else:
+            of_labels = _level_hashes(self.schema.classes)[self.labels]
         columns = [
             (
                 column,
@@ -218,7 +226,7 @@ class Dataset:
         ]
 
         def of_block(rows: slice) -> Bits:
-            hashes: Bits = of_classes[self.labels[rows]]
+            hashes: Bits = of_labels[rows]
             for column, of_name, of_levels in columns:
                 if isinstance(column, OrderedColumn):
                     values = column.values[rows] + 0.0
@@ -234,7 +242,9 @@ class Dataset:
         return np.sort(np.concatenate(in_blocks(of_block, self.rows)))
 
 
-def outline(classes: Sequence[Label], counts: Sequence[int], names: Iterable[str]) -> str:
+def outline(schema: Schema, counts: Sequence[int], names: Iterable[str]) -> str:
+    """`counts` are the rows of each stratum."""
+    classes = ("",) if schema.is_numeric else schema.classes
     parts = ([(str(label), count) for label, count in zip(classes, counts, strict=True) if count], sorted(names))
     return "-".join(hashlib.sha256(json.dumps(each).encode()).hexdigest()[:6] for each in parts)
 

@@ -11,7 +11,7 @@ from rulec.core.errors import RulecError, listing, note, shown, warn
 from rulec.core.model import Model
 from rulec.core.schema import Feature, Kind, Schema, Value
 from rulec.core.settings import Settings
-from rulec.core.target import Classes
+from rulec.core.target import Classes, Number, Target
 from rulec.data.cleaning import screen
 from rulec.data.cleaning.cells import CellReader
 from rulec.data.cleaning.convert import ColumnReader
@@ -30,7 +30,7 @@ def read_training(data: Any, target: Any, settings: Settings, needed: Collection
     A `needed` column stays an input even if it is the group or the time.
     """
     source = open_source(data, [target] if isinstance(target, str) else ())
-    roles = Roles(source, target, settings.weights, Context.of(vars(settings)))
+    roles = Roles(source, target, settings.weights, Context.of(vars(settings)), exposure_of(settings))
     ignored = {found for name in as_names(settings.ignore) for found in source.require_any(name, "named to ignore")}
     categorical = {
         source.require(name, purpose(settings, name, "named as categorical")) for name in as_names(settings.categorical)
@@ -49,8 +49,10 @@ def read_training(data: Any, target: Any, settings: Settings, needed: Collection
     spare = [name for name in spare_columns(ignored - roles.no_inputs, settings) if source.columns.count(name) == 1]
     batch = source.read([*names, *roles.columns, *spare])
     reader = column_reader(source, {})
-    labelled = roles.read(reader, batch, (), is_categorical=roles.target_name in categorical)
-    screen.warn_of_look_alikes(roles.target_name, labelled.classes)
+    wanted = _target_of(roles, batch, settings, categorical, numeric)
+    labelled = roles.read(reader, batch, wanted, is_categorical=roles.target_name in categorical)
+    if isinstance(labelled.target, Classes):
+        screen.warn_of_look_alikes(roles.target_name, labelled.target.classes)
     if labelled.weights is not None:
         screen.note_survey_weights(labelled.weights)
 
@@ -99,11 +101,34 @@ def read_training(data: Any, target: Any, settings: Settings, needed: Collection
         if not (is_chosen or isinstance(reader, CellReader)):
             screen.warn_of_numbers_as_text(name, features[-1].categories)
 
-    reader.report(columns)
-    schema = with_records(Schema(Classes(roles.target_name, labelled.classes), tuple(features)), reader)
+    reader.report([*columns, *(roles.columns if isinstance(wanted, Number) else ())])
+    schema = with_records(Schema(labelled.target, tuple(features)), reader)
     dataset = labelled.dataset(with_cleaning_of(cleaned, schema), Table(columns, len(labelled.labels)))
     screen.warn_of_giveaways(dataset)
     return dataset, labelled.kept
+
+
+def exposure_of(settings: Settings) -> Any:
+    return settings.start.schema.exposure if settings.exposure is None and settings.start else settings.exposure
+
+
+def _target_of(
+    roles: Roles, batch: Batch, settings: Settings, categorical: Collection[str], numeric: Collection[str]
+) -> Target:
+    """The settings say whether it is a number, or else the file to start from, or else its values."""
+    name, earlier = roles.target_name, settings.start.schema.target if settings.start else None
+    for_number = [*settings.of_numbers, *(["numeric"] if name in numeric else [])]
+    for_classes = [*settings.of_classes, *(["categorical"] if name in categorical else [])]
+    if earlier:
+        (for_number if isinstance(earlier, Number) else for_classes).append("start")
+    if for_number and for_classes:
+        raise RulecError(
+            f"The target {shown(name)} is a number by {for_number[0]}, and classes by {for_classes[0]}. Leave one out."
+        )
+    if for_classes or not (for_number or roles.holds_amounts(batch)):
+        return Classes(name, ())
+    usual = earlier.loss if isinstance(earlier, Number) else "poisson" if roles.exposure_name else "squared"
+    return Number(name, settings.loss or usual, roles.exposure_name)
 
 
 def spare_columns(ignored: Collection[str], settings: Settings) -> list[str]:

@@ -10,13 +10,14 @@ from rulec.core.model import Model
 from rulec.core.progress import Progress, no_progress
 from rulec.core.schema import Feature, Kind, Schema
 from rulec.core.settings import Settings
+from rulec.core.target import Number
 from rulec.data.cleaning.labels import NoUsableRows, OtherLabelType
 from rulec.data.cleaning.recorder import note_cleaning
 from rulec.data.orders import declared_orders
 from rulec.data.reader import NO_CONTEXT, Context, Inputs, Labels
 from rulec.data.sources.source import Source
 from rulec.data.table import Dataset
-from rulec.data.training_set import as_names, purpose, read_training, spare_columns, with_cleaning_of
+from rulec.data.training_set import as_names, exposure_of, purpose, read_training, spare_columns, with_cleaning_of
 from rulec.engines.location import located, stored_table
 from rulec.engines.statistics import EngineStatistics, sample_size
 from rulec.engines.stored import StoredTable, once_cleaned
@@ -76,14 +77,16 @@ def training_rows(
         name for name in (*spare_columns(ignored, settings), *context.values()) if name in ignored and table.kinds[name]
     ]
     kinds |= {name: table.kind_of(name) for name in (*unused, *context.values()) if name and name not in kinds}
-    kinds |= {name: table.kind_of(name) for name in roles if name}
+    exposure = _role(table, exposure_of(settings), "the exposure")
+    kinds |= {name: table.kind_of(name) for name in (*roles, exposure) if name}
     cleaned = {name: each for name, each in _typed(settings.cleaned).items() if name in kinds}
     kinds |= cleaned
     fits = table.fits(len(kinds))
     source = table.fetch(kinds, None if fits else _screened(table, len(kinds)))
-    data, _ = read_training(
-        source, roles[0], replace(settings, weights=roles[1], ignore=unused, start=None, **context), needed
-    )
+    reading = replace(settings, weights=roles[1], exposure=exposure, ignore=unused, start=None, **context)
+    if settings.start and isinstance(earlier := settings.start.schema.target, Number):
+        reading = replace(reading, loss=settings.loss or earlier.loss)
+    data, _ = read_training(source, roles[0], reading, needed)
     data = with_derived(replace(data, schema=with_cleaning_of(cleaned, _recorded(data.schema, table))))
     if fits:
         return data
@@ -156,11 +159,12 @@ def statistics_of(
         columns |= Inputs.of(rules, header).columns
         label = None if target_in(header) is Labels.NONE else header.require(named, "the target")
         roles = [label, _role(table, weights_in(header), "the weights")]
+        exposure = _role(table, label and schema.exposure, "the exposure")
         by = [header.require(name, "to group by") for name in by]
         given = context.or_recorded(Context.of(rules.settings), header)._asdict().items()
         named_context = Context(*(None if each is False else _role(table, each, f"the {role}") for role, each in given))
         fetched: dict[str, Feature | Kind] = {
-            name: table.kind_of(name) for name in (*roles, *by, *named_context) if name
+            name: table.kind_of(name) for name in (*roles, exposure, *by, *named_context) if name
         }
         fetched |= {column: read_as[name] for name, column in columns.items()}
         if table.fits(len(fetched)):
@@ -168,7 +172,7 @@ def statistics_of(
             needed = [cleaned.by_name[each.name] for each in rules.used_features]
             inputs = Inputs(table.fetch(fetched), cleaned, needed, rules.mentioned_categories, expected)
             rows, groups = inputs.grouped(Labels.NONE if label is None else label, roles[1], by, named_context)
-            yield MemoryStatistics(replace(rows, schema=schema.with_classes(rows.schema.classes)), groups), header
+            yield MemoryStatistics(replace(rows, schema=replace(schema, target=rows.schema.target)), groups), header
         else:
             yield EngineStatistics(table, schema, columns, label, roles[1], by, read_as, named_context), header
 

@@ -13,20 +13,20 @@ from rulec.backends.sql.arithmetic import derived_sql
 from rulec.backends.sql.case import CaseWriter
 from rulec.core import limits
 from rulec.core.arrays import Floats, Integers
-from rulec.core.errors import RulecError, counted, note, shown
+from rulec.core.errors import RulecError, shown
 from rulec.core.model import Highest, Model, with_total
 from rulec.core.rules import Condition
 from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.values import NumberSet
 from rulec.data.cleaning.convert import ColumnReader
-from rulec.data.cleaning.labels import NoUsableRows, read_labels
 from rulec.data.reader import NO_CONTEXT, Context, Inputs, no_time, note_missing_values, read_groups
 from rulec.data.samples import search_size
 from rulec.data.sources.database import CELL_BYTES
 from rulec.data.sources.memory import memory_source, text_of
-from rulec.data.sources.source import Batch
 from rulec.data.table import UNREAD, Dataset, Table, outline
 from rulec.engines.stored import StoredTable, once_cleaned
+from rulec.engines.survey import labelling, survey_of
+from rulec.engines.survey import numbers as numbers
 from rulec.evaluate.ledger import Ledger
 from rulec.evaluate.periods import step_of
 from rulec.evaluate.statistics import ScoreCounts, TotalCounts, require_few_groups
@@ -44,16 +44,13 @@ def sample_size(table: StoredTable, columns: int, most: int) -> int:
     return max(min(2 * most, table.memory // (3 * CELL_BYTES * columns)), _LEAST_SAMPLE)
 
 
-def numbers(column: pa.ChunkedArray) -> Floats:
-    return np.asarray(column.cast(pa.float64()).to_numpy(), np.float64)
-
-
 class EngineStatistics:
     """`columns` has the table's name for each input that it has. `rows_sql` gives the rows that have a class and some
     weight: the inputs c0, c1, …, those derived from them d0, d1, …, the groups g0, g1, …, the label, its stratum y
-    and the weight w, and any group, time and value of the `context` as party, happened and worth.
-    `amounts` are what a row adds
-    to each moment of the target's statistics. `read_as` has the columns' features, where they know more categories
+    and the weight w (for a number, `copies` is that without any exposure),
+    and any group, time and value of the `context` as party, happened and worth.
+    `amounts` are what a row adds to each moment of the target's statistics.
+    `read_as` has the columns' features, where they know more categories
     than the schema's.
 
     `factors` weigh each class further. They are applied to the counts that come back. With no `target`, every row is
@@ -73,22 +70,18 @@ class EngineStatistics:
     ) -> None:
         self.context, self.has_time_or_value = context, bool(context.time or context.value)
         self.has_times, self.repeats_groups = bool(context.time), bool(context.group)
-        self.table, self.groups, self.is_weighted = table, groups, weights is not None
-        self.has_row_weights = weights is not None
+        self.table, self.groups = table, groups
+        self.is_weighted = self.has_row_weights = weights is not None or bool(target and schema.exposure)
         self.amounts = [" * ".join(["w", *["label"] * power]) for power in range(schema.target.moments)]
         self.dialect, self._double = table.engine.dialect, table.engine.dialect.rows.column_type(Kind.NUMBER)
         self.values = {name: f"c{at}" for at, name in enumerate(columns)}
         self._real = dict(self.values)
-        kind = Kind.NUMBER if target is None else table.kind_of(target)
         typed = [
             f"{table.value(column, (read_as or schema.by_name)[name])} AS {self.values[name]}"
             for name, column in columns.items()
         ]
         typed += [f"{table.value(name, table.kind_of(name))} AS g{at}" for at, name in enumerate(groups)]
-        typed += [
-            f"{0 if target is None else table.value(target, kind)} AS label",
-            f"{table.value(weights, Kind.NUMBER) if weights else 1} AS w",
-        ]
+        typed += labelling(table, schema, target, weights)
         features = {column: (read_as or schema.by_name)[name] for name, column in columns.items()}
         if time := context.time:
             self._is_dated = (features[time].kind if time in features else table.kind_of(time)) is not Kind.NUMBER
@@ -100,11 +93,11 @@ class EngineStatistics:
         if context.value:
             typed.append(f"{self._ordered(context.value, Kind.NUMBER, features)} AS worth")
         source = f"(SELECT {', '.join(typed)} FROM {table.source} AS source) AS typed"
-        positions = self._survey(source, schema, target, weights)
-        whens = " ".join(f"WHEN {self.dialect.literal(label, kind)} THEN {at}" for label, at in positions.items())
-        self.rows_sql = (
-            f"(SELECT typed.*, CASE label {whens} END AS y FROM {source} WHERE label IS NOT NULL AND w > 0) AS r"
-        )
+        survey = survey_of(table, source, schema, target, weights)
+        self.schema, self.sizes, self._totals = replace(schema, target=survey.target), survey.sizes, survey.totals
+        self.rows, self._scale = int(survey.sizes.sum()), survey.scale
+        self.factors = np.full(survey.target.strata, survey.scale)
+        self.rows_sql = f"(SELECT typed.*, {survey.stratum} AS y FROM {source} WHERE label IS NOT NULL AND w > 0) AS r"
         self._derive(schema)
         self.cases = CaseWriter(self.dialect, schema, self.values)
         self._matched: dict[tuple[Condition, ...], Floats] = {}
@@ -144,41 +137,6 @@ class EngineStatistics:
         """The statistics, which run along the last axis here, with a factor for each stratum."""
         return statistics * np.tile(factors, len(self.amounts))
 
-    def _survey(self, source: str, schema: Schema, target: str | None, weights: str | None) -> dict[Any, int]:
-        """Finds the classes and their sizes. Returns each stored label's position among them."""
-        found = self.table.scan(
-            f"SELECT label, count(*) AS a, count(CASE WHEN w > 0 THEN 1 END) AS b, {self.total()} AS c, "
-            f"count(CASE WHEN w >= 0 AND w < 1e300 THEN 1 END) AS d FROM {source} "
-            f"GROUP BY label LIMIT {limits.CLASSES.most + 2}",
-            "Counting the classes",
-        )
-        every, kept, weight, sound = map(numbers, found.columns[1:])
-        codes: Integers
-        if target is None:
-            classes, codes = schema.classes, np.zeros(found.num_rows, np.int32)
-        else:
-            batch = Batch({target: found[0]}, max(self.table.rows, 1))
-            classes, codes = read_labels(
-                ColumnReader(self.table.header), batch, target, schema.classes, is_categorical=True
-            )
-        if every.sum() != self.table.rows:
-            raise self.table.changed()
-        if (sound < every).any():
-            raise RulecError(f"{self.table.name}: every weight in {shown(weights)} must be a number, 0 or more.")
-        labelled = codes >= 0
-        self.sizes, self._totals = (
-            np.bincount(codes[labelled], each[labelled], len(classes)).astype(np.float64) for each in (kept, weight)
-        )
-        self.schema, self.rows = schema.with_classes(classes), int(self.sizes.sum())
-        if not self.rows:
-            raise NoUsableRows.of(self.table.name, target, self.is_weighted)
-        if unlabelled := every[~labelled].sum():
-            note(f"Left out {counted(unlabelled, 'row')} with no {shown(target)}.")
-        self.factors = np.full(len(classes), max(1.0, self.rows / self._totals.sum()))
-        if self.factors[0] > 1:
-            note("The weights average under 1, so they cannot be counts of rows. Scaled them to average 1.")
-        return {label: code for label, code in zip(found[0].to_pylist(), codes.tolist(), strict=True) if code >= 0}
-
     def outside(self, times: NumberSet) -> Self:
         time = Feature("happened", Kind.DATE if self._is_dated else Kind.NUMBER)
         writer = CaseWriter(self.dialect, Schema(self.schema.target, (time,)), {time.name: time.name})
@@ -207,7 +165,7 @@ class EngineStatistics:
         return {None if value is None else text_of(value): int(size) for value, size in zip(values, sizes, strict=True)}
 
     def fingerprint(self) -> str:
-        return f"{UNREAD}-{outline(self.schema.classes, self.sizes.astype(int).tolist(), self._real)}"
+        return f"{UNREAD}-{outline(self.schema, self.sizes.astype(int).tolist(), self._real)}"
 
     def row_hashes(self) -> None:
         return None
@@ -220,7 +178,9 @@ class EngineStatistics:
 
     def require_unchanged(self, found: Floats, expected: Floats) -> None:
         """Sums of weights vary with their order, in the last digits."""
-        if not np.allclose(found, expected, rtol=1e-10, atol=1e-6):
+        # A sum of numbers of both signs may cancel, and keep only the rounding of its terms.
+        spread = np.sqrt(self._totals[0] * self._totals[2]) * self._scale if self.schema.is_numeric else 0
+        if not np.allclose(found, expected, rtol=1e-10, atol=1e-6 + 1e-12 * spread):
             raise self.table.changed()
 
     @property
@@ -236,6 +196,7 @@ class EngineStatistics:
     def fetch(self, source: str, mark: str, factors: Floats, stage: str) -> tuple[Dataset, Integers]:
         """Rows of `source`, which has the columns of `rows_sql`, and a whole number for each."""
         selected = [*self._real.values(), "y", f"CAST(w AS {self._double}) AS w", f"{mark} AS m"]
+        selected += ["label", f"CAST(copies AS {self._double}) AS copies"] if self.schema.is_numeric else []
         context = [name for name, column in zip(("party", "happened", "worth"), self.context, strict=True) if column]
         found = self.table.scan(f"SELECT {', '.join(selected + context)} FROM {source}", stage)
         rows, beside = (
@@ -243,13 +204,16 @@ class EngineStatistics:
             dict(zip(context, found.columns[len(selected) :], strict=True)),
         )
         self.table.rows_fetched += rows.num_rows
-        *inputs, labels, weights, marks = rows.columns
+        inputs, (labels, weights, marks, *of_number) = rows.columns[: len(self._real)], rows.columns[len(self._real) :]
         schema = once_cleaned(self.schema)
         features = [schema.by_name[name] for name in self._real]
         columns = Inputs(dict(zip(self._real, inputs, strict=True)), schema, features, {}).table().columns
         classes = self.positions(labels)
         weighed = numbers(weights) * factors[classes]
         data = Dataset(self.schema, Table(columns, rows.num_rows), classes, None if (weighed == 1).all() else weighed)
+        if of_number:
+            copies = None if data.weights is None else numbers(of_number[1]) * self._scale
+            data = replace(data, labels=numbers(of_number[0]), unscaled=copies)
         if "party" in beside:
             source_of = memory_source(pa.table(beside))
             data = replace(data, groups=read_groups(ColumnReader(source_of), source_of.read(["party"]), "party"))
@@ -314,9 +278,9 @@ class EngineStatistics:
             f"SELECT {', '.join(keys)}, {sums} FROM {source} GROUP BY {', '.join(keys)}, p", "Making the backtest"
         )
         labels, *decided = (self.positions(each) for each in found.columns[: len(keys)])
+        strata, scale = len(self.factors), self._scale
         sizes, weights, *worth = (numbers(each) for each in found.columns[len(keys) : -1 if time else None])
-        self.require_unchanged(np.bincount(labels, weights, len(self._totals)).astype(np.float64), self._totals)
-        scale = max(1.0, self.rows / self._totals.sum())
+        self.require_unchanged(np.bincount(labels, weights, strata).astype(np.float64), self._totals[:strata])
         ledger = Ledger(decided, labels, sizes, scale * weights, step=step)
         if value:
             if not np.isfinite(worth[0]).all():

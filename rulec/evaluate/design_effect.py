@@ -11,19 +11,24 @@ import numpy as np
 from rulec.core.arrays import Integers
 from rulec.core.estimate import ConfidenceBound
 from rulec.core.model import Model
+from rulec.data.samples import periods_of
 from rulec.data.table import Dataset
-from rulec.evaluate.evaluator import answers_of, predicted_labels
+from rulec.evaluate.evaluator import answers_of, numbers_of, predicted_labels
 from rulec.evaluate.statistics import MemoryStatistics, SufficientStatistics
+
+_BANDS = 20  # Of the answers of a sum.
 
 
 def design_effect(data: Dataset, cells: Integers) -> float:
-    """A row's residual is from the class shares of its cell."""
+    """A row's residual is from the class shares of its cell, or from its mean."""
     if data.groups is None:
         return 1.0
     counts = data.schema.target.summed(data.labels, data.weights, cells, int(cells.max()) + 1)
     together = apart = 0.0
-    for label, shares in enumerate(counts / np.maximum(counts.sum(axis=0), 1e-300)):
-        residuals = ((data.labels == label) - shares[cells]) * data.row_weights
+    means = counts / np.maximum(data.schema.target.weight(counts), 1e-300)
+    for label in range(data.schema.sums):
+        seen, expected = (data.labels, means[1]) if data.schema.is_numeric else (data.labels == label, means[label])
+        residuals = (seen - expected[cells]) * data.row_weights
         together += float(np.square(np.bincount(data.groups, residuals)).sum())
         apart += float(residuals @ residuals)
     return round(max(together / apart, 1.0), 2) if apart else 1.0
@@ -36,6 +41,9 @@ def beyond_sample(effect: float, share: float) -> float:
 
 def cells_of(model: Model, data: Dataset) -> Integers:
     """Each row's deciding rule or, with no such rules, its answer."""
+    if model.schema.is_numeric:
+        values, deciding = numbers_of(model, data.table)
+        return np.asarray(periods_of(values, _BANDS) if deciding is None else deciding, np.int64)
     found = answers_of(model, data.table).deciding if model.decision_rules else predicted_labels(model, data)
     return np.asarray(found, np.int64)
 

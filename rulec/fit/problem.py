@@ -16,6 +16,7 @@ from rulec.core.estimate import ConfidenceBound
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Provenance
 from rulec.core.settings import Settings
+from rulec.core.target import Number
 from rulec.core.values import NumberSet
 from rulec.data.bins import FineBinner, tries_every_cut
 from rulec.data.reader import Context, Inputs
@@ -209,6 +210,8 @@ def load(data: Any, target: Any, settings: Settings, progress: Progress, needs_m
         context = rows.context if isinstance(rows, Dataset) else rows.context._asdict()
         named: dict[str, Any] = {role: name for role in ("group", "time") if (name := context.get(role))}
         settings = replace(settings, **named)
+        if isinstance(number := rows.schema.target, Number) and (number.loss != "squared" or number.exposure):
+            settings = replace(settings, loss=number.loss)
         constraints = asked.constraints(named.values()) if asked else settings.limits
         if isinstance(rows, Dataset):
             looser = asked.without_each(named.values()) if asked and settings.cv else {}
@@ -238,7 +241,8 @@ def _in_memory(problem: Problem) -> Problem:
         labels, weights
     )
     tables = (data.fingerprint(), rows.fingerprint())
-    return replace(problem, data=data.with_classes(rows.schema.classes), tables=tables, pruning_rows=rows)
+    data = data if data.schema.is_numeric else data.with_classes(rows.schema.classes)
+    return replace(problem, data=data, tables=tables, pruning_rows=rows)
 
 
 def _in_engine(rows: EngineStatistics, settings: Settings, constraints: Constraints, progress: Progress) -> Problem:
@@ -265,7 +269,7 @@ def _refuse_in_engine(table: str, settings: Settings, needs_memory: bool) -> Non
 
 def require_classes(rows: SufficientStatistics) -> None:
     present = rows.statistics().nonzero()[0]
-    if len(present) < 2:
+    if len(present) < 2 and not rows.schema.is_numeric:
         only = rows.schema.classes[present[0]]
         raise RulecError(
             f"The target {shown(rows.schema.target.name)} has a single class, {shown(only)}. "

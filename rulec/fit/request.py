@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 from rulec.core.errors import RulecError, nearest, require_choice, shown, warn
 from rulec.core.scale import Scale
 from rulec.core.settings import DECLARED, TYPES, Job, Settings, Stage, defaults_of, offered_by
+from rulec.core.target import LossName
 from rulec.data.training_set import as_names
 
 LEARNING = frozenset(Stage)
@@ -105,8 +106,9 @@ class Request:
 def _differing(given: Mapping[str, Any], job: Job) -> dict[str, Any]:
     defaults, found = defaults_of(job), {}
     for name, value in given.items():
-        if get_origin(TYPES[name]) is Literal:
-            require_choice(name, value, get_args(TYPES[name]))
+        kind = LossName if name == "loss" else TYPES[name]
+        if get_origin(kind) is Literal and value is not defaults[name]:
+            require_choice(name, value, get_args(kind))
         value = tuple(as_names(value)) if defaults[name] == () else value
         is_plain = value is None or isinstance(value, str | Real) or defaults[name] == ()
         if not (is_plain and value == defaults[name]) and not (isinstance(value, Mapping) and not value):
@@ -136,6 +138,10 @@ def _refuse_contradictions(every: Mapping[str, Any]) -> None:
     for name in (each for each in _INSISTING if each in told):
         if not (stage := DECLARED[name].stages[0]).is_on(given):
             raise RulecError(f"{name} is for {stage.purpose}, which the other settings leave out. Change one of them.")
+    if given.of_numbers and given.of_classes:
+        raise RulecError(
+            f"{given.of_numbers[0]} is for a number, and {given.of_classes[0]} for classes. Leave one out."
+        )
     if given.algorithm == "bayes":
         for name in (each for each in told if each != "algorithm" and _OF_LISTS.intersection(DECLARED[each].stages)):
             raise RulecError(f"Naive Bayes grows no tree and prunes nothing. Leave out {name}.")

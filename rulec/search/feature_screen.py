@@ -4,13 +4,15 @@ This is iterative sure independence screening (Fan and Lv, 2008). The columns ar
 leaves of a small tree on those that passed, which finds the ones that matter only together with others.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from rulec.core.arrays import Floats, Integers, Mask
 from rulec.core.constraints import Constraints
 from rulec.core.settings import Settings
 from rulec.data.bins import Binned, fine_bins
-from rulec.data.samples import search_sample
+from rulec.data.samples import periods_of, search_sample
 from rulec.data.table import Dataset
 from rulec.evaluate.match import deciding_rules
 from rulec.trees.grower import grow
@@ -23,6 +25,7 @@ _FALSE_DISCOVERY_RATE = 0.1
 _ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS = 200, 3, 16
 _DEPTHS = (2, 4, 6)  # Of the trees, one round each.
 _LEAST_LEAF = 30
+_QUARTERS = 4
 
 
 def irrelevant_inputs(data: Dataset, settings: Settings, constraints: Constraints) -> list[str]:
@@ -30,7 +33,7 @@ def irrelevant_inputs(data: Dataset, settings: Settings, constraints: Constraint
     # An input with no link to the class may still tell where the money is.
     if len(data.schema.features) <= _HARMLESS + _FEWEST_KEPT or settings.value is not None:
         return []
-    data = search_sample(data, settings.seed)
+    data = _in_quarters(search_sample(data, settings.seed))
     names = np.array([each.name for each in data.schema.features], object)
     binned = fine_bins(data, int(np.clip(data.rows // _ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS)))
     p_values = _p_values(data, binned, np.zeros(data.rows, np.int64))
@@ -42,6 +45,16 @@ def irrelevant_inputs(data: Dataset, settings: Settings, constraints: Constraint
         leaves = leaves_of(data.without(set(names[~is_kept])), depth)
         is_kept[~is_kept] = _discoveries(_p_values(data, binned, leaves)[~is_kept])
     return list(names[~is_kept]) if np.count_nonzero(~is_kept) > _HARMLESS else []
+
+
+def _in_quarters(data: Dataset) -> Dataset:
+    """A number is screened as classes of about equal rows, on which a long tail has no hold."""
+    if not data.schema.is_numeric:
+        return data
+    labels = periods_of(data.labels, _QUARTERS)
+    weights = None if data.weights is None else data.weights * (data.given_weights.sum() / data.weights.sum())
+    schema = data.schema.with_classes(tuple(range(labels.max() + 1)))
+    return replace(data, schema=schema, labels=labels, weights=weights if data.schema.exposure else data.weights)
 
 
 def _named(data: Dataset, settings: Settings, constraints: Constraints) -> set[str]:

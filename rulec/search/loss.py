@@ -12,11 +12,13 @@ from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, shown
 from rulec.core.ranges import NOT_NEGATIVE
 from rulec.core.schema import Schema
+from rulec.core.target import LossName
 from rulec.data.table import Dataset
 from rulec.data.weights import class_position
 
 _TINY = 1e-12
 _MOST_STEPS = 30
+_LEAST_MEAN, _MOST_MARGIN = 1e-100, 230
 
 
 class Loss(ABC):
@@ -140,6 +142,82 @@ class MoneyLoss(SmoothLoss):
     def mass(self, statistics: Floats) -> Floats:
         """Half the bins follow the money."""
         return np.asarray(sum(each / max(each.sum(), 1e-300) for each in statistics))
+
+
+class NumberLoss(SmoothLoss):
+    """An outcome is a number, and the best value a mean. Over an exposure it is a rate, whose weight has the exposure.
+
+    The statistics are the weight, the sum, and the part of the loss that no value changes.
+    """
+
+    @abstractmethod
+    def link(self, values: Floats) -> Floats:
+        """The margin that goes with a value."""
+
+    @abstractmethod
+    def _constant(self, outcomes: Floats) -> Floats: ...
+
+    def statistics(self, weights: Floats, outcomes: Floats) -> Floats:
+        return np.array([weights, weights * outcomes, weights * self._constant(outcomes)])
+
+    def value(self, totals: Floats) -> Floats:
+        return np.asarray(totals[1] / np.maximum(totals[0], _TINY))
+
+
+class SquaredLoss(NumberLoss):
+    """Its sums lose digits to a mean that is far from 0, so centre the outcomes."""
+
+    def _constant(self, outcomes: Floats) -> Floats:
+        return np.square(outcomes) / 2
+
+    def of_groups(self, totals: Floats, values: Floats) -> Floats:
+        return np.asarray(totals[2] + values * (totals[0] * values / 2 - totals[1]))
+
+    def of_rows(self, outcomes: Floats, values: Floats) -> Floats:
+        return np.square(outcomes - values) / 2
+
+    def link(self, values: Floats) -> Floats:
+        return values
+
+    def inverse_link(self, margins: Floats) -> Floats:
+        return margins
+
+    def derivatives(self, totals: Floats, values: Floats) -> tuple[Floats, Floats]:
+        return totals[0] * values - totals[1], totals[0]
+
+
+class _LogLinkLoss(NumberLoss):
+    def link(self, values: Floats) -> Floats:
+        return np.log(np.maximum(values, _LEAST_MEAN))
+
+    def inverse_link(self, margins: Floats) -> Floats:
+        return np.exp(np.clip(margins, -_MOST_MARGIN, _MOST_MARGIN))
+
+
+class PoissonLoss(_LogLinkLoss):
+    def _constant(self, outcomes: Floats) -> Floats:
+        return outcomes * (self.link(outcomes) - 1)
+
+    def of_groups(self, totals: Floats, values: Floats) -> Floats:
+        return np.asarray(totals[0] * values - totals[1] * self.link(values) + totals[2])
+
+    def derivatives(self, totals: Floats, values: Floats) -> tuple[Floats, Floats]:
+        return totals[0] * values - totals[1], totals[0] * values
+
+
+class GammaLoss(_LogLinkLoss):
+    def _constant(self, outcomes: Floats) -> Floats:
+        return -self.link(outcomes) - 1
+
+    def of_groups(self, totals: Floats, values: Floats) -> Floats:
+        return np.asarray(totals[1] / np.maximum(values, _LEAST_MEAN) + totals[0] * self.link(values) + totals[2])
+
+    def derivatives(self, totals: Floats, values: Floats) -> tuple[Floats, Floats]:
+        ratios = totals[1] / np.maximum(values, _LEAST_MEAN)
+        return totals[0] - ratios, ratios
+
+
+NUMBER_LOSSES: dict[LossName, NumberLoss] = {"squared": SquaredLoss(), "poisson": PoissonLoss(), "gamma": GammaLoss()}
 
 
 class Regression(NamedTuple):

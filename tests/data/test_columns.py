@@ -184,10 +184,11 @@ def test_rows_with_no_label_are_counted(tmp_path):
 
 
 @pytest.mark.parametrize("labels", [[0.5, 1.25, 7.0], list(range(100, 400)), [f"${n},000.50" for n in range(1, 300)]])
-def test_a_continuous_target_is_refused(tmp_path, labels):
+def test_a_continuous_target_is_a_number_unless_classes_are_asked_for(tmp_path, labels):
     path = table(tmp_path, x=[1, 2], y=labels)
     with pytest.raises(RulecError, match=r"'y' is continuous.*Group"):
-        rulec.learn(path, "y")
+        rulec.learn(path, "y", algorithm="boost")
+    assert read(path)[0].schema.is_numeric and len(set(read(path)[0].labels)) == len(labels)
     assert len(read(path, categorical=["y"])[0].schema.classes) == len(labels)
 
 

@@ -1,7 +1,8 @@
-"""A new kind of target takes only a new loss: two that the product lacks, through the searches as they are."""
+"""A new kind of target takes only a new loss: those of a number, through the searches as they are."""
 
 import numpy as np
 import pytest
+from sklearn.metrics import mean_tweedie_deviance
 
 from rulec.core.constraints import Constraints
 from rulec.core.progress import no_progress
@@ -12,58 +13,18 @@ from rulec.search.additive import AdditiveSearch
 from rulec.search.binned_rows import BinnedRows
 from rulec.search.falling_list import FallingSearch
 from rulec.search.histogram import histogram
-from rulec.search.loss import LogLoss, SmoothLoss
-
-
-class Squared(SmoothLoss):
-    def statistics(self, weights, outcomes):
-        return np.array([weights, weights * outcomes, weights * outcomes**2])
-
-    def value(self, totals):
-        return totals[1] / np.maximum(totals[0], 1e-12)
-
-    def of_groups(self, totals, values):
-        weights, sums, squares = totals
-        return (squares - 2 * values * sums + values**2 * weights) / 2
-
-    def inverse_link(self, margins):
-        return margins
-
-    def derivatives(self, totals, values):
-        return totals[0] * values - totals[1], totals[0]
-
-
-class Poisson(SmoothLoss):
-    """An outcome is a count and its exposure, and a value is the rate for one unit of that."""
-
-    def statistics(self, weights, outcomes):
-        counts, exposures = outcomes
-        perfect = counts * np.log(np.maximum(counts, 1) / exposures) - counts
-        return weights * np.array([np.ones_like(exposures), counts, exposures, perfect])
-
-    def value(self, totals):
-        return totals[1] / np.maximum(totals[2], 1e-12)
-
-    def of_groups(self, totals, values):
-        _, counts, exposures, perfect = totals
-        return exposures * values - counts * np.log(np.maximum(values, 1e-12)) + perfect
-
-    def inverse_link(self, margins):
-        return np.exp(margins)
-
-    def derivatives(self, totals, values):
-        return totals[2] * values - totals[1], totals[2] * values
+from rulec.search.loss import NUMBER_LOSSES, LogLoss, PoissonLoss, SquaredLoss
 
 
 def inputs(rng, count):
     return {"age": rng.integers(18, 80, count), "zone": rng.choice([*"abcde"], count), "noise": rng.normal(size=count)}
 
 
-def binned(table, loss, outcomes):
+def binned(table, loss, outcomes, exposures=1):
     count = len(table["age"])
     data, _ = read_training(table, np.arange(count) % 2, Settings())
     return data.table, BinnedRows.of(
-        data.schema.features, data.table, loss, loss.statistics(np.ones(count), outcomes), 0
+        data.schema.features, data.table, loss, loss.statistics(exposures * np.ones(count), outcomes), 0
     )
 
 
@@ -74,7 +35,7 @@ def test_the_falling_list_recovers_planted_amounts_by_squared_loss(seed, unit):
     table = inputs(rng, 4000)
     is_young, is_dear = table["age"] < 30, np.isin(table["zone"], ["b", "d"])
     planted = [is_young & is_dear, table["age"] >= 60]
-    columns, rows = binned(table, Squared(), unit * (np.select(planted, [50, 20], -5) + rng.normal(0, 4, 4000)))
+    columns, rows = binned(table, SquaredLoss(), unit * (np.select(planted, [50, 20], -5) + rng.normal(0, 4, 4000)))
 
     search = FallingSearch(rows, Constraints(), 1.0)
     rules = search.run(no_progress).rules
@@ -91,7 +52,7 @@ def test_the_additive_model_recovers_planted_rates_by_poisson_loss(seed):
     rates = 0.4 * np.where(table["age"] < 30, 2, 1) * np.where(np.isin(table["zone"], ["b", "d"]), 0.5, 1)
     # Exposure follows the input that has no effect, so a search that ignored it would use that input.
     years = rng.uniform(0.2, 1, 20_000) * np.where(table["noise"] > 0, 4, 1)
-    _, rows = binned(table, Poisson(), (rng.poisson(rates * years), years))
+    _, rows = binned(table, PoissonLoss(), rng.poisson(rates * years) / years, years)
 
     model = AdditiveSearch(rows, Constraints(), 1.0).run(no_progress)
 
@@ -99,9 +60,17 @@ def test_the_additive_model_recovers_planted_rates_by_poisson_loss(seed):
     assert model.fit.values == pytest.approx(rates, rel=0.06)
 
 
-def test_the_derivatives_of_log_loss_are_those_of_its_loss():
-    loss, margins, step = LogLoss(), np.array([-3, 0.2, 2]), 1e-4
-    totals = loss.statistics(np.array([2, 5, 0.5]), np.array([1, 0.3, 0]))
+@pytest.mark.parametrize(("name", "power"), [("squared", 0), ("poisson", 1), ("gamma", 2)])
+def test_the_loss_of_a_number_is_half_the_deviance_of_scikit_learn(name, power):
+    loss, (weights, outcomes, values) = NUMBER_LOSSES[name], np.random.default_rng(0).gamma(2, size=(3, 50))
+    found = 2 * loss.of_groups(loss.statistics(weights, outcomes), values).sum() / weights.sum()
+    assert found == pytest.approx(mean_tweedie_deviance(outcomes, values, sample_weight=weights, power=power))
+
+
+@pytest.mark.parametrize("loss", [LogLoss(), *NUMBER_LOSSES.values()])
+def test_the_derivatives_are_those_of_the_loss(loss):
+    margins, step = np.array([-3, 0.2, 2]), 1e-4
+    totals = loss.statistics(np.array([2, 5, 0.5]), np.array([1, 0.3, 0.1]))
     below, at, above = (loss.of_groups(totals, loss.inverse_link(margins + each)) for each in (-step, 0, step))
     gradients, hessians = loss.derivatives(totals, loss.inverse_link(margins))
     assert gradients == pytest.approx((above - below) / (2 * step))

@@ -1,10 +1,9 @@
-"""The road from rows to pruned rules knows the target only through `Target`. A number, defined here, takes it too."""
+"""The road from rows to pruned rules knows the target only through `Target`. A number takes it too."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import stats
 from sklearn.tree import DecisionTreeRegressor
 
 from rulec.core.constraints import Constraints
@@ -12,7 +11,7 @@ from rulec.core.model import Model
 from rulec.core.progress import no_progress
 from rulec.core.schema import Feature, Kind, Schema
 from rulec.core.settings import Settings
-from rulec.core.target import Target
+from rulec.core.target import Number
 from rulec.data.table import Dataset, OrderedColumn, Table, categories
 from rulec.engines.avc import EngineCounts, attributes_of
 from rulec.engines.statistics import EngineStatistics
@@ -32,43 +31,6 @@ from tests.support.stored import store
 
 ZONES = ("a", "b", "c", "d")
 CART = Settings(algorithm="cart", min_leaf=10)
-
-
-class Number(Target):
-    """Its statistics are the weight, the sum and the sum of squares."""
-
-    moments, strata = 3, 1
-
-    def strata_of(self, labels):
-        return np.zeros(len(labels), np.int64)
-
-    def stratum(self, outcome):
-        return 0
-
-    def best(self, statistics):
-        return statistics[1] / statistics[0]
-
-    def error(self, statistics, outcome):
-        return statistics[2] - 2 * outcome * statistics[1] + outcome**2 * statistics[0]
-
-    def least_error(self, statistics):
-        return statistics[2] - statistics[1] ** 2 / np.maximum(statistics[0], 1e-9)
-
-    impurity = least_error
-
-    def estimate(self, statistics, outcome, bound):
-        return -self.error(statistics, outcome) / stats.chi2.ppf(bound.confidence, statistics[0])
-
-    def p_value(self, branches):
-        total, within, count = branches.sum(axis=1), self.least_error(branches).sum(), branches.shape[1]
-        freedom = count - 1, total[0] - count
-        return stats.f.sf((self.least_error(total) / within - 1) * freedom[1] / freedom[0], *freedom)
-
-    def sort_key(self, categories, totals):
-        return self.best(categories)
-
-    def sorts_exactly(self, totals):
-        return np.ones(totals.shape[1], bool)
 
 
 def fares(seed=0, rows=800, *, weighted=False):
@@ -129,16 +91,6 @@ def test_the_passes_drop_the_conditions_that_only_fit_noise(weighted):
         assert rule.statistics.matched == pytest.approx(sums)
 
 
-class NumberStatistics(EngineStatistics):
-    def _survey(self, source, schema, target, weights):
-        """Reading the labels is the one step that an engine does differently for a number."""
-        found = self.table.scan(f"SELECT label, {self.sums(self.amounts)} FROM {source} GROUP BY label", "Summing")
-        self._totals = np.array([sum(each.to_pylist()) for each in found.columns[1:]])
-        self.schema, self.rows = schema, self.table.rows
-        self.sizes, self.factors = np.array([self.rows]), np.ones(1)
-        return dict.fromkeys(found[0].to_pylist(), 0)
-
-
 @pytest.mark.parametrize("weighted", [False, True])
 def test_an_engine_gives_the_tree_and_the_statistics_that_memory_does(engines, weighted):
     data, engine, name = fares(weighted=weighted), engines("duckdb"), f"fares_{weighted:d}"
@@ -146,7 +98,7 @@ def test_an_engine_gives_the_tree_and_the_statistics_that_memory_does(engines, w
     storages = {"km": "double", "hour": "double", "zone": "text", "fare": "double", "trips": "double"}
     store(engine, name, storages, [row | {"fare": fare, "trips": trips} for row, fare, trips in given])
     table, columns = StoredTable(engine, name, name, 10**7, no_progress), {each: each for each in data.table.columns}
-    stored = NumberStatistics(table, data.schema, columns, "fare", "trips" if weighted else None)
+    stored = EngineStatistics(table, data.schema, columns, "fare", "trips" if weighted else None)
 
     settings = replace(CART, max_depth=4)
     tree = grow(EngineCounts(stored, attributes_of(stored, data), np.ones(1), 0), data.schema, settings)

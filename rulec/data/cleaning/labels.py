@@ -18,7 +18,7 @@ from rulec.data.sources.source import Batch
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0*)?")
 _BOOLEANS = {"true": True, "false": False}
-_FEW_CLASSES, _MANY_CLASSES, _ROWS_PER_CLASS = 20, 100, 5
+FEW_CLASSES, _MANY_CLASSES, _ROWS_PER_CLASS = 20, 100, 5
 
 
 class NoUsableRows(RulecError):
@@ -76,14 +76,14 @@ def _type_of(texts: Sequence[str]) -> type:
 
 
 def _require_classes(name: str, distinct: Sequence[object], texts: Sequence[str], label_type: type, rows: int) -> None:
-    many = len(texts) > _MANY_CLASSES or len(texts) > max(_FEW_CLASSES, rows / _ROWS_PER_CLASS)
+    many = len(texts) > _MANY_CLASSES or len(texts) > max(FEW_CLASSES, rows / _ROWS_PER_CLASS)
     numbers = [text for text in texts[:1000] if is_number(text) and not re.fullmatch(r"0\d+", text)]
     are_numbers = len(numbers) > 0.9 * len(texts[:1000])
     has_fractions = label_type is str and any(re.search(r"[.,]\d*[1-9]|e-", text) for text in numbers)
     are_dates_or_infinite = any(isinstance(value, date) or value in (np.inf, -np.inf) for value in distinct[:1000])
     if (are_numbers and (many or has_fractions)) or are_dates_or_infinite:
         raise RulecError(
-            f"The target {shown(name)} is continuous ({listing(texts, 3)}), and rules predict classes. Group its "
+            f"The target {shown(name)} is continuous ({listing(texts, 3)}), but this needs classes. Group its "
             f"values into a few, such as low and high, or give --categorical {shown(name)} if each one is a class."
         )
 

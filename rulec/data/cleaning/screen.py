@@ -101,14 +101,25 @@ def warn_of_giveaways(data: Dataset) -> None:
     sample = data
     if data.rows > _SAMPLE_ROWS:
         sample = data.take(np.random.default_rng(0).choice(data.rows, _SAMPLE_ROWS, replace=False))
-    sizes = np.bincount(data.labels)
+    sizes = np.bincount(data.schema.target.strata_of(data.labels))
     for name, column in data.table.columns.items():
-        how = "" if _decides(sample.table.columns[name], sample) else _telling_gaps(column.missing, data, sizes)
+        if data.schema.is_numeric:
+            how = "" if _has_the_same_order(sample.table.columns[name], sample.labels) else None
+        else:
+            how = "" if _decides(sample.table.columns[name], sample) else _telling_gaps(column.missing, data, sizes)
         if how is not None:
             warn(
                 f"Column {shown(name)} alone gives the target {shown(data.schema.target.name)} away{how}. If it is not "
                 f"known when the decision is made, leave it out with --ignore {shown(name)}."
             )
+
+
+def _has_the_same_order(column: Column, labels: Floats) -> bool:
+    """As the target in other units has, or its logarithm: by Spearman's correlation."""
+    if isinstance(column, CategoryColumn) or column.missing.mean() > 0.01 or len(labels) < _TELLING_ROWS:
+        return False
+    ranks = [np.searchsorted(np.sort(each), each) for each in (column.values[~column.missing], labels[~column.missing])]
+    return all(each.any() for each in ranks) and bool(abs(np.corrcoef(ranks)[0, 1]) > 0.999)
 
 
 def _decides(column: Column, data: Dataset) -> bool:
