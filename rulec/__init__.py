@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-# RuleClassifier is left out, so that `import *` works without scikit-learn.
+# The estimators are left out, so that `import *` works without scikit-learn.
 __all__ = [
     "Contributions",
     "DataFile",
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from rulec.data.sources.database import Database
     from rulec.data.sources.datafile import DataFile
     from rulec.estimator import RuleClassifier as RuleClassifier
+    from rulec.estimator import RuleRegressor as RuleRegressor
     from rulec.evaluate.evaluation import Evaluation
     from rulec.fit.history import History
     from rulec.rule import Rule
@@ -62,7 +63,7 @@ else:
         "core.findings": ("Finding",),
         "data.sources.database": ("Database",),
         "data.sources.datafile": ("DataFile",),
-        "estimator": ("RuleClassifier",),
+        "estimator": ("RuleClassifier", "RuleRegressor"),
         "evaluate.evaluation": ("Evaluation",),
         "fit.history": ("History",),
         "rule": ("Rule",),
@@ -70,7 +71,7 @@ else:
     }
 
     def __getattr__(name: str) -> object:
-        if name == "RuleClassifier":
+        if name in _MODULES["estimator"]:
             import_module("rulec.core.extras").extra_module("sklearn", "sklearn")
         for module, names in _MODULES.items():
             if name in names:

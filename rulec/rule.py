@@ -35,12 +35,12 @@ class Rule:
 
     @property
     def probability(self) -> float | None:
-        """The share of its class to expect among new rows that it decides; None if the rule was edited."""
+        """The share of its class to expect among new rows that it decides; None for a number, or after an edit."""
         return self._node.probability
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """A 95% interval for `probability`; None with no figures, or after an edit to this rule or one above it."""
+        """A 95% interval for `probability` or the mean; None with no figures, or after an edit to it or one above."""
         return self._node.interval
 
     @property

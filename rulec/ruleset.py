@@ -30,7 +30,7 @@ from rulec.dsl.file_printer import plain_text
 from rulec.dsl.pair import save_pair
 from rulec.engines.labelled import evaluation_on
 from rulec.evaluate.evaluation import Evaluation
-from rulec.evaluate.evaluator import answers_of, numbers_of, predicted_classes, reasons_of, totals
+from rulec.evaluate.evaluator import answers_of, deciders_of, numbers_of, predicted_classes, reasons_of, totals
 from rulec.evaluate.match import label_array
 from rulec.fit.facts import Fit
 from rulec.fit.history import History, history_of
@@ -272,7 +272,7 @@ class RuleSet:
     def explain(
         self, row: Mapping[str, Any], *, fixed: Collection[str] = (), outcome: Label | None = None
     ) -> "Explanation | Contributions":
-        """Why the row gets its class, and the smallest change that gives another, or gives `outcome`."""
+        """Why the row gets its answer, and the smallest change that gives another, or gives `outcome`."""
         from rulec.audit.commands import explain_row
 
         if not hasattr(row, "items") or getattr(row, "ndim", 1) != 1:
@@ -401,8 +401,7 @@ class RuleSet:
             raise RulecError(f"The target {self.target!r} is a number, so it has no {lacking}. Use predict.")
 
     def _deciding(self, table: Table) -> Integers:
-        answer = numbers_of if self._model.schema.is_numeric else answers_of
-        return np.asarray(answer(self._model, table).deciding)
+        return deciders_of(self._model, table)
 
     def _per_row(self, answer: Callable[[Table], NDArray[Any]], data: Any) -> NDArray[Any]:
         tables = Inputs.of(self._model, data).tables_to_answer(self._model)

@@ -6,7 +6,7 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rulec
@@ -14,7 +14,7 @@ from tests.conftest import PENGUINS
 
 
 @pytest.mark.filterwarnings("ignore")
-@parametrize_with_checks([rulec.RuleClassifier()])
+@parametrize_with_checks([rulec.RuleClassifier(), rulec.RuleRegressor(), rulec.RuleRegressor(algorithm="additive")])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -59,3 +59,22 @@ def test_weights_reach_the_tree_inside_a_search():
     assert set(rulec.RuleClassifier(search, class_weight={"yes": 5}).fit(x, y).estimator_.predict(x)) == {"yes"}
     with pytest.raises(rulec.RulecError, match="max_depth is for"):
         rulec.RuleClassifier(search, max_depth=2).fit(x, y)
+
+
+def test_the_regressor_takes_few_whole_values_as_a_number():
+    x, y = np.arange(80.0)[:, None] // 40, np.arange(80) % 2 + 10 * (np.arange(80) // 40)
+    assert rulec.RuleRegressor().fit(x, y).predict([[0], [1]]) == pytest.approx([0.5, 10.5], abs=0.1)
+
+
+def test_the_regressor_gives_rates_and_scores_counts():
+    x = pd.DataFrame({"young": [True, False] * 100, "years": np.repeat([1.0, 3.0], 100)})
+    claims = x.years * np.where(x.young, 4, 1)
+    model = rulec.RuleRegressor(exposure="years").fit(x, claims)
+    assert model.predict(x.tail(2)) == pytest.approx([4, 1], rel=0.05)
+    assert model.score(x, claims) > 0.99
+
+
+def test_the_regressor_distils_an_estimator():
+    x = np.arange(200.0)[:, None]
+    y = np.where(x[:, 0] > 80, 7.5, 2.5)
+    assert rulec.RuleRegressor(DecisionTreeRegressor()).fit(x, y).score(x, y) > 0.95

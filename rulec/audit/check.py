@@ -16,10 +16,10 @@ from rulec.audit.check_time import latest_time, past_rules
 from rulec.audit.tests import proof_tally
 from rulec.core.errors import Diagnostic, SourceText, Span, counted, listing, shown
 from rulec.core.findings import Code, Finding
-from rulec.core.model import Model
+from rulec.core.model import Highest, Model
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Rule, RuleList
-from rulec.core.terms import Normal
+from rulec.core.terms import PointList
 from rulec.data.derived import with_derived
 from rulec.data.sources.source import folded
 from rulec.data.table import Table
@@ -102,7 +102,7 @@ class Usage:
         awards: dict[str, tuple[float, float]] = {}
         for term in model.lists:
             awards |= zip((rule.id for rule in term.rules), _counts(term.as_list(model.schema), table), strict=False)
-        counts = _counts(model.decision_list, with_total_column(model, table))
+        counts = _counts(model.decision_list, with_total_column(model, table)) if model.decision_rules else []
         return cls(table.rows, counts, awards, latest_time(model, table))
 
 
@@ -110,6 +110,11 @@ def _counts(rules: RuleList, table: Table) -> list[tuple[float, float]]:
     decided = np.bincount(deciding_rules(rules, table), minlength=len(rules.rules)).tolist()
     matched = (int(holding(rule.conditions, table).sum()) for rule in rules.rules)
     return list(zip(matched, decided, strict=False))
+
+
+def has_logic(model: Model) -> bool:
+    """Whether its rules are for people to read, and so are checked one by one."""
+    return not isinstance(model.decision, Highest)
 
 
 def check(
@@ -125,7 +130,7 @@ def check(
     progress: Progress = no_progress,
 ) -> Review:
     checker = _Checker(parsed, protected)
-    if parsed.rules.decision_rules:
+    if has_logic(parsed.rules):
         _check_logic(checker, parsed.rules, overlaps, budget, progress)
         if usage:
             _check_on_data(checker, parsed.rules, usage, min_rows)
@@ -161,7 +166,7 @@ class _Checker:
                 for column in exposed(name):
                     self.add(Code.PROTECTED_COLUMN, rule, f"tests {column}", _UNPROTECT, span)
         for term in parsed.rules.terms:
-            if isinstance(term, Normal) and term.span:
+            if not isinstance(term, PointList) and term.span:
                 for column in exposed(term.feature):
                     place = Diagnostic(parsed.syntax.source, term.span, f"a term scores {column}", _UNPROTECT)
                     self.findings.append(Finding(Code.PROTECTED_COLUMN, term.feature, place))
@@ -192,15 +197,19 @@ class _Checker:
 
 
 def _check_logic(checker: _Checker, model: Model, overlaps: bool, budget: int, progress: Progress) -> None:
-    default, logic = model.decision_rules[-1], LogicCheck(checker.parsed, checker.report, budget, progress)
+    logic = LogicCheck(checker.parsed, checker.report, budget, progress)
     has_order = model.ranked is not None and not model.ranks_money
     if not model.is_additive:
         live = logic.run(model.decision_list, overlaps)
         for claim in rising_scores(live, "which stands above it") if has_order else ():
             checker.report(claim)
+    elif not model.decision_rules:
+        live = []
+        for term in model.lists:
+            logic.find_dead(term.as_list(model.schema), 0)
     else:
         # With no score, it stands for the bands: an answer that no knock-out gives.
-        knock_outs = RuleList(model.schema, model.knock_outs, replace(default, score=None))
+        knock_outs = RuleList(model.schema, model.knock_outs, replace(model.decision_rules[-1], score=None))
         live = [rule for rule in logic.run(knock_outs, overlaps) if rule.conditions]
         for term in model.lists:
             awards = knock_outs.with_rules((*model.knock_outs, *term.rules[:-1]))
@@ -210,7 +219,9 @@ def _check_logic(checker: _Checker, model: Model, overlaps: bool, budget: int, p
             checker.report(claim)
     for claim in (*logic.unknowns(), *misplaced_classes(live if has_order else ())):
         checker.report(claim)
-    given = {rule.outcome for rule in live}
+    if model.schema.is_numeric:
+        return
+    given, default = {rule.outcome for rule in live}, model.decision_rules[-1]
     for label in (each for each in model.schema.classes if each not in given):
         text = f"ends a list that never gives the class {spell_value(label)}"
         checker.add(Code.UNUSED_CLASS, default, text, "Add a rule for it, if it should be given.")

@@ -108,9 +108,8 @@ class _ListCheck:
     def redundancy(self, position: int, rule: Rule) -> None:
         advice = "It can go. Check again after each removal, since one may make another matter."
         if not self.regions.matters(position, self.regions.boxes[position]):
-            text = (
-                f"changes no answer: later rules give its rows the same {'class and score' if rule.score else 'class'}"
-            )
+            answer = "number" if rule.gives_number else "class and score" if rule.score else "class"
+            text = f"changes no answer: later rules give its rows the same {answer}"
             self.report(Objection(Code.REDUNDANT_RULE, rule, text, advice))
             return
         written = self.written[rule.id]

@@ -56,13 +56,13 @@ def strays_in(model: Model, source: Source) -> Iterator[Strays]:
 def strays_counted(model: Model, rows: SufficientStatistics) -> Iterator[Strays]:
     """For rows that may stay in their engine. They hold only the columns that rules need."""
     if limited := [each for each in model.used_features if each.limits]:
-        anything = Rule("", (), rows.schema.classes[0])
+        anything = Rule("", (), 0.0 if rows.schema.is_numeric else rows.schema.classes[0])
         tests = tuple(Rule(each.name, (_outside(each),), anything.outcome) for each in limited)
         for feature, (matched, _) in zip(
             limited, rows.rule_statistics(Model.of(RuleList(rows.schema, tests, anything))), strict=False
         ):
             if matched.any():
-                yield Strays(feature, float(matched.sum()))
+                yield Strays(feature, float(anything.weight_of(tuple(matched))))
 
 
 def assertion_findings(parsed: Parsed, proofs: Iterable[Proof]) -> Iterator[Finding]:

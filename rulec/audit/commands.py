@@ -1,16 +1,18 @@
 """Reads what check, explain and the report need, and runs them."""
 
 import hashlib
+import math
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rulec.audit.check import Review, Usage, check
+from rulec.audit.check import Review, Usage, check, has_logic
 from rulec.audit.check_promises import strays_counted, strays_in
 from rulec.audit.check_settings import flagging_on
-from rulec.audit.contributions import Contributions, contributions
+from rulec.audit.contributions import Contributions, contributions, terms_of_number
 from rulec.audit.explain import Explanation, explain
 from rulec.audit.monitor.comparison import monitor
 from rulec.audit.report.page import Audit, pruning_texts, report_page
@@ -20,7 +22,7 @@ from rulec.core.fingerprint import TablePrint, logic_hash
 from rulec.core.model import Model, require_first_match
 from rulec.core.progress import Progress, no_progress
 from rulec.core.ranges import AT_LEAST_ONE, NOT_NEGATIVE
-from rulec.core.schema import Label, Row
+from rulec.core.schema import Label, Row, Schema
 from rulec.data.reader import NO_CONTEXT, Context, Inputs, Labels
 from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.large import files_for_engine
@@ -44,8 +46,7 @@ def check_rules(
     progress: Progress = no_progress,
 ) -> Review:
     NOT_NEGATIVE.require("min_rows", min_rows)
-    has_logic = bool(parsed.rules.decision_rules)
-    if not has_logic:
+    if not has_logic(parsed.rules):
         note(
             "A scorecard is checked for typos, protected columns and its assertions only: no single rule of it decides."
         )
@@ -54,7 +55,7 @@ def check_rules(
     table = inputs.table() if inputs else None
     if inputs and table and not table.rows:
         raise RulecError(f"{inputs.source.name} is empty: it has no rows.")
-    usage = Usage.of(parsed.rules, table) if table and has_logic else None
+    usage = Usage.of(parsed.rules, table) if table and has_logic(parsed.rules) else None
     strays = list(strays_in(parsed.rules, inputs.source)) if inputs else []
     flagging = flagging_on(parsed.rules, inputs.source) if inputs else None
     review = check(
@@ -109,14 +110,25 @@ def explain_row(
         if feature.categories and row[feature.name] not in known:
             advice = suggest(str(row[feature.name]), list(map(str, feature.categories)), "categories")
             note(f"{shown(row[feature.name])} is an unseen category of {shown(feature.name)}. {advice}")
-    wanted: Label | None = None
-    if outcome is not None:
-        wanted = rules.schema.classes[class_position(rules.schema, outcome, "a way to reach it")]
+    if rules.schema.is_numeric and not rules.decision_rules:
+        if fixed or outcome is not None:
+            raise RulecError("No change is searched for where terms give the number. Leave out --fixed and --outcome.")
+        return terms_of_number(rules, row)
+    wanted = None if outcome is None else _wanted(rules.schema, outcome)
     if not (rules.decision_rules or fixed):
         return contributions(rules, row, wanted)
     return explain(
         require_first_match(rules, "--fixed"), row, [_input_name(rules, name) for name in fixed], wanted, progress
     )
+
+
+def _wanted(schema: Schema, outcome: object) -> Label:
+    if not schema.is_numeric:
+        return schema.classes[class_position(schema, outcome, "a way to reach it")]
+    with suppress(ValueError):
+        if math.isfinite(number := float(str(outcome))):
+            return number
+    raise RulecError(f"The target is a number, and {shown(str(outcome))} is not. Give the number to reach, as in 12.5.")
 
 
 def _input_name(rules: Model, name: str) -> str:

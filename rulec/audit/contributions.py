@@ -1,21 +1,32 @@
-"""What a scorecard's terms give a row: points as a person would add them up, or those that count most for its class."""
+"""What a scorecard's terms give a row: points as a person would add them up, or those that count most."""
 
+import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from rulec.core.layout import percent, text_table
-from rulec.core.model import Model
+from rulec.core.model import Link, Model
 from rulec.core.numbers import format_number
 from rulec.core.reasons import MOST_REASONS, Reason, ReasonTable
 from rulec.core.schema import Label, Row, json_row
-from rulec.core.terms import Normal, Term
+from rulec.core.terms import BASE_ID, PointList, Slope, Term
 from rulec.data.derived import with_derived
 from rulec.data.table import Table, table_of
-from rulec.dsl.printer import escape, spell_clauses, spell_name, spell_row, spell_value
-from rulec.evaluate.evaluator import shares, term_points, totals
+from rulec.dsl.printer import escape, spell_clauses, spell_name, spell_row, spell_slope, spell_value
+from rulec.evaluate.evaluator import computed, shares, term_points, totals
 from rulec.evaluate.match import deciding_rules
 
 _SHOWN = 10
+_OF_TERMS = {
+    Link.SUM: "the sum of these terms",
+    Link.PRODUCT: "the product of these factors",
+    Link.EXP: "exp of the sum of these terms",
+    Link.LOGISTIC: "the logistic function of the sum of these terms",
+}
+
+
+def per_unit(exposure: str | None) -> str:
+    return f" per unit of {spell_name(exposure)}" if exposure else ""
 
 
 @dataclass(frozen=True)
@@ -82,7 +93,8 @@ def added_up(card: Model, row: Row, position: int) -> PointTotal:
 
 @dataclass(frozen=True)
 class Contribution:
-    """`points` are what the term gives the outcome beyond what it gives the rival."""
+    """`points` are what the term gives the outcome beyond what it gives the rival. Of a number, they are what it adds
+    or multiplies by."""
 
     term: str
     points: float
@@ -91,27 +103,46 @@ class Contribution:
 
 @dataclass(frozen=True)
 class Contributions:
-    """`totals` are in the order of the classes, and `contributions` has the largest first."""
+    """`totals` are in the order of the classes, and `contributions` has the largest first.
+
+    A number has one total, no `probability` and no `rival`, and its base comes first.
+    """
 
     row: dict[str, object]
     target: str
     outcome: Label
-    probability: float
-    rival: Label
+    probability: float | None
+    rival: Label | None
     totals: tuple[float, ...]
     contributions: tuple[Contribution, ...]
+    link: Link
+    exposure: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def __str__(self) -> str:
+        return self._of_number() if self.rival is None else self._against(self.rival)
+
+    def _of_number(self) -> str:
+        is_product, first = self.link is Link.PRODUCT, self.contributions[: 2 * _SHOWN]
+        rows = [[spell_name(each.term), each.because, _amount(each.points)] for each in first]
+        if rest := [each.points for each in self.contributions[len(first) :]]:
+            rows.append([f"{len(rest):,} more", "", _amount(math.prod(rest) if is_product else sum(rest))])
+        rows.append(["product" if is_product else "sum", "", _amount(self.totals[0])])
+        return (
+            f"{spell_name(self.target)} = {_amount(float(self.outcome))}{per_unit(self.exposure)}, "
+            f"{_OF_TERMS[self.link]}:\n\n{text_table(['term', 'on', 'factor' if is_product else 'adds'], rows, 2)}"
+        )
+
+    def _against(self, rival: Label) -> str:
         outcome, rest = spell_value(self.outcome), [each.points for each in self.contributions[_SHOWN:]]
         rows = [[spell_name(each.term), each.because, f"{each.points:+.4g}"] for each in self.contributions[:_SHOWN]]
         rows += [[f"{len(rest):,} more", "", f"{sum(rest):+.4g}"]] if rest else []
         lead = sum(each.points for each in self.contributions)
         return (
             f"{spell_name(self.target)} = {outcome}, with a probability of {percent(self.probability)}. "
-            f"It leads {spell_value(self.rival)} by {lead:.4g} points:\n\n"
+            f"It leads {spell_value(rival)} by {lead:.4g} points:\n\n"
             f"{text_table(['term', 'on', 'points'], rows, 2)}\n\n"
             "The smallest change that gives another outcome is not searched for in a scorecard."
         )
@@ -127,17 +158,46 @@ def contributions(card: Model, row: Row, rival: Label | None) -> Contributions:
     found = []
     for term in card.terms:
         points = {index: float(each[0]) for index, each in term_points(term, schema, table).items()}
-        name = term.feature if isinstance(term, Normal) else term.id
-        found.append(Contribution(name, points.get(best, 0.0) - points.get(second, 0.0), _why(term, card, table)))
+        found.append(_contribution(term, points.get(best, 0.0) - points.get(second, 0.0), card, table))
     return Contributions(
         json_row(row, schema), schema.target.name, schema.classes[best], float(shares(card, scored)[0, best]),
         schema.classes[second], tuple(scored[0].tolist()), tuple(sorted(found, key=lambda each: -abs(each.points))),
+        card.link,
     )  # fmt: skip
 
 
+def terms_of_number(card: Model, row: Row) -> Contributions:
+    schema, table = card.schema, with_derived(table_of([row], card.used_features), card.derived_features)
+    amounts = (term_points(term, schema, table).get(0, [0.0])[0] for term in card.terms)
+    found = [_contribution(term, float(each), card, table) for term, each in zip(card.terms, amounts, strict=True)]
+
+    def effect(each: Contribution) -> float:
+        if card.link is not Link.PRODUCT:
+            return abs(each.points)
+        return abs(math.log(abs(each.points))) if each.points else math.inf
+
+    number = float(computed(card, table)[0])
+    total = number if card.link is Link.PRODUCT else float(totals(card, table)[0, 0])
+    found.sort(key=lambda each: (each.term != BASE_ID, -effect(each)))
+    return Contributions(
+        json_row(row, schema), schema.target.name, number, None, None, (total,), tuple(found), card.link,
+        schema.exposure,
+    )  # fmt: skip
+
+
+def _amount(value: float) -> str:
+    """With enough digits to check the arithmetic by hand, and none of its noise."""
+    return f"{value + 0.0:,.10g}"
+
+
+def _contribution(term: Term, points: float, card: Model, table: Table) -> Contribution:
+    return Contribution(term.id if isinstance(term, PointList) else term.feature, points, _why(term, card, table))
+
+
 def _why(term: Term, card: Model, table: Table) -> str:
-    if isinstance(term, Normal):
-        return spell_row({term.feature: table.as_rows()[0][term.feature]}, card.schema, plainly=True)
+    if not isinstance(term, PointList):
+        value = spell_row({term.feature: table.as_rows()[0][term.feature]}, card.schema, plainly=True)
+        return f"{value}, in {spell_slope(term, card)}" if isinstance(term, Slope) else value
     rule = term.rules[deciding_rules(term.as_list(card.schema), table)[0]]
     unmatched = "no rule holds" if len(term.rules) > 1 else "every row"
     return rule.reason or " AND ".join(spell_clauses(rule.conditions, card.schema, plainly=True)) or unmatched

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from rulec.audit.contributions import PointTotal, added_up
+from rulec.audit.contributions import PointTotal, added_up, per_unit
 from rulec.core.errors import RulecError, shown
-from rulec.core.layout import percent, percent_range
+from rulec.core.layout import figure_range, percent, percent_range
 from rulec.core.model import Model
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Condition, Rule
@@ -24,7 +24,7 @@ from rulec.dsl.printer import (
     spell_rule,
     spell_value,
 )
-from rulec.evaluate.evaluator import answers_of
+from rulec.evaluate.evaluator import deciders_of
 from rulec.solver.bounds import between
 from rulec.solver.moves import Mover
 from rulec.solver.nearest import nearest_by_points, nearest_region
@@ -56,7 +56,8 @@ class Counterfactual:
 @dataclass(frozen=True)
 class Explanation:
     """Without a `change`, `search` says whether there is "none", or whether that is "unknown".
-    `probability` and `interval` are those that the rule states for new rows, if it does.
+    `probability` and `interval` are those that the rule states for new rows, if it does. Of a number, the
+    interval is for their mean, and any `exposure` is what it is a rate of.
     `score` is the probability of the `ranked` class, and `points` the sum on a scorecard of points.
     `derived` has the values of the derived inputs, and `workings` a line on each."""
 
@@ -77,22 +78,27 @@ class Explanation:
     derived: dict[str, object] = field(default_factory=dict)
     workings: tuple[str, ...] = ()
     stale: bool = False
+    exposure: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def __str__(self) -> str:
-        answer = f"{spell_name(self.target)} = {spell_value(self.outcome)}, by rule {spell_name(self.rule)}:"
+        is_number, given = isinstance(self.outcome, float), spell_value(self.outcome) + per_unit(self.exposure)
+        answer = f"{spell_name(self.target)} = {given}, by rule {spell_name(self.rule)}:"
         lines = [answer, f"  {self.text}", *([f"  Because: {self.reason}"] if self.reason is not None else [])]
         if self.ranked is not None and self.score is not None:
             lines.append(f"  The score, the probability of {spell_value(self.ranked)}, is {self.score:.6g}.")
-        if self.interval:
+        if self.interval and is_number:
+            lines.append(f"  New rows that it decides should average {figure_range(self.interval)} (95% interval).")
+        elif self.interval:
             lines.append(
                 f"  Expect it to be right on {percent(self.probability)} of the new rows that it decides "
                 f"(95% interval: {percent_range(self.interval)})."
             )
         if self.stale:
-            lines.append("  Its figures are stale after an edit, so they give no probability.")
+            lacking = "interval" if is_number else "probability"
+            lines.append(f"  Its figures are stale after an edit, so they give no {lacking}.")
         lines += ["", "Derived inputs:", *(f"  {each}" for each in self.workings)] if self.workings else []
         lines += ["", str(self.points)] if self.points else []
         lines += ["", "Earlier rules that do not hold:"] if self.failed else []
@@ -116,15 +122,15 @@ def explain(
     schema, position = rules.schema, _deciding(rules, row)
     rule = rules.decision_rules[position]
     if wanted == rule.outcome:
-        raise RulecError(f"The row has the class {shown(wanted)} already. Ask for another outcome, or for none.")
+        given = f"number {spell_value(wanted)}" if rule.gives_number else f"class {shown(wanted)}"
+        raise RulecError(f"The row has the {given} already. Ask for another outcome, or for none.")
     on_inputs = rules.knock_outs
     real = RealRows(Space.of(rules), schema)
     full = real.worked_out(row)
     failed = tuple(Failure(each.id, _failed_tests(each, full, schema)) for each in on_inputs[:position])
-    others = [label for label in schema.classes if label != rule.outcome and wanted in (None, label)]
     try:
         mover = Mover(real, row, [each.name for each in schema.behind(fixed)])
-        change = _smallest_change(rules, mover, others, progress)
+        change = _smallest_change(rules, mover, _sought(rules, rule.outcome, wanted), progress)
         search = "found" if change else "none"
     except OutOfBudget:
         change, search = None, "unknown"
@@ -139,14 +145,21 @@ def explain(
             f"{spell_cell(full[each.name], each.kind)}"
             for each in real.derived if each.derivation
         ),
-        stale=rule.is_stale,
+        stale=rule.is_stale, exposure=schema.exposure,
     )  # fmt: skip
 
 
+def _sought(rules: Model, given: Label, wanted: Label | None) -> set[Label]:
+    """The outcomes that a change may give. A wanted number is reached by any that goes as far, or further."""
+    others = {rule.outcome for rule in rules.decision_rules} - {given}
+    if isinstance(wanted, float):
+        is_higher = wanted > float(given)
+        return {each for each in others if (float(each) >= wanted if is_higher else float(each) <= wanted)}
+    return others if wanted is None else others & {wanted}
+
+
 def _deciding(rules: Model, row: Row) -> int:
-    deciding = answers_of(rules, table_of([row], rules.used_features)).deciding
-    assert deciding is not None
-    return int(deciding[0])
+    return int(deciders_of(rules, table_of([row], rules.used_features))[0])
 
 
 def _points(rules: Model, row: Row, position: int) -> PointTotal | None:
@@ -164,7 +177,7 @@ def _failed_tests(rule: Rule, row: Row, schema: Schema) -> tuple[str, ...]:
     )
 
 
-def _smallest_change(rules: Model, mover: Mover, wanted: list[Label], progress: Progress) -> Counterfactual | None:
+def _smallest_change(rules: Model, mover: Mover, wanted: set[Label], progress: Progress) -> Counterfactual | None:
     real, space, row = mover.real, mover.space, mover.row
 
     def nearest(within: Box) -> Box | None:
@@ -205,7 +218,7 @@ def _smallest_change(rules: Model, mover: Mover, wanted: list[Label], progress: 
 
 
 def _onwards(rules: Model, real: RealRows, row: Row, after: Row, name: str) -> str:
-    """Words such as "or less", if going further is proved to give the same class."""
+    """Words such as "or less", if going further is proved to give the same outcome."""
     start, end = row[name], after[name]
     if not (isinstance(start, float) and isinstance(end, float) and abs(end) < FAR):
         return ""

@@ -116,12 +116,12 @@ def explain(
     *,
     row: Annotated[int | None, Option(metavar="N", help="The row of DATA; the first below the header is 1.")] = None,
     fixed: Annotated[list[str] | None, shared.columns_option("A column that the change must leave alone.")] = None,
-    outcome: Annotated[str | None, Option(metavar="CLASS", help="The class that the change should give.")] = None,
+    outcome: Annotated[str | None, Option(metavar="ANSWER", help="The class to give, or the number to reach.")] = None,
     as_json: shared.Json = False,
     output: shared.Output = None,
     reading: shared.Reading,
 ) -> None:
-    """Say why one row gets its class, and what would change it."""
+    """Say why one row gets its answer, and what would change it."""
     loaded = api.load(rules)._model
     given, files = {}, []
     for argument in case or ():

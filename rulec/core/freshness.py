@@ -31,9 +31,12 @@ class Measured:
 
     def is_of(self, model: Model) -> bool:
         """Whether it is this model, if edited: half of it is known again. A rule is known by the numbers that it
-        states, which an edit to its tests leaves, together with its id or its tests."""
+        states, which an edit to its tests leaves, together with its id or its tests. A price list may be
+        repriced throughout, so there the id and the tests together will do."""
         marks = {(each.stated, mark) for each, _ in self.rules for mark in (each.id, each.tests)}
-        known = sum((now.stated, now.id) in marks or (now.stated, now.tests) in marks for now in rule_prints(model))
+        marks |= {(each.id, each.tests) for each, _ in self.rules if model.schema.is_numeric}
+        now = ({(new.stated, new.id), (new.stated, new.tests), (new.id, new.tests)} for new in rule_prints(model))
+        known = sum(not marks.isdisjoint(each) for each in now)
         known += sum(map(set(self.terms).__contains__, term_prints(model)))
         return 2 * known >= min(len(self.rules) + len(self.terms), len(model.decision_rules) + len(model.terms))
 
@@ -50,7 +53,8 @@ def with_figures(model: Model, measured: Measured) -> Model:
     rules = []
     for rule, now in zip(model.decision_rules, rule_prints(model), strict=True):
         if rule.is_stale or not twins[now.logic]:
-            rules.append(replace(rule, statistics=None, is_stale=rule.is_stale or bool(rule.stated_probabilities)))
+            states_number = rule.gives_number or bool(rule.stated_probabilities)
+            rules.append(replace(rule, statistics=None, is_stale=rule.is_stale or states_number))
             continue
         then, figures = twins[now.logic].pop(0)
         if figures and then.above != now.above:

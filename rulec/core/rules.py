@@ -108,7 +108,7 @@ class Rule:
     @property
     def is_withheld(self) -> bool:
         """Whether its rows get no probabilities."""
-        return self.is_stale and not self.score
+        return self.is_stale and not (self.score or self.gives_number)
 
     @property
     def current(self) -> RuleStatistics | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rulec.core.errors import RulecError, shown
 from rulec.core.model import Model
 from rulec.core.progress import Progress
 from rulec.core.rules import Condition, Provenance, Rule, merge
@@ -24,6 +25,12 @@ _SOURCE = "workbench tree"
 
 
 def require_learnable(rows: Dataset) -> None:
+    if rows.schema.is_numeric:
+        name = shown(rows.schema.target.name)
+        raise RulecError(
+            f"The workbench builds trees of classes, and the target {name} is a number. Use `rulec learn` or, if its "
+            "values are classes, name it in --categorical."
+        )
     require_classes(MemoryStatistics(rows))
 
 
