@@ -28,7 +28,7 @@ _Move = tuple[float, int, Integers]  # The gain to expect, the input and its ban
 
 @dataclass(frozen=True)
 class Additive:
-    """The coefficients are the intercept, and then the step of each band but the first of each input."""
+    """The coefficients are the intercept, the step of each band but the first of each input, and those of any others."""
 
     bands: Bands
     fit: Regression
@@ -50,13 +50,15 @@ class Additive:
 class AdditiveSearch:
     def __init__(self, rows: BinnedRows, constraints: Constraints, brevity: float) -> None:
         self.rows, self.constraints, self.penalty = rows, constraints, rows.penalty * brevity * _BAND_PENALTY
-        self.brevity = brevity
+        self.brevity, self.sizes = brevity, rows.sizes
 
     def run(self, progress: Progress, start: Additive | None = None) -> Additive:
         now = start or self._fitted({}, 0.0, {})
         while True:
             progress("Adding bands", now.size, now.size + 1)
-            moves = sorted((*self._rebanded(now), *self._merged(now)), key=lambda move: -round(move[0], 6))
+            by_row = np.array(self.rows.loss.derivatives(self.rows.soft, now.fit.values))
+            moves = [*self._rebanded(now, self.rows.histogram(slice(None), by_row)), *self._merged(now)]
+            moves.sort(key=lambda move: -round(move[0], 6))
             tried = (
                 self._fitted({**now.bands, name: bands}, now.fit.coefficients[0], now.steps)
                 for gain, name, bands in moves[:_TRIES]
@@ -71,38 +73,41 @@ class AdditiveSearch:
         return model.fit.loss + self.penalty * model.size
 
     def _fitted(self, given: Bands, intercept: float, near: dict[int, Floats]) -> Additive:
-        """While a step goes against an assertion, the two bands of the worst are merged."""
-        while True:
-            model = self._unconstrained(given, intercept, near)
-            rises = {name: self.rows.direction(name) * np.diff(each[1:]) for name, each in model.steps.items()}
-            worst, name = min(((each.min(initial=0), name) for name, each in rises.items()), default=(0, 0))
-            if worst >= 0:
-                return model
-            one, other = model.bands[name][rises[name].argmin() + 1 :][:2]
-            given = {**model.bands, name: _renumbered(np.where(model.bands[name] == other, one, model.bands[name]))}
+        model = self._unconstrained(given, intercept, near)
+        while mended := self._mended(model):
+            model = self._unconstrained(mended, intercept, near)
+        return model
+
+    def _mended(self, model: Additive) -> Bands | None:
+        """If any step goes against an assertion, the two bands of the worst are merged."""
+        rises = {
+            name: way * np.diff(each[1:]) for name, each in model.steps.items() if (way := self.rows.direction(name))
+        }
+        worst, name = min(((each.min(initial=0), name) for name, each in rises.items()), default=(0, 0))
+        if worst >= 0:
+            return None
+        one, other = model.bands[name][rises[name].argmin() + 1 :][:2]
+        return {**model.bands, name: _renumbered(np.where(model.bands[name] == other, one, model.bands[name]))}
 
     def _unconstrained(self, given: Bands, intercept: float, near: dict[int, Floats]) -> Additive:
         """Newton's method starts from the steps that are `near`."""
         rows, bands = self.rows, {name: each for name, each in given.items() if each.any()}
         design, start = [np.ones(rows.count)], [intercept]
-        ridge = np.zeros([1 + sum(each.max() for each in bands.values())] * 2)
         for name, band in bands.items():
-            count, at, sizes = band.max(), len(design), rows.sizes[name, : len(band)] + 1e-9
-            design += list(band.take(rows.bins[name]) == np.arange(1, count + 1)[:, None])
-            # Each band is drawn to the mean of its input's, whichever comes first.
-            ridge[at : at + count, at : at + count] = RIDGE * (np.eye(count) - 1 / (count + 1))
+            sizes = rows.sizes[name, : len(band)] + 1e-9
+            design += list(band.take(rows.bins[name]) == np.arange(1, band.max() + 1)[:, None])
             first, *others = np.bincount(band, near.get(name, 0.0) * sizes) / np.bincount(band, sizes)
             start = [start[0] + first, *start[1:], *(each - first for each in others)]
-        return Additive(bands, regression(rows.loss, rows.soft, np.array(design), np.array(start), ridge))
+        return Additive(bands, regression(rows.loss, rows.soft, np.array(design), np.array(start), ridge_of(bands)))
 
-    def _rebanded(self, now: Additive) -> Iterator[_Move]:
+    def _rebanded(self, now: Additive, derivatives: Floats) -> Iterator[_Move]:
+        """`derivatives` are the gradients and the Hessians, by input and bin."""
         rows, steps = self.rows, now.steps
-        by_row = np.array(rows.loss.derivatives(rows.soft, now.fit.values))
-        for name, sums in enumerate(rows.histogram(slice(None), by_row).swapaxes(0, 1)):
+        for name, sums in enumerate(derivatives.swapaxes(0, 1)):
             binner = rows.inputs[name]
             (gradients, hessians), own = sums[:, : binner.size], steps.get(name, np.zeros(binner.size))
             gradients = gradients - hessians * (own - own @ hessians / max(hessians.sum(), 1e-12))
-            by_bin = Derivatives(gradients, hessians, rows.sizes[name, : binner.size], rows.direction(name))
+            by_bin = Derivatives(gradients, hessians, self.sizes[name, : binner.size], rows.direction(name))
             if name not in steps and np.sum(gradients**2 / (hessians + 1e-9)) < self.penalty:
                 continue
             old = now.bands.get(name, np.zeros(binner.size, np.intp))
@@ -124,6 +129,16 @@ class AdditiveSearch:
                 lost = (contrast @ now.fit.coefficients) ** 2 / (contrast @ spread @ contrast) / 2
                 yield self.penalty - float(lost), name, _renumbered(joined)
             at += bands.max()
+
+
+def ridge_of(bands: Bands, others: int = 0) -> Floats:
+    """Each band is drawn to the mean of its input's, whichever comes first, and any other coefficient to 0."""
+    counts = [int(each.max()) for each in bands.values()]
+    ridge, at = np.diag([0.0, *[RIDGE] * (sum(counts) + others)]), 1
+    for count in counts:
+        ridge[at : at + count, at : at + count] -= RIDGE / (count + 1)
+        at += count
+    return ridge
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,231 @@
+"""The additive search for a number. Beside bands, it has slopes and two-input terms.
+
+It works on the loss to second order, in units of the dispersion, and approximates it anew until no move pays.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Integers
+from rulec.core.constraints import Constraints
+from rulec.core.progress import Progress
+from rulec.data.bins import Groups
+from rulec.search.additive import Additive, AdditiveSearch, Bands, ridge_of
+from rulec.search.histogram import BinSplit, newton_steps
+from rulec.search.least_squares import LeastSquares, Piece, Pieces, Ramp, is_pair
+from rulec.search.loss import Regression, regression
+from rulec.search.pairs import PairFinder
+from rulec.search.slopes import Swap, possible_ramps, slope_swaps
+
+# A condition must gain this much log likelihood, as in an information criterion, and this share of all that is gained.
+_LEAST_EVIDENCE, _LEAST_SHARE = 4.0, 0.0005
+_SLOPE_LENGTH, _PAIR_LENGTH = 1.1, 2.0  # In conditions.
+_CATEGORY_EVIDENCE = 0.3  # What sorting the categories into bands gains from noise, for each beyond two.
+_MOST_PAIRS, _PAIRED_INPUTS = 12, 7
+_ROUNDS, _MOST_SCANS = 4, 300
+# A scan tries the moves that promise this share of the best one's gain, and a few that seem to fall just short.
+_NEAR_BEST, _SLACK, _LEAST_GAIN, _TRIES = 0.4, 0.3, 0.02, 4
+
+
+@dataclass(frozen=True)
+class Shaped(Additive):
+    """With `others`: its slopes and two-input terms."""
+
+    others: tuple[Piece, ...]
+    design: list[Piece]
+
+    @property
+    def amounts(self) -> dict[Piece, float]:
+        """Those of the others."""
+        return dict(zip(self.others, self.fit.coefficients[len(self.design) - len(self.others) :], strict=True))
+
+
+class _Move(NamedTuple):
+    gain: float
+    bands: Bands
+    removed: tuple[Piece, ...] = ()
+    added: tuple[Piece, ...] = ()
+
+    @property
+    def inputs(self) -> set[int]:
+        return {*self.bands, *(name for each in (*self.removed, *self.added) for name in _inputs_of(each))}
+
+
+def _inputs_of(piece: Piece) -> list[int]:
+    return [piece.input] if isinstance(piece, Ramp) else [each.input for each in piece]
+
+
+def _length(pieces: tuple[Piece, ...]) -> float:
+    return sum(_PAIR_LENGTH if is_pair(each) else _SLOPE_LENGTH for each in pieces)
+
+
+class NumberSearch(AdditiveSearch):
+    """The outcomes are scaled so that margins of 0 give their mean, and a step of 1 is a large one.
+
+    Each row is worth 1 / `design_effect` independent ones.
+    """
+
+    def __init__(self, pieces: Pieces, constraints: Constraints, brevity: float, design_effect: float) -> None:
+        super().__init__(pieces.rows, constraints, brevity)
+        self.pieces, self.design_effect, self.possible = pieces, design_effect, possible_ramps(pieces)
+        self._approximate(np.zeros(self.rows.count))
+        self.null, self.dispersion = self.squares, self.squares.dispersion
+        # Too few missing or rare values to say anything go with the largest band, as unseen ones do.
+        self.sizes = self.rows.sizes.copy()
+        for sizes, binner in zip(self.sizes, self.rows.inputs, strict=True):
+            odd = [0, binner.size - 1] if isinstance(binner, Groups) and binner.has_others else [0]
+            sizes[odd] = np.where(sizes[odd] < self.rows.fewest, 0, sizes[odd])
+
+    def shaped(self, progress: Progress, *, is_quadratic: bool) -> Shaped:
+        now = self._solved({}, ())
+        for _ in range(_ROUNDS):
+            before, now = now.design, self._improved(now, progress)
+            if is_quadratic:
+                break
+            now = self._exact(now)
+            if now.design == before:
+                break
+        return now
+
+    def _approximate(self, margins: Floats) -> None:
+        self.squares = LeastSquares(self.pieces, margins)
+        self.pairs, self._pair_gain = PairFinder(self.squares), np.inf
+
+    def _exact(self, near: Shaped) -> Shaped:
+        """Fitted on the loss itself, which is then approximated there."""
+        rows = self.rows
+        while True:
+            columns = np.array([self.pieces.column(each) for each in near.design], np.float64)
+            ridge = ridge_of(near.bands, len(near.others)) * self.dispersion
+            starts = near.fit.coefficients, np.zeros(len(columns))
+            start = min(starts, key=lambda at: rows.loss.of_groups(rows.soft, rows.loss.inverse_link(at @ columns)).sum())
+            self._approximate(regression(rows.loss, rows.soft, columns, start, ridge).coefficients @ columns)
+            if (found := self._solved(near.bands, near.others)).design == near.design:
+                return found
+            near = found
+
+    def _improved(self, now: Shaped, progress: Progress) -> Shaped:
+        for _ in range(_MOST_SCANS):
+            progress("Adding terms", now.size, now.size + 1)
+            self._price(now)
+            start = now = self._solved(now.bands, now.others)
+            moves = self._moves(now)
+            if max((each.gain for each in moves), default=0.0) < max(self._pair_gain * _NEAR_BEST, 0):
+                moves += self._pair_moves(now)
+                now = self._after(now, moves)
+            elif (now := self._after(now, moves)) is start:
+                now = self._after(now, self._pair_moves(now))
+            if now is start:
+                break
+        return now
+
+    def _price(self, now: Shaped) -> None:
+        loss = max(now.fit.loss * self.dispersion, 0.0)
+        dispersion = self.squares.dispersion * min(loss / max(self.squares.loss, 1e-300), 1.0)
+        self.dispersion = max(dispersion, 1e-7 * self.null.dispersion)
+        gained = max(self.null.loss - loss, 0.0) / self.dispersion
+        self.penalty = self.brevity * (_LEAST_EVIDENCE * self.design_effect + _LEAST_SHARE * gained)
+
+    def _after(self, now: Shaped, moves: list[_Move]) -> Shaped:
+        """Takes the best moves that pay, but no two of one input."""
+        moved, least, tries = set[int](), -self.penalty * _SLACK, _TRIES
+        for move in sorted(moves, key=lambda each: -np.float32(each.gain)):
+            if move.gain < least or not tries:
+                break
+            if moved & move.inputs:
+                continue
+            kept = (each for each in now.others if each not in move.removed)
+            tried = self._solved({**now.bands, **move.bands}, (*kept, *move.added))
+            bar = max(self.penalty * _LEAST_GAIN, least)
+            if self._length_cost(now) - self._length_cost(tried) > bar and self._is_allowed(tried):
+                now, least, moved = tried, max(least, move.gain * _NEAR_BEST), moved | move.inputs
+            else:
+                tries -= 1
+        return now
+
+    def _is_allowed(self, model: Shaped) -> bool:
+        return self.constraints.room(model.size) >= 0 and sum(map(is_pair, model.others)) <= _MOST_PAIRS
+
+    def _length_cost(self, model: Shaped) -> float:
+        length = model.size - len(model.others) + _length(model.others)
+        return model.fit.loss + self.penalty * length + sum(map(self._sorting_cost, model.bands))
+
+    def _sorting_cost(self, name: int) -> float:
+        sorted_bins = 0 if self.rows.inputs[name].is_ordered else np.count_nonzero(self.sizes[name])
+        return _CATEGORY_EVIDENCE * self.design_effect * max(int(sorted_bins) - 2, 0)
+
+    def _solved(self, given: Bands, others: tuple[Piece, ...]) -> Shaped:
+        """Less any step or slope that would go against an assertion."""
+        bands, design = {name: each for name, each in given.items() if each.any()}, list[Piece]([()])
+        for name, band in bands.items():
+            members = (tuple(np.flatnonzero(band == at).tolist()) for at in range(1, band.max() + 1))
+            design += [(BinSplit(name, each, 1.0),) for each in members]
+        design += others
+        products, targets = (each / self.dispersion for each in self.squares.normal_equations(design))
+        hessian = products + ridge_of(bands, len(others))
+        coefficients = np.linalg.solve(hessian, targets)
+        loss = self.squares.constant / self.dispersion - float(coefficients @ targets) / 2
+        model = Shaped(bands, Regression(coefficients, hessian, loss, np.empty(0)), others, design)
+        if any(self.rows.directions):
+            if mended := self._mended(model):
+                return self._solved(mended, others)
+            for piece, amount in model.amounts.items():
+                if isinstance(piece, Ramp) and amount * self.rows.direction(piece.input) < 0:
+                    return self._solved(bands, tuple(each for each in others if each != piece))
+        return model
+
+    def _derivatives(self, now: Shaped) -> Floats:
+        residuals = self.squares.residuals(now.design, now.fit.coefficients)
+        return np.array([-residuals[0], self.squares.cross(())[0]]) / self.dispersion
+
+    def _moves(self, now: Shaped) -> list[_Move]:
+        moves = [
+            _Move(gain - (0 if name in now.bands else self._sorting_cost(name)), {name: bands})
+            for gain, name, bands in (*self._rebanded(now, self._derivatives(now)), *self._merged(now))
+        ]
+        swaps = [*slope_swaps(self.squares, self.possible, now.design, now.fit, self.dispersion), *_dropped_pairs(now)]
+        has_room = not self.constraints.is_full(now.size)
+        return [*moves, *(self._move(each) for each in swaps if has_room or len(each.added) <= len(each.removed))]
+
+    def _move(self, swap: Swap) -> _Move:
+        price = self.penalty * (_length(swap.added) - _length(swap.removed))
+        return _Move(swap.saving - price, {}, swap.removed, swap.added)
+
+    def _pair_moves(self, now: Shaped) -> list[_Move]:
+        limits, moves = self.constraints, []
+        if limits.longest >= 2 and not limits.is_full(now.size) and sum(map(is_pair, now.others)) < _MOST_PAIRS:
+            for swap in self.pairs.swaps(self._orders(now), now.design, now.fit, self.dispersion):
+                sorting = sum(map(self._sorting_cost, set(_inputs_of(swap.added[0])) - now.bands.keys()))
+                moves.append(self._move(swap._replace(saving=swap.saving - sorting - _LEAST_EVIDENCE * 0)))
+        self._pair_gain = max((each.gain for each in moves), default=0.0)
+        return moves
+
+    def _orders(self, now: Shaped) -> dict[int, Integers]:
+        """The inputs that matter most, of those that are free to turn. Categories are in order of their effect."""
+        (gradients, hessians), steps = self._derivatives(now), now.steps
+        effects = newton_steps(gradients, hessians)
+        for name, each in steps.items():
+            effects[name, : len(each)] += each
+        for piece, amount in now.amounts.items():
+            if isinstance(piece, Ramp):
+                places = self.pieces.places[piece.input]
+                effects[piece.input] += amount * ((places - places[piece.low]) / self.pieces.width(piece)).clip(0, 1)
+        effects -= np.average(effects, axis=1, weights=hessians)[:, None]
+        orders = {}
+        for name in np.argsort(-(hessians * effects**2).sum(axis=1).astype(np.float32), kind="stable").tolist():
+            bins = np.flatnonzero(self.sizes[name, 1:]) + 1
+            if len(bins) > 1 and not self.rows.direction(name) and len(orders) < _PAIRED_INPUTS:
+                by_effect = bins[np.argsort(effects[name, bins].round(9), kind="stable")]
+                is_ordered = self.rows.inputs[name].is_ordered
+                orders[name] = np.arange(1, self.rows.inputs[name].size) if is_ordered else by_effect
+        return orders
+
+
+def _dropped_pairs(now: Shaped) -> Iterator[Swap]:
+    variances = np.linalg.inv(now.fit.hessian).diagonal()
+    for piece, amount, variance in zip(now.design, now.fit.coefficients, variances, strict=True):
+        if is_pair(piece):
+            yield Swap(-float(amount**2 / variance) / 2, (piece,), ())
