@@ -3,8 +3,9 @@
 It works on the loss to second order, in units of the dispersion, and approximates it anew until no move pays.
 """
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -199,29 +200,40 @@ class NumberSearch(AdditiveSearch):
         if limits.longest >= 2 and not limits.is_full(now.size) and sum(map(is_pair, now.others)) < _MOST_PAIRS:
             for swap in self.pairs.swaps(self._orders(now), now.design, now.fit, self.dispersion):
                 sorting = sum(map(self._sorting_cost, set(_inputs_of(swap.added[0])) - now.bands.keys()))
-                moves.append(self._move(swap._replace(saving=swap.saving - sorting - _LEAST_EVIDENCE * 0)))
+                moves.append(self._move(swap._replace(saving=swap.saving - sorting)))
         self._pair_gain = max((each.gain for each in moves), default=0.0)
         return moves
 
     def _orders(self, now: Shaped) -> dict[int, Integers]:
         """The inputs that matter most, of those that are free to turn. Categories are in order of their effect."""
-        (gradients, hessians), steps = self._derivatives(now), now.steps
-        effects = newton_steps(gradients, hessians)
-        for name, each in steps.items():
-            effects[name, : len(each)] += each
-        for piece, amount in now.amounts.items():
+        effects, orders = self.effects(now) + newton_steps(*self._derivatives(now)), dict[int, Integers]()
+        for name in self.by_weight(effects):
+            binner, bins = self.rows.inputs[name], np.flatnonzero(self.sizes[name, 1:]) + 1
+            if len(bins) > 1 and not self.rows.direction(name) and len(orders) < _PAIRED_INPUTS:
+                by_effect = bins[np.argsort(effects[name, bins].round(9), kind="stable")]
+                orders[name] = np.arange(1, binner.size) if binner.is_ordered else by_effect
+        return orders
+
+    def effects(self, model: Shaped) -> Floats:
+        """What the bands and slopes add to the margin, by input and bin."""
+        effects = np.zeros(self.sizes.shape)
+        for name, each in model.steps.items():
+            effects[name, : len(each)] = each
+        for piece, amount in model.amounts.items():
             if isinstance(piece, Ramp):
                 places = self.pieces.places[piece.input]
                 effects[piece.input] += amount * ((places - places[piece.low]) / self.pieces.width(piece)).clip(0, 1)
-        effects -= np.average(effects, axis=1, weights=hessians)[:, None]
-        orders = {}
-        for name in np.argsort(-(hessians * effects**2).sum(axis=1).astype(np.float32), kind="stable").tolist():
-            bins = np.flatnonzero(self.sizes[name, 1:]) + 1
-            if len(bins) > 1 and not self.rows.direction(name) and len(orders) < _PAIRED_INPUTS:
-                by_effect = bins[np.argsort(effects[name, bins].round(9), kind="stable")]
-                is_ordered = self.rows.inputs[name].is_ordered
-                orders[name] = np.arange(1, self.rows.inputs[name].size) if is_ordered else by_effect
-        return orders
+        return effects
+
+    def by_weight(self, effects: Floats) -> list[int]:
+        """The inputs, from that whose effects vary most."""
+        centred = effects - np.average(effects, axis=1, weights=self.rows.sizes)[:, None]
+        return list(np.argsort(-(self.rows.sizes * centred**2).sum(axis=1).astype(np.float32), kind="stable").tolist())
+
+    @property
+    def grain(self) -> float:
+        """Rounding one input's steps to this loses a sixth of a condition's usual penalty."""
+        return 2 * math.sqrt(self.penalty / self.brevity * self.dispersion / self.squares.weights.sum())
 
 
 def _dropped_pairs(now: Shaped) -> Iterator[Swap]:

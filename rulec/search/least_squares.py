@@ -123,7 +123,9 @@ class LeastSquares:
     def __init__(self, pieces: Pieces, margins: Floats) -> None:
         rows, self.pieces = pieces.rows, pieces
         values = rows.loss.inverse_link(margins)
-        gradients, self.weights = rows.loss.derivatives(rows.soft, values)
+        gradients, _ = rows.loss.derivatives(rows.soft, values)
+        # Fisher's scoring: the Hessians to expect, which no single outcome can make tiny.
+        _, self.weights = rows.loss.derivatives(rows.loss.statistics(rows.soft[0], values), values)
         self.targets = self.weights * margins - gradients
         self.loss = float(rows.loss.of_groups(rows.soft, values).sum())
         self.constant = self.loss + float((self.weights * margins / 2 - gradients) @ margins)

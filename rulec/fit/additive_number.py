@@ -1,0 +1,101 @@
+"""The learner of an additive model of a number: a sum or, with a log link, a rate table that multiplies."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rulec.core.errors import RulecError, counted
+from rulec.core.limits import FEW_ROWS
+from rulec.core.model import Computed, Link, Model
+from rulec.core.numbers import shortest_near
+from rulec.core.rules import Provenance
+from rulec.core.schema import Kind
+from rulec.core.terms import PointList, Term
+from rulec.data.samples import search_sample
+from rulec.data.table import Dataset
+from rulec.evaluate.accuracy import Deviance
+from rulec.evaluate.residuals import number_of
+from rulec.evaluate.statistics import SufficientStatistics
+from rulec.fit.constraints import require_kept
+from rulec.fit.facts import Fit, Learned, Trace
+from rulec.fit.problem import Problem
+from rulec.search.additive_number import NumberSearch
+from rulec.search.binned_rows import FEWEST_ROWS, BinnedRows
+from rulec.search.least_squares import Pieces
+from rulec.search.loss import NUMBER_LOSSES
+from rulec.search.number_terms import Rounding, terms_of
+
+_BALANCE = 5e-5  # The base is round, as far as that moves the expected total by no more than this share.
+_HEADINGS = {
+    Link.SUM: (
+        " Start from the BASE. In each LIST, the first line that holds adds its amount. ADD ... PER adds for",
+        " each unit between FROM and TO, and nothing where the input is missing.",
+    ),
+    Link.PRODUCT: (" Start from the BASE. In each LIST, the first line that holds gives a factor.",),
+}
+
+
+def learn_additive(problem: Problem) -> Fit:
+    rows, constraints = problem.rows, problem.constraints
+    if rows.rows < FEW_ROWS:
+        raise RulecError(f"An additive model of {counted(rows.rows, 'row')} would give them away. Give {FEW_ROWS} or more.")
+    link = Link.SUM if number_of(problem.data).loss == "squared" else Link.PRODUCT
+    ways = {each.name: constraints.directions(each.name) for each in rows.schema.features}
+    # Numbers that are codes have no ranges to hold to a direction.
+    stuck = {
+        each.name
+        for each in rows.schema.features
+        if len(ways[each.name]) > (each.kind is Kind.TEXT or not each.categories)
+    }
+    sample = search_sample(problem.data.without(constraints.hidden | stuck), problem.settings.seed)
+    terms = _searched(sample, problem, link, [sum(ways[each.name]) for each in sample.schema.features])
+    kind = "additive model" if link is Link.SUM else "rate table"
+    model = Model(
+        rows.schema,
+        (PointList.base(0.0, rows.schema), *terms),
+        link,
+        Computed(),
+        assertions=constraints.assertions,
+        comments=_HEADINGS[link],
+        provenance=problem.counted(Provenance(f"{kind} of {counted(rows.rows, 'row')}", data=problem.tables)),
+    )
+    model = balanced(model, rows)
+    trace = Trace(sampled_rows=sample.rows if sample.rows < rows.rows else 0)
+    return Fit(model, Learned(rows.rows), Deviance.of(model, rows), require_kept(model), trace)
+
+
+def _searched(data: Dataset, problem: Problem, link: Link, directions: list[int]) -> list[Term]:
+    """All terms but the base."""
+    loss, weights = NUMBER_LOSSES[number_of(data).loss], data.row_weights / data.row_weights.mean()
+    if not data.schema.features or np.ptp(data.labels) == 0:
+        return []
+    mean, adds = np.average(data.labels, weights=weights), link is Link.SUM
+    scale = math.sqrt(np.average((data.labels - mean) ** 2, weights=weights)) if adds else 1.0
+    outcomes = (data.labels - mean) / scale if adds else data.labels / mean
+    weighted = BinnedRows.of(data.schema.features, data.table, loss, loss.statistics(weights, outcomes), 0.0)
+    # Bands are sized in rows, since a heavy row is no less alone.
+    support = problem.constraints.min_support * data.rows / problem.rows.statistics()[0]
+    fewest = max(FEW_ROWS, min(FEWEST_ROWS, data.rows / 10), support)
+    rows = replace(weighted, real=np.ones((1, data.rows)), fewest=fewest, directions=directions)
+    pieces = Pieces.of(rows, data.table, has_slopes=adds)
+    search = NumberSearch(pieces, problem.constraints, problem.settings.brevity, problem.design_effect)
+    found = search.shaped(problem.progress, is_quadratic=adds)
+    return terms_of(found, search, scale, Rounding(search.grain * scale, not adds), problem.rows.schema)
+
+
+def balanced(model: Model, rows: SufficientStatistics) -> Model:
+    """With the base, its first term, at which the expected total of these rows is the actual one."""
+
+    def with_base(amount: float) -> Model:
+        return replace(model, terms=(PointList.base(amount, model.schema), *model.terms[1:]))
+
+    if model.link is Link.PRODUCT:
+        sums = rows.residuals(with_base(1.0))[0]
+        base = sums.actual / sums.expected
+        slack = base * _BALANCE
+    else:
+        sums = rows.residuals(with_base(0.0))[0]
+        base = (sums.actual - sums.expected) / sums.weight
+        slack = math.sqrt(sums.null_deviance / sums.weight) * _BALANCE * 20
+    return with_base(shortest_near(base, base - slack, base + slack))
