@@ -62,6 +62,7 @@ class Stage(_Stage, Enum):
     RANDOM = _Stage("Measuring", "making rules from data")
     RANK = _Stage("Ranking", "ranking a class (rank) on data", lambda given: given.rank is not None)
     POINTS = _Stage("Ranking", "the algorithm points", lambda given: given.algorithm == "points")
+    ADDITIVE = _Stage("Numbers", "the algorithm additive", lambda given: given.algorithm == "additive")
     BOOST = _Stage("Scorecards", "the algorithm boost", lambda given: given.algorithm == "boost")
     BAYES = _Stage("Scorecards", "the algorithm bayes", lambda given: given.algorithm == "bayes")
 
@@ -177,6 +178,7 @@ class Settings:
         "c45, id3 or cart; boost or bayes for a scorecard; points with --rank; additive for a number.",
         Stage.GROW,
         Stage.RANK,
+        Stage.ADDITIVE,
         jobs=MAKE,
     )
     effort: Effort = _setting("normal", "fast, normal or thorough. More effort gives better rules.", Stage.TEACH)
@@ -195,18 +197,20 @@ class Settings:
     validation: Any = _setting(None, "Prune on these rows, not on the training rows.", Stage.GROW, metavar="SHARE|DATA")
 
     max_rules: int | None = _number(
-        None, "N", COUNT, "Keep at most this many, besides the default.", Stage.SEARCH, Stage.RANK, jobs=EVERY_JOB,
-        is_policy=True,
+        None, "N", COUNT, "Keep at most this many, besides the default.", Stage.SEARCH, Stage.RANK, Stage.ADDITIVE,
+        jobs=EVERY_JOB, is_policy=True,
     )  # fmt: skip
     max_conditions: int | None = _number(
-        None, "N", AT_LEAST_ONE, "The most conditions in one rule.", Stage.DROP, Stage.RANK, jobs=EVERY_JOB,
-        is_policy=True,
+        None, "N", AT_LEAST_ONE, "The most conditions in one rule.", Stage.DROP, Stage.RANK, Stage.ADDITIVE,
+        jobs=EVERY_JOB, is_policy=True,
     )  # fmt: skip
     min_support: float = _number(
-        0.0, "N", NOT_NEGATIVE, "The fewest rows that a rule must match.", Stage.SEARCH, Stage.RANK, jobs=EVERY_JOB,
-        is_policy=True,
+        0.0, "N", NOT_NEGATIVE, "The fewest rows that a rule must match.", Stage.SEARCH, Stage.RANK, Stage.ADDITIVE,
+        jobs=EVERY_JOB, is_policy=True,
     )  # fmt: skip
-    brevity: float = _number(1.0, "X", POSITIVE, "Higher gives fewer rules.", Stage.SEARCH, Stage.RANK, jobs=EVERY_JOB)
+    brevity: float = _number(
+        1.0, "X", POSITIVE, "Higher gives fewer rules.", Stage.SEARCH, Stage.RANK, Stage.ADDITIVE, jobs=EVERY_JOB
+    )
     size_penalty: float | None = _number(
         None, "X", NOT_NEGATIVE, "The errors that a rule or a condition must mend. By default it adapts.",
         Stage.SEARCH, jobs=EVERY_JOB,

@@ -39,9 +39,11 @@ _HEADINGS = {
 def learn_additive(problem: Problem) -> Fit:
     rows, constraints = problem.rows, problem.constraints
     if rows.rows < FEW_ROWS:
-        raise RulecError(f"An additive model of {counted(rows.rows, 'row')} would give them away. Give {FEW_ROWS} or more.")
+        raise RulecError(
+            f"An additive model of {counted(rows.rows, 'row')} would give them away. Give {FEW_ROWS} or more."
+        )
     link = Link.SUM if number_of(problem.data).loss == "squared" else Link.PRODUCT
-    ways = {each.name: constraints.directions(each.name) for each in rows.schema.features}
+    ways = {name: {each.trend for each in constraints.trends if each.name == name} for name in rows.schema.by_name}
     # Numbers that are codes have no ranges to hold to a direction.
     stuck = {
         each.name
@@ -77,7 +79,7 @@ def _searched(data: Dataset, problem: Problem, link: Link, directions: list[int]
     # Bands are sized in rows, since a heavy row is no less alone.
     support = problem.constraints.min_support * data.rows / problem.rows.statistics()[0]
     fewest = max(FEW_ROWS, min(FEWEST_ROWS, data.rows / 10), support)
-    rows = replace(weighted, real=np.ones((1, data.rows)), fewest=fewest, directions=directions)
+    rows = replace(weighted, real=loss.statistics(np.ones(data.rows), outcomes), fewest=fewest, directions=directions)
     pieces = Pieces.of(rows, data.table, has_slopes=adds)
     search = NumberSearch(pieces, problem.constraints, problem.settings.brevity, problem.design_effect)
     found = search.shaped(problem.progress, is_quadratic=adds)

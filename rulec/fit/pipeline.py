@@ -21,13 +21,14 @@ from rulec.evaluate.accuracy import performance_of
 from rulec.evaluate.figures import measure, with_expectations
 from rulec.fit import tuning
 from rulec.fit.additive import learn_bayes, learn_boosted
+from rulec.fit.additive_number import learn_additive
 from rulec.fit.augmentation import Teach, for_voting, with_soft_labels
 from rulec.fit.averages import with_averages
 from rulec.fit.constraints import require_kept, with_constraints
 from rulec.fit.facts import Fit, Grown, Making, Trace
 from rulec.fit.problem import Problem, load
 from rulec.fit.record import renumbered, with_development, with_first_baseline, with_names, with_settings
-from rulec.fit.request import LEARNING, LEARNING_TO_RANK, Request
+from rulec.fit.request import LEARNING, LEARNING_A_SUM, LEARNING_TO_RANK, Request
 from rulec.fit.risk import learn_ranked
 from rulec.fit.stability import noting, passed_spans, tell_of
 from rulec.fit.validation import validate
@@ -163,6 +164,7 @@ LEARNERS = {
     "cart": Learner(learn_list),
     "boost": Learner(_learn_boosted, needs_memory=True),
     "bayes": Learner(learn_bayes, screens=False, needs_memory=True),
+    "additive": Learner(learn_additive, LEARNING_A_SUM, screens=False),
     "rank": Learner(learn_ranked, LEARNING_TO_RANK),
 }
 

@@ -17,6 +17,10 @@ RANKING = frozenset(
     {Stage.ANY, Stage.ROW_WEIGHTS, Stage.ESTIMATE, Stage.RANK, Stage.POINTS, Stage.OBEY, Stage.HOLD_OUT, Stage.RANDOM}
 )
 LEARNING_TO_RANK = RANKING | {Stage.COLUMNS, Stage.ORDER, Stage.DERIVE, Stage.CROSS_VALIDATE}
+LEARNING_A_SUM = LEARNING_TO_RANK - {Stage.ANY, Stage.ESTIMATE, Stage.RANK, Stage.POINTS} | {
+    Stage.NUMBER,
+    Stage.ADDITIVE,
+}
 ON_DATA = frozenset({Stage.ANY, Stage.ROW_WEIGHTS, Stage.ESTIMATE, Stage.SORT, Stage.PRUNE, Stage.DROP, Stage.SEARCH})
 # Going on without these would give rules that look as if they had been obeyed.
 _INSISTING = (

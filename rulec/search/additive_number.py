@@ -102,7 +102,9 @@ class NumberSearch(AdditiveSearch):
             columns = np.array([self.pieces.column(each) for each in near.design], np.float64)
             ridge = ridge_of(near.bands, len(near.others)) * self.dispersion
             starts = near.fit.coefficients, np.zeros(len(columns))
-            start = min(starts, key=lambda at: rows.loss.of_groups(rows.soft, rows.loss.inverse_link(at @ columns)).sum())
+            start = min(
+                starts, key=lambda at: rows.loss.of_groups(rows.soft, rows.loss.inverse_link(at @ columns)).sum()
+            )
             self._approximate(regression(rows.loss, rows.soft, columns, start, ridge).coefficients @ columns)
             if (found := self._solved(near.bands, near.others)).design == near.design:
                 return found

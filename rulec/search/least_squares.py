@@ -50,7 +50,7 @@ class Pieces:
             if isinstance(binner, Ranges) and isinstance(column, OrderedColumn) and binner.feature.kind is Kind.NUMBER:
                 cuts = [each.bound for each in binner.cuts]
                 low, high = _ends(column.values, cuts, math.ceil(rows.fewest))
-                if 1e9 / FAR < high - low and max(-low, high) < FAR / 1e9:
+                if high - low > 1e9 / FAR and max(-low, high) < FAR / 1e9:
                     knots[at] = np.clip([low, *cuts, *[high] * (rows.width - len(cuts) - 1)], low, high)
                     positions[at] = np.nan_to_num((column.values.clip(low, high) - low) / (high - low))
         return cls(rows, knots, positions)
