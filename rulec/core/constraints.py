@@ -7,7 +7,7 @@ passes a rule for another class that a lower one failed. So each rule can be hel
 import math
 from dataclasses import dataclass, replace
 
-from rulec.core.assertions import Assertion, Keeps
+from rulec.core.assertions import Assertion, Keeps, Never
 from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Feature, Label, Schema
 from rulec.core.values import Interval, NumberSet, ValueSet
@@ -49,6 +49,8 @@ class Constraints:
 
     def directions(self, name: str, label: Label) -> set[int]:
         """1 if a rule for this class may have no upper bound on the input, and -1 if no lower bound."""
+        if label is Never.LOWERS:  # For a rule that gives a higher number than those below it.
+            return {each.trend for each in self.trends if each.name == name}
         return {each.direction * (1 if each.label == label else -1) for each in self.trends if each.name == name}
 
     def conformed(self, rule: Rule, schema: Schema) -> Rule:

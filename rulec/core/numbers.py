@@ -30,6 +30,12 @@ def shortest_near(centre: float, low: float, high: float) -> float:
     return centre
 
 
+def short_mean(mean: float, standard_error: float) -> float:
+    """The shortest decimal within half a standard error."""
+    slack = max(standard_error / 2, 1e-13 * abs(mean))
+    return shortest_near(mean, mean - slack, mean + slack)
+
+
 def cut_between(low: float, high: float) -> float:
     """A threshold t with low <= t < high: the shortest decimal within 5% of the gap from the midpoint."""
     if math.isinf(high):

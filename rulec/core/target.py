@@ -172,11 +172,12 @@ class Number(Target):
         return np.where(error > _ROUNDING * statistics[2], error, 0.0)
 
     def estimate(self, statistics: Floats, outcome: Label, bound: ConfidenceBound) -> Floats:
-        """Minus the upper confidence limit of the mean squared error."""
+        """Minus the upper confidence limit of the mean squared error, in units of the loss's `variance` (Pearson)."""
         from scipy.special import chdtri
 
         rows = np.maximum(statistics[0] / bound.design_effect, 1)
         mean_error = self.error(statistics, outcome) / np.maximum(statistics[0], _TINY)
+        mean_error = mean_error / self.variance((self._mean(statistics) + float(outcome)) / 2)
         return np.asarray(-mean_error * rows / chdtri(rows, 1 - bound.confidence))
 
     def impurity(self, statistics: Floats) -> Floats:
@@ -201,6 +202,10 @@ class Number(Target):
 
     def sorts_exactly(self, totals: Floats) -> Mask:
         return np.ones(totals.shape[1], bool)
+
+    def variance(self, means: Floats) -> Floats:
+        """How the loss takes the variance to grow with the mean."""
+        return np.maximum(means, _TINY) ** {"squared": 0, "poisson": 1, "gamma": 2}[self.loss]
 
     def _mean(self, statistics: Floats) -> Floats:
         return np.asarray(statistics[1] / np.maximum(statistics[0], _TINY))

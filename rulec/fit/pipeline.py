@@ -32,6 +32,7 @@ from rulec.fit.request import LEARNING, LEARNING_A_SUM, LEARNING_TO_RANK, Reques
 from rulec.fit.risk import learn_ranked
 from rulec.fit.stability import noting, passed_spans, tell_of
 from rulec.fit.validation import validate
+from rulec.fit.values import with_values
 from rulec.passes.sequence import run_passes
 from rulec.search.accuracy_rows import SearchData
 from rulec.trees.grower import grow
@@ -80,8 +81,10 @@ def learn_list(problem: Problem, teach: Teach = with_soft_labels) -> Fit:
     growing, pruning = problem.pruning_split()
     data = growing.search_data()
     tree, rows = grow_tree(growing, data, pruning)
-    grown_on = counted(rows, "weighted row" if growing.rows.is_weighted else "row")
-    source = Provenance(f"{problem.settings.algorithm} tree of {grown_on}", data=problem.tables)
+    grown_on = counted(rows, "weighted row" if growing.rows.is_weighted and not data.real.schema.exposure else "row")
+    source = Provenance(
+        f"{'regression' if data.units else problem.settings.algorithm} tree of {grown_on}", data=problem.tables
+    )
     if pruning:
         return rules_of_tree(tree, pruning, replace(source, role="validation"), teach=teach)
     return rules_of_tree(tree, growing.priced_for_sample(), source, data, teach)
@@ -93,8 +96,10 @@ def grow_tree(problem: Problem, data: SearchData, pruning: Problem | None = None
     settings = tuning.growth_settings(problem.settings, rows)
     if settings.prune and settings.min_leaf:
         settings = replace(settings, min_leaf=settings.min_leaf / problem.design_effect)
-    tree = grow(counts, data.real.schema, settings, progress)
-    return tuning.cut_back(tree, problem.settings, rows, pruning), rows
+    units, unseen = data.units, pruning.weighted.data if pruning else None
+    tree = grow(counts, data.real.schema, tuning.for_number(settings) if units else settings, progress)
+    tree = tuning.cut_back(tree, problem.settings, rows, units.standard_rows(unseen) if units and unseen else unseen)
+    return units.own_tree(tree) if units else tree, rows
 
 
 def rules_of_tree(
@@ -103,7 +108,7 @@ def rules_of_tree(
     """A rule for each path, pruned. The origin of `source` names the tree."""
     settings, data = problem.settings, data or problem.search_data()
     problem = tuning.within_depth(problem)
-    if teach and data.real.schema.features and data.real.rows > 1:
+    if teach and not data.units and data.real.schema.features and data.real.rows > 1:
         data = teach(data, problem)
     paths = Model.of(tree.to_rules())
     made = Grown(source.origin, max(len(paths.rules), 1), settings.prune)
@@ -130,11 +135,13 @@ def pruned(
     start = replace(model.decision_list, default=constraints.default or model.decision_list.default)
     rules, steps, changes = run_passes(start, data, settings, on_sample, problem.progress, tidies=not is_from_file)
     model = model.with_list(rules)
-    if constraints.leading or constraints.assertions:
+    if data.units:
+        model = _with_numbers(model, problem, keeps_stated=is_from_file)
+    elif constraints.leading or constraints.assertions:
         model = with_constraints(model, constraints)
 
     model = measure(model, rows, problem.bound)
-    if is_sample:
+    if is_sample and not data.units:
         model = tuning.confirmed(model, rows, settings, data.costs, problem.bound)
     proved = require_kept(model) if constraints.assertions else 0
 
@@ -143,6 +150,13 @@ def pruned(
     provenance = replace(problem.counted(provenance), optimism=optimism)
     trace = Trace(steps, changes, {rule.id: rule.id for rule in model.rules}, data.rows_drawn if is_sample else 0)
     return Fit(with_expectations(model, provenance), made, accuracy, proved, trace)
+
+
+def _with_numbers(model: Model, problem: Problem, *, keeps_stated: bool) -> Model:
+    constraints = problem.constraints
+    model = model.with_decision_rules((*constraints.leading, *model.decision_rules))
+    must_fall = bool(constraints.trends)
+    return with_values(model, problem.rows, problem.bound.design_effect, keeps_stated=keeps_stated, must_fall=must_fall)
 
 
 def _learn_boosted(problem: Problem) -> Fit:

@@ -23,6 +23,7 @@ from rulec.data.reader import Context, Inputs
 from rulec.data.samples import folds, rows_aside, search_sample, search_size
 from rulec.data.table import Dataset
 from rulec.data.training_set import read_training
+from rulec.data.units import Units, counting_rows
 from rulec.engines.avc import EngineCounts, attributes_of
 from rulec.engines.labelled import known_kinds, training_rows
 from rulec.engines.location import stored_table
@@ -85,10 +86,12 @@ class Problem:
         hidden = self.constraints.hidden
         if not self.settings.searches:
             return self
-        if not (names := irrelevant_inputs(self.evidence(self.data.without(hidden)), self.settings, self.constraints)):
+        data = self.evidence(counting_rows(self.data.without(hidden)))
+        if not (names := irrelevant_inputs(data, self.settings, self.constraints)):
             return self
         if not self.is_trial:
-            note(f"The search left out {counted(len(names), 'column')} with no link to the class: {listing(names)}.")
+            what = "target" if data.schema.is_numeric else "class"
+            note(f"The search left out {counted(len(names), 'column')} with no link to the {what}: {listing(names)}.")
         return replace(self.constrained(hidden=hidden.union(names)), screened_out=frozenset(names))
 
     # Evidence counts groups, not their repeats.
@@ -99,7 +102,11 @@ class Problem:
         if self.data.groups is None:
             return 1.0
         data = self.data.without(self.constraints.hidden | (self.data.schema.by_name.keys() - self.data.table.columns))
-        return design_effect(data, leaves_of(data, _PILOT_DEPTH))
+        return design_effect(data, leaves_of(self._standard(data), _PILOT_DEPTH))
+
+    @staticmethod
+    def _standard(data: Dataset) -> Dataset:
+        return Units.of(data).standard_rows(counting_rows(data)) if data.schema.is_numeric else data
 
     def evidence(self, data: Dataset) -> Dataset:
         return as_evidence(data, self.design_effect)
@@ -160,6 +167,7 @@ class Problem:
         drawn = self.data if self.stored else self.weighted.data
         if self.settings.searches and not self.stored:
             drawn = search_sample(drawn.without(self.screened_out) if self.screened_out else drawn, self.settings.seed)
+        drawn = counting_rows(drawn)
         _, left = open_rows(self.evidence(drawn) if self.settings.prune else drawn, self.constraints)
         return replace(SearchData.of(left, self.settings.costs, self.rows.factors), rows_taken=drawn.rows - left.rows)
 
@@ -167,7 +175,7 @@ class Problem:
         """What a tree grows on, and how many rows that is. An engine reports its own progress."""
         rows, settings = self.stored, self.settings
         is_ample = self.data.rows >= _AMPLE_SAMPLE and settings.searches and settings.effort != "thorough"
-        if is_ample or not isinstance(rows, EngineStatistics):
+        if is_ample or data.units or not isinstance(rows, EngineStatistics):
             binned = None if data.is_augmented or tries_every_cut(data.real) else data.binned
             return MemoryCounts(data.guide, binned), data.real.rows, self.progress
         binners = [each for each in self.binners if each.feature.name not in self.constraints.hidden]
@@ -178,7 +186,7 @@ class Problem:
 
     def priced_for_sample(self) -> "Problem":
         """The price of a condition grows with the sample. An engine's, if larger than memory's, would buy nothing."""
-        if not self.stored:
+        if not self.stored or self.data.schema.is_numeric:
             return self
         share = min(1.0, search_size(self.stored.schema) / self.data.rows)
         return replace(self, settings=replace(self.settings, brevity=self.settings.brevity * share))

@@ -7,10 +7,12 @@ import numpy as np
 from rulec.core.arrays import Floats
 from rulec.core.constraints import Constraints
 from rulec.core.estimate import ConfidenceBound
+from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Model
 from rulec.core.rules import Rule
 from rulec.core.settings import Settings
 from rulec.core.tree import Tree
+from rulec.data.table import Dataset
 from rulec.evaluate.accuracy import Performance
 from rulec.evaluate.figures import measure, optimism_of
 from rulec.evaluate.statistics import SufficientStatistics
@@ -25,6 +27,8 @@ _MOST_LEAVES, _ROWS_PER_LEAST_LEAF = 2000, 15_000
 _MANY_ROWS, _NOISE_LEVEL = 100_000, 0.001
 # There, too, a leaf has to mend so many errors x the tree's error rate, since its rule will cost about as much.
 _LEAF_PRICE = 300
+# A regression tree is only where the search starts.
+_DEEPEST_REGRESSION, _REGRESSION_LEAVES = 7, 24
 
 # How hard each route searches the real rows' noise, as fitted to the accuracy of rules on new rows.
 _FREEDOM = {"grown": 0.55, "taught": 2.05, "searched": 2.9}
@@ -39,16 +43,25 @@ def growth_settings(settings: Settings, rows: int) -> Settings:
     return settings
 
 
-def cut_back(tree: Tree, settings: Settings, rows: int, pruning: Problem | None) -> Tree:
+def for_number(settings: Settings) -> Settings:
+    """Only CART's splits serve a number. The mean of a smaller leaf would tell single rows."""
+    least = max(settings.min_leaf or 0, FEW_ROWS)
+    if not settings.searches:
+        return replace(settings, algorithm="cart", min_leaf=least)
+    return replace(settings, algorithm="cart", min_leaf=least, max_depth=settings.max_depth or _DEEPEST_REGRESSION)
+
+
+def cut_back(tree: Tree, settings: Settings, rows: int, pruning: Dataset | None) -> Tree:
     """Without the subtrees that the settings, or the search, have no use for. It grew on so many `rows`."""
     if settings.cost_complexity is not None or settings.algorithm == "c45":
         # C4.5 always undoes the splits that mend no training error.
         tree = prune_cost_complexity(tree, settings.cost_complexity or 0.0)
-    if settings.searches and rows > _MANY_ROWS:
+    if settings.searches and rows > _MANY_ROWS and not tree.schema.is_numeric:
         tree = prune_cost_complexity(tree, _LEAF_PRICE * error_rate(tree) / rows)
     if pruning and settings.reduced_error:
-        tree = prune_reduced_error(tree, pruning.weighted.data)
-    return prune_to_size(tree, _MOST_LEAVES) if settings.searches else tree
+        tree = prune_reduced_error(tree, pruning)
+    most = round(_REGRESSION_LEAVES / min(settings.brevity, 1)) if tree.schema.is_numeric else _MOST_LEAVES
+    return prune_to_size(tree, min(most, _MOST_LEAVES)) if settings.searches else tree
 
 
 def within_depth(problem: Problem) -> Problem:

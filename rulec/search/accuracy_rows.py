@@ -12,6 +12,7 @@ from rulec.core.rules import Rule
 from rulec.core.settings import Costs
 from rulec.data.bins import QUANTILE_BINS, Binned, fine_bins
 from rulec.data.table import Dataset
+from rulec.data.units import Units
 from rulec.data.weights import reweighted
 from rulec.evaluate.covers import Covers, pack, places
 from rulec.evaluate.match import holding
@@ -31,10 +32,14 @@ class SearchData:
     is_for_reading: bool = True
     teachers_error: float = 0.0
     rows_taken: int = 0  # By the leading rules, from those that were drawn.
+    units: Units | None = None  # Of a number, whose rows are in standard units, and have no costs.
 
     @classmethod
     def of(cls, data: Dataset, given_costs: Costs, class_weights: Floats | None = None) -> "SearchData":
         """`class_weights` are already within the rows' weights."""
+        if data.schema.is_numeric:
+            data = (units := Units.of(data)).standard_rows(data)
+            return cls(data, np.zeros((1, 1)), data, np.zeros((1, data.rows)), np.ones(1), units=units)
         costs, counts = cost_matrix(data, given_costs), data.class_counts()
         factors = np.ones(len(counts)) if class_weights is None else np.where(class_weights > 0, class_weights, 1)
         factors = factors * (counts / factors).sum() / counts.sum()

@@ -4,7 +4,7 @@ It adds the rule that saves most loss for its length, then refits each split of 
 pays. One histogram scores every split that could join a rule, at every place that the rule could take in the list.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import product
@@ -15,6 +15,7 @@ from rulec.core.arrays import Floats, Integers, Mask
 from rulec.core.constraints import Constraints
 from rulec.core.progress import Progress
 from rulec.core.rules import Condition
+from rulec.data.bins import CoarseBinner
 from rulec.data.table import Table
 from rulec.evaluate.match import matches
 from rulec.search.binned_rows import DIGIT_LENGTH, BinnedRows
@@ -46,15 +47,19 @@ class CandidateSplits:
 
 
 class SplitFinder:
-    """Numbers are scanned both ways, with and without their missing values, and categories from the highest down."""
+    """Numbers are scanned both ways, with and without their missing values, and categories from the highest down.
 
-    def __init__(self, rows: BinnedRows) -> None:
+    If it `is_two_way`, they are also scanned from the lowest up.
+    """
+
+    def __init__(self, rows: BinnedRows, *, is_two_way: bool = False) -> None:
         self.rows, self.cover = rows, cache(self._cover)
+        ways = [1, -1] if is_two_way else [1]
         scans: list[tuple[int, list[int], list[float]]] = []
         for at, each in enumerate(rows.inputs):
             rising, lengths = list(range(1, each.size)), [1 + DIGIT_LENGTH * (digits - 1) for digits in each.digits]
             if not each.is_ordered:
-                scans.append((at, [0, *rising], [1.0] * each.size))
+                scans += [(at, [0, *rising], [1.0] * each.size)] * len(ways)
                 continue
             for way in (way for way in (1, -1) if way != rows.direction(at)):
                 order, ends = rising[::way], lengths[::way]
@@ -65,6 +70,18 @@ class SplitFinder:
         for at, (_, order, ends) in enumerate(scans):
             orders[at, : len(order)], self._lengths[at, : len(ends)] = order, ends
         self._scans = Scans(inputs, orders, rows.is_ordered[inputs])
+        self._ways = np.resize(ways, len(self._scans.nominal_inputs))[:, None]
+
+    def lengthen_sets(self, extra: Callable[[CoarseBinner, int], float]) -> None:
+        """Adds to the length of each set of so many bins of categories."""
+        for scan in np.flatnonzero(~self._scans.is_ordered):
+            binner = self.rows.inputs[self._scans.inputs[scan]]
+            self._lengths[scan, : binner.size] += [extra(binner, bins + 1) for bins in range(binner.size)]
+
+    def length_of(self, split: BinSplit) -> float:
+        scans, stop = np.flatnonzero(self._scans.inputs == split.input), len(split.bins) - 1
+        own = (each for each in scans if sorted(self._scans.orders[each, : stop + 1]) == list(split.bins))
+        return float(self._lengths[next(own, scans[0]), stop])
 
     def _cover(self, rule: Conjunction) -> Mask:
         if len(rule) == 1:
@@ -112,7 +129,7 @@ class SplitFinder:
         sums = self.rows.grouped_histogram(covered, self.rows.soft, deciding, len(values))
         nominal = sums[:, self._scans.nominal_inputs]
         steps = newton_steps(*(each.sum(axis=2) for each in self.rows.loss.derivatives(nominal, values)))
-        scans = self._scans.sorted_by(np.where(nominal[0].any(axis=2), steps, -np.inf))
+        scans = self._scans.sorted_by(np.where(nominal[0].any(axis=2), steps * self._ways, -np.inf))
         scanned = scans.along(sums)
         places = np.nonzero(scanned[0].any(axis=2) & np.isfinite(self._lengths))
         return CandidateSplits(scanned.cumsum(axis=2)[:, places[0], places[1]], self._lengths[places], scans, places)
@@ -132,17 +149,30 @@ def from_each_on(values: Floats | Mask) -> Floats:
 
 
 class FallingSearch:
-    def __init__(self, rows: BinnedRows, constraints: Constraints, brevity: float) -> None:
-        self.rows, self.splits, self.penalty = rows, SplitFinder(rows), rows.penalty * brevity
+    """Unless they `must_fall`, the values are free. `penalty` and `splits` take the place of the rows' own."""
+
+    def __init__(
+        self,
+        rows: BinnedRows,
+        constraints: Constraints,
+        brevity: float,
+        penalty: float | None = None,
+        splits: SplitFinder | None = None,
+        *,
+        must_fall: bool = True,
+    ) -> None:
+        self.rows, self.splits, self.penalty = rows, splits or SplitFinder(rows), (penalty or rows.penalty) * brevity
+        self.must_fall = must_fall
         self.constraints, self.longest = constraints, constraints.max_conditions or _LONGEST
         self.offered: list[Conjunction] = []
         # Different starts and edits often lead to the same list.
         self._lengthened, self._totals = lru_cache(_REMEMBERED)(self._lengthen), lru_cache(_REMEMBERED)(self._sum_up)
         self._deciding = lru_cache(2)(self.splits.deciding)
 
-    def run(self, progress: Progress) -> FallingList:
-        now = self.judged(())
+    def run(self, progress: Progress, start: tuple[Conjunction, ...] = ()) -> FallingList:
+        now = self.judged(start)
         assert now
+        now = self._refitted(now)
         while not self.constraints.is_full(len(now.rules)):
             progress("Adding rules", len(now.rules), len(now.rules) + 1)
             if (longer := self._best(now, self._additions(now))) is now:
@@ -153,7 +183,9 @@ class FallingSearch:
     def judged(self, rules: tuple[Conjunction, ...]) -> FallingList | None:
         """None unless the values fall, both the teacher's and the real rows' own."""
         (soft, real), loss = self._totals(rules), self.rows.loss
-        if (np.diff(loss.value(soft)) >= 0).any() or (np.diff(loss.value(real)) > 0).any():
+        if self.must_fall and (np.diff(loss.value(soft)) >= 0).any():
+            return None
+        if len(real) > 1 and (np.diff(loss.value(real)) > 0).any():  # Else they only count rows.
             return None
         return self.costed(rules)
 
@@ -229,8 +261,12 @@ class FallingSearch:
         own_values, left_values, losses = loss.value(taken), loss.value(left), loss.of_groups(totals, values)
         costs = losses.cumsum() - losses + loss.of_groups(taken, own_values)
         costs += from_each_on(loss.of_groups(left, left_values))
-        is_allowed = (taken[0] >= fewest) & (own_values > left_values)
-        if must_fall:
+        is_allowed = taken[0] >= fewest
+        if not self.must_fall:
+            is_allowed &= from_each_on((left[0] < fewest) & (options.totals[0] > 0)) == 0
+        else:
+            is_allowed &= own_values > left_values
+        if must_fall and self.must_fall:
             is_spoiled = left[0] < fewest
             is_spoiled[:, :-1] |= left_values[:, :-1] <= left_values[:, 1:]
             above = np.append(np.inf, values[:-1])

@@ -47,7 +47,7 @@ class Shortener:
             if self.settings.select and not rule.locked:
                 yield rules.with_rules((*above, *below))
             if self.settings.drop_conditions and not rule.locked:
-                yield from (rules.with_rules((*above, each, *below)) for each in _widened(rule))
+                yield from (rules.with_rules((*above, each, *below)) for each in widened(rule))
 
     def _flagged(self, rules: RuleList) -> Bits:
         flagged = np.zeros_like(self.covers.everything)
@@ -70,7 +70,7 @@ class Shortener:
         return excess, round(loss + self.penalty * rules.condition_count, 6)
 
 
-def _widened(rule: Rule) -> Iterator[Rule]:
+def widened(rule: Rule) -> Iterator[Rule]:
     tests = [Condition(each.feature, clause.values) for each in rule.conditions for clause in each.clauses]
     for at in range(len(tests) if len(tests) > 1 else 0):
         yield replace(rule, conditions=merge(tests[:at] + tests[at + 1 :]))

@@ -52,9 +52,8 @@ def _in_quarters(data: Dataset) -> Dataset:
     if not data.schema.is_numeric:
         return data
     labels = periods_of(data.labels, _QUARTERS)
-    weights = None if data.weights is None else data.weights * (data.given_weights.sum() / data.weights.sum())
     schema = data.schema.with_classes(tuple(range(labels.max() + 1)))
-    return replace(data, schema=schema, labels=labels, weights=weights if data.schema.exposure else data.weights)
+    return replace(data, schema=schema, labels=labels)
 
 
 def _named(data: Dataset, settings: Settings, constraints: Constraints) -> set[str]:

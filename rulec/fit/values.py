@@ -1,0 +1,52 @@
+"""The numbers that a regression list gives: each rule's mean on all rows, rounded."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rulec.core.limits import FEW_ROWS
+from rulec.core.model import Model
+from rulec.core.numbers import short_mean
+from rulec.evaluate.residuals import Residuals, number_of
+from rulec.evaluate.statistics import SufficientStatistics
+from rulec.search.scores import falling
+
+_BELIED = 3.0  # A stated number stays while the mean is within so many standard errors of it.
+
+
+def with_values(
+    model: Model, rows: SufficientStatistics, design_effect: float, *, keeps_stated: bool, must_fall: bool
+) -> Model:
+    """A locked rule keeps its own, and any rule that `keeps_stated` does unless its rows speak against it."""
+    model, sums = _without_few_rows(model, rows, keeps_stated)
+    target, whole = number_of(model), Residuals.total(sums)
+    values = np.array([rule.outcome for rule in model.decision_rules], np.float64)
+    is_free = np.array([not rule.locked for rule in model.decision_rules])
+    for at in np.flatnonzero(is_free):
+        is_few = sums[at].evidence(target) < FEW_ROWS
+        own = whole if is_few else sums[at]
+        scatter = max(own.squared - (own.actual - own.expected) ** 2 / own.weight, 0) / own.weight
+        mean, error = own.mean, math.sqrt(scatter * design_effect / own.evidence(target))
+        if target.loss == "poisson" and not mean:
+            # A rate of 0 would call the next event impossible. Jeffreys's prior gives half of one.
+            mean = error = whole.mean / (1 + 2 * whole.mean * own.weight)
+        if not (keeps_stated and (is_few or abs(mean - values[at]) <= _BELIED * error + 1e-12 * abs(mean))):
+            values[at] = short_mean(mean, error)
+    if must_fall and (np.diff(free := values[is_free]) > 0).any():
+        pooled = falling(free, np.array([each.weight for each in sums])[is_free])
+        values[is_free] = free[np.abs(free - pooled[:, None]).argmin(axis=1)]
+    rules = zip(model.decision_rules, values.tolist(), strict=True)
+    return model.with_decision_rules(replace(rule, outcome=value) for rule, value in rules)
+
+
+def _without_few_rows(model: Model, rows: SufficientStatistics, keeps_stated: bool) -> tuple[Model, list[Residuals]]:
+    """The mean of a few rows would tell their numbers. Also gives the sums of each rule that is left."""
+    while True:
+        parts = rows.residuals(model, model)
+        sums = [parts.get(at, Residuals()) for at in range(len(model.decision_rules))]
+        pairs = zip(model.rules, sums, strict=False)
+        kept = [rule for rule, own in pairs if rule.locked or own.evidence(number_of(model)) >= FEW_ROWS]
+        if keeps_stated or len(kept) == len(model.rules):
+            return model, sums
+        model = model.with_list(model.decision_list.with_rules(kept))
