@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rulec.backends.bands import scaled_shares
 from rulec.backends.inputs import arithmetic, input_context
+from rulec.backends.links import COMPUTATIONS
 from rulec.backends.render import render
 from rulec.backends.trial import Found, Trial, compared_answers, run_on_node
 from rulec.core.arithmetic import Constant, Name
@@ -18,7 +19,7 @@ from rulec.core.numbers import format_number
 from rulec.core.reasons import DIRECTIONS, DOWN, MOST_REASONS, PLACES, UP, ReasonTable
 from rulec.core.rules import Condition
 from rulec.core.schema import Feature, Kind, Label, Schema, date_of, plain_row
-from rulec.core.terms import FAR, GROUP
+from rulec.core.terms import FAR, GROUP, MOST_EXPONENT, Normal, Slope
 
 _PLAIN_NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)  # So never __proto__, which as a plain key sets the prototype.
 _TYPES = {Kind.NUMBER: "number", Kind.TEXT: "string", Kind.BOOLEAN: "boolean", Kind.DATE: "string | Date"}
@@ -35,8 +36,9 @@ class _Export(NamedTuple):
         return "\n * ".join(["/**", self.about, *tags]) + "\n */"
 
 
-def _class_awards(card: Model) -> list[list[str]]:
-    lists = (zip(term.rules, term.points, strict=True) for term in card.lists)
+def _awards(card: Model) -> list[list[str]]:
+    is_numeric = card.schema.is_numeric
+    lists = (zip(term.rules, term.numbers if is_numeric else term.points, strict=True) for term in card.lists)
     return [[f"{{ rule: {literal(rule.id)}, points: {literal(points)} }};" for rule, points in each] for each in lists]
 
 
@@ -56,7 +58,7 @@ class _JavaScriptLink(NamedTuple):
     decision_members: tuple[str, ...]
     term_members: tuple[str, ...] = ()
     weights: str = ""  # To which the probabilities are proportional.
-    awards: Callable[[Model], list[list[str]]] = _class_awards  # By list and line.
+    awards: Callable[[Model], list[list[str]]] = _awards  # By list and line.
 
 
 _OF_RULE = ("rule: string", "reason: string | null")
@@ -77,6 +79,10 @@ _LINKS = {
     ),
     Link.SOFTMAX: _HIGHEST._replace(weights="totals.map((total) => Math.exp(total - totals[best]))"),
     Link.SHARE: _HIGHEST._replace(weights="totals.some((total) => total !== 0) ? totals : totals.map(() => 1)"),
+    **{
+        link: _JavaScriptLink("computed", each.about, ("terms: number[]",), ("rules: string[]",))
+        for link, each in COMPUTATIONS.items()
+    },
 }
 
 
@@ -94,7 +100,11 @@ def to_javascript(rules: Model) -> str:
         inputs=[(_key(each.name), f"read{each.kind.title()}", literal(each.name)) for each in features],
         types=_types(rules),
         exports=_exports(rules),
-        label=_labels(schema).__getitem__,
+        labels=_labels(schema),
+        slope=partial(_slope, schema),
+        has_normals=any(isinstance(term, Normal) for term in rules.terms),
+        computation=COMPUTATIONS.get(rules.link),
+        exp=f"Math.exp(Math.min(Math.max({{}}, {-MOST_EXPONENT:g}), {MOST_EXPONENT:g}))".format,
         literal=literal,
         variable=_variable,
         test=partial(_test, rules),
@@ -109,11 +119,20 @@ def to_declarations(rules: Model) -> str:
     return render("declarations.ts.j2", types=_types(rules), exports=_exports(rules))
 
 
+def _slope(schema: Schema, term: Slope) -> str:
+    units = f"units({_variable(term.feature)}, {', '.join(map(literal, (term.low, term.high, term.origin)))})"
+    if schema.is_numeric:
+        return f"{literal(dict(term.points).get(0, 0.0))} * {units}"
+    return f"[{', '.join(f'[{index}, {literal(points)} * {units}]' for index, points in term.points)}]"
+
+
 def _decisions(rules: Model) -> Iterator[str]:
     """What each rule that decides returns."""
     labels, table = _labels(rules.schema), ReasonTable.of(rules) if rules.has_total else None
     for at, rule in enumerate(rules.decision_rules):
-        arguments = [labels[rule.outcome], literal(rule.id), literal(rule.probabilities(rules.schema.classes))]
+        arguments = [labels.get(rule.outcome, literal(rule.outcome)), literal(rule.id)]
+        if not rules.schema.is_numeric:
+            arguments.append(literal(rule.probabilities(rules.schema.classes)))
         if rule.score:
             arguments.append(literal(rule.score.value))
         elif rules.scale:
@@ -128,10 +147,14 @@ def _decisions(rules: Model) -> Iterator[str]:
 
 
 def _exports(rules: Model) -> dict[str, _Export]:
+    target = _Export("The name of what is predicted.", "string", is_function=False)
+    decide = _Export(_LINKS[rules.link].about, "Decision")
+    if rules.schema.is_numeric:
+        return {"TARGET": target, "decide": decide, "predict": _Export("The row's number.", "number")}
     return {
-        "TARGET": _Export("The name of what is predicted.", "string", is_function=False),
+        "TARGET": target,
         "CLASSES": _Export("Every class.", "readonly Label[]", is_function=False),
-        "decide": _Export(_LINKS[rules.link].about, "Decision"),
+        "decide": decide,
         "predict": _Export("The row's class.", "Label"),
         "predictProba": _Export("A Map from each class to its probability.", "Map<Label, number>"),
     }
@@ -142,11 +165,15 @@ def _types(rules: Model) -> dict[str, tuple[str, str]]:
     link = _LINKS[rules.link]
     columns = [f"{_in_comment(literal(each.name))}: {_input_type(each)}" for each in rules.used_features]
     score = [] if rules.ranked is None else ["score: number"]
-    parts = ["label: Label", "probabilities: number[]", *link.decision_members, *score, *link.term_members]
+    members = [*link.decision_members, *score, *link.term_members]
+    # With `unknown`, a value whose type is an interface would be no row.
+    row = "The inputs. Other columns are ignored.", _object_type([*columns, "[other: string]: any"])
+    if rules.schema.is_numeric:
+        return {"Row": row, "Decision": ("An answer.", _object_type(["value: number", *members]))}
+    parts = ["label: Label", "probabilities: number[]", *members]
     return {
         "Label": ("A class.", _in_comment(" | ".join(_labels(rules.schema).values()))),
-        # With `unknown`, a value whose type is an interface would be no row.
-        "Row": ("The inputs. Other columns are ignored.", _object_type([*columns, "[other: string]: any"])),
+        "Row": row,
         "Decision": ("An answer. Its lists of numbers are in the order of CLASSES.", _object_type(parts)),
     }
 
@@ -168,6 +195,8 @@ def _in_comment(literals: str) -> str:
 
 
 def _labels(schema: Schema) -> dict[Label, str]:
+    if schema.is_numeric:
+        return {}
     has_long_labels = any(isinstance(label, int) and abs(label) >= 2**53 for label in schema.classes)
     return {label: f"{literal(label)}n" if has_long_labels else literal(label) for label in schema.classes}
 

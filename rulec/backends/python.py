@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from rulec.backends.bands import scaled_shares
 from rulec.backends.inputs import arithmetic, input_context
+from rulec.backends.links import COMPUTATIONS, takes_exp
 from rulec.backends.render import render
 from rulec.backends.trial import Answer, Found, Trial, compared_answers
 from rulec.core.arithmetic import Constant, Name
@@ -20,7 +21,7 @@ from rulec.core.numbers import format_number
 from rulec.core.reasons import DIRECTIONS, DOWN, MOST_REASONS, PLACES, UP, ReasonTable
 from rulec.core.rules import Condition, Rule, RuleList
 from rulec.core.schema import Feature, Kind, Schema, date_of, plain_row
-from rulec.core.terms import FAR, GROUP, Normal
+from rulec.core.terms import FAR, GROUP, MOST_EXPONENT, Normal, Slope
 from rulec.dsl.printer import quoted
 from rulec.solver import nesting
 
@@ -49,6 +50,10 @@ def literal(value: object, kind: Kind = Kind.ANY) -> str:
 
 def _class_awards(card: Model) -> list[list[str]]:
     return [list(map(repr, term.points)) for term in card.lists]
+
+
+def _number_awards(card: Model) -> list[list[str]]:
+    return [list(map(repr, term.numbers)) for term in card.lists]
 
 
 def _whole_awards(card: Model) -> list[list[str]]:
@@ -94,11 +99,16 @@ _LINKS = {
     ),
     Link.SOFTMAX: _PythonLink("highest", "[exp(total - totals[best]) for total in totals]", from_math=("exp",)),
     Link.SHARE: _PythonLink("highest", "totals if any(totals) else [1.0] * len(totals)"),
+    **{
+        link: _PythonLink("computed", "", ("exp",) if takes_exp(link) else (), "float", _number_awards)
+        for link in COMPUTATIONS
+    },
 }
 
 
 def to_python(rules: Model, *, nested: bool = False) -> str:
-    features, classes, link = rules.used_features, rules.schema.classes, _LINKS[rules.link]
+    features, link = rules.used_features, _LINKS[rules.link]
+    classes = () if rules.schema.is_numeric else rules.schema.classes
     variables, context = _variables((*features, *rules.derived_features), link.taken), input_context(rules)
     operand = partial(_operand, rules.schema, variables)
     derived = [
@@ -118,8 +128,9 @@ def to_python(rules: Model, *, nested: bool = False) -> str:
         **_terms(rules, link, variables, nested),
         **_decision(rules, link, nested),
         target=literal(rules.schema.target.name),
-        label_type=type(classes[0]).__name__,
-        classes=_tuple([literal(label) for label in classes]),
+        answer="label" if classes else "value",
+        label_type=type(classes[0]).__name__ if classes else "float",
+        classes=classes and _tuple([literal(label) for label in classes]),
         ranked=None if rules.ranked is None else literal(rules.ranked),
         scale=rules.scale,
         literal=literal,
@@ -154,15 +165,37 @@ def _terms(card: Model, link: _PythonLink, variables: dict[str, str], nested: bo
         if isinstance(term, Normal):
             calls.append(f"_normal({variables[term.feature]}, {', '.join(map(repr, term.curves))})")
             continue
+        if isinstance(term, Slope):
+            calls.append(_slope(term, variables[term.feature], card.schema))
+            continue
         rules = term.as_list(card.schema)
         used = [(variables[each.name], _TYPES[each.kind]) for each in rules.tested_features]
         calls.append(f"_list_{number}({', '.join(name for name, _ in used)})")
         signature = f"_list_{number}({', '.join(map(': '.join, used))})"
         lists.append((signature, literal(term.id), _branches(rules, nested), next(awards)))
-    return {"calls": calls, "lists": lists, "award_type": link.award_type, "group": GROUP, "far": FAR}
+    return {
+        "calls": calls,
+        "lists": lists,
+        "award_type": link.award_type,
+        "has_slopes": bool(card.slopes),
+        "has_normals": any(isinstance(term, Normal) for term in card.terms),
+        "computation": COMPUTATIONS.get(card.link),
+        "exp": f"exp(min(max({{}}, {-MOST_EXPONENT}), {MOST_EXPONENT}))".format,
+        "group": GROUP,
+        "far": FAR,
+    }
+
+
+def _slope(term: Slope, variable: str, schema: Schema) -> str:
+    units = f"_units({variable}, {term.low}, {term.high}, {term.origin})"
+    if schema.is_numeric:
+        return f"{dict(term.points).get(0, 0.0)} * {units}"
+    return _tuple([f"({index}, {points} * {units})" for index, points in term.points])
 
 
 def _decision(rules: Model, link: _PythonLink, nested: bool) -> dict[str, object]:
+    if rules.link in COMPUTATIONS:
+        return {}
     if not rules.decision_rules:
         return {"precedence": tuple(rules.precedence), "weights": link.weights}
     decisions = [
@@ -186,6 +219,9 @@ def _tuple(items: list[str]) -> str:
 
 
 def _arguments(rule: Rule, model: Model) -> str:
+    if model.schema.is_numeric:
+        reason = [] if rule.reason is None else [literal(rule.reason)]
+        return ", ".join([repr(float(rule.outcome)), literal(rule.id), *reason])
     shares = [repr(each).replace("nan", 'float("nan")') for each in rule.probabilities(model.schema.classes)]
     if model.is_scaled(rule):
         shares = scaled_shares(model, rule, "score")
@@ -273,8 +309,10 @@ def _answer(module: dict[str, Any], row: object, names: tuple[str, ...]) -> Answ
     if not names:
         return (label,)
     decision = module["decide"](row)
-    probability = decision.probabilities[module["CLASSES"].index(label)]
-    own = {"prediction": label, "probability": None if probability != probability else probability}
+    own = {"prediction": label}
+    if "probability" in names:
+        probability = decision.probabilities[module["CLASSES"].index(label)]
+        own["probability"] = None if probability != probability else probability
     for place, reason in zip(PLACES, getattr(decision, "reasons", ()), strict=False):
         own.update(zip(place, reason, strict=True))
     return tuple(own[name] if name in own else getattr(decision, name, None) for name in names)

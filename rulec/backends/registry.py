@@ -10,7 +10,7 @@ from typing import Any
 from rulec.backends.heading import heading
 from rulec.backends.trial import Found, Trial, node_package
 from rulec.core.errors import NotCompilable
-from rulec.core.model import Highest, Model
+from rulec.core.model import Computed, Highest, Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +82,10 @@ _DMN_SUMS = (
     "DMN cannot hold this scorecard exactly: it adds in decimals, which round otherwise than doubles do. To "
     "get a rule list that stands in for it, run `rulec import` on it with --data."
 )
+_DMN_NUMBERS = (
+    "DMN cannot hold an additive model or a rate table exactly: it adds and multiplies in decimals, which round "
+    "otherwise than doubles do. Compile it to another language, or run `rulec import` on it with --data for a list."
+)
 _NO_DECIDING_RULE = (
     "This is a scorecard, in which no single rule decides, so a table of rules cannot apply. To get a rule list that "
     "stands in for it, run `rulec import` on it with --data."
@@ -150,7 +154,7 @@ BACKENDS = {
             programs=("node",),
             node_packages=("feelin",),
             budget=50_000,
-            refuses={Highest: _DMN_SUMS},
+            refuses={Highest: _DMN_SUMS, Computed: _DMN_NUMBERS},
             is_slow=True,
             writes_heading=True,
         ),

@@ -53,6 +53,8 @@ class Trial:
 
 def compared_answers(rules: Model) -> tuple[str, ...]:
     """What is held against the evaluator. A query's answers start with these, in this order."""
+    if rules.schema.is_numeric:
+        return ("prediction", "rule") if rules.decision_rules else ("prediction",)
     if not rules.decision_rules:
         return "prediction", "probability"
     score = () if rules.ranked is None else ("score",)

@@ -40,7 +40,8 @@ _LONGEST_TEST, _LONGEST_CELL = 200, 32_767
 
 
 def points_headers(card: Model) -> list[str]:
-    return ["points"] if card.has_total else [f"points for {each!r}" for each in card.schema.classes]
+    has_one = card.has_total or card.schema.is_numeric
+    return ["points"] if has_one else [f"points for {each!r}" for each in card.schema.classes]
 
 
 class BadCell(Exception):

@@ -10,7 +10,7 @@ from datetime import date
 from rulec.core.model import Model
 from rulec.core.rules import Condition, RuleList
 from rulec.core.schema import Kind, Row, Value, day_number
-from rulec.core.terms import Normal
+from rulec.core.terms import Normal, Slope
 from rulec.core.values import CategorySet, NumberSet
 from rulec.solver.axes import Axis, OrderedAxis
 from rulec.solver.regions import Regions
@@ -51,12 +51,22 @@ def _scorecard_probes(card: Model) -> Probes:
     for term in terms:
         if isinstance(term, Normal):
             edges: list[Row] = [{term.feature: each} for each in (None, math.inf, -1e300, 1e-300, *term.means)]
+        elif isinstance(term, Slope):
+            edges = [{term.feature: each} for each in _slope_values(term)]
         else:
             edges = _list_probes(term.as_list(card.schema)).rows
         rows += [filled | each for each in edges]
         filled = filled | {name: value for name, value in edges[-1].items() if _is_ordinary(value)}
     rows = distinct_rows(rows)
     return Probes(rows[:: len(rows) // _SCORECARD_ROWS + 1], ())
+
+
+def _slope_values(term: Slope) -> list[float | None]:
+    """Its ends, and then values between them whose products have to be rounded."""
+    ends = (math.nextafter(end, way) for end in (term.low, term.high) for way in (-math.inf, end, math.inf))
+    start = min(term.origin, term.high - 1) if term.origin != term.low else term.low
+    span = min(term.high - start, max(abs(start), 1000))
+    return [None, math.inf, -math.inf, 0.0, 1e-300, *ends, *(start + span / part for part in (1.1, 7, 3))]
 
 
 def _is_ordinary(value: Value | None) -> bool:

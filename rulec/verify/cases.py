@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from rulec.backends.bands import FROM_SCALE, deciding_bands
+from rulec.backends.links import EXP_TOLERANCE, takes_exp
 from rulec.backends.registry import Backend
 from rulec.backends.trial import Answer, Deployed, Trial, compared_answers
 from rulec.core.arrays import Integers
 from rulec.core.errors import RulecError, listing, warn
-from rulec.core.model import Model
+from rulec.core.model import Highest, Model
 from rulec.core.rules import Rule, RuleList
 from rulec.core.schema import Kind, Row, plain_row
 from rulec.data.derived import with_derived
@@ -24,7 +25,7 @@ from rulec.data.sources.delimited import DelimitedSource
 from rulec.data.table import OrderedColumn, Table, table_of
 from rulec.dsl.printer import spell_row
 from rulec.engines.base import Engine
-from rulec.evaluate.evaluator import Answers, answers_of, reasons_of
+from rulec.evaluate.evaluator import Answers, Numbers, answers_of, numbers_of, reasons_of
 from rulec.solver.probes import LONG_LIST, Probes, distinct_rows, probe_rows
 from rulec.solver.search import ways_out
 from rulec.solver.space import Box, Space
@@ -125,31 +126,36 @@ class Cases:
         return with_derived(table_of(self.read, rules.used_features), rules.derived_features)
 
     @cached_property
-    def _evaluated(self) -> Answers:
-        return answers_of(self.rules, self.table)
+    def _evaluated(self) -> Answers | Numbers:
+        return (numbers_of if self.rules.schema.is_numeric else answers_of)(self.rules, self.table)
 
     @cached_property
     def expected(self) -> list[Answer]:
-        rules, schema, table = self.rules, self.rules.schema, self.table
-        answers = self._evaluated
-        shares = answers.probabilities()
-        columns: dict[str, list[Any]] = {
-            "prediction": [schema.classes[each] for each in answers.classes],
-            "probability": OrderedColumn(shares[range(table.rows), answers.classes]).as_list(),
-        }
-        if rules.ranked is not None:
-            columns["score"] = shares[:, schema.class_index[rules.ranked]].tolist()
+        rules, table, answers = self.rules, self.table, self._evaluated
+        columns = {"prediction": answers.values.tolist()} if isinstance(answers, Numbers) else self._of_classes(answers)
         if answers.deciding is not None:
             ids = [rule.id for rule in rules.decision_rules]
             columns["rule"] = [ids[each] for each in answers.deciding]
-            if answers.totals is not None:
-                columns["total"] = answers.totals.sum(axis=1).astype(int).tolist()
             columns |= {name: each.tolist() for name, each in reasons_of(rules, table, answers.deciding).items()}
         return list(zip(*(columns[name] for name in self.answers or compared_answers(rules)), strict=True))
 
+    def _of_classes(self, answers: Answers) -> dict[str, list[Any]]:
+        rules, schema, shares = self.rules, self.rules.schema, answers.probabilities()
+        columns: dict[str, list[Any]] = {
+            "prediction": [schema.classes[each] for each in answers.classes],
+            "probability": OrderedColumn(shares[range(len(shares)), answers.classes]).as_list(),
+        }
+        if rules.ranked is not None:
+            columns["score"] = shares[:, schema.class_index[rules.ranked]].tolist()
+        if rules.has_total and answers.totals is not None:
+            columns["total"] = answers.totals.sum(axis=1).astype(int).tolist()
+        return columns
+
     def _agrees(self, found: Answer, expected: Answer) -> bool:
         """A scorecard's probability is worked out with exp, whose last digits differ between libraries."""
-        if not self.rules.decision_rules and len(found) == len(expected) and isinstance(expected[-1], float):
+        if takes_exp(self.rules.link):
+            return _is_close(found[0], expected[0], EXP_TOLERANCE * expected[0])
+        if isinstance(self.rules.decision, Highest) and len(found) == len(expected) and isinstance(expected[-1], float):
             return found[:-1] == expected[:-1] and _is_close(found[-1], expected[-1])
         if self.rules.scale and len(found) <= len(expected):
             names = self.answers or compared_answers(self.rules)
@@ -300,5 +306,5 @@ class _Totals:
         return size // most + 1
 
 
-def _is_close(found: object, expected: float) -> bool:
-    return isinstance(found, int | float | Decimal) and abs(float(found) - expected) < 1e-12
+def _is_close(found: object, expected: float, tolerance: float = EXP_TOLERANCE) -> bool:
+    return isinstance(found, int | float | Decimal) and abs(float(found) - expected) < tolerance

@@ -234,7 +234,7 @@ def verifying_script(rules: Model, data: Any, scope: VerifyOptions) -> str:
         raise RulecError("--script prints a query to run elsewhere. Leave out --db, --table, --rename and --python.")
     own = scope.deployed.get("sql")
     if own and (is_whole_query(own.text) or scope.returns != "prediction" or scope.rename):
-        raise RulecError("--script takes a bare expression that gives the class. Emit it with --form expression.")
+        raise RulecError("--script takes a bare expression that gives the prediction. Emit it with --form expression.")
     return script(
         [each for each in _all_cases(rules, data) if not each.as_text],
         dialect_named(scope.dialect),

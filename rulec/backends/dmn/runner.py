@@ -20,7 +20,7 @@ def run(trial: Trial) -> Iterator[Found]:
     rules, features = trial.rules, trial.rules.used_features
     if any(each.name in trial.as_text and each.kind not in (Kind.TEXT, Kind.ANY) for each in features):
         return  # The DMN's inputs are typed.
-    if any(isinstance(label, int) and abs(label) > 2**53 for label in rules.schema.classes):
+    if any(isinstance(rule.outcome, int) and abs(rule.outcome) > 2**53 for rule in rules.decision_rules):
         raise NotCompilable("feelin, which runs it, cannot hold classes that are such long numbers.")
     names = Names(each.name for each in features)
     rows = (plain_row(row, rules.schema) for row in trial.rows)

@@ -1,6 +1,7 @@
 """A rule list as one decision table. A scorecard of points has a table for each list as well."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from rulec.backends.bands import scaled_confidence
 from rulec.backends.dmn.columns import Columns
@@ -9,7 +10,7 @@ from rulec.backends.dmn.feel import MOST_DIGITS, TYPES, Names, literal
 from rulec.backends.heading import heading
 from rulec.backends.trial import shown_answers
 from rulec.core.errors import NotCompilable, note, shown
-from rulec.core.model import Model
+from rulec.core.model import Link, Model
 from rulec.core.reasons import DIRECTIONS, DOWN, MOST_REASONS, PLACES, REASON_OUTPUTS, UP, Reason, ReasonTable
 from rulec.core.rules import Rule
 from rulec.core.schema import Feature, Kind, Schema
@@ -38,27 +39,19 @@ def _has_text_marks(feature: Feature) -> bool:
 def written(rules: Model, names: Names, file: str | None = None) -> str:
     """The decision that answers comes last."""
     columns, name = Columns(rules, names), names.new(rules.schema.target.name)
-    decisions: list[DecisionTable | LiteralExpression] = []
     types = {"prediction": _label_type(rules.schema), "rule": "string", "reason": "string"}
     types |= dict.fromkeys(REASON_OUTPUTS, "string")
     outputs = {each: types.get(each, "number") for each in shown_answers(rules)}
-    further: tuple[str, ...] = ()
-    reasons: list[dict[str, str]] = [{}] * len(rules.decision_rules)
-    if rules.has_total:
-        decisions += _adding_up(rules, names, columns)
-        further = tuple(each.name for each in decisions[-3:])
-        reasons = _reason_cells(rules, dict(zip(DIRECTIONS, further[1:], strict=True)))
-        columns.add_total(rules.total, further[0])
+    decisions, further, linked = _LINKS[rules.link](rules, names, columns)
 
     def results(at: int, rule: Rule) -> list[str]:
         cells = {
             "prediction": literal(rule.outcome),
             "rule": literal(rule.id),
-            "probability": literal(rule.confidence(rules.schema)),
+            "probability": literal(None if rules.schema.is_numeric else rule.confidence(rules.schema)),
             "score": literal(float(rule.score.value) if rule.score else None),
-            "total": further[0] if further else "null",
             "reason": literal(rule.reason),
-            **reasons[at],
+            **linked[at],
         }
         if rules.scale and not rule.score:
             cells["score"] = rules.scale.formula(cells["total"], number=literal)
@@ -70,6 +63,30 @@ def written(rules: Model, names: Names, file: str | None = None) -> str:
     _require_few_cells(each for each in decisions if isinstance(each, DecisionTable))
     inputs = [InputData(names.inputs[each.name], TYPES[each.kind], each.name) for each in rules.used_features]
     return document(heading(rules, file), inputs, decisions)
+
+
+class _Linked(NamedTuple):
+    """The `decisions` before the one that answers, those of them that it needs, and `cells` for each of its rules."""
+
+    decisions: list[DecisionTable | LiteralExpression]
+    needed: tuple[str, ...]
+    cells: list[dict[str, str]]
+
+
+def _no_terms(rules: Model, names: Names, columns: Columns) -> _Linked:
+    return _Linked([], (), [{}] * len(rules.decision_rules))
+
+
+def _points(card: Model, names: Names, columns: Columns) -> _Linked:
+    decisions = _adding_up(card, names, columns)
+    total, *ranked = (each.name for each in decisions[-3:])
+    columns.add_total(card.total, total)
+    reasons = _reason_cells(card, dict(zip(DIRECTIONS, ranked, strict=True)))
+    return _Linked(decisions, (total, *ranked), [each | {"total": total} for each in reasons])
+
+
+# The other links would round in decimals, so the registry refuses them.
+_LINKS: dict[Link, Callable[[Model, Names, Columns], _Linked]] = {Link.NONE: _no_terms, Link.POINTS: _points}
 
 
 def _table(
@@ -137,6 +154,8 @@ def _reason_cells(card: Model, ranked: Mapping[int, str]) -> list[dict[str, str]
 
 
 def _label_type(schema: Schema) -> str:
+    if schema.is_numeric:
+        return "number"
     for label in schema.classes:
         if isinstance(label, int) and abs(label) >= 10**MOST_DIGITS:
             raise NotCompilable(f"DMN holds {MOST_DIGITS} digits, and the class {label} has more. Put it in quotes.")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
 from typing import NamedTuple
 
 from rulec.backends.excel.numbers import DIGITS, SERIAL_OF_1970, calculated, compared, difference, number
@@ -19,6 +20,7 @@ from rulec.backends.excel.plan import (
     placed_length,
 )
 from rulec.backends.excel.reader import InputReader, derived_value
+from rulec.backends.links import COMPUTATIONS, units_at_ends
 from rulec.backends.trial import shown_answers
 from rulec.core.clauses import Clause, Comparison
 from rulec.core.errors import NotCompilable, shown
@@ -26,17 +28,12 @@ from rulec.core.model import Link, Model
 from rulec.core.reasons import DOWN, PLACES, REASON_OUTPUTS, UP, ReasonTable
 from rulec.core.rules import Rule
 from rulec.core.schema import Feature, Kind, Label
-from rulec.core.terms import FAR, Normal, PointList, grouped
+from rulec.core.terms import FAR, MOST_EXPONENT, PointList, Slope, Term, grouped
 from rulec.data.sources.source import folded
 
 _MOST_NESTED = 40  # Of Excel's 64 levels. The tests take the rest.
 _MOST_ARGUMENTS = 250
 _LONGEST_TEST = LONGEST_FORMULA // 2
-# A class's weight, from its total and the highest. Then the winner's probability, from the sum of the weights.
-_LINKS: dict[Link, tuple[Callable[[str, str], str], str]] = {
-    Link.SOFTMAX: (lambda total, most: f"EXP(MAX(-700,{difference(total, most)}))", "1/{whole}"),
-    Link.SHARE: (lambda total, most: total, "IF({whole}=0,1/{classes},{most}/{whole})"),
-}
 
 
 class Scoring(NamedTuple):
@@ -68,7 +65,7 @@ def scoring(rules: Model) -> Scoring:
     is_read = plan.add_gate("is read", f"AND({is_row},LEN({problem})=0)")
     for feature in rules.derived_features:
         cells[feature.name] = derived_value(plan, feature, cells)
-    found = _Logic(plan, rules, cells).answers()
+    found = LINKS[rules.link].answers(_Logic(plan, rules, cells))
     answers = [FormulaColumn(each, f'IF({is_read},{found[each]},IF({is_row},{UNREADABLE},""))') for each in names]
     return Scoring(plan, [*answers, FormulaColumn("problem", problem)], status)
 
@@ -111,9 +108,6 @@ class _Logic:
         self._plan, self._rules, self._cells = plan, rules, cells
         self._features = rules.decision_schema.by_name
 
-    def answers(self) -> dict[str, str]:
-        return self._first_match(self._rules) if self._rules.decision_rules else self._highest_total(self._rules)
-
     def _total(self, lists: Sequence[PointList], awarded: Sequence[str]) -> str:
         plan = self._plan
         points = [
@@ -122,20 +116,26 @@ class _Logic:
         ]
         return plan.column("total", f"SUM({points[0]}:{points[-1]})" if points else "0")
 
-    def _first_match(self, rules: Model) -> dict[str, str]:
-        plan, found = self._plan, {}
-        awarded = [self._first_hit(each.rules, f"list {each.id}") for each in rules.lists]
-        if rules.has_total:
-            found["total"] = self._cells[rules.total] = self._total(rules.lists, awarded)
-        deciders = rules.decision_rules
-        at = self._first_hit(deciders, "rule")
-        chances = (rule.confidence(rules.schema) for rule in deciders)
-        found |= {
-            "prediction": plan.pick([_label(rule.outcome) for rule in deciders], at),
-            "rule": plan.pick([rule.id for rule in deciders], at),
-            "probability": plan.pick(["" if math.isnan(each) else each for each in chances], at),
-            "reason": plan.pick([rule.reason or "" for rule in deciders], at),
-        }
+    def first_match(self) -> dict[str, str]:
+        return self._decided(self._first_hit(self._rules.decision_rules, "rule"), {})
+
+    def points(self) -> dict[str, str]:
+        card = self._rules
+        awarded = [self._first_hit(each.rules, f"list {each.id}") for each in card.lists]
+        total = self._cells[card.total] = self._total(card.lists, awarded)
+        at = self._first_hit(card.decision_rules, "rule")
+        found = self._decided(at, {"total": total})
+        return found | self._reasons(card, awarded, at, found["reason"])
+
+    def _decided(self, at: str, found: dict[str, str]) -> dict[str, str]:
+        """Adds to `found` the answers of the rule whose number is in the cell `at`."""
+        plan, rules, deciders = self._plan, self._rules, self._rules.decision_rules
+        found["prediction"] = plan.pick([_label(rule.outcome) for rule in deciders], at)
+        found["rule"] = plan.pick([rule.id for rule in deciders], at)
+        if not rules.schema.is_numeric:
+            chances = (rule.confidence(rules.schema) for rule in deciders)
+            found["probability"] = plan.pick(["" if math.isnan(each) else each for each in chances], at)
+        found["reason"] = plan.pick([rule.reason or "" for rule in deciders], at)
         if rules.ranked is not None:
             ranked = rules.schema.class_index[rules.ranked]
             found["score"] = plan.pick([rule.probabilities(rules.schema.classes)[ranked] for rule in deciders], at)
@@ -145,7 +145,7 @@ class _Logic:
             is_flagged = plan.pick([rule.outcome == rules.ranked for rule in deciders], at)
             for what, scaled in (("score", score), ("probability", f"IF({is_flagged},{score},(1-{score})*{share})")):
                 found[what] = f"IF({at}>{len(rules.knock_outs)},{scaled},{found[what]})"
-        return found | self._reasons(rules, awarded, at, found["reason"]) if rules.has_total else found
+        return found
 
     def _reasons(self, card: Model, awarded: Sequence[str], deciding: str, own: str) -> dict[str, str]:
         """`own` is the deciding rule's reason."""
@@ -165,9 +165,9 @@ class _Logic:
         joins = plan.pick(list(map(float, table.joins)), deciding)
         return found | {"reason": f"IF({joins}=1,MID({'&'.join(texts)},3,32767),{own})"}
 
-    def _highest_total(self, card: Model) -> dict[str, str]:
-        plan, classes = self._plan, card.schema.classes
-        totals = ["0"] * len(classes)
+    def _sums(self, classes: Sequence[Label]) -> list[str]:
+        """One for each class, or the one of a number under its name."""
+        plan, card, totals = self._plan, self._rules, ["0"] * len(classes)
 
         def add(sums: list[str], index: int, amount: str) -> None:
             is_first = "0" in (sums[index], amount)
@@ -183,24 +183,54 @@ class _Logic:
                     add(subtotals, index, plan.column(f"points for {classes[index]}", amount))
             for index, amount in enumerate(subtotals):
                 add(totals, index, amount)
-        best, *others = card.precedence
+        return totals
+
+    def _product(self) -> str:
+        plan = self._plan
+
+        def multiplied(factors: Sequence[str]) -> str:
+            return reduce(lambda left, right: plan.column("product", f"{left}*{right}"), factors) if factors else "1"
+
+        lists = self._rules.lists
+        factors = [plan.pick(each.numbers, self._first_hit(each.rules, f"list {each.id}")) for each in lists]
+        return multiplied(list(map(multiplied, grouped(factors))))
+
+    def computed(self) -> dict[str, str]:
+        card = self._rules
+        total = self._product() if card.link is Link.PRODUCT else self._sums([card.schema.target.name])[0]
+        exp = f"EXP(MIN(MAX({{}},{-MOST_EXPONENT:g}),{MOST_EXPONENT:g}))".format
+        return {"prediction": COMPUTATIONS[card.link].of(total, exp).replace(" ", "")}
+
+    def highest_total(self, weight: Callable[[str, str], str], probability: str) -> dict[str, str]:
+        """A class's `weight` comes from its total and the highest, and the winner's `probability` from their sum."""
+        plan, classes = self._plan, self._rules.schema.classes
+        totals = self._sums(classes)
+        best, *others = self._rules.precedence
         leader, most = str(best + 1), totals[best]
         for index in others:
             is_ahead = plan.column(f"{classes[index]} leads", f"{difference(totals[index], most)}>0")
             leader = plan.column("leader", f"IF({is_ahead},{index + 1},{leader})")
             most = plan.column("highest total", f"IF({is_ahead},{totals[index]},{most})")
-        weight, probability = _LINKS[card.link]
         weights = [plan.column("weight", weight(each, most)) for each in totals]
         chance = probability.format(whole=f"SUM({weights[0]}:{weights[-1]})", most=most, classes=len(classes))
         return {"prediction": plan.pick(list(map(_label, classes)), leader), "probability": chance}
 
-    def _points(self, term: PointList | Normal) -> Iterator[tuple[int, str]]:
+    def _points(self, term: Term) -> Iterator[tuple[int, str]]:
         plan = self._plan
         if isinstance(term, PointList):
             at = self._first_hit(term.rules, f"list {term.id}")
             yield from ((index, plan.pick(amounts, at)) for index, amounts in term.by_class.items())
             return
         cell = self._cells[term.feature]
+        if isinstance(term, Slope):
+            below, above = map(number, units_at_ends(term))
+            within = difference(cell, number(term.origin)) if term.origin else cell
+            is_low, is_high = compared(cell, "<=", term.low), compared(cell, ">=", term.high)
+            name = f"units of {term.feature}"
+            units = plan.column(name, f"IF(ISNUMBER({cell}),IF({is_high},{above},IF({is_low},{below},{within})),0)")
+            for index, points in term.points:
+                yield index, f"IF({compared(f'ABS({units})', '<', 1 / FAR)},0,{number(points)}*{units})"
+            return
         for index, (mean, peak, width) in enumerate(term.curves):
             distance = f"MIN(ABS({difference(cell, number(mean))}),{number(FAR)})"
             distance = plan.column(f"distance of {term.feature}", f'IF(ISNUMBER({cell}),{distance},"")')
@@ -261,8 +291,27 @@ class _Logic:
         return f"NOT({test})" if operator == "not in" else test
 
 
+class ExcelLink(NamedTuple):
+    answers: Callable[[_Logic], dict[str, str]]
+    about: str = ""  # What becomes of the lists' points.
+
+
+def _highest(weight: Callable[[str, str], str], probability: str) -> ExcelLink:
+    answers = partial(_Logic.highest_total, weight=weight, probability=probability)
+    return ExcelLink(answers, "The class with the highest total wins.")
+
+
+LINKS = {
+    Link.NONE: ExcelLink(_Logic.first_match),
+    Link.POINTS: ExcelLink(_Logic.points, "They are added up."),
+    Link.SOFTMAX: _highest(lambda total, most: f"EXP(MAX(-700,{difference(total, most)}))", "1/{whole}"),
+    Link.SHARE: _highest(lambda total, most: total, "IF({whole}=0,1/{classes},{most}/{whole})"),
+    **{link: ExcelLink(_Logic.computed, each.about) for link, each in COMPUTATIONS.items()},
+}
+
+
 def _label(label: Label) -> CellValue:
-    if isinstance(label, str | bool):
+    if isinstance(label, str | bool | float):
         return label
     if abs(label) >= 10**DIGITS:
         raise NotCompilable(f"Excel keeps {DIGITS} digits, so it cannot hold the class {shown(label)}. Make it a text.")

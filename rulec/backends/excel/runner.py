@@ -21,7 +21,7 @@ from rulec.data.sources.xlsx import column_letters
 
 _MOST_CELLS = 2_000_000
 _SECONDS = 1800
-_FIGURES = ("probability", "score")
+_FIGURES = ("probability", "score", "prediction")
 # Otherwise LibreOffice would show the values that are stored with the formulas.
 _ALWAYS_CALCULATE = """<?xml version="1.0" encoding="UTF-8"?>
 <oor:items xmlns:oor="http://openoffice.org/2001/registry"><item oor:path="/org.openoffice.Office.Calc/Formula/Load">
@@ -109,7 +109,7 @@ def _paste(trial: Trial, rows: Sequence[int], area: PasteArea) -> None:
         put(area.first + len(features), float(index))  # So that a last row of missing values is a row.
         # LibreOffice saves 15 digits, so each figure is also given as a short number and the rest.
         for at, name in enumerate(_FIGURES):
-            cell = f"{column_letters(names.index(name))}{row + 1}" if name in names else '""'
+            cell = f"ABS({column_letters(names.index(name))}{row + 1})" if name in names else '""'
             short = f"{column_letters(area.end + 2 * at)}{row + 1}"
             put(area.end + 2 * at, Formula(f"IFERROR(INT({cell}*2^(10-INT(LOG({cell},2)))-1),0)"))
             put(area.end + 2 * at + 1, Formula(f"IFERROR({cell}*2^(10-INT(LOG({cell},2)))-{short},0)"))
@@ -120,11 +120,12 @@ def _answer(trial: Trial, cells: Sequence[Any]) -> Answer:
     found = dict(zip([*names, "problem"], cells, strict=False))
     if found["problem"]:
         return (found["problem"],)
-    for name, start in zip(_FIGURES, (-4, -2), strict=True):
+    for at, name in enumerate(_FIGURES if rules.schema.is_numeric else _FIGURES[:-1]):
+        start = 2 * (at - len(_FIGURES))
         if found.get(name) == "":
             found[name] = None
         elif found.get(name) and (scaled := cells[start] + cells[start + 1]):
-            found[name] = scaled / 2 ** round(math.log2(scaled / found[name]))
+            found[name] = math.copysign(scaled / 2 ** round(math.log2(scaled / abs(found[name]))), found[name])
     if found.get("reason") == "" and not any(
         each.id == found["rule"] and each.reason == "" for each in rules.decision_rules
     ):

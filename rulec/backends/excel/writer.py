@@ -12,14 +12,14 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from rulec.backends.excel import plan as marks
-from rulec.backends.excel.formulas import scoring
+from rulec.backends.excel.formulas import LINKS, scoring
 from rulec.backends.excel.numbers import DIGITS, number
 from rulec.backends.excel.plan import LOOKUP_SHEET, MOST_COLUMNS, MOST_ROWS, CellValue, Formula, too_wide
 from rulec.backends.heading import heading
 from rulec.core import limits
 from rulec.core.errors import NotCompilable, shown
 from rulec.core.extras import extra_module
-from rulec.core.model import FirstMatch, Highest, Model
+from rulec.core.model import Model
 from rulec.core.numbers import format_number, significant_digits
 from rulec.core.rules import Rule
 from rulec.core.schema import Feature, Kind, Label, Value
@@ -62,7 +62,6 @@ _NOT_LIVE = (
 _LEGEND = (
     "In a test, a comma means or, and [1..5) runs from 1 to just under 5. A missing value passes only - and missing."
 )
-_AFTER_POINTS = {FirstMatch: "They are added up.", Highest: "The class with the highest total wins."}
 _BORDER = {"border": 1, "border_color": "#BFBFBF", "valign": "top"}
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 14},
@@ -168,12 +167,15 @@ def rules_table(rules: Model) -> SheetTable:
     features = _tested(rules.decision_rules, schema.features)
     is_ranked = rules.ranked is not None
     has_figures = any(rule.statistics or rule.shares or rule.is_stale for rule in rules.decision_rules)
+    has_figures = has_figures and not schema.is_numeric
     header = ["rule", *map(_input_header, features), _header(schema.target.name)]
     header += [name for name, is_shown in (("score", is_ranked), ("probability", has_figures)) if is_shown] + ["reason"]
     rows: list[list[str | float]] = []
     for rule in rules.decision_rules:
         name = _quoted(rule.id) if re.fullmatch(r"[0-9]+\.?", rule.id) else _text(rule.id)
-        rows.append([name, *_tests(rule, features), _value(rule.outcome)])
+        rows.append(
+            [name, *_tests(rule, features), _figure(float(rule.outcome)) if schema.is_numeric else _value(rule.outcome)]
+        )
         if is_ranked:
             rows[-1].append(_figure(rule.score.value) if rule.score else "by the scale")
         if has_figures:
@@ -193,7 +195,7 @@ def points_table(card: Model) -> SheetTable:
     ends = set()
     for term in card.lists:
         for rule, points in zip(term.rules, map(dict, term.points), strict=True):
-            amounts = [points.get(index, 0.0) for index in range(len(card.schema.classes))]
+            amounts = [points.get(index, 0.0) for index in range(card.schema.sums)]
             amounts = [sum(amounts)] if card.has_total else amounts
             rows.append([_text(term.id), *_tests(rule, features), *map(_figure, amounts), _reason(rule)])
             if card.has_total:
@@ -284,9 +286,11 @@ def workbook(rules: Model, file: str | None, rows: int | None, fill: Callable[[P
         _table_sheet(book, RULES_SHEET, title or f"Rules for {target}", [*notes, *lets], top, rules_table(rules))
     if rules.lists:
         notes = ["In each list, the first row whose tests all hold gives its points."]
-        notes[0] += f" {_AFTER_POINTS[type(rules.decision)]}"
-        if len(rules.lists) < len(rules.terms):
+        notes[0] += f" {LINKS[rules.link].about}"
+        if len(rules.lists) + len(rules.slopes) < len(rules.terms):
             notes[0] += f" The NORMAL terms on the sheet {SOURCE_SHEET} add to it."
+        if rules.slopes:
+            notes[0] += f" The slopes on the sheet {SOURCE_SHEET} add to the total."
         _table_sheet(book, POINTS_SHEET, f"Points for {title or target}", [*notes, *lets], top, points_table(rules))
     fill(_score_sheet(book, rules, rows))
     _source_sheet(book, rules, top)

@@ -1,6 +1,6 @@
-"""PMML 4.4: a rule list as a RuleSetModel, and points as a Scorecard whose total goes to one.
+"""PMML 4.4: a list of classes as a RuleSetModel, and points as a Scorecard whose total goes to one.
 
-A test on a missing value is UNKNOWN, and a rule fires only on TRUE. No predicate negates, so UNKNOWN acts as false.
+A list of numbers is a TreeModel of one level. An additive model is a chain of those, and then a formula.
 """
 
 import json
@@ -11,9 +11,10 @@ from itertools import compress
 from xml.etree.ElementTree import Element, indent, tostring
 
 from rulec.backends.heading import heading
-from rulec.core.clauses import Clause, Comparison
+from rulec.backends.links import COMPUTATIONS
+from rulec.backends.pmml.predicates import compound, predicate
 from rulec.core.errors import NotCompilable, listing, note, shown
-from rulec.core.model import Model
+from rulec.core.model import Link, Model
 from rulec.core.policy import policy_of
 from rulec.core.reasons import DIRECTIONS, MOST_REASONS, PLACES, REASON_OUTPUTS, ReasonTable
 from rulec.core.rules import Rule
@@ -36,11 +37,10 @@ from rulec.formats.pmml import (
     table,
     typed_field,
 )
+from rulec.formats.pmml_numbers import computing_fields
 
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LABEL_TYPES = {str: "string", int: "integer", bool: "boolean"}
-
-_OPERATORS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual"}
 
 
 def to_pmml(rules: Model, file: str | None = None) -> str:
@@ -58,14 +58,15 @@ class PmmlWriter:
     """`outputs` has the field for each of the `compared_answers`, which gives way to an input of the same name."""
 
     def __init__(self, rules: Model) -> None:
-        if long := [each for each in rules.schema.classes if isinstance(each, int) and not -(2**31) <= each < 2**31]:
+        self._classes = () if rules.schema.is_numeric else rules.schema.classes
+        if long := [each for each in self._classes if isinstance(each, int) and not -(2**31) <= each < 2**31]:
             raise NotCompilable(f"The class {long[0]} is too large for a PMML integer. Write the classes as text.")
         self.rules, self.schema = rules, rules.decision_schema
         self._taken = set(self.schema.by_name)
         self.outputs = {"prediction": self._unused(self.schema.target.name)}
         self.outputs |= {each: self._unused(each) for each in ("rule", "probability", "score", "total", "reason")}
         self.outputs |= {each: self._unused(each) for each in REASON_OUTPUTS}
-        self._sum = self._unused("sum")  # The target of a Scorecard.
+        self._sum = self._unused("sum")  # The target of each model in a chain but the last.
         self._cleaned = {
             each.name: self._unused(f"{each.name} as read") for each in rules.used_features if each.cleaning
         }
@@ -79,17 +80,14 @@ class PmmlWriter:
     def document(self, file: str | None) -> str:
         notes = (element("Annotation", text=line) for line in heading(self.rules, file))
         header = element("Header", element("Application", name="rulec"), *notes)
-        classes = (element("Value", value=literal(each)) for each in self.schema.classes)
-        target = typed_field(
-            "DataField", self.outputs["prediction"], _LABEL_TYPES[type(self.schema.classes[0])], *classes
-        )
+        classes = (element("Value", value=literal(each)) for each in self._classes)
+        data_type = _LABEL_TYPES[type(self._classes[0])] if self._classes else "double"
+        target = typed_field("DataField", self.outputs["prediction"], data_type, *classes)
         fields = element("DataDictionary", *map(_data_field, self.rules.used_features), target)
         formulas = [element("TransformationDictionary", *found)] if (found := list(self._formulas())) else []
-        if self.rules.has_total:
+        if self.rules.is_additive:
             fields.append(typed_field("DataField", self._sum, "double"))
-            model = self._chain(self.rules)
-        else:
-            model = self._rule_set(self._mining_schema())
+        model = _LINKS[self.rules.link](self)
         return _text(
             element("PMML", header, fields, *formulas, model, xmlns="http://www.dmg.org/PMML-4_4", version="4.4")
         )
@@ -184,7 +182,7 @@ class PmmlWriter:
             return table(names["rule"], results, data_type) if results else None
 
         yield typed_field("OutputField", names["rule"], "string", feature="entityId")
-        if not rules.scale and (chances := by_rule(self._confidence, "double")) is not None:
+        if self._classes and not rules.scale and (chances := by_rule(self._confidence, "double")) is not None:
             yield _output(names["probability"], "double", chances)
         scores = by_rule(lambda rule: literal(rule.score.value) if rule.score else None, "double")
         if rules.scale:
@@ -201,9 +199,35 @@ class PmmlWriter:
         if reasons is not None:
             yield _output(names["reason"], "string", reasons)
 
-    def _chain(self, card: Model) -> Element:
+    def first_match(self) -> Element:
+        if self._classes:
+            return self._rule_set(self._mining_schema())
+        return self._tree(self.rules.decision_rules, self._mining_schema(), self._answers((), ()))
+
+    def _tree(self, rules: Sequence[Rule], inputs: Element, outputs: Iterable[Element]) -> Element:
+        """Engines run a RuleSetModel for classes only. Of a node's children too, the first that holds is taken."""
+        leaves = (element("Node", *self._tests(rule), id=rule.id, score=literal(rule.outcome)) for rule in rules)
+        root = element("Node", element("True"), *leaves)
+        return element("TreeModel", inputs, element("Output", *outputs), root, functionName="regression")
+
+    def computed(self) -> Element:
+        """Engines add a model's parts in their own order, so each step of the sum is a field."""
+        card = self.rules
+        lists = {term.id: self._unused(f"list {term.id}") for term in card.lists}
+        models = []
+        for term in card.lists:
+            amount = typed_field("OutputField", lists[term.id], "double", feature="predictedValue")
+            models.append(self._tree(term.rules, self._mining_schema(target=self._sum), [amount]))
+        steps = computing_fields(card, lists, self._cleaned, self._unused)
+        result = element("NumericPredictor", name=steps[-1].get("name"), coefficient="1")
+        parts = element("LocalTransformations", *steps), element("RegressionTable", result, intercept="0")
+        inputs = self._mining_schema(list(lists.values()))
+        models.append(element("RegressionModel", inputs, *parts, functionName="regression"))
+        return self._chain(models)
+
+    def points(self) -> Element:
         """A Scorecard for the total, one for the reasons of each direction, and then the rules that decide."""
-        reasons = ReasonTable.of(card)
+        card, reasons = self.rules, ReasonTable.of(self.rules)
         lists = card.lists or [PointList.of("base", [((), ())], card.schema)]  # The schema asks for one.
         total = typed_field("OutputField", card.total, "double", feature="predictedValue")
         models = [self._scorecard([total], map(self._characteristic, lists), useReasonCodes="false")]
@@ -214,9 +238,12 @@ class PmmlWriter:
         outputs = [_output(self.outputs["total"], "integer", reference(card.total)), *self._reasons(reasons, fields)]
         inputs = self._mining_schema([card.total, *(name for each in fields.values() for name in each)])
         models.append(self._rule_set(inputs, outputs, [self.outputs[text] for _, text in PLACES] if fields else []))
+        return self._chain(models)
+
+    def _chain(self, models: Sequence[Element]) -> Element:
         segments = (element("Segment", element("True"), each, id=str(at)) for at, each in enumerate(models, 1))
         chain = element("Segmentation", *segments, multipleModelMethod="modelChain")
-        return element("MiningModel", self._mining_schema(), chain, functionName="classification")
+        return element("MiningModel", self._mining_schema(), chain, functionName=models[-1].get("functionName"))
 
     def _scorecard(self, outputs: Iterable[Element], lists: Iterable[Element], **attributes: str) -> Element:
         parts = self._mining_schema(target=self._sum), element("Output", *outputs), element("Characteristics", *lists)
@@ -270,6 +297,14 @@ class PmmlWriter:
                     yield _output(self.outputs[name], "string", *found)
 
 
+# The registry refuses the links that have no row.
+_LINKS: dict[Link, Callable[[PmmlWriter], Element]] = {
+    Link.NONE: PmmlWriter.first_match,
+    Link.POINTS: PmmlWriter.points,
+    **dict.fromkeys(COMPUTATIONS, PmmlWriter.computed),
+}
+
+
 def _output(name: str, data_type: str, *children: Element) -> Element:
     return typed_field("OutputField", name, data_type, *children, feature="transformedValue")
 
@@ -300,43 +335,3 @@ def _text(root: Element) -> str:
     indent(root)
     # A parser reads a bare carriage return as a line feed.
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, "unicode").replace("\r", "&#13;") + "\n"
-
-
-_OPERATORS |= {"in": "equal", "not in": "notEqual", "missing": "isMissing", "present": "isNotMissing"}
-
-
-def compound(operator: str, operands: Sequence[Element]) -> Element:
-    flat = [inner for each in operands for inner in (each if each.get("booleanOperator") == operator else [each])]
-    if not flat:
-        return element("True" if operator == "and" else "False")
-    return flat[0] if len(flat) == 1 else element("CompoundPredicate", *flat, booleanOperator=operator)
-
-
-def predicate(field: str, kind: Kind, clause: Clause) -> Element:
-    options = [
-        compound("and" if each.operator == "not in" else "or", list(_tests(field, kind, each)))
-        for each in clause.comparisons
-    ]
-    if clause.or_missing:
-        options.append(element("SimplePredicate", field=field, operator="isMissing"))
-    return compound("or", options)
-
-
-def _tests(field: str, kind: Kind, comparison: Comparison) -> Iterator[Element]:
-    operator, texts = comparison.operator, [literal(each, kind) for each in comparison.operands]
-    if operator in ("missing", "present"):
-        yield element("SimplePredicate", field=field, operator=_OPERATORS[operator])
-    listed = [each for each in texts if kind is Kind.NUMBER or (kind is Kind.TEXT and _fits_an_array(each))]
-    if len(listed) > 1:
-        items = " ".join(f'"{each}"' if kind is Kind.TEXT else each for each in listed)
-        array = element("Array", text=items, n=str(len(listed)), type="string" if kind is Kind.TEXT else "real")
-        yield element(
-            "SimpleSetPredicate", array, field=field, booleanOperator="isIn" if operator == "in" else "isNotIn"
-        )
-        texts = sorted({*texts} - {*listed})
-    yield from (element("SimplePredicate", field=field, operator=_OPERATORS[operator], value=each) for each in texts)
-
-
-def _fits_an_array(text: str) -> bool:
-    """An Array has no escape for a backslash, and engines differ on the others."""
-    return text.isprintable() and bool(text.strip()) and not {*text} & {'"', "\\"}

@@ -1,4 +1,4 @@
-"""A model's answers as SQL, with a writer for each way to decide: the highest total, a first match, and points."""
+"""A model's answers as SQL, with a writer for each way to decide: the highest total, a number, a first match, points."""
 
 import re
 from abc import ABC, abstractmethod
@@ -8,6 +8,7 @@ from functools import partial
 from itertools import compress, groupby
 
 from rulec.backends.bands import FROM_SCALE, scaled_confidence, whole_bands
+from rulec.backends.links import COMPUTATIONS, units_at_ends
 from rulec.backends.sql.case import CaseWriter, answer_of, noted
 from rulec.backends.sql.dialects import Dialect
 from rulec.backends.sql.stages import MOST_NUMBERED, Claim, CommonTable, StagedAnswers
@@ -15,10 +16,9 @@ from rulec.backends.trial import shown_answers
 from rulec.core.model import Link, Model
 from rulec.core.reasons import DIRECTIONS, DOWN, MOST_REASONS, PLACES, REASON_OUTPUTS, UP, ReasonTable
 from rulec.core.rules import RuleList
-from rulec.core.terms import FAR, Normal, PointList, Term, grouped
+from rulec.core.terms import FAR, MOST_EXPONENT, Normal, PointList, Slope, Term, grouped
 
-# exp() of less is an underflow, which PostgreSQL takes for an error.
-_LEAST_EXPONENT = -700.0
+_CLEAR_OF_ZERO = 1e-80  # From here on, no two doubles are within 1 / FAR of each other.
 _SPARE_DEPTH = 4
 
 _MOST_LISTED_TOTALS = 500
@@ -30,7 +30,7 @@ class TermWriter(ABC):
 
     def __init__(self, card: Model, cases: CaseWriter, *, nest: bool) -> None:
         self.card, self.cases, self.nest = card, cases, nest
-        self.dialect, self.syntax = cases.dialect, cases.dialect.scores
+        self.dialect, self.syntax, self._number = cases.dialect, cases.dialect.scores, cases.dialect.double
 
     def case(self, rules: RuleList, results: Sequence[str], pad: str = "    ") -> str:
         notes = [rule.id for rule in rules.with_default]
@@ -51,7 +51,7 @@ class ScoreWriter(TermWriter):
     def totals(self, numbered: Mapping[str, str]) -> list[str]:
         """One per class. `numbered` has, for some lists, a column that holds the deciding rule's number."""
         found = []
-        for index in range(len(self.card.schema.classes)):
+        for index in range(self.card.schema.sums):
             groups = ["\n    + ".join(self._awards(group, index, numbered)) for group in grouped(self.card.terms)]
             total = "\n    + ".join(f"({each})" if len(groups) > 1 else each for each in groups if each)
             found.append(total or self._number(0.0))
@@ -62,19 +62,27 @@ class ScoreWriter(TermWriter):
         for term in terms:
             if isinstance(term, Normal):
                 yield self._normal(term, index)
+            elif isinstance(term, Slope):
+                yield from (f"{self._number(each)} * {self._units(term)}" for at, each in term.points if at == index)
             elif index in term.by_class:
-                yield self._list(term, index, numbered)
+                yield self._list(term, term.by_class[index], numbered)
 
-    def _literal(self, value: float) -> str:
-        """With a point or an exponent, so that no engine adds or divides as integers."""
-        text = self.dialect.literal(value)
-        return f"{text}.0" if text.lstrip("-").isdigit() else text
+    def _units(self, term: Slope) -> str:
+        value, number, (below, above) = self.cases.values[term.feature], self._number, units_at_ends(term)
+        counted = f"{value} - {number(term.origin)}" if term.origin else value
+        arms = [(f"{value} >= {number(term.high)}", number(above))]
+        if abs(term.origin) > _CLEAR_OF_ZERO:
+            arms.append((f"{value} > {number(term.low)}", counted))
+        elif below:
+            arms += [(f"{value} <= {number(term.low)}", number(below)), (f"ABS({value}) >= {number(1 / FAR)}", value)]
+        else:
+            arms.append((f"{counted} >= {number(1 / FAR)}", counted))
+        return "\n      ".join(
+            ["CASE", *(f"WHEN {test} THEN {units}" for test, units in arms), f"ELSE {number(0.0)} END"]
+        )
 
-    def _number(self, value: float) -> str:
-        return self.syntax.double.format(self._literal(value))
-
-    def _list(self, term: PointList, index: int, numbered: Mapping[str, str]) -> str:
-        *points, usual = map(self._literal, term.by_class[index])
+    def _list(self, term: PointList, amounts: Sequence[float], numbered: Mapping[str, str]) -> str:
+        *points, usual = map(self.dialect.fractional, amounts)
         unusual = [(number, each) for number, each in enumerate(points, 1) if each != usual]
         if not unusual:
             case = usual
@@ -112,7 +120,7 @@ class ScoreWriter(TermWriter):
         if self.card.link is Link.SHARE:
             own = best if index is None else totals[index]
             return f"CASE WHEN {best} > 0 THEN {own} / {grouped_sum(totals)} ELSE {self._number(1 / len(totals))} END"
-        floor = self._number(_LEAST_EXPONENT)
+        floor = self._number(-MOST_EXPONENT)
         exponents = [self.syntax.greatest_of([f"{total} - {best}", floor]) for total in totals]
         weights = [f"EXP({each})" for each in exponents]
         return f"{self._number(1.0) if index is None else weights[index]} / {grouped_sum(weights)}"
@@ -133,11 +141,28 @@ class ScoreWriter(TermWriter):
         shared = [each for each in card.lists if len(each.by_class) > 1 and len(each.rules) > 1][:MOST_NUMBERED]
         numbered = {each.id: claim(f"rule_{at}") for at, each in enumerate(shared, 1)}
         numbers = [f"{self.rule_number(each)} AS {numbered[each.id]}" for each in shared]
-        names = [claim(f"total_{at}") for at in range(1, len(card.schema.classes) + 1)]
+        names = [claim(f"total_{at}") for at in range(1, card.schema.sums + 1)]
         totals = list(map(" AS ".join, zip(self.totals(numbered), names, strict=True)))
         stages = [CommonTable("lists", ["*", *numbers], fence)] if shared else []
         stages.append(CommonTable("scores", kept + totals, fence))
         return stages, [self.answer(what, names) for what in shown_answers(card)]
+
+
+class NumberWriter(ScoreWriter):
+    def totals(self, numbered: Mapping[str, str]) -> list[str]:
+        if self.card.link is not Link.PRODUCT:
+            return super().totals(numbered)
+        groups = grouped([self._list(each, each.numbers, numbered) for each in self.card.lists])
+        products = ["\n    * ".join(each) for each in groups]
+        return ["\n    * ".join(f"({each})" if len(groups) > 1 else each for each in products) or self._number(1.0)]
+
+    def answer(self, what: str, totals: Sequence[str]) -> str:
+        ends = self._number(-MOST_EXPONENT), self._number(MOST_EXPONENT)
+        return COMPUTATIONS[self.card.link].of(totals[0], lambda power: f"EXP({self.syntax.clipped(power, *ends)})")
+
+    def expression(self, what: str) -> str:
+        """In brackets, so that it can stand within a user's own arithmetic."""
+        return f"({self.answer(what, self.totals({}))})"
 
 
 def grouped_sum(terms: Sequence[str], plus: str = " + ") -> str:

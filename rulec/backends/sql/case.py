@@ -87,7 +87,9 @@ class CaseWriter:
 
 def answer_of(rule: Rule, what: str, schema: Schema, dialect: Dialect) -> str:
     """One of the things that a rule answers, as a literal."""
-    probability = rule.confidence(schema)
+    if schema.is_numeric and what == "prediction":
+        return dialect.double(float(rule.outcome))
+    probability = math.nan if schema.is_numeric else rule.confidence(schema)
     answers = {"prediction": rule.outcome, "rule": rule.id, "probability": probability, "reason": rule.reason}
     value = rule.score.value if what == "score" and rule.score else answers[what]
     if what not in ("probability", "score"):

@@ -60,6 +60,7 @@ class ScoreSyntax:
     reference: str = "rulec_total_{number}"
     fence: str = ""
     greatest: str = "GREATEST({})"
+    least: str = "LEAST({})"
     greatest_item: str = "{}"
     double: str = "{}"
     concatenation: tuple[str, str] = ("CONCAT({})", ", ")  # What goes round the texts, and between them.
@@ -79,6 +80,9 @@ class ScoreSyntax:
 
     def greatest_of(self, values: Sequence[str]) -> str:
         return self.greatest.format(", ".join(map(self.greatest_item.format, values))) if len(values) > 1 else values[0]
+
+    def clipped(self, value: str, low: str, high: str) -> str:
+        return self.least.format(", ".join(map(self.greatest_item.format, (self.greatest_of([value, low]), high))))
 
 
 @dataclass(frozen=True)
@@ -150,6 +154,14 @@ class Dialect:
         what = date_of(value) if isinstance(value, float) and kind is Kind.DATE else shown(value)
         raise self.refusal(f"the value {what}", "it has no such value", "Change the rules that use it.")
 
+    def fractional(self, value: float) -> str:
+        """With a point or an exponent, so that no engine adds or divides as integers."""
+        text = self.literal(value)
+        return f"{text}.0" if text.lstrip("-").isdigit() else text
+
+    def double(self, value: float) -> str:
+        return self.scores.double.format(self.fractional(value))
+
     def operand(self, value: Value, kind: Kind) -> str:
         """A literal to compare with a guarded input, or to work out with one."""
         if kind is Kind.NUMBER and isinstance(value, float) and self.is_plain(value):
@@ -189,7 +201,8 @@ _TABLE = (
         arithmetic=ArithmeticSyntax("julianday({0}) - julianday({1})", "CASE WHEN ABS({0}) < 9e999 THEN {0} END"),
         rows=RowSyntax("REAL", "TEXT", "CAST(X'{}' AS TEXT)", "TEXT", "INTEGER", None, " COLLATE NOCASE",
                        "(WITH v({names}) AS (VALUES\n{rows}\n) SELECT * FROM v)"),
-        scores=ScoreSyntax(fence=" LIMIT -1 OFFSET 0", greatest="max({})", concatenation=("{}", " || ")),
+        scores=ScoreSyntax(fence=" LIMIT -1 OFFSET 0", greatest="max({})", least="min({})",
+                           concatenation=("{}", " || ")),
     ),
     Dialect(
         "duckdb", quotes.doubling('"'), quotes.spliced("chr"),
@@ -312,6 +325,7 @@ _TABLE = (
                        encoding="utf-16-le"),
         # GREATEST came only with SQL Server 2022. CONCAT cuts at 4,000 characters unless a text is of any length.
         scores=ScoreSyntax(greatest="(SELECT MAX(v) FROM (VALUES {}) AS candidates(v))", greatest_item="({})",
+                           least="(SELECT MIN(v) FROM (VALUES {}) AS candidates(v))",
                            concatenation=("CONCAT(CAST(N'' AS nvarchar(max)), {})", ", ")),
     ),
     Dialect(

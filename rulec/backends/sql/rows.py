@@ -5,10 +5,11 @@ import re
 from collections.abc import Sequence
 
 from rulec.backends.sql.dialects import Dialect
-from rulec.core.schema import Feature, Kind, Label, Row, Value, date_of
+from rulec.core.schema import Feature, Kind, Row, Schema, Value, date_of
 
 
-def label_kind(label: Label) -> Kind:
+def prediction_kind(schema: Schema) -> Kind:
+    label = 0.0 if schema.is_numeric else schema.classes[0]
     return Kind.TEXT if isinstance(label, str) else Kind.BOOLEAN if isinstance(label, bool) else Kind.NUMBER
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from rulec.backends.links import EXP_TOLERANCE, takes_exp
 from rulec.backends.render import render
 from rulec.backends.sql.dialects import Dialect
-from rulec.backends.sql.rows import can_hold, label_kind, rows_query
+from rulec.backends.sql.rows import can_hold, prediction_kind, rows_query
 from rulec.backends.sql.writer import SqlOptions, SqlWriter
 from rulec.backends.trial import Answer, Found, Trial, compared_answers
 from rulec.core.errors import RulecError, counted, note
@@ -114,7 +115,7 @@ def _emitted_queries(rules: Model, dialect: Dialect) -> dict[str, Frame]:
 
 def checking_query(rules: Model, answered: Iterable[tuple[Row, Answer]], dialect: Dialect, own: str | None) -> str:
     """One query that holds the rows, and returns those on which the engine differs from the evaluator."""
-    kind, writer = label_kind(rules.schema.classes[0]), SqlWriter(rules, dialect, SqlOptions())
+    kind, writer = prediction_kind(rules.schema), SqlWriter(rules, dialect, SqlOptions())
     number = probe_number(rules)
     expected: dict[int, Feature] = {}
     checks = []
@@ -122,9 +123,12 @@ def checking_query(rules: Model, answered: Iterable[tuple[Row, Answer]], dialect
         if what in ("prediction", "score", "total"):
             suffix, kind = (f"_{what}", Kind.NUMBER) if at else ("", kind)
             expected[at], found = _spare(rules, f"expected{suffix}", kind), _spare(rules, f"found{suffix}", kind)
-            compared = [dialect.guard(dialect.identifier(each.name), kind, None) for each in (found, expected[at])]
+            given, wanted = (dialect.guard(dialect.identifier(each.name), kind, None) for each in (found, expected[at]))
+            differs = f"{given} <> {wanted}"
+            if takes_exp(rules.link):
+                differs = f"ABS({given} - {wanted}) > {wanted} * {dialect.double(EXP_TOLERANCE)}"
             expression = (own or writer.expression(what)).strip().rstrip(";")
-            checks.append((expression, dialect.identifier(found.name), *compared))
+            checks.append((expression, dialect.identifier(found.name), differs))
     rows = [
         row
         | {number.name: float(index)}

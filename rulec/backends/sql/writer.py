@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from rulec.backends.heading import heading
+from rulec.backends.links import COMPUTATIONS
 from rulec.backends.render import render
-from rulec.backends.sql.answers import FirstMatchWriter, PointsWriter, ScoreWriter, TermWriter
+from rulec.backends.sql.answers import FirstMatchWriter, NumberWriter, PointsWriter, ScoreWriter, TermWriter
 from rulec.backends.sql.arithmetic import with_derived_sql
 from rulec.backends.sql.case import CaseWriter
 from rulec.backends.sql.dialects import Dialect
@@ -31,6 +32,7 @@ _WRITERS: dict[Link, type[TermWriter]] = {
     Link.POINTS: PointsWriter,
     Link.SOFTMAX: ScoreWriter,
     Link.SHARE: ScoreWriter,
+    **dict.fromkeys(COMPUTATIONS, NumberWriter),
 }
 
 
@@ -163,6 +165,8 @@ class SqlWriter:
 
     def expression(self, what: str | None = None) -> str:
         rules, what, nest = self.rules, what or self.options.returns, self.options.nested
+        if rules.schema.is_numeric and what in ("probability", "score", "total"):
+            raise RulecError(f"These rules give a number, so they have no {what}. Leave out --returns.")
         if what == "score" and rules.ranked is None:
             raise RulecError(
                 "These rules rank no class, so they have no score. Learn them with --rank CLASS, or give --returns "
@@ -176,7 +180,7 @@ class SqlWriter:
         if what not in compared_answers(rules):
             require_first_match(rules, f"--returns {what}")
         sql = _WRITERS[rules.link](rules, writer, nest=nest).expression(what)
-        if re.fullmatch(r"[-\d.e+()]+", sql) and what in ("score", "total"):
+        if re.fullmatch(r"[-\d.e+()]+", sql) and (what in ("score", "total") or rules.schema.is_numeric):
             sql = f"CASE WHEN 1 = 1 THEN {sql} END"  # To ORDER BY, a bare number is a column's position.
         return self.dialect.require_size(sql, _SMALLER, self.dialect.expression_sizes)
 

@@ -1,6 +1,5 @@
 """A model's descriptions and tests as YAML, put beside it without harm to what the project has already."""
 
-import math
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -124,18 +123,21 @@ def _columns(writer: SqlWriter) -> Iterator[ColumnProperties]:
         role = "no rule reads it" if name is None else f"the rules read it as the input {spell_name(name)}"
         yield ColumnProperties(output, f"The column {spell_name(column)}, as it is stored; {role}.")
     ranked = "" if rules.ranked is None else spell_value(rules.ranked)
+    noun = "value" if rules.schema.is_numeric else "class"
     descriptions = {
-        "prediction": f"The class of {spell_name(rules.schema.target.name)} that the rules give.",
+        "prediction": f"The {noun} of {spell_name(rules.schema.target.name)} that the rules give.",
         "rule": "The id of the rule that decides the row.",
         "probability": "The probability of the predicted class.",
         "score": f"The probability of the ranked class, {ranked}.",
         "total": "The sum of the row's points.",
-        "reason": "Why the row gets its class, where the rules say.",
+        "reason": f"Why the row gets its {noun}, where the rules say.",
         **{code: f"The code of {text}." for code, text in PLACES},
         **{text: "What pushed the row towards its class. The strongest is reason_1." for _, text in PLACES},
     }
-    values = {"prediction": rules.schema.classes, "rule": [rule.id for rule in rules.decision_rules]}
-    has_stale = any(math.isnan(rule.confidence(rules.schema)) for rule in rules.decision_rules)
+    values: dict[str, Sequence[Label]] = {"rule": [rule.id for rule in rules.decision_rules]}
+    if not rules.schema.is_numeric:
+        values["prediction"] = rules.schema.classes
+    has_stale = any(rule.is_withheld for rule in rules.decision_rules)
     for name in writer.answers:
         may_be_null = name in ("reason", *REASON_OUTPUTS) or (name == "probability" and has_stale)
         accepted = _accepted(values[name], dialect) if name in values else None

@@ -6,15 +6,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rulec.backends.bands import FROM_SCALE
-from rulec.backends.sql.answers import PointsWriter, ScoreWriter
+from rulec.backends.links import takes_exp
+from rulec.backends.sql.answers import NumberWriter, PointsWriter, ScoreWriter
 from rulec.backends.sql.case import CaseWriter
 from rulec.backends.sql.dialects import Dialect
 from rulec.backends.sql.guards import is_text_type
-from rulec.backends.sql.rows import can_hold, label_kind, rows_query
+from rulec.backends.sql.rows import can_hold, prediction_kind, rows_query
 from rulec.backends.sql.writer import SqlWriter
 from rulec.backends.trial import compared_answers
 from rulec.core.errors import RulecError, warn
-from rulec.core.model import Model
+from rulec.core.model import Highest, Model
 from rulec.core.numbers import format_number
 from rulec.core.reasons import REASON_OUTPUTS
 from rulec.core.schema import Feature, Kind, Row, Value, date_of, free_name
@@ -123,20 +124,21 @@ def _queries(writer: SqlWriter, cases: Cases) -> tuple[str, str]:
     if "reason" in writer.answers and "reason" not in answers:
         reasons = {rule.id: rule.reason for rule in rules.decision_rules}
         answers["reason"] = tuple(reasons[each] for each in answers["rule"])
-    kinds = {"prediction": label_kind(rules.schema.classes[0]), "rule": Kind.TEXT, "reason": Kind.TEXT}
+    kinds = {"prediction": prediction_kind(rules.schema), "rule": Kind.TEXT, "reason": Kind.TEXT}
     kinds |= dict.fromkeys(REASON_OUTPUTS, Kind.TEXT)
     expected |= {name: (kinds.get(name, Kind.NUMBER), answers[name]) for name in writer.answers}
     selected = "*"
-    if not rules.decision_rules:
+    if isinstance(rules.decision, Highest) or takes_exp(rules.link):
         # dbt compares exactly, and the last digits of exp are the engine's own. So it gets the totals to work from.
-        del expected["probability"]
+        what, kind = ("prediction", NumberWriter) if rules.schema.is_numeric else ("probability", ScoreWriter)
+        del expected[what]
         others, names = list(map(dialect.identifier, expected)), []
         for at, values in enumerate(totals(rules, cases.table).T.tolist(), 1):
             names.append(free_name(f"total_{at}", "_", set(map(dialect.folded, expected)).__contains__))
             expected[names[-1]] = Kind.NUMBER, values
-        scores = ScoreWriter(rules, CaseWriter(dialect, rules.schema, {}), nest=False)
-        probability = scores.answer("probability", list(map(dialect.identifier, names)))
-        selected = f"{', '.join(others)}, {probability} AS {dialect.identifier('probability')}"
+        scores = kind(rules, CaseWriter(dialect, rules.schema, {}), nest=False)
+        linked = scores.answer(what, list(map(dialect.identifier, names)))
+        selected = ", ".join([*others, f"{linked} AS {dialect.identifier(what)}"])
     if rules.scale:  # Likewise for the last digits of a power.
         points, quoted = PointsWriter(rules, CaseWriter(dialect, rules.schema, {}), nest=False), dialect.identifier
         expected = {name: each for name, each in expected.items() if name not in FROM_SCALE}

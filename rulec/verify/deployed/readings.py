@@ -47,7 +47,8 @@ class Readings:
     def _constants(self) -> Iterator[Phrase]:
         """Those that take an escape or a function to write."""
         rules = self.rules
-        values: list[object] = [*rules.schema.classes]
+        values: list[object] = [each.outcome for each in rules.decision_rules]
+        values += () if rules.schema.is_numeric else rules.schema.classes
         values += (
             part for rule in rules.decision_rules for part in (rule.id, rule.reason, rule.score and rule.score.value)
         )
