@@ -78,7 +78,7 @@ def arithmetic(feature: Feature, operand: Callable[[Name | Constant], str], fini
 
 
 def _subtracts_dates(rules: Model) -> bool:
-    return any(
+    return any(rules.schema.by_name[each.feature].kind is Kind.DATE for each in rules.slopes) or any(
         step.is_date if isinstance(step, Constant) else rules.schema.by_name[step.name].kind is Kind.DATE
         for feature in rules.derived_features
         for step in (feature.derivation.steps if feature.derivation else ())

@@ -120,7 +120,8 @@ def to_declarations(rules: Model) -> str:
 
 
 def _slope(schema: Schema, term: Slope) -> str:
-    units = f"units({_variable(term.feature)}, {', '.join(map(literal, (term.low, term.high, term.origin)))})"
+    ends = ", ".join(map(literal, (term.low, term.high, term.origin)))
+    units = f"units({_operand(schema, Name(term.feature))}, {ends})"
     if schema.is_numeric:
         return f"{literal(dict(term.points).get(0, 0.0))} * {units}"
     return f"[{', '.join(f'[{index}, {literal(points)} * {units}]' for index, points in term.points)}]"

@@ -187,6 +187,8 @@ def _terms(card: Model, link: _PythonLink, variables: dict[str, str], nested: bo
 
 
 def _slope(term: Slope, variable: str, schema: Schema) -> str:
+    if schema.by_name[term.feature].kind is Kind.DATE:
+        variable = f"_day({variable}) - _day({literal(0.0, Kind.DATE)})"
     units = f"_units({variable}, {term.low}, {term.high}, {term.origin})"
     if schema.is_numeric:
         return f"{dict(term.points).get(0, 0.0)} * {units}"

@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 from rulec.backends.bands import whole_bands
 from rulec.backends.heading import owner_and_version
+from rulec.backends.links import COMPUTATIONS
 from rulec.backends.render import render
 from rulec.core.bands import bands_of
 from rulec.core.estimate import ESTIMATE_CAVEAT
 from rulec.core.layout import percent, percent_range
-from rulec.core.model import Model
+from rulec.core.model import Link, Model
 from rulec.core.numbers import format_number
 from rulec.core.rules import Condition, Rule
-from rulec.core.terms import PointList
+from rulec.core.schema import Kind
+from rulec.core.target import Number
+from rulec.core.terms import FAR, PointList, Slope
 from rulec.dsl.printer import scale_sentence, spell_clauses, spell_let, spell_name, spell_value
 from rulec.solver.proofs.prover import prove
 
@@ -32,8 +35,12 @@ def _tests(rule: Rule, rules: Model) -> str:
     return " AND ".join(spell_clauses(rule.conditions, rules.schema, plainly=True)) or "otherwise"
 
 
+def _support(rule: Rule) -> str:
+    return "-" if rule.support is None else f"{round(rule.support, 1):,.12g}"
+
+
 def _cells(rule: Rule, tests: str) -> list[str]:
-    figures = ["-" if rule.support is None else f"{round(rule.support, 1):,.12g}", percent(rule.estimate)]
+    figures = [_support(rule), percent(rule.estimate)]
     if rule.stated:
         stated = [percent(rule.probability), percent_range(rule.interval)]
     else:
@@ -100,6 +107,54 @@ def _points_tables(card: Model) -> list[RuleTable]:
     return [*tables, _deciders(card, "total", listed, f"The total of the points decides.{scale}")]
 
 
+def _per_unit(rules: Model) -> str:
+    target = rules.schema.target
+    exposure = target.exposure if isinstance(target, Number) else ""
+    return f" It is {spell_name(target.name)} for one unit of {spell_name(exposure)}." if exposure else ""
+
+
+def _number_cells(rule: Rule, rules: Model) -> list[str]:
+    interval = " to ".join(map(format_number, rule.stated[1:])) if rule.stated else "-"
+    figures = ["stale"] * 2 if rule.is_stale else [interval, _support(rule)]
+    return [rule.id, _tests(rule, rules), spell_value(rule.outcome), *figures, rule.reason or ""]
+
+
+def _regression_table(rules: Model) -> RuleTable:
+    header = ["rule", "if", spell_name(rules.schema.target.name), "95% interval", "support", "because"]
+    header, rows = _trimmed(header, [_number_cells(rule, rules) for rule in rules.decision_rules])
+    caption = f"The first rule that holds gives the answer.{_per_unit(rules)}"
+    if "95% interval" in header[3:]:
+        caption += " The interval is for the mean of new rows that a rule decides."
+    if "support" in header[3:]:
+        caption += f" Support comes from {rules.provenance.counted_rows if rules.provenance else 'unknown rows'}."
+    return RuleTable(header, rows, caption)
+
+
+def _slope_cells(slope: Slope, card: Model) -> list[str]:
+    feature = card.schema.by_name[slope.feature]
+    name = (feature.called or spell_name(feature.name)) + (", in days" if feature.kind is Kind.DATE else "")
+    ends = (spell_value(end, feature.kind) if abs(end) < FAR else "-" for end in (slope.low, slope.high))
+    return [name, format_number(dict(slope.points).get(0, 0)), *ends]
+
+
+def _term_tables(card: Model) -> list[RuleTable]:
+    rows = []
+    for term in card.lists:
+        for at, (rule, amount) in enumerate(zip(term.rules, term.numbers, strict=True)):
+            tests = _tests(rule, card) if len(term.rules) > 1 else "always"
+            rows.append(["" if at else term.plain_name(card.schema), tests, format_number(amount), rule.reason or ""])
+    header = ["list", "if", "multiply by" if card.link is Link.PRODUCT else "add", "because"]
+    lists = RuleTable(*_trimmed(header, rows), "In each list, the first line that holds gives a term.")
+    slopes = RuleTable(
+        ["input", "add per unit", "from", "to"],
+        [_slope_cells(each, card) for each in card.slopes],
+        "Each slope gives a term. It counts units from its start, or from 0 if it has none, is flat beyond its ends, "
+        "and adds nothing for a missing value.",
+    )
+    *others, last = [each for each in (lists, slopes) if each.rows] or [lists]
+    return [*others, last._replace(caption=f"{last.caption} {COMPUTATIONS[card.link].about}{_per_unit(card)}")]
+
+
 def _name_tables(rules: Model) -> list[RuleTable]:
     rows = [[each.called, each.name] for each in (*rules.used_features, *rules.derived_features) if each.called]
     return [RuleTable(["called", "input"], rows, "The input behind each plain name.")] if rows else []
@@ -108,6 +163,8 @@ def _name_tables(rules: Model) -> list[RuleTable]:
 def rule_tables(rules: Model) -> list[RuleTable]:
     if rules.has_total:
         return [*_points_tables(rules), *_name_tables(rules)]
+    if rules.schema.is_numeric:
+        return [*(_term_tables(rules) if rules.is_additive else [_regression_table(rules)]), *_name_tables(rules)]
     listed = [(rule, _tests(rule, rules)) for rule in rules.decision_rules]
     return [_deciders(rules, "if", listed, "The first rule that holds decides."), *_name_tables(rules)]
 

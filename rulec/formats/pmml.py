@@ -118,9 +118,9 @@ def derived_field(feature: Feature, inputs: Mapping[str, Feature], fields: Mappi
     def operand(step: Name | Constant) -> Element:
         if isinstance(step, Constant):
             text = literal(step.value, Kind.DATE if step.is_date else Kind.NUMBER)
-            return _days(constant(text, "date")) if step.is_date else constant(text, "double")
+            return days(constant(text, "date")) if step.is_date else constant(text, "double")
         name = fields.get(step.name, step.name)
-        return if_present(name, _days(reference(name))) if inputs[step.name].kind is Kind.DATE else reference(name)
+        return if_present(name, days(reference(name))) if inputs[step.name].kind is Kind.DATE else reference(name)
 
     def worked_out(sign: Sign, left: Element, right: Element) -> Element:
         return apply("finite", element("Apply", left, right, function=sign, invalidValueTreatment="asMissing"))
@@ -132,7 +132,7 @@ def derived_field(feature: Feature, inputs: Mapping[str, Feature], fields: Mappi
     return typed_field("DerivedField", feature.name, "double", source, formula)
 
 
-def _days(day: Element) -> Element:
+def days(day: Element) -> Element:
     return apply("dateDaysSinceYear", day, constant("1970", "integer"))
 
 

@@ -5,8 +5,9 @@ from functools import reduce
 from xml.etree.ElementTree import Element
 
 from rulec.core.model import Link, Model
+from rulec.core.schema import Kind
 from rulec.core.terms import FAR, MOST_EXPONENT, PointList, Slope, Term, grouped
-from rulec.formats.pmml import apply, constant, if_present, literal, reference, typed_field
+from rulec.formats.pmml import apply, constant, days, if_present, literal, reference, typed_field
 
 
 def _double(value: float) -> Element:
@@ -46,7 +47,8 @@ def computing_fields(
             return reference(lists[term.id])
         assert isinstance(term, Slope)
         name = cleaned.get(term.feature, term.feature)
-        counted = apply("-", _clipped(reference(name), term.low, term.high), _double(term.origin))
+        value = days(reference(name)) if card.schema.by_name[term.feature].kind is Kind.DATE else reference(name)
+        counted = apply("-", _clipped(value, term.low, term.high), _double(term.origin))
         units = field(if_present(name, counted, _double(0)))
         is_tiny = apply("lessThan", apply("abs", units), _double(1 / FAR))
         return apply("if", is_tiny, _double(0), apply("*", _double(dict(term.points).get(0, 0)), units))

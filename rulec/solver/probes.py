@@ -52,7 +52,7 @@ def _scorecard_probes(card: Model) -> Probes:
         if isinstance(term, Normal):
             edges: list[Row] = [{term.feature: each} for each in (None, math.inf, -1e300, 1e-300, *term.means)]
         elif isinstance(term, Slope):
-            edges = [{term.feature: each} for each in _slope_values(term)]
+            edges = [{term.feature: each} for each in _slope_values(term, card.schema.by_name[term.feature].kind)]
         else:
             edges = _list_probes(term.as_list(card.schema)).rows
         rows += [filled | each for each in edges]
@@ -61,8 +61,11 @@ def _scorecard_probes(card: Model) -> Probes:
     return Probes(rows[:: len(rows) // _SCORECARD_ROWS + 1], ())
 
 
-def _slope_values(term: Slope) -> list[float | None]:
+def _slope_values(term: Slope, kind: Kind) -> list[float | None]:
     """Its ends, and then values between them whose products have to be rounded."""
+    if kind is Kind.DATE:
+        first, last = max(term.low, day_number(date.min) + 1), min(term.high, day_number(date.max) - 1)
+        return [None, *(float(end + step) for end in (first, last) for step in (-1, 0, 1)), (first + last) / 2 // 1]
     ends = (math.nextafter(end, way) for end in (term.low, term.high) for way in (-math.inf, end, math.inf))
     start = min(term.origin, term.high - 1) if term.origin != term.low else term.low
     span = min(term.high - start, max(abs(start), 1000))

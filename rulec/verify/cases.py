@@ -163,10 +163,10 @@ class Cases:
                 _is_close(one, other) if name in FROM_SCALE else one == other
                 for name, one, other in zip(names, found, expected, strict=False)
             )
-        # PostgreSQL gives a probability as the decimal that was written.
+        # PostgreSQL gives a probability as the decimal that was written, and JSON a large double as an integer.
         pairs = zip(found, expected, strict=False)
         return all(
-            (float(one) if isinstance(one, Decimal) and isinstance(other, float) else one) == other
+            (float(one) if isinstance(one, Decimal | int) and isinstance(other, float) else one) == other
             for one, other in pairs
         )
 

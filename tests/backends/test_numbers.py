@@ -49,13 +49,13 @@ def test_sql_keeps_the_groups_of_long_sums_and_products(engines):
 
 
 def test_pmml_agrees():
-    require("jpmml")
+    require("pmml")
     for model in (*models(0)[:-1], *models(1)[:-1], long_models()[0]):
         assert_agrees(model, "pmml")
 
 
 def test_excel_agrees():
-    require("soffice")
+    require("libreoffice")
     all_cases = [Cases.probes(each) for each in models(0)]
     for cases, found in zip(all_cases, answers_to([Trial(each.rules, each.rows) for each in all_cases]), strict=True):
         run = cases.compare("Excel", found)

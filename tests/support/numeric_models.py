@@ -18,14 +18,16 @@ def _amount(rng):
 
 
 def _slopes(rng, sums):
+    ends = [*rng.sample(_ENDS, 3), rng.choice([(19000.0, 19400.0), (-FAR, 400.0)])]
     return tuple(
-        Slope(name, points_of(_amount(rng) / 100 for _ in range(sums)), *ends)
-        for name, ends in zip(("area", "area", "depth"), rng.sample(_ENDS, 3), strict=True)
+        Slope(name, points_of(_amount(rng) / 100 for _ in range(sums)), *each)
+        for name, each in zip(("area", "area", "depth", "built"), ends, strict=True)
     )
 
 
 def _with_measures(schema):
-    return replace(schema, features=(*schema.features, Feature("area", Kind.NUMBER), Feature("depth", Kind.NUMBER)))
+    measures = Feature("area", Kind.NUMBER), Feature("depth", Kind.NUMBER), Feature("built", Kind.DATE)
+    return replace(schema, features=(*schema.features, *measures))
 
 
 def random_sloped_card(seed):

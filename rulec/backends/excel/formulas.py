@@ -223,6 +223,8 @@ class _Logic:
             return
         cell = self._cells[term.feature]
         if isinstance(term, Slope):
+            if self._features[term.feature].kind is Kind.DATE:
+                cell = plan.column(f"days of {term.feature}", f'IF(ISNUMBER({cell}),{cell}-{SERIAL_OF_1970},"")')
             below, above = map(number, units_at_ends(term))
             within = difference(cell, number(term.origin)) if term.origin else cell
             is_low, is_high = compared(cell, "<=", term.low), compared(cell, ">=", term.high)

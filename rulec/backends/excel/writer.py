@@ -173,9 +173,8 @@ def rules_table(rules: Model) -> SheetTable:
     rows: list[list[str | float]] = []
     for rule in rules.decision_rules:
         name = _quoted(rule.id) if re.fullmatch(r"[0-9]+\.?", rule.id) else _text(rule.id)
-        rows.append(
-            [name, *_tests(rule, features), _figure(float(rule.outcome)) if schema.is_numeric else _value(rule.outcome)]
-        )
+        outcome = _figure(float(rule.outcome)) if schema.is_numeric else _value(rule.outcome)
+        rows.append([name, *_tests(rule, features), outcome])
         if is_ranked:
             rows[-1].append(_figure(rule.score.value) if rule.score else "by the scale")
         if has_figures:

@@ -1,4 +1,4 @@
-"""A model's answers as SQL, with a writer for each way to decide: the highest total, a number, a first match, points."""
+"""A model's answers as SQL, with a writer for each decision: the highest total, a number, a first match, points."""
 
 import re
 from abc import ABC, abstractmethod
@@ -16,6 +16,7 @@ from rulec.backends.trial import shown_answers
 from rulec.core.model import Link, Model
 from rulec.core.reasons import DIRECTIONS, DOWN, MOST_REASONS, PLACES, REASON_OUTPUTS, UP, ReasonTable
 from rulec.core.rules import RuleList
+from rulec.core.schema import Kind
 from rulec.core.terms import FAR, MOST_EXPONENT, Normal, PointList, Slope, Term, grouped
 
 _CLEAR_OF_ZERO = 1e-80  # From here on, no two doubles are within 1 / FAR of each other.
@@ -69,6 +70,9 @@ class ScoreWriter(TermWriter):
 
     def _units(self, term: Slope) -> str:
         value, number, (below, above) = self.cases.values[term.feature], self._number, units_at_ends(term)
+        if self.card.schema.by_name[term.feature].kind is Kind.DATE:
+            days = self.dialect.arithmetic.days.format(value, self.dialect.literal(0.0, Kind.DATE))
+            value = f"CAST({days} AS {self.dialect.rows.number})"
         counted = f"{value} - {number(term.origin)}" if term.origin else value
         arms = [(f"{value} >= {number(term.high)}", number(above))]
         if abs(term.origin) > _CLEAR_OF_ZERO:
@@ -77,9 +81,8 @@ class ScoreWriter(TermWriter):
             arms += [(f"{value} <= {number(term.low)}", number(below)), (f"ABS({value}) >= {number(1 / FAR)}", value)]
         else:
             arms.append((f"{counted} >= {number(1 / FAR)}", counted))
-        return "\n      ".join(
-            ["CASE", *(f"WHEN {test} THEN {units}" for test, units in arms), f"ELSE {number(0.0)} END"]
-        )
+        whens = (f"WHEN {test} THEN {units}" for test, units in arms)
+        return "\n      ".join(["CASE", *whens, f"ELSE {number(0.0)} END"])
 
     def _list(self, term: PointList, amounts: Sequence[float], numbered: Mapping[str, str]) -> str:
         *points, usual = map(self.dialect.fractional, amounts)

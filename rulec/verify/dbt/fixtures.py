@@ -130,13 +130,13 @@ def _queries(writer: SqlWriter, cases: Cases) -> tuple[str, str]:
     selected = "*"
     if isinstance(rules.decision, Highest) or takes_exp(rules.link):
         # dbt compares exactly, and the last digits of exp are the engine's own. So it gets the totals to work from.
-        what, kind = ("prediction", NumberWriter) if rules.schema.is_numeric else ("probability", ScoreWriter)
+        what, link = ("prediction", NumberWriter) if rules.schema.is_numeric else ("probability", ScoreWriter)
         del expected[what]
         others, names = list(map(dialect.identifier, expected)), []
         for at, values in enumerate(totals(rules, cases.table).T.tolist(), 1):
             names.append(free_name(f"total_{at}", "_", set(map(dialect.folded, expected)).__contains__))
             expected[names[-1]] = Kind.NUMBER, values
-        scores = kind(rules, CaseWriter(dialect, rules.schema, {}), nest=False)
+        scores = link(rules, CaseWriter(dialect, rules.schema, {}), nest=False)
         linked = scores.answer(what, list(map(dialect.identifier, names)))
         selected = ", ".join([*others, f"{linked} AS {dialect.identifier(what)}"])
     if rules.scale:  # Likewise for the last digits of a power.
