@@ -37,7 +37,7 @@ from rulec.dsl.mistakes import cut_by_comment
 from rulec.dsl.pair import evidence_path
 from rulec.dsl.statements import Statements, lower_assertions, rule_ids
 from rulec.dsl.syntax import Syntax, SyntaxNode, parse_syntax, span_of, subtree, subtrees, tokens
-from rulec.dsl.terms import Terms
+from rulec.dsl.terms import Terms, require_finite_product
 from rulec.dsl.typos import misspellings
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
@@ -220,6 +220,8 @@ def lower_scorecard(statements: Statements) -> Model:
     card = Model(
         statements.schema, tuple(terms), link, Computed() if is_numeric else Highest(ties), comments=file_comments
     )
+    if link is Link.PRODUCT:
+        require_finite_product(card, head)
     deciding = [each for each in zip(nodes, comments, strict=True) if each[0].data not in _OF_TERMS]
     if scale := subtree(root, "scale"):
         card = replace(card, scale=_scale(scale, card), sharing=_sharing(scale, statements))

@@ -1,18 +1,29 @@
 """Lowers the terms of a scorecard: BASE, LIST, slopes and NORMAL."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from lark import Token
 
 from rulec.core.errors import shown
-from rulec.core.model import Link
+from rulec.core.model import Link, Model
 from rulec.core.rules import Rule
 from rulec.core.schema import Kind
 from rulec.core.terms import BASE_ID, FAR, MOST_POINTS, Normal, PointList, Points, Slope, Term, award
 from rulec.dsl.literals import Mistake, number_of, text_of, value_of
 from rulec.dsl.statements import Statements, amount_of
 from rulec.dsl.syntax import SyntaxNode, span_of, subtrees, tokens
+
+_MOST_POWER = 300
+
+
+def require_finite_product(card: Model, head: SyntaxNode) -> None:
+    """Some engines fail where a product overflows or underflows, however early in it that happens."""
+    powers = [[0.0, *(math.log10(abs(each)) for each in term.numbers if each)] for term in card.lists]
+    if sum(map(max, powers)) > _MOST_POWER or sum(map(min, powers)) < -_MOST_POWER:
+        message = f"the factors can multiply to over 1e{_MOST_POWER}, or under 1e-{_MOST_POWER}"
+        raise Mistake(head, message, "Bring them nearer to 1, or add their logarithms in a SCORECARD EXP.")
 
 
 class Terms:

@@ -8,6 +8,7 @@ import pytest
 import rulec
 from rulec.core import limits
 from tests.conftest import DATA, LOAN_POLICY, PENGUINS
+from tests.dsl.test_numbers import CLAIMS, FARE, PRICE
 
 PIECES = [
     *"\"`\\()[],:=<>#.-\n\x00\ud800é", "1e999", "9" * 5000, "-0", "2024-02-30", "0000-01-01", "9999-12-31", "\\u12",
@@ -24,7 +25,11 @@ def mutated(text, rng):
     return "".join(tokens)
 
 
-@pytest.mark.parametrize("text", [LOAN_POLICY, (DATA / "format-1.rules").read_text()], ids=["by hand", "learned"])
+@pytest.mark.parametrize(
+    "text",
+    [LOAN_POLICY, (DATA / "format-1.rules").read_text(), FARE, PRICE, CLAIMS],
+    ids=["by hand", "learned", "numbers", "sum", "product"],
+)
 def test_every_failure_of_the_parser_has_a_position(text):
     rng, messages = random.Random(0), []
     for _ in range(1500):

@@ -136,6 +136,9 @@ def test_the_fingerprint_covers_all_that_an_answer_means(text, old, new):
         ("INPUT x TEXT " + CHANCE, "has no units"),
         (CHANCE.replace("LOGISTIC", "SUM TIES TO (1)"), "no ties"),
         (CHANCE + " NORMAL x MEAN (a: 1) VARIANCE (a: 1)", "NORMAL needs"),
+        (CLAIMS + " ".join(f"LIST {each} OTHERWISE MULTIPLY BY 1e100" for each in "abc"), "over 1e300"),
+        (CLAIMS + " ".join(f"LIST {each} OTHERWISE MULTIPLY BY 1e-100" for each in "abc"), "under 1e-300"),
+        (FARE.replace("= 4", "= 4 [support 3 (4: 3)]"), "stand in the evidence file"),
         (CHANCE.replace("ADD 2", "ADD 1e200"), "out of range"),
     ],
 )

@@ -110,3 +110,10 @@ def test_the_command_refuses_work_on_other_rows(client, cli, tmp_path):
     client.step("finish")
     pd.read_csv(PENGUINS)[1:].to_csv(tmp_path / "t.csv", index=False)
     assert "the table differs" in cli("workbench", "t.csv", "--target", "species", "--state", "s.json", code=2).stderr
+
+
+def test_the_command_refuses_a_number_by_name(cli):
+    assert (
+        "'bill_length_mm' is a number"
+        in cli("workbench", PENGUINS, "--target", "bill_length_mm", "--state", "s.json", code=2).stderr
+    )

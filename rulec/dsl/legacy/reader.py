@@ -15,7 +15,7 @@ from rulec.core.rules import Provenance, Rule, RuleStatistics
 from rulec.core.schema import Schema
 from rulec.data.sketch import without_telling_sketches
 from rulec.dsl.legacy.records import lower_baseline, lower_figures, lower_provenance
-from rulec.dsl.literals import text_of
+from rulec.dsl.literals import Mistake, text_of
 from rulec.dsl.printer import quoted
 from rulec.dsl.syntax import Syntax, SyntaxNode, span_of, subtree, subtrees, tokens
 
@@ -44,6 +44,9 @@ def without_sketches(syntax: Syntax) -> str:
 
 def with_own_evidence(model: Model, root: SyntaxNode) -> Model:
     """`model` is the policy that `root` was lowered to."""
+    if model.schema.is_numeric:
+        place = next(root.find_pred(lambda node: node.data in ("figures", "provenance", "baseline")), root)
+        raise Mistake(place, "the target is a number, whose figures stand in the evidence file", "Delete this.")
     provenance, recorded, facts = None, list[str](), None
     if footer := subtree(root, "provenance"):
         version = max((int(tokens(each)[0]) for each in subtrees(root, "format")), default=1)
