@@ -62,14 +62,15 @@ def _product(model: Model, table: Table) -> Floats:
 
 
 def computed(model: Model, table: Table) -> Floats:
-    """The link, from the terms to a number."""
-    if model.link is Link.PRODUCT:
-        return _product(model, table)
-    total = totals(model, table)[:, 0]
-    if model.link is Link.SUM:
+    return _product(model, table) if model.link is Link.PRODUCT else linked(model.link, totals(model, table)[:, 0])
+
+
+def linked(link: Link, total: Floats) -> Floats:
+    """The link, from a sum to a number."""
+    if link is Link.SUM:
         return total
     exponent = total.clip(-MOST_EXPONENT, MOST_EXPONENT)
-    return np.asarray(np.exp(exponent) if model.link is Link.EXP else 1 / (1 + np.exp(-exponent)))
+    return np.asarray(np.exp(exponent) if link is Link.EXP else 1 / (1 + np.exp(-exponent)))
 
 
 class Numbers(NamedTuple):

@@ -7,14 +7,23 @@ import pytest
 from rulec.solver.bounds import Bounds
 from rulec.solver.directions import direction
 from rulec.solver.proofs.prover import prove
-from tests.support.assertions import KINDS, asserting_text, grid_of, holds_on, is_counterexample, model_of
+from tests.support.assertions import (
+    KINDS,
+    NUMBER_KINDS,
+    asserting_number_text,
+    asserting_text,
+    grid_of,
+    holds_on,
+    is_counterexample,
+    model_of,
+)
 
 
-def verdicts_checked(kind, seeds, is_derived):
+def verdicts_checked(kind, seeds, is_derived, text_of=asserting_text):
     """A grid has a row in every cell unless inputs are derived or curved. Then it can only refute."""
     verdicts = Counter()
     for seed in range(seeds):
-        model = model_of(text := asserting_text(seed, kind, is_derived))
+        model = model_of(text := text_of(seed, kind, is_derived))
         grid = grid_of(model)
         for proof in prove(model, budget=300_000):
             verdicts[proof.verdict] += 1
@@ -34,6 +43,18 @@ def test_every_verdict_is_that_of_brute_force(kind):
 @pytest.mark.parametrize(("kind", "is_derived"), [("list", True), ("points", True), ("normal", False)])
 def test_no_verdict_is_wrong_where_cells_are_not_enough(kind, is_derived):
     verdicts = verdicts_checked(kind, 3 if kind == "points" else 6, is_derived)
+    assert verdicts["proved"] and verdicts["broken"] and verdicts["unknown"] < verdicts.total() / 2
+
+
+@pytest.mark.parametrize("kind", NUMBER_KINDS)
+def test_verdicts_on_numbers_and_slopes_are_those_of_brute_force(kind):
+    verdicts = verdicts_checked(kind, 12, False, asserting_number_text)
+    assert min(verdicts["proved"], verdicts["broken"]) >= 8
+    assert verdicts["unknown"] <= (0 if kind in ("list", "product") else verdicts.total() / 10)
+
+
+def test_no_verdict_is_wrong_on_slopes_of_derived_inputs():
+    verdicts = verdicts_checked("sum", 4, True, asserting_number_text)
     assert verdicts["proved"] and verdicts["broken"] and verdicts["unknown"] < verdicts.total() / 2
 
 

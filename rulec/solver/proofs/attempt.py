@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,19 +17,21 @@ from rulec.core.schema import Feature, Kind, Value, day_number
 from rulec.core.terms import Normal
 from rulec.data.table import Table, table_of
 from rulec.solver.axes import set_bits
-from rulec.solver.proofs.claims import Claim, Rows
+from rulec.solver.proofs.claims import Claim, Rows, claim_of
+from rulec.solver.proofs.corners import GRAINS, corner_cases, marked_values
 from rulec.solver.proofs.domain import Domain, scope_of
 from rulec.solver.proofs.lists import ListSearch, falling
 from rulec.solver.proofs.pairs import Pairs
 from rulec.solver.proofs.proof import ProofStatus, Witness
-from rulec.solver.proofs.sums import SumSearch
+from rulec.solver.proofs.sums import NumberSearch, SumSearch
 from rulec.solver.search import Budget, OutOfBudget, Unconfirmed
 from rulec.solver.space import Box
 from rulec.solver.totals import Standing, bands_holding, reach, total_runs
 
 _CURVED = "A NORMAL term has no thresholds to search between, and no sampled row breaks the assertion."
+_SLOPED = "No row that was tried breaks it, but the bounds on its slopes, with room for rounding, do not rule one out."
 
-_SAMPLED_ROWS, _MOST_CELLS = 8000, 500
+_SAMPLED_ROWS, _MOST_CELLS, _ALONG_A_SLOPE = 8000, 500, 21
 _ROUND = [float(f"{digit}e{power}") for power in range(-1, 6) for digit in (1, 2, 5)]
 _DEVIATIONS = (0, 0.5, 1, 1.5, 2, 3, 5, 10, 100)
 
@@ -41,7 +44,7 @@ class Outcome(NamedTuple):
 
 def decide(model: Model, assertion: Assertion, budget: Budget, usual: bool = False) -> Outcome:
     """`usual` leaves out rows with missing and unheard-of values, so that only "broken" then means anything."""
-    claim = Claim(model, assertion)
+    claim = claim_of(model, assertion)
     if isinstance(assertion, Implies):
         one = cases = Domain(scope_of(model, assertion.conditions, usual=usual), budget)
     else:
@@ -51,7 +54,7 @@ def decide(model: Model, assertion: Assertion, budget: Budget, usual: bool = Fal
     if not cases.tightened(cases.within):
         return Outcome("proved")
     try:
-        if rows := _SEARCHES[model.link](model, claim, cases):
+        if rows := _SEARCHES.get(model.link, _in_sums)(model, claim, cases):
             return Outcome("broken", claim.witnesses(rows, derived))
         if not cases.has_doubts:
             return Outcome("proved")
@@ -61,8 +64,9 @@ def decide(model: Model, assertion: Assertion, budget: Budget, usual: bool = Fal
     with suppress(Unconfirmed):
         if rows := sampled(claim, cases):
             return Outcome("broken", claim.witnesses(rows, derived))
-    is_curved = len(model.lists) < len(model.terms)
-    return Outcome("unknown", reason=_CURVED if is_curved and cases.has_doubts else reason)
+    if cases.has_doubts and len(model.lists) < len(model.terms):
+        reason = _CURVED if any(isinstance(each, Normal) for each in model.terms) else _SLOPED
+    return Outcome("unknown", reason=reason)
 
 
 def _in_points(card: Model, claim: Claim, cases: Domain) -> Rows | None:
@@ -76,21 +80,24 @@ def _in_list(model: Model, claim: Claim, cases: Domain) -> Rows | None:
 
 
 def _in_sums(card: Model, claim: Claim, cases: Domain) -> Rows | None:
-    search = SumSearch(card, claim, cases)
+    search = (NumberSearch if card.schema.is_numeric else SumSearch)(card, claim, cases)
     if search.holds_term_by_term():
         return None
     if rows := sampled(claim, cases):
         return rows
-    for rows in filter(None, map(cases.rows_in, search.suspects())):
-        # Where every list is settled, any one case has the totals of all.
-        if claim.is_broken_by(rows):
-            return rows
+    for box in search.suspects():
+        if not (rows := cases.rows_in(box)):
+            continue
+        # Where every list is settled, any one case has the totals of all, but for the slopes.
+        for tried in chain([[rows]], corner_cases(search.parts, cases, box, rows) if card.slopes else ()):
+            if broken := claim.first_broken(tried):
+                return broken
         if not search.is_stepped:
             cases.doubt()
     return None
 
 
-_SEARCHES = {Link.NONE: _in_list, Link.POINTS: _in_points, Link.SOFTMAX: _in_sums, Link.SHARE: _in_sums}
+_SEARCHES = {Link.NONE: _in_list, Link.POINTS: _in_points}
 
 
 def breaking_points(card: Model, claim: Claim, cases: Domain) -> Iterator[Box]:
@@ -178,6 +185,14 @@ def _beyond_cells(feature: Feature, one: Domain, model: Model) -> list[float]:
     if any(each.derivation and feature.name in each.derivation.names for each in one.derived):
         usual = day_number(date(2024, 1, 1))
         found += _ROUND if feature.kind is Kind.NUMBER else [usual - each for each in _ROUND if 1 <= each < 1e5]
+    if slopes := [each for each in model.slopes if each.feature == feature.name]:
+        values, turns = one.values(one.within, feature.name), [end for each in slopes for end in (each.low, each.high)]
+        marked = [each for each in marked_values(values, turns, GRAINS[0], feature.kind) if each is not None]
+        between = np.linspace(min(marked, default=0), max(marked, default=0), _ALONG_A_SLOPE)
+        if feature.kind is Kind.DATE:
+            found += [*marked, *between.round().tolist()]
+        else:
+            found += [*marked, *_ROUND, *(float(f"{each:.3g}") for each in between)]
     for term in model.terms:
         if isinstance(term, Normal) and term.feature == feature.name:
             spreads = zip(term.means, map(math.sqrt, term.variances), strict=True)

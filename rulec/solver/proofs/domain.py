@@ -1,11 +1,12 @@
 """The rows that an assertion speaks of, as a space to search."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from rulec.core.model import Model
 from rulec.core.rules import Condition
 from rulec.core.schema import Row, Schema
+from rulec.core.terms import FAR
 from rulec.core.values import NumberSet
 from rulec.solver.bounds import Bounds, possible
 from rulec.solver.proofs.claims import Rows
@@ -31,7 +32,7 @@ def scope_of(
 ) -> DomainPlan:
     """The rows that meet `given`, within the declared ranges. `usual` leaves out missing and unheard-of values of
     each input that can do without them."""
-    schema, conditions = model.schema, [*model.conditions, *given, *cuts]
+    schema, conditions = model.schema, [*model.conditions, *given, *cuts, *_slope_cuts(model)]
     names = {each.feature for each in conditions} | {each.name for each in model.tested_features}
     ranges = [Condition(each.name, possible(each)) for each in schema.behind(names) if each.kind.is_ordered]
     ranges = [each for each in ranges if not each.values.is_everything]
@@ -41,6 +42,14 @@ def scope_of(
     for name, axis in space.axes.items() if usual else ():
         within = space.with_mask(within, name, space.mask(within, name) & axis.usual or space.mask(within, name))
     return DomainPlan(space, schema, within, [*conditions, *ranges])
+
+
+def _slope_cuts(model: Model) -> Iterator[Condition]:
+    """Rows are solved for cell by cell, so a derived input needs cells along its slope."""
+    for slope in (each for each in model.slopes if model.schema.by_name[each.feature].derivation):
+        ends = [each for each in (slope.low, slope.high) if abs(each) < FAR]
+        for cut in ends if len(ends) > 1 else [sum(ends) + each for each in (-1e6, -1, 0, 1, 1e6)]:
+            yield Condition(slope.feature, NumberSet.above(cut, closed=cut == slope.high))
 
 
 class Domain(RealRows):
@@ -66,6 +75,12 @@ class Domain(RealRows):
     def tightened(self, box: Box) -> Box:
         """The box without some cells that hold no case, or 0."""
         return box if self.space.has_rows(box := box & self.within) else 0
+
+    def reachable(self, name: str) -> NumberSet:
+        """At least the values that an input takes. Its cells alone do not tell those of a derived one."""
+        bounds, columns = super().problem((name,), self.within)
+        found = bounds.of(columns)
+        return found[bounds.named[name]] if found else NumberSet()
 
     def is_refuted(self, box: Box) -> bool:
         return not (box := self.tightened(box)) or (bool(self.derived) and super().is_refuted(box))

@@ -12,7 +12,7 @@ from rulec.core.assertions import Ignores, Keeps
 from rulec.core.model import Model
 from rulec.core.rules import Condition
 from rulec.core.schema import Feature, Kind, Row, Schema, Value, free_name
-from rulec.core.terms import Normal
+from rulec.core.terms import PointList
 from rulec.core.values import NumberSet
 from rulec.solver.bounds import only
 from rulec.solver.directions import SIGNS, Direction, courses
@@ -205,7 +205,7 @@ class Pairs(Domain):
         for name in staying:
             wanted = space.with_mask(wanted, name, space.mask(point, name))
         terms = self.model.terms
-        curved = [each.feature for each in terms if isinstance(each, Normal) and each.feature in staying]
+        curved = [each.feature for each in terms if not isinstance(each, PointList) and each.feature in staying]
         for fixed in (staying, curved):  # At best, no other input that the rules read changes at all.
             mover = Mover(one, before, one.columns_behind(tuple(fixed)))
             if (move := mover.into(wanted)) and move.values.keys().isdisjoint(mover.fixed):
