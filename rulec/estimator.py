@@ -237,7 +237,7 @@ class RuleRegressor(RegressorMixin, _RuleEstimator):  # type: ignore[misc]
         return tags
 
     def _labels(self, y: Any) -> Any:
-        return check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        return check_array(y, ensure_2d=False, dtype=np.float64, ensure_min_samples=2, input_name="y")
 
     def _learn(self, X: Any, target: Any, settings: dict[str, Any]) -> RuleSet:
         """A loss makes a number of any target, and so does an exposure, or a file to start from that has one."""

@@ -13,8 +13,17 @@ import rulec
 from tests.conftest import PENGUINS
 
 
+def checks_that_do_not_apply(estimator):
+    checks = [f"check_sample_weight_equivalence_on_{each}_data" for each in ("dense", "sparse")]
+    why = "An additive model sizes its bands in rows, so that none shows one heavy row."
+    return dict.fromkeys(checks if estimator.algorithm == "additive" else (), why)
+
+
 @pytest.mark.filterwarnings("ignore")
-@parametrize_with_checks([rulec.RuleClassifier(), rulec.RuleRegressor(), rulec.RuleRegressor(algorithm="additive")])
+@parametrize_with_checks(
+    [rulec.RuleClassifier(), rulec.RuleRegressor(), rulec.RuleRegressor(algorithm="additive")],
+    expected_failed_checks=checks_that_do_not_apply,
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

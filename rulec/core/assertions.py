@@ -7,7 +7,7 @@ from enum import StrEnum
 from rulec.core.errors import Span
 from rulec.core.rules import Condition
 from rulec.core.schema import Label
-from rulec.core.values import NumberSet, excluding
+from rulec.core.values import NumberSet
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Implies(_Stated):
         if self.inequality:
             return NumberSet.compared(self.inequality, bound)
         equal = NumberSet.compared(">=", bound) & NumberSet.compared("<=", bound)
-        return excluding(equal) if self.is_negated else equal
+        return (~equal).with_missing(False) if self.is_negated else equal
 
     @property
     def names(self) -> tuple[str, ...]:
