@@ -126,7 +126,7 @@ class Settings:
 
     loss: LossName | None = _setting(
         None, "The target is a number: squared, poisson (counts, and the default with exposure) or gamma (amounts).",
-        Stage.NUMBER, jobs=MAKE, is_policy=True,
+        Stage.NUMBER, jobs=MAKE, is_recorded=False,
     )  # fmt: skip
     exposure: Any = _setting(
         None, "The target is a count or an amount over this column, such as years. The rules give the rate for one.",

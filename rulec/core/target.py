@@ -138,6 +138,11 @@ class Classes(Target):
         return np.asarray(np.count_nonzero(totals, axis=0) <= 2)
 
 
+def usual_loss(exposure: str) -> LossName:
+    """Where none is named."""
+    return "poisson" if exposure else "squared"
+
+
 @dataclass(frozen=True)
 class Number(Target):
     """A label is the number itself. The statistics are the weight, the sum and the sum of squares.

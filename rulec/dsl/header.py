@@ -300,6 +300,9 @@ def lower_settings(root: SyntaxNode) -> dict[str, Any]:
             continue
         if name.lower() not in DECLARED:
             raise Mistake(name, f"there is no setting {shown(str(name))}", suggest(name, list(DECLARED), "settings"))
+        if name.lower() in ("loss", "exposure"):
+            advice = "Write it there, as in TARGET claims NUMBER PER years LOSS poisson."
+            raise Mistake(name, f"the {name.lower()} belongs on the TARGET line", advice)
         if name.lower() in settings:
             raise Mistake(name, f"{shown(str(name))} is set twice", "Keep one line for it.")
         settings[name.lower()] = _single(value[0]) if value else _listed(next(subtrees(node)))

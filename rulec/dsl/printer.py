@@ -15,7 +15,7 @@ from rulec.core.numbers import format_number
 from rulec.core.rules import Condition, Rule
 from rulec.core.scale import Scale
 from rulec.core.schema import Feature, Kind, Label, Row, Schema, Value, date_of
-from rulec.core.target import LossName, Number
+from rulec.core.target import Number, usual_loss
 from rulec.core.terms import FAR, Points, Slope
 
 FORMAT_VERSION = 3
@@ -115,18 +115,13 @@ def declaration(opening: str, order: list[str] | None, others: list[str] | None)
     return opening if others is None else f"{opening} IN ({', '.join(others)})"
 
 
-def unstated_loss(exposure: str) -> LossName:
-    """That of a TARGET line which names none."""
-    return "poisson" if exposure else "squared"
-
-
 def spell_target(schema: Schema) -> str:
     target = schema.target
     opening = f"TARGET {spell_name(target.name)}"
     if not isinstance(target, Number):
         return declaration(opening, None, list(map(spell_value, schema.classes)))
     exposure = f" PER {spell_name(target.exposure)}" if target.exposure else ""
-    loss = "" if target.loss == unstated_loss(target.exposure) else f" LOSS {target.loss}"
+    loss = "" if target.loss == usual_loss(target.exposure) else f" LOSS {target.loss}"
     return f"{opening} NUMBER{exposure}{loss}"
 
 

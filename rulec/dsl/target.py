@@ -6,9 +6,9 @@ from typing import cast, get_args
 from lark import Token
 
 from rulec.core.errors import shown, suggest
-from rulec.core.target import Classes, LossName, Number, Target
+from rulec.core.target import Classes, LossName, Number, Target, usual_loss
 from rulec.dsl.literals import Mistake, label_of, text_of
-from rulec.dsl.printer import spell_value, unstated_loss
+from rulec.dsl.printer import spell_value
 from rulec.dsl.syntax import SyntaxNode, subtree, subtrees, tokens
 
 
@@ -52,7 +52,7 @@ def _number(node: SyntaxNode) -> Number:
         raise Mistake(word, f"a target cannot be {shown(str(word))}", advice)
     exposure = "".join(text_of(tokens(each)[0]) for each in subtrees(node, "exposure"))
     if (stated := subtree(node, "loss")) is None:
-        return Number(text_of(name), unstated_loss(exposure), exposure)
+        return Number(text_of(name), usual_loss(exposure), exposure)
     (loss,), losses = tokens(stated), list(get_args(LossName))
     if loss.lower() not in losses:
         raise Mistake(loss, f"unknown loss {shown(str(loss))}", suggest(loss, losses, "losses"))

@@ -124,6 +124,7 @@ def test_the_fingerprint_covers_all_that_an_answer_means(text, old, new):
         (FARE.replace("12.5", "12"), "TARGET fare NUMBER"),
         (PRICE.replace("price NUMBER", "price TEXT"), "a target cannot be"),
         (COST.replace("gamma", "gama"), "unknown loss"),
+        (FARE + "SETTINGS loss = gamma", "belongs on the TARGET line"),
         (PRICE.replace("SUM", "SOFTMAX"), "how terms become a number"),
         (LOGISTIC.replace("SOFTMAX", "SUM"), "how totals become probabilities"),
         (LOGISTIC + " BASE 1", "only a number has a BASE"),
