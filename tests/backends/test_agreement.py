@@ -10,10 +10,12 @@ from datetime import date, datetime
 import pytest
 
 import rulec
+from rulec.backends.python import to_python
 from tests.conftest import LOAN_POLICY
 from tests.support.cleaned import CLEANED
 from tests.support.derived import random_derived
 from tests.support.generate import ODD_NAMES, ODD_TEXT, RandomPolicy
+from tests.support.numeric_models import LINKS, random_number_model, random_sloped_card
 from tests.support.ranked import random_points, random_risk_list
 from tests.support.running import answers, python_module
 
@@ -94,5 +96,7 @@ def test_the_python_is_strictly_typed_and_imports_only_the_standard_library(tmp_
     for nested in (False, True):
         (tmp_path / f"cleaned{nested}.py").write_text(rulec.parse(CLEANED).to_python(nested=nested), encoding="utf-8")
     (tmp_path / "risk.py").write_text(random_risk_list(0).to_python(), encoding="utf-8")
+    for at, model in enumerate([*(random_number_model(0, link) for link in LINKS), random_sloped_card(0)]):
+        (tmp_path / f"number{at}.py").write_text(to_python(model), encoding="utf-8")
     checked = subprocess.run([sys.executable, "-m", "mypy", "--strict", "."], cwd=tmp_path, capture_output=True)
     assert checked.returncode == 0, checked.stdout.decode()

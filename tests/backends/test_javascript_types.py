@@ -44,6 +44,11 @@ USES = {
     "card": (random_card(1), ["const label: m.Label = -3;"], ["const label2: m.Label = 3;"]),
     "flags": (random_card(2), ["const label: m.Label = false;"], ["const label2: m.Label = 0;"]),
     "texts": (random_card(0), [f"const all: m.Label[] = {json.dumps(ODD_TEXT[:7])};"], ['const label: m.Label = "b";']),
+    "number": (
+        rulec.parse("TARGET y NUMBER SCORECARD SUM BASE 1 ADD 2 PER x"),
+        ["const value: number = m.predict({ x: 1 }) + m.decide({ x: null }).terms[0];"],
+        ["m.predictProba({ x: 1 });", "m.CLASSES;"],
+    ),
     "long": (rulec.parse(f"OTHERWISE y = {2**60}"), ["const label: bigint = m.predict({});"], ["m.predict({}) + 1;"]),
     "derived": (
         rulec.parse("LET burden = amount / months IF burden > 4 THEN y = a OTHERWISE y = b"),

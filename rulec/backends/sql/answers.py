@@ -69,20 +69,22 @@ class ScoreWriter(TermWriter):
                 yield self._list(term, term.by_class[index], numbered)
 
     def _units(self, term: Slope) -> str:
-        value, number, (below, above) = self.cases.values[term.feature], self._number, units_at_ends(term)
+        dialect, value, (below, above) = self.dialect, self.cases.values[term.feature], units_at_ends(term)
         if self.card.schema.by_name[term.feature].kind is Kind.DATE:
-            days = self.dialect.arithmetic.days.format(value, self.dialect.literal(0.0, Kind.DATE))
-            value = f"CAST({days} AS {self.dialect.rows.number})"
-        counted = f"{value} - {number(term.origin)}" if term.origin else value
-        arms = [(f"{value} >= {number(term.high)}", number(above))]
+            days = dialect.arithmetic.days.format(value, dialect.literal(0.0, Kind.DATE))
+            value = f"CAST({days} AS {dialect.rows.number})"
+        low, high, least = (dialect.operand(each, Kind.NUMBER) for each in (term.low, term.high, 1 / FAR))
+        counted = f"{value} - {self._number(term.origin)}" if term.origin else value
+        arms = [(f"{value} >= {high}", dialect.fractional(above))]
         if abs(term.origin) > _CLEAR_OF_ZERO:
-            arms.append((f"{value} > {number(term.low)}", counted))
+            arms.append((f"{value} > {low}", counted))
         elif below:
-            arms += [(f"{value} <= {number(term.low)}", number(below)), (f"ABS({value}) >= {number(1 / FAR)}", value)]
+            is_clear = f"{value} >= {least} OR {value} <= -{least}"  # ABS overflows on the least integer of a type.
+            arms += [(f"{value} <= {low}", dialect.fractional(below)), (is_clear, value)]
         else:
-            arms.append((f"{counted} >= {number(1 / FAR)}", counted))
-        whens = (f"WHEN {test} THEN {units}" for test, units in arms)
-        return "\n      ".join(["CASE", *whens, f"ELSE {number(0.0)} END"])
+            arms.append((f"{counted} >= {least}", counted))
+        whens = "".join(f"\n      WHEN {test} THEN {units}" for test, units in arms)
+        return f"CASE{whens}\n      ELSE {dialect.fractional(0.0)}\n    END"
 
     def _list(self, term: PointList, amounts: Sequence[float], numbered: Mapping[str, str]) -> str:
         *points, usual = map(self.dialect.fractional, amounts)
