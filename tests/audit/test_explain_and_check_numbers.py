@@ -6,18 +6,14 @@ import math
 import pytest
 
 import rulec
-from tests.dsl.test_numbers import ALL, CLAIMS, COST, FARE, LOGISTIC, PRICE
+from tests.support.number_policies import ALL, CLAIMS, COST, FARE, LOGISTIC, PRICE
 
 STEPS = "IF km > 50 THEN fare = 40 IF km > 10 THEN fare = 12.5 IF km > 2 THEN fare = 4 OTHERWISE fare = 2"
 RIDES = {"km": [each % 20 for each in range(200)], "fare": [3 + 9 * (each % 20 > 10) + each % 3 for each in range(200)]}
 
 
-def unasserted(text):
-    return text.partition("ASSERT")[0]
-
-
 def found(text, data=None, **options):
-    return [(each.code, each.rule) for each in rulec.parse(unasserted(text)).check(data, **options).findings]
+    return [(each.code, each.rule) for each in rulec.parse(text).check(data, **options).findings]
 
 
 @pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
@@ -90,7 +86,7 @@ def test_a_slope_among_classes_is_explained():
 @pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
 def test_figures_are_saved_and_go_stale_with_an_edit(tmp_path):
     path = tmp_path / "fare.rules"
-    measured = rulec.parse(unasserted(FARE)).refresh(RIDES)
+    measured = rulec.parse(FARE).refresh(RIDES)
     measured.save(path)
     loaded = rulec.load(path)
     low, high = loaded.explain({"km": 11}).interval

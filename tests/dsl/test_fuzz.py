@@ -8,7 +8,7 @@ import pytest
 import rulec
 from rulec.core import limits
 from tests.conftest import DATA, LOAN_POLICY, PENGUINS
-from tests.dsl.test_numbers import CLAIMS, FARE, PRICE
+from tests.support.number_policies import CLAIMS, FARE, PRICE
 
 PIECES = [
     *"\"`\\()[],:=<>#.-\n\x00\ud800é", "1e999", "9" * 5000, "-0", "2024-02-30", "0000-01-01", "9999-12-31", "\\u12",

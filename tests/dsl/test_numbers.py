@@ -10,39 +10,7 @@ from rulec.core.fingerprint import logic_hash
 from rulec.core.target import Number
 from rulec.dsl.formatter import formatted
 from rulec.dsl.loader import parse_text
-
-FARE = """\
-IF km > 10 THEN fare = 12.5
-OTHERWISE fare = 4
-
-ASSERT MORE km NEVER LOWERS fare
-ASSERT IF km <= 10 THEN fare <= 5
-"""
-PRICE = """\
-TARGET price NUMBER
-SCORECARD SUM
-BASE 120000  # A flat.
-LIST zone
-IF zone = A THEN ADD 12000
-OTHERWISE ADD NOTHING
-# By the square foot.
-ADD 32 PER area FROM 400 TO 3000
-ADD -100 PER age UP TO 50
-ASSERT LESS area NEVER RAISES price
-"""
-CLAIMS = """\
-TARGET claims NUMBER PER years
-SCORECARD PRODUCT
-BASE 0.125
-LIST age
-IF age < 18 THEN MULTIPLY BY 0
-IF age < 25 THEN MULTIPLY BY 1.5
-OTHERWISE MULTIPLY BY 1
-"""
-COST = "TARGET cost NUMBER LOSS gamma SCORECARD EXP BASE 1 ADD 0.5 PER day FROM 2024-01-01"
-CHANCE = "TARGET chance NUMBER SCORECARD LOGISTIC ADD 2 PER x"
-LOGISTIC = "TARGET buys IN (no, yes) SCORECARD SOFTMAX ADD 0.5 TO yes PER x FROM 1 TO 5"
-ALL = [FARE, PRICE, CLAIMS, COST, CHANCE, LOGISTIC]
+from tests.support.number_policies import ALL, CHANCE, CLAIMS, COST, FARE, LOGISTIC, PRICE
 
 
 @pytest.mark.parametrize(
