@@ -28,7 +28,7 @@ _Move = tuple[float, int, Integers]  # The gain to expect, the input and its ban
 
 @dataclass(frozen=True)
 class Additive:
-    """The coefficients are the intercept, the step of each band but the first of each input, and those of any others."""
+    """The coefficients are the intercept, the step of each band but the first of each input, and then any others."""
 
     bands: Bands
     fit: Regression
@@ -87,7 +87,7 @@ class AdditiveSearch:
         if worst >= 0:
             return None
         one, other = model.bands[name][rises[name].argmin() + 1 :][:2]
-        return {**model.bands, name: _renumbered(np.where(model.bands[name] == other, one, model.bands[name]))}
+        return {**model.bands, name: renumbered(np.where(model.bands[name] == other, one, model.bands[name]))}
 
     def _unconstrained(self, given: Bands, intercept: float, near: dict[int, Floats]) -> Additive:
         """Newton's method starts from the steps that are `near`."""
@@ -127,7 +127,7 @@ class AdditiveSearch:
                 contrast = np.zeros(now.size + 1)
                 contrast[at + other], contrast[at + one] = 1, -1 if one else 0
                 lost = (contrast @ now.fit.coefficients) ** 2 / (contrast @ spread @ contrast) / 2
-                yield self.penalty - float(lost), name, _renumbered(joined)
+                yield self.penalty - float(lost), name, renumbered(joined)
             at += bands.max()
 
 
@@ -158,7 +158,7 @@ def _gains(gradients: Floats | Integers, hessians: Floats | Integers) -> Floats:
     return np.asarray(gradients**2 / (np.abs(hessians) + RIDGE) / 2)
 
 
-def _renumbered(bands: Integers) -> Integers:
+def renumbered(bands: Integers) -> Integers:
     """In order of first appearance."""
     _, first, which = np.unique(bands, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[which]
@@ -212,10 +212,10 @@ def _completed(
     if binner.is_ordered:
         bands[1:] = np.searchsorted(order[cuts], np.arange(1, len(bands)), side="right")
         if may_add:
-            yield _renumbered(np.append(len(cuts) + 1, bands[1:]))
+            yield renumbered(np.append(len(cuts) + 1, bands[1:]))
         if by_bin.sizes[0]:
             gradients, hessians = (np.bincount(bands[1:], each[1:]) for each in (by_bin.gradients, by_bin.hessians))
             bands[0] = (
                 _gains(gradients + by_bin.gradients[0], hessians + by_bin.hessians[0]) - _gains(gradients, hessians)
             ).argmax()
-    yield _renumbered(bands)
+    yield renumbered(bands)

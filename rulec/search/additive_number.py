@@ -14,18 +14,19 @@ from rulec.core.arrays import Floats, Integers
 from rulec.core.constraints import Constraints
 from rulec.core.progress import Progress
 from rulec.data.bins import Groups
-from rulec.search.additive import Additive, AdditiveSearch, Bands, ridge_of
-from rulec.search.histogram import BinSplit, newton_steps
-from rulec.search.least_squares import LeastSquares, Piece, Pieces, Ramp, is_pair
+from rulec.search.additive import Additive, AdditiveSearch, Bands, renumbered, ridge_of
+from rulec.search.histogram import RIDGE, BinSplit, newton_steps
+from rulec.search.least_squares import LeastSquares, Piece, Pieces, Ramp, beyond, is_pair
 from rulec.search.loss import Regression, regression
 from rulec.search.pairs import PairFinder
 from rulec.search.slopes import Swap, possible_ramps, slope_swaps
 
 # A condition must gain this much log likelihood, as in an information criterion, and this share of all that is gained.
-_LEAST_EVIDENCE, _LEAST_SHARE = 4.0, 0.0005
-_SLOPE_LENGTH, _PAIR_LENGTH = 1.1, 2.0  # In conditions.
+_LEAST_EVIDENCE, _LEAST_SHARE = 3.5, 0.0003
+_SLOPE_LENGTH = 1.1  # In conditions.
+_PAIR_EVIDENCE = 3.0  # Beyond that of its two conditions, as it is the best of so many.
 _CATEGORY_EVIDENCE = 0.3  # What sorting the categories into bands gains from noise, for each beyond two.
-_MOST_PAIRS, _PAIRED_INPUTS = 12, 7
+_MOST_PAIRS, _PAIRED_INPUTS = 16, 7
 _ROUNDS, _MOST_SCANS = 4, 300
 # A scan tries the moves that promise this share of the best one's gain, and a few that seem to fall just short.
 _NEAR_BEST, _SLACK, _LEAST_GAIN, _TRIES = 0.4, 0.3, 0.02, 4
@@ -59,10 +60,6 @@ def _inputs_of(piece: Piece) -> list[int]:
     return [piece.input] if isinstance(piece, Ramp) else [each.input for each in piece]
 
 
-def _length(pieces: tuple[Piece, ...]) -> float:
-    return sum(_PAIR_LENGTH if is_pair(each) else _SLOPE_LENGTH for each in pieces)
-
-
 class NumberSearch(AdditiveSearch):
     """The outcomes are scaled so that margins of 0 give their mean, and a step of 1 is a large one.
 
@@ -93,7 +90,7 @@ class NumberSearch(AdditiveSearch):
 
     def _approximate(self, margins: Floats) -> None:
         self.squares = LeastSquares(self.pieces, margins)
-        self.pairs, self._pair_gain = PairFinder(self.squares), np.inf
+        self.pairs, self._pair_gain = PairFinder(self.squares), 0.0
 
     def _exact(self, near: Shaped) -> Shaped:
         """Fitted on the loss itself, which is then approximated there."""
@@ -116,9 +113,8 @@ class NumberSearch(AdditiveSearch):
             self._price(now)
             start = now = self._solved(now.bands, now.others)
             moves = self._moves(now)
-            if max((each.gain for each in moves), default=0.0) < max(self._pair_gain * _NEAR_BEST, 0):
-                moves += self._pair_moves(now)
-                now = self._after(now, moves)
+            if max((each.gain for each in moves), default=0.0) < self._pair_gain * _NEAR_BEST:
+                now = self._after(now, [*moves, *self._pair_moves(now)])
             elif (now := self._after(now, moves)) is start:
                 now = self._after(now, self._pair_moves(now))
             if now is start:
@@ -143,7 +139,7 @@ class NumberSearch(AdditiveSearch):
             kept = (each for each in now.others if each not in move.removed)
             tried = self._solved({**now.bands, **move.bands}, (*kept, *move.added))
             bar = max(self.penalty * _LEAST_GAIN, least)
-            if self._length_cost(now) - self._length_cost(tried) > bar and self._is_allowed(tried):
+            if self._total_cost(now) - self._total_cost(tried) > bar and self._is_allowed(tried):
                 now, least, moved = tried, max(least, move.gain * _NEAR_BEST), moved | move.inputs
             else:
                 tries -= 1
@@ -152,9 +148,13 @@ class NumberSearch(AdditiveSearch):
     def _is_allowed(self, model: Shaped) -> bool:
         return self.constraints.room(model.size) >= 0 and sum(map(is_pair, model.others)) <= _MOST_PAIRS
 
-    def _length_cost(self, model: Shaped) -> float:
-        length = model.size - len(model.others) + _length(model.others)
-        return model.fit.loss + self.penalty * length + sum(map(self._sorting_cost, model.bands))
+    def _total_cost(self, model: Shaped) -> float:
+        bands = self.penalty * (model.size - len(model.others)) + sum(map(self._sorting_cost, model.bands))
+        return model.fit.loss + bands + self._cost_of(model.others)
+
+    def _cost_of(self, others: tuple[Piece, ...]) -> float:
+        of_pair = 2 * self.penalty + _PAIR_EVIDENCE * self.design_effect
+        return sum(of_pair if is_pair(each) else _SLOPE_LENGTH * self.penalty for each in others)
 
     def _sorting_cost(self, name: int) -> float:
         sorted_bins = 0 if self.rows.inputs[name].is_ordered else np.count_nonzero(self.sizes[name])
@@ -187,14 +187,32 @@ class NumberSearch(AdditiveSearch):
     def _moves(self, now: Shaped) -> list[_Move]:
         moves = [
             _Move(gain - (0 if name in now.bands else self._sorting_cost(name)), {name: bands})
-            for gain, name, bands in (*self._rebanded(now, self._derivatives(now)), *self._merged(now))
+            for gain, name, bands in (*self._rebanded(now, self._derivatives(now)), *self._merged(now), *self._parted(now))
         ]
         swaps = [*slope_swaps(self.squares, self.possible, now.design, now.fit, self.dispersion), *_dropped_pairs(now)]
         has_room = not self.constraints.is_full(now.size)
         return [*moves, *(self._move(each) for each in swaps if has_room or len(each.added) <= len(each.removed))]
 
+    def _parted(self, now: Shaped) -> Iterator[tuple[float, int, Integers]]:
+        """Each ordered input's best further cut, by its exact gain. A slope may be making up for the lack of it."""
+        crosses = beyond(np.array([self.squares.cross(each)[0] for each in now.design])) / self.dispersion
+        made_up = np.tensordot(np.linalg.inv(now.fit.hessian), crosses, 1)
+        left = np.maximum(crosses[0] - (crosses * made_up).sum(axis=0), 0)
+        gains = beyond(self._derivatives(now)[0]) ** 2 / (left + RIDGE) / 2
+        is_promising = self.rows.is_ordered & (gains.max(axis=1) > self.penalty) & ~self.constraints.is_full(now.size)
+        for name in np.flatnonzero(is_promising).tolist():
+            bins = np.arange(self.rows.inputs[name].size)
+            old, sizes = now.bands.get(name, np.zeros_like(bins)), self.sizes[name, bins]
+            is_mate = (old[:, None] == old) & (bins > 0)
+            below, above = ((is_mate & side) @ sizes for side in (bins <= bins[:, None], bins > bins[:, None]))
+            own = np.where(np.minimum(below, above) >= self.rows.fewest, gains[name, bins], 0)
+            if own[cut := int(own.astype(np.float32).argmax())]:
+                new = np.where(is_mate[cut] & (bins > cut), old.max() + 1, old)
+                new[0] = new[0] if sizes[0] else np.bincount(new, sizes).argmax()
+                yield float(own[cut]) - self.penalty, name, renumbered(new)
+
     def _move(self, swap: Swap) -> _Move:
-        price = self.penalty * (_length(swap.added) - _length(swap.removed))
+        price = self._cost_of(swap.added) - self._cost_of(swap.removed)
         return _Move(swap.saving - price, {}, swap.removed, swap.added)
 
     def _pair_moves(self, now: Shaped) -> list[_Move]:

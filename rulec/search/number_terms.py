@@ -1,4 +1,4 @@
-"""From the additive search's result to terms that people read: round amounts, measured from each input's largest band."""
+"""From the additive search's result to terms that people read: round amounts, from each input's largest band."""
 
 import math
 from collections.abc import Iterator

@@ -13,7 +13,8 @@ from rulec.search.least_squares import LeastSquares, Piece
 from rulec.search.loss import Regression
 from rulec.search.slopes import Swap
 
-_SHORTLIST = 8
+_SHORTLIST = 16
+_MOST_OVERLAP = 0.75  # Of the rows of either test. A term that kept more would be a band in disguise.
 _OWN_PART = 0.05  # Of a corner's variance, which the terms of one input are taken not to make up for.
 
 
@@ -54,8 +55,9 @@ class PairFinder:
             (counts, weights, gradients), whole = sums[:, :-1, :-1], sums[1] + 1e-12
             own = (1 - weights / whole[:-1, -1:]) * (1 - weights / whole[-1:, :-1])
             variances = weights * (own + _OWN_PART * (1 - weights / whole[-1, -1])) + 1e-12
-            narrows = np.minimum(sums[0, :-1, -1:], sums[0, -1:, :-1]) - counts
-            gains = np.where(np.minimum(counts, narrows) >= rows.fewest, gradients**2 / variances, 0)
+            narrower = np.minimum(sums[0, :-1, -1:], sums[0, -1:, :-1])
+            is_corner = np.minimum(counts, narrower - counts) >= rows.fewest
+            gains = np.where(is_corner & (counts <= _MOST_OVERLAP * narrower), gradients**2 / variances, 0)
             stops = divmod(int(gains.astype(np.float32).argmax()), gains.shape[1])
             if gains[stops]:
                 sides = zip(pair, (one, other), stops, strict=True)

@@ -11,8 +11,10 @@ import numpy as np
 
 from rulec.core.arrays import Floats, Mask
 from rulec.search.histogram import RIDGE
-from rulec.search.least_squares import LeastSquares, Piece, Pieces, Ramp, beyond
+from rulec.search.least_squares import LeastSquares, Piece, Pieces, Ramp
 from rulec.search.loss import Regression
+
+_FEWEST_BINS = 2  # Within one bin, a slope would be a step.
 
 
 class Swap(NamedTuple):
@@ -31,7 +33,8 @@ def possible_ramps(pieces: Pieces) -> Mask:
         ordered = np.sort(pieces.positions[at])
         inside[:, at] = [np.searchsorted(ordered, places[at], side) for side in ("left", "right")]
     is_possible = inside[0][:, None, :] - inside[1][:, :, None] >= rows.fewest
-    is_backed = is_new & (rows.count - inside[0] >= rows.fewest) & (beyond(rows.sizes) + rows.sizes > 0)
+    is_possible &= np.arange(rows.width) - np.arange(rows.width)[:, None] >= _FEWEST_BINS
+    is_backed = is_new & (rows.count - inside[0] >= rows.fewest)
     return np.asarray(is_possible & is_backed[:, None, :] & is_new[:, :, None])
 
 
