@@ -3,10 +3,11 @@
     python -m benchmarks.regression DATA_FOLDER [--tables a,b] [--models list,additive] [--times]
 
 DATA_FOLDER holds numeric.csv and rates.csv, and their tables in numeric/ and rates/. With --times, it times one fold of
-each table of over 5,000 rows against 300 LightGBM trees.
+each table of over 5,000 rows against 300 LightGBM trees on one thread, in processor seconds.
 """
 
 import argparse
+import time
 import timeit
 import warnings
 from pathlib import Path
@@ -55,9 +56,9 @@ def seconds(table, settings):
     inputs = training.drop(columns=["target", "exposure"], errors="ignore")
     inputs = inputs.astype(dict.fromkeys(inputs.select_dtypes(exclude="number"), "category"))
     objective = "poisson" if "exposure" in training else "regression"
-    peer = lightgbm.LGBMRegressor(objective=objective, n_estimators=300, num_leaves=15, n_jobs=2, verbose=-1)
+    peer = lightgbm.LGBMRegressor(objective=objective, n_estimators=300, num_leaves=15, n_jobs=1, verbose=-1)
     jobs = (lambda: learned(training, settings), lambda: peer.fit(inputs, *rates_of(training)))
-    own, theirs = (min(timeit.repeat(job, number=1, repeat=3)) for job in jobs)
+    own, theirs = (min(timeit.repeat(job, timer=time.process_time, number=1, repeat=2)) for job in jobs)
     return {"seconds": own, "LightGBM": theirs, "ratio": own / theirs}
 
 

@@ -22,7 +22,7 @@ from rulec.search.pairs import PairFinder
 from rulec.search.slopes import Swap, possible_ramps, slope_swaps
 
 # A condition must gain this much log likelihood, as in an information criterion, and this share of all that is gained.
-_LEAST_EVIDENCE, _LEAST_SHARE = 3.5, 0.0003
+_LEAST_EVIDENCE, _LEAST_SHARE = 4.0, 0.0004
 _SLOPE_LENGTH = 1.1  # In conditions.
 _PAIR_EVIDENCE = 3.0  # Beyond that of its two conditions, as it is the best of so many.
 _CATEGORY_EVIDENCE = 0.3  # What sorting the categories into bands gains from noise, for each beyond two.
