@@ -200,7 +200,7 @@ class Ranges(Binner):
     def size(self) -> int:
         return len(self.cuts) + 2
 
-    @property
+    @cached_property
     def digits(self) -> list[int]:
         return [significant_digits(cut.bound) if self.feature.kind is Kind.NUMBER else 1 for cut in self.cuts]
 

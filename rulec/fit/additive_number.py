@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rulec.core.assertions import Never
 from rulec.core.errors import RulecError, counted
 from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Computed, Link, Model
@@ -43,7 +44,7 @@ def learn_additive(problem: Problem) -> Fit:
             f"An additive model of {counted(rows.rows, 'row')} would give them away. Give {FEW_ROWS} or more."
         )
     link = Link.SUM if number_of(problem.data).loss == "squared" else Link.PRODUCT
-    ways = {name: {each.trend for each in constraints.trends if each.name == name} for name in rows.schema.by_name}
+    ways = {name: constraints.directions(name, Never.LOWERS) for name in rows.schema.by_name}
     # Numbers that are codes have no ranges to hold to a direction.
     stuck = {
         each.name

@@ -3,7 +3,7 @@
 A move gives one input its best bands while the others stay, or merges two bands. All steps are then refitted together.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -57,7 +57,8 @@ class AdditiveSearch:
         while True:
             progress("Adding bands", now.size, now.size + 1)
             by_row = np.array(self.rows.loss.derivatives(self.rows.soft, now.fit.values))
-            moves = [*self._rebanded(now, self.rows.histogram(slice(None), by_row)), *self._merged(now)]
+            by_bin = self.rows.histogram(slice(None), by_row)
+            moves = [*self._rebanded(now, by_bin, range(len(self.rows.inputs))), *self._merged(now)]
             moves.sort(key=lambda move: -round(move[0], 6))
             tried = (
                 self._fitted({**now.bands, name: bands}, now.fit.coefficients[0], now.steps)
@@ -100,11 +101,11 @@ class AdditiveSearch:
             start = [start[0] + first, *start[1:], *(each - first for each in others)]
         return Additive(bands, regression(rows.loss, rows.soft, np.array(design), np.array(start), ridge_of(bands)))
 
-    def _rebanded(self, now: Additive, derivatives: Floats) -> Iterator[_Move]:
+    def _rebanded(self, now: Additive, derivatives: Floats, names: Iterable[int]) -> Iterator[_Move]:
         """`derivatives` are the gradients and the Hessians, by input and bin."""
         rows, steps = self.rows, now.steps
-        for name, sums in enumerate(derivatives.swapaxes(0, 1)):
-            binner = rows.inputs[name]
+        for name in names:
+            binner, sums = rows.inputs[name], derivatives[:, name]
             (gradients, hessians), own = sums[:, : binner.size], steps.get(name, np.zeros(binner.size))
             gradients = gradients - hessians * (own - own @ hessians / max(hessians.sum(), 1e-12))
             by_bin = Derivatives(gradients, hessians, self.sizes[name, : binner.size], rows.direction(name))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulec.core.arrays import Floats, Integers
+from rulec.core.arrays import Floats, Integers, Mask
 from rulec.core.constraints import Constraints
 from rulec.core.progress import Progress
 from rulec.data.bins import Groups
@@ -76,6 +76,8 @@ class NumberSearch(AdditiveSearch):
         for sizes, binner in zip(self.sizes, self.rows.inputs, strict=True):
             odd = [0, binner.size - 1] if isinstance(binner, Groups) and binner.has_others else [0]
             sizes[odd] = np.where(sizes[odd] < self.rows.fewest, 0, sizes[odd])
+        # The cuts of these are added one by one, and placed anew only when the quicker moves are spent.
+        self._is_plain = self.rows.is_ordered & (self.sizes[:, 0] == 0)
 
     def shaped(self, progress: Progress, *, is_quadratic: bool) -> Shaped:
         now = self._solved({}, ())
@@ -116,7 +118,8 @@ class NumberSearch(AdditiveSearch):
             if max((each.gain for each in moves), default=0.0) < self._pair_gain * _NEAR_BEST:
                 now = self._after(now, [*moves, *self._pair_moves(now)])
             elif (now := self._after(now, moves)) is start:
-                now = self._after(now, self._pair_moves(now))
+                banded = self._is_plain & np.isin(np.arange(len(self.sizes)), list(now.bands))
+                now = self._after(now, [*self._band_moves(now, banded), *self._pair_moves(now)])
             if now is start:
                 break
         return now
@@ -185,13 +188,17 @@ class NumberSearch(AdditiveSearch):
         return np.array([-residuals[0], self.squares.cross(())[0]]) / self.dispersion
 
     def _moves(self, now: Shaped) -> list[_Move]:
-        moves = [
-            _Move(gain - (0 if name in now.bands else self._sorting_cost(name)), {name: bands})
-            for gain, name, bands in (*self._rebanded(now, self._derivatives(now)), *self._merged(now), *self._parted(now))
-        ]
+        moves = [_Move(gain, {name: bands}) for gain, name, bands in (*self._merged(now), *self._parted(now))]
+        moves += self._band_moves(now, ~self._is_plain)
         swaps = [*slope_swaps(self.squares, self.possible, now.design, now.fit, self.dispersion), *_dropped_pairs(now)]
         has_room = not self.constraints.is_full(now.size)
         return [*moves, *(self._move(each) for each in swaps if has_room or len(each.added) <= len(each.removed))]
+
+    def _band_moves(self, now: Shaped, inputs: Mask) -> list[_Move]:
+        return [
+            _Move(gain - (0 if name in now.bands else self._sorting_cost(name)), {name: bands})
+            for gain, name, bands in self._rebanded(now, self._derivatives(now), np.flatnonzero(inputs).tolist())
+        ]
 
     def _parted(self, now: Shaped) -> Iterator[tuple[float, int, Integers]]:
         """Each ordered input's best further cut, by its exact gain. A slope may be making up for the lack of it."""
@@ -218,7 +225,7 @@ class NumberSearch(AdditiveSearch):
     def _pair_moves(self, now: Shaped) -> list[_Move]:
         limits, moves = self.constraints, []
         if limits.longest >= 2 and not limits.is_full(now.size) and sum(map(is_pair, now.others)) < _MOST_PAIRS:
-            for swap in self.pairs.swaps(self._orders(now), now.design, now.fit, self.dispersion):
+            for swap in self.pairs.swaps(self._orders(now), now.design, now.fit, self.dispersion, self.penalty):
                 sorting = sum(map(self._sorting_cost, set(_inputs_of(swap.added[0])) - now.bands.keys()))
                 moves.append(self._move(swap._replace(saving=swap.saving - sorting)))
         self._pair_gain = max((each.gain for each in moves), default=0.0)

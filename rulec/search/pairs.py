@@ -24,14 +24,15 @@ class PairFinder:
         self._tables: dict[tuple[int, int], tuple[Integers, Floats]] = {}
 
     def swaps(
-        self, orders: dict[int, Integers], design: list[Piece], fit: Regression, dispersion: float
+        self, orders: dict[int, Integers], design: list[Piece], fit: Regression, dispersion: float, least: float
     ) -> Iterator[Swap]:
-        """`orders` has the inputs to pair, each with the bins to scan."""
+        """`orders` has the inputs to pair, each with the bins to scan. A corner has to promise the `least` gain."""
         squares, spread = self.squares, np.linalg.inv(fit.hessian)
         margins = sum(each * squares.pieces.column(piece) for piece, each in zip(design, fit.coefficients, strict=True))
         residuals = squares.targets - squares.weights * margins
         corners = (each for pair in combinations(sorted(orders), 2) for each in self._corners(pair, orders, residuals))
-        for _, pair in sorted(corners, key=lambda each: -np.float32(each[0]))[:_SHORTLIST]:
+        promising = (each for each in corners if each[0] / dispersion / 2 > least)
+        for _, pair in sorted(promising, key=lambda each: -np.float32(each[0]))[:_SHORTLIST]:
             products, targets = (each / dispersion for each in squares.normal_equations([*design, pair]))
             crosses = products[-1, :-1]
             left = products[-1, -1] - crosses @ spread @ crosses
