@@ -49,8 +49,8 @@ class Constraints:
 
     def directions(self, name: str, label: Label) -> set[int]:
         """1 if a rule for this class may have no upper bound on the input, and -1 if no lower bound."""
-        if label is Never.LOWERS:  # For a rule that gives a higher number than those below it.
-            return {each.trend for each in self.trends if each.name == name}
+        if isinstance(label, Never):  # LOWERS stands for a higher number than the rules below give, RAISES for a lower.
+            return {each.trend * (1 if label is Never.LOWERS else -1) for each in self.trends if each.name == name}
         return {each.direction * (1 if each.label == label else -1) for each in self.trends if each.name == name}
 
     def conformed(self, rule: Rule, schema: Schema) -> Rule:

@@ -17,10 +17,9 @@ from rulec.core.values import NumberSet
 from rulec.data.table import Dataset, OrderedColumn
 from rulec.dsl.printer import spell_limits
 from rulec.evaluate.match import holding
+from rulec.fit.bounds import REQUIRED, with_bounds
 from rulec.solver.directions import direction
 from rulec.solver.proofs.prover import prove
-
-_REQUIRED = (" An assertion requires this rule.",)
 
 
 def with_signs(data: Dataset, assertions: Sequence[Assertion]) -> Dataset:
@@ -77,21 +76,21 @@ def constraints_of(
         rule for rule in deciders if rule.conditions and all(_fits(each, schema, start) for each in rule.conditions)
     ]
     locked = [replace(rule, statistics=None, span=None) for rule in on_inputs if rule.locked]
-    leading = (*locked, *_required(base, locked, data))
+    leading = tuple(locked) if schema.is_numeric else (*locked, *_required(base, locked, data))
     default = next((replace(rule, statistics=None, score=None) for rule in deciders[-1:] if rule.locked), None)
-    trial = RuleList(
-        schema,
-        tuple(replace(rule, score=None) for rule in leading),
-        Rule(DEFAULT_ID, (), default.outcome if default else schema.classes[0]),
-    )
+    last = default or Rule(DEFAULT_ID, (), 0.0 if schema.is_numeric else schema.classes[0])
+    trial = Model.of(RuleList(schema, tuple(replace(rule, score=None) for rule in leading), last))
+    if schema.is_numeric:
+        trial = with_bounds(trial, replace(base, leading=leading))
     _require_proved(
-        replace(Model.of(trial), assertions=base.assertions), "The assertions contradict each other, or a locked rule"
+        replace(trial, assertions=base.assertions), "The assertions contradict each other, or a locked rule"
     )
     base = replace(base, hidden=base.hidden | (schema.by_name.keys() & set(settings.ignore)))
+    widening = replace(base, trends=()) if schema.is_numeric else base  # That search holds them to the trends itself.
     offered = (
-        base.conformed(Rule(f"start_{rule.id}", rule.conditions, rule.outcome, rule.reason), schema)
+        widening.conformed(Rule(f"start_{rule.id}", rule.conditions, rule.outcome, rule.reason), schema)
         for rule in on_inputs
-        if not rule.locked and rule.outcome in schema.classes
+        if not rule.locked and (schema.is_numeric or rule.outcome in schema.classes)
     )
     return replace(base, leading=leading, offered=tuple(each for each in offered if each.conditions), default=default)
 
@@ -111,7 +110,7 @@ def _required(base: Constraints, locked: Sequence[Rule], data: Dataset) -> Itera
     wanted += [(each.conditions, _class_for(each, implied, data)) for each in implied]
     found = {(rule.conditions, rule.outcome) for rule in locked}
     for conditions, label in wanted:
-        rule = base.conformed(Rule("", conditions, label, comments=_REQUIRED, locked=True), schema)
+        rule = base.conformed(Rule("", conditions, label, comments=REQUIRED, locked=True), schema)
         if (rule.conditions, label) not in found:
             found.add((rule.conditions, label))
             # One that would take every row is left to the proof, which shows why.
@@ -147,7 +146,7 @@ def with_constraints(rules: Model, constraints: Constraints) -> Model:
     default = constraints.default or rules.decision_list.default
     rules = replace(rules.with_decision_rules((*leading, *rules.rules, default)), assertions=constraints.assertions)
     is_only_barring = any(isinstance(each, Implies) and each.is_negated for each in rules.assertions)
-    for rule in (each for each in reversed(leading) if each.comments == _REQUIRED):
+    for rule in (each for each in reversed(leading) if each.comments == REQUIRED):
         at, others = rules.rules.index(rule), [each for each in rules.rules if each is not rule]
         places = range(len(others), at, -1) if is_only_barring and len(rules.schema.classes) > 2 else ()
         options = (others, *([*others[:place], rule, *others[place:]] for place in places))

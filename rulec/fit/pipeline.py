@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from rulec.core.errors import collected_remarks, counted
 from rulec.core.model import Model
 from rulec.core.progress import Progress
-from rulec.core.rules import Provenance
+from rulec.core.rules import Provenance, RuleList
 from rulec.core.settings import Settings, Stage
 from rulec.core.tree import Tree
 from rulec.core.values import NumberSet
@@ -24,7 +24,8 @@ from rulec.fit.additive import learn_bayes, learn_boosted
 from rulec.fit.additive_number import learn_additive
 from rulec.fit.augmentation import Teach, for_voting, with_soft_labels
 from rulec.fit.averages import with_averages
-from rulec.fit.constraints import require_kept, with_constraints
+from rulec.fit.bounds import with_bounds
+from rulec.fit.constraints import require_kept, restrictions_of, with_constraints
 from rulec.fit.facts import Fit, Grown, Making, Trace
 from rulec.fit.problem import Problem, load
 from rulec.fit.record import renumbered, with_development, with_first_baseline, with_names, with_settings
@@ -136,7 +137,7 @@ def pruned(
     rules, steps, changes = run_passes(start, data, settings, on_sample, problem.progress, tidies=not is_from_file)
     model = model.with_list(rules)
     if data.units:
-        model = _with_numbers(model, problem, keeps_stated=is_from_file)
+        model = _with_numbers(model, problem, start if is_from_file else None)
     elif constraints.leading or constraints.assertions:
         model = with_constraints(model, constraints)
 
@@ -152,11 +153,18 @@ def pruned(
     return Fit(with_expectations(model, provenance), made, accuracy, proved, trace)
 
 
-def _with_numbers(model: Model, problem: Problem, *, keeps_stated: bool) -> Model:
-    constraints = problem.constraints
+def _with_numbers(model: Model, problem: Problem, stated: RuleList | None) -> Model:
+    """Rules that were `stated` in a file keep its assertions, and its numbers as far as the rows agree with them."""
+    constraints, must_fall = problem.constraints, bool(problem.constraints.trends)
+    if stated:
+        constraints = restrictions_of(model.schema, model.assertions, constraints)
+        values = [float(rule.outcome) for rule in stated.with_default if not rule.locked]
+        must_fall = bool(constraints.trends) and values == sorted(values, reverse=True)
     model = model.with_decision_rules((*constraints.leading, *model.decision_rules))
-    must_fall = bool(constraints.trends)
-    return with_values(model, problem.rows, problem.bound.design_effect, keeps_stated=keeps_stated, must_fall=must_fall)
+    model = with_values(
+        model, problem.rows, problem.bound.design_effect, keeps_stated=bool(stated), must_fall=must_fall
+    )
+    return with_bounds(model, constraints) if constraints.assertions else model
 
 
 def _learn_boosted(problem: Problem) -> Fit:

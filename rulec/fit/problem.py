@@ -13,6 +13,7 @@ from rulec.core.arrays import Integers
 from rulec.core.constraints import Constraints
 from rulec.core.errors import RulecError, counted, listing, note, shown
 from rulec.core.estimate import ConfidenceBound
+from rulec.core.limits import FEW_ROWS
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Provenance
 from rulec.core.settings import Settings
@@ -29,6 +30,7 @@ from rulec.engines.labelled import known_kinds, training_rows
 from rulec.engines.location import stored_table
 from rulec.engines.statistics import EngineStatistics
 from rulec.evaluate.design_effect import as_evidence, beyond_sample, design_effect
+from rulec.evaluate.residuals import evidence_of
 from rulec.evaluate.statistics import MemoryStatistics, SufficientStatistics, weighted_by_class
 from rulec.fit.facts import EngineWork
 from rulec.search.accuracy_rows import SearchData, open_rows
@@ -276,8 +278,12 @@ def _refuse_in_engine(table: str, settings: Settings, needs_memory: bool) -> Non
 
 
 def require_classes(rows: SufficientStatistics) -> None:
+    """Or, for a number, rows enough."""
     present = rows.statistics().nonzero()[0]
-    if len(present) < 2 and not rows.schema.is_numeric:
+    if isinstance(target := rows.schema.target, Number):
+        if evidence_of(rows.rows, rows.statistics()[0], target) < FEW_ROWS:
+            raise RulecError(f"The mean of {counted(rows.rows, 'row')} would give them away. Give {FEW_ROWS} or more.")
+    elif len(present) < 2:
         only = rows.schema.classes[present[0]]
         raise RulecError(
             f"The target {shown(rows.schema.target.name)} has a single class, {shown(only)}. "

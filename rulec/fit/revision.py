@@ -27,6 +27,7 @@ from rulec.evaluate.design_effect import as_evidence, cells_of, counting_groups,
 from rulec.evaluate.figures import as_stated, measure, with_expectations
 from rulec.evaluate.measurement import is_other_outcome, outcome_name, warn_of_mismatch
 from rulec.evaluate.overlap import overlap_of
+from rulec.evaluate.residuals import number_of
 from rulec.evaluate.statistics import MemoryStatistics, SufficientStatistics, weighted_by_class
 from rulec.fit.averages import with_current_averages
 from rulec.fit.constraints import restrictions_of
@@ -38,7 +39,7 @@ from rulec.fit.risk import threshold_of
 from rulec.fit.stability import like_the_latest, noting
 from rulec.fit.trends import without_lost_trends
 from rulec.search.falling_pruning import Shortener
-from rulec.search.loss import CostLoss, LogLoss, cost_matrix
+from rulec.search.loss import NUMBER_LOSSES, CostLoss, LogLoss, cost_matrix
 from rulec.search.money import require_values
 from rulec.search.refit import Refitter
 from rulec.search.refit_evidence import RefitRows
@@ -58,6 +59,8 @@ def weighted_rows(
     rules: Model, data: Any, target: Any, settings: Settings, progress: Progress, *, takes_any_outcome: bool = False
 ) -> Iterator[tuple[SufficientStatistics, Settings]]:
     """The file's column of weights serves if no other is given and the data has it. The settings then say so."""
+    if rules.schema.is_numeric and settings.of_classes:
+        raise RulecError(f"These rules give a number, and {settings.of_classes[0]} is for classes. Leave it out.")
     if rules.ranked is not None and settings.class_weight is not None:
         raise RulecError("class_weight would falsify the scores of a ranked file. Leave it out.")
     usual = rules.settings.get("weights")
@@ -178,7 +181,8 @@ def refit(rules: Model, data: Any, target: Any, weights: Any, max_change: float,
         overlap, table = overlap_of(rules, rows), rows.fingerprint()
         rows, lacking = like_the_latest(rules, rows)
         sample = rows.sample(given.seed)
-        if unknown := [each for each in rows.schema.classes if each not in rules.schema.classes]:
+        classes = () if rules.schema.is_numeric else rows.schema.classes
+        if unknown := [each for each in classes if each not in rules.schema.classes]:
             effect = (
                 "An edit may give such a class" if rules.ranked is None else "They count as not of the ranked class"
             )
@@ -189,7 +193,7 @@ def refit(rules: Model, data: Any, target: Any, weights: Any, max_change: float,
         unusable = {*rules.settings.get("ignore", ()), *(e.name for e in sample.schema.features if e.kind is Kind.ANY)}
         context = {name for name in sample.schema.by_name if name in map(rules.settings.get, ("group", "time"))}
         constraints = replace(constraints, hidden=constraints.hidden | unusable | context)
-        sizes = sample.row_weights / rows.factors[sample.labels]
+        sizes = sample.row_weights / rows.factors[sample.schema.target.strata_of(sample.labels)]
         most = max_change * float(sizes.sum())
         if sample.rows < rows.rows:
             most = max(most - _SAMPLE_MARGIN * math.sqrt(max_change * (sizes @ sizes)), 0)
@@ -244,6 +248,8 @@ def _missed_goal(refitter: Refitter, model: Model, settings: Settings) -> tuple[
 
 def _refit_rows(model: Model, sample: Dataset, sizes: Floats, settings: Settings) -> RefitRows:
     """A score decides the class only where it did so in the file, and there is no budget, floor or value."""
+    if model.schema.is_numeric:
+        return RefitRows(sample, sizes, NUMBER_LOSSES[number_of(model).loss], None, None)
     if model.ranks_money:
         require_values(sample, settings.value)
         rows = RefitRows(sample, sizes, LogLoss(), model.ranked, None)

@@ -16,7 +16,10 @@ from rulec.core.values import Interval, NumberSet
 from rulec.data.samples import periods_of
 from rulec.data.table import Dataset
 from rulec.dsl.printer import spell_value
-from rulec.evaluate.design_effect import design_effect_under
+from rulec.evaluate.design_effect import cells_of, design_effect_under
+from rulec.evaluate.evaluator import numbers_of
+from rulec.evaluate.ledger import Ledger
+from rulec.evaluate.residuals import number_of
 from rulec.evaluate.statistics import AnyStatistics, SufficientStatistics
 from rulec.search.loss import LogLoss
 
@@ -24,20 +27,23 @@ _PERIODS = 40
 _FALSE_ALARMS = 0.01  # Of tables in which nothing changes, at most (Bonferroni).
 _LEAST_ODDS_RATIO = 1.5  # On many rows, any drift is significant.
 _LEAST_KEPT, _FEWEST_OF_A_CLASS = 0.2, 10
+_CHANCES = 100
 
 
 def passed_spans(model: Model, rows: SufficientStatistics) -> tuple[Interval, ...]:
     if not rows.has_times:
         return ()
-    ledger = rows.ledger([model])
+    ledger = _as_classes(model, rows.sample(0)) if rows.schema.is_numeric else rows.ledger([model])
     assert ledger.times is not None
     if not (is_dated := np.isfinite(ledger.times)).any():
         return ()
     times, cells, weights = ledger.times[is_dated], ledger.deciding[0][is_dated], ledger.weights[is_dated]
     period = periods_of(times, _PERIODS, weights)
-    counts = np.zeros((len(rows.schema.classes), cells.max() + 1, period.max() + 1))
+    classes = ledger.labels.max() + 1 if rows.schema.is_numeric else len(rows.schema.classes)
+    counts = np.zeros((classes, cells.max() + 1, period.max() + 1))
     np.add.at(counts, (ledger.labels[is_dated], cells, period), weights)
-    is_passed = _passed_periods(counts / design_effect_under(model, rows))
+    fewest = 0 if rows.schema.is_numeric else _FEWEST_OF_A_CLASS
+    is_passed = _passed_periods(counts / design_effect_under(model, rows), fewest)
     edges = np.flatnonzero(np.diff(is_passed, prepend=False, append=False)).reshape(-1, 2)
     return tuple(
         Interval(float(times[period == start].min()), float(times[period == stop].min()), True, False)
@@ -45,13 +51,33 @@ def passed_spans(model: Model, rows: SufficientStatistics) -> tuple[Interval, ..
     )
 
 
-def _passed_periods(counts: Floats) -> Mask:
+def _as_classes(model: Model, data: Dataset) -> Ledger:
+    """A number is below, at or above the median of its rule's residuals, as in Mood's test, which no tail can sway.
+
+    Whether a count is 0 depends on its exposure, so there the events stand against many chances for each expected one.
+    """
+    assert data.times is not None
+    cells, expected, target = cells_of(model, data), numbers_of(model, data.table).values, number_of(data)
+    residuals, weights, ones = data.labels - expected, data.row_weights, np.ones(data.rows)
+    if target.loss == "poisson" and (mean := np.average(data.labels, weights=weights)):
+        scatter = np.square(weights * residuals) / data.given_weights
+        dispersion = max(scatter.sum() / (weights @ data.labels), 1)
+        amounts = np.concatenate([data.labels, ones * mean * _CHANCES]) * np.tile(weights, 2) / dispersion
+        return Ledger(
+            [np.tile(cells, 2)], np.repeat([0, 1], data.rows), np.tile(ones, 2), amounts, np.tile(data.times, 2)
+        )
+    for cell in np.unique(cells):
+        residuals[cells == cell] -= np.quantile(residuals[cells == cell], 0.5, method="lower")
+    return Ledger([cells], np.sign(residuals).astype(np.int64) + 1, ones, data.given_weights, data.times)
+
+
+def _passed_periods(counts: Floats, fewest_of_a_class: int) -> Mask:
     """`counts` are by class, rule and period."""
     by_class, is_passed = counts.sum(axis=1), np.zeros(counts.shape[2], np.bool_)
     while run := _most_unlike_later(counts[:, :, (kept := np.flatnonzero(~is_passed))]):
         # A change seldom falls on a period's edge, so the neighbours go too.
         is_passed[kept[max(run.start - 1, 0) : min(run.stop + 1, len(kept) - 1)]] = True
-    fewest = np.minimum(by_class.sum(axis=1) * _LEAST_KEPT, _FEWEST_OF_A_CLASS)
+    fewest = np.minimum(by_class.sum(axis=1) * _LEAST_KEPT, fewest_of_a_class)
     for period in np.flatnonzero(is_passed)[::-1]:
         left = by_class[:, ~is_passed].sum(axis=1)
         is_passed[period] = left.sum() >= _LEAST_KEPT * by_class.sum() and (left >= fewest).all()

@@ -23,7 +23,7 @@ from rulec.core.values import ValueSet
 from rulec.data.bins import levels_of
 from rulec.data.table import Column, OrderedColumn
 from rulec.dsl.printer import spell_clauses
-from rulec.evaluate.evaluator import answers_of
+from rulec.evaluate.evaluator import deciders_of
 from rulec.evaluate.match import holding
 from rulec.search.refit_evidence import Evidence, Gains, RefitRows, RowResults
 from rulec.search.refit_lists import EditableList, ListRule, editable_lists
@@ -289,8 +289,8 @@ class Refitter:
         return None
 
     def _supported(self, model: Model, now: RowResults, most_moved: float) -> Iterator[ProposedEdit]:
-        least, constraints = _LEAST_SAVING * float(now.loss.sum()), self.constraints
-        deciding = np.asarray(answers_of(model, self.rows.data.table).deciding)
+        least, constraints = _LEAST_SAVING * self.rows.worth_editing(now), self.constraints
+        deciding = deciders_of(model, self.rows.data.table)
         keeps_classes = model.ranks_money and self.rows.price is None
         for editable in islice(editable_lists(model, self.rows), 1 if keeps_classes else None):
             proposer = Proposer(editable, now, deciding, self._first, self._subgroups, constraints, most_moved, least)

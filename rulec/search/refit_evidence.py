@@ -12,8 +12,10 @@ from rulec.core.model import Model
 from rulec.core.rules import Rule
 from rulec.core.schema import Label
 from rulec.data.table import Dataset, OrderedColumn, Table
+from rulec.data.units import Units
 from rulec.evaluate.evaluator import scores_on, with_total_column
 from rulec.evaluate.match import deciding_rules
+from rulec.evaluate.residuals import number_of
 from rulec.search.loss import Loss
 from rulec.search.money import winsorised
 
@@ -67,6 +69,8 @@ class RefitRows:
     def of_rules(self, rules: Sequence[Rule], deciding: Integers | int, on_scale: Floats | None = None) -> RowResults:
         """`on_scale` has each row's score by a scale, which counts where its rule states none."""
         data = self.data
+        if data.schema.is_numeric:
+            return self.of_numbers(np.array([rule.outcome for rule in rules]).take(deciding))
         classes = np.array([data.schema.class_index[rule.outcome] for rule in rules])
         stated = np.array([rule.score.value if rule.score else 0.0 for rule in rules])
         labels = np.arange(len(data.schema.classes))[:, None]
@@ -84,6 +88,26 @@ class RefitRows:
             loss = np.where(is_flagged, self.price, self.at_stake)
         loss = loss if data.weights is None else loss * data.weights
         return RowResults(loss, *(np.broadcast_to(each, data.rows) for each in (classes.take(deciding), scores)))
+
+    @cached_property
+    def _units(self) -> Units:
+        return Units.of(self.data)
+
+    def of_numbers(self, values: Floats) -> RowResults:
+        """A number counts as a score. The loss is in standard units."""
+        data, offset, scale = self.data, self._units.offset, self._units.scale
+        expected = (values - offset) / scale
+        expected = expected if number_of(data).loss == "squared" else np.maximum(expected, _LEAST_SCORE)
+        loss = self.loss.of_rows((data.labels - offset) / scale, expected) * data.row_weights
+        return RowResults(loss, np.zeros(data.rows, np.int8), np.broadcast_to(values, data.rows))
+
+    def worth_editing(self, now: RowResults) -> float:
+        """The loss that an edit's saving is set against. Of a noisy number, most of it is beyond any rules."""
+        loss = float(now.loss.sum())
+        if not self.data.schema.is_numeric:
+            return loss
+        mean = np.average(self.data.labels, weights=self.data.weights)
+        return min(loss, abs(float(self.of_numbers(np.asarray(mean)).loss.sum()) - loss))
 
     def of(self, model: Model) -> RowResults:
         return self.of_totalled(model, with_total_column(model, self.data.table))

@@ -1,5 +1,6 @@
 """Each first-match list of a model, with what every answer of it would cost on every row."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulec.core.arrays import Mask
+from rulec.core.assertions import Never
+from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Model
+from rulec.core.numbers import short_mean
 from rulec.core.rules import Condition, Rule, RuleList, Score
 from rulec.core.schema import Label, free_name
 from rulec.core.terms import PointList, points_of
@@ -17,10 +21,12 @@ from rulec.data.table import OrderedColumn, Table
 from rulec.dsl.printer import spell_answer
 from rulec.evaluate.evaluator import with_total_column
 from rulec.evaluate.match import deciding_rules
+from rulec.evaluate.residuals import number_of
 from rulec.search.refit_evidence import RefitRows, RowResults, on_scale
 from rulec.search.scores import falling_places, needs_order, rounded
 
 _MOST_CLASSES_TRIED = 6
+_RATIO = 1.5
 
 
 class ListRule(NamedTuple):
@@ -154,6 +160,36 @@ class EditableDecisions(EditableList):
         return spell_answer(self._rule(ListRule(self.entries[-1].rule, answer)), self.schema)
 
 
+class EditableNumbers(EditableDecisions):
+    """A regression list."""
+
+    def _spread(self, rows: Mask, value: float) -> float:
+        data = self.rows.data
+        return math.sqrt(np.average(np.square(data.labels[rows] - value), weights=data.row_weights[rows]))
+
+    def openings(self) -> Iterator[tuple[int, Any]]:
+        """Above each of the rules that lose most, a higher and a lower number than its own."""
+        missed = np.bincount(self.deciding, self.rows.of(self.model).loss)
+        for at in (each for each in np.argsort(-missed, kind="stable")[:_MOST_CLASSES_TRIED].tolist() if missed[each]):
+            value = float(self.entries[at].answer[0])
+            step = self._spread(self.deciding == at, value)
+            is_ratio = number_of(self.model).loss != "squared" and value > 0
+            for trial in (value * _RATIO, value / _RATIO) if is_ratio else (value + step, value - step):
+                yield max(at, self.first_free), (trial, None)
+
+    def answers_for(self, rows: Mask, place: int, own: Any = None) -> list[Any]:
+        """None that would tell the numbers of a few rows."""
+        data = self.rows.data
+        if (count := float(data.given_weights[rows].sum())) < FEW_ROWS:
+            return []
+        mean = float(np.average(data.labels[rows], weights=data.row_weights[rows]))
+        is_possible = mean > 0 or number_of(data).loss == "squared"
+        return [(short_mean(mean, self._spread(rows, mean) / math.sqrt(count)), None)] if is_possible else []
+
+    def favours(self, answer: Any, usual: Any) -> tuple[Label, int]:
+        return Never.LOWERS, 1 if answer[0] >= usual[0] else -1
+
+
 class EditablePoints(EditableList):
     """One list of a scorecard of points. At the position after the last, it is a new and empty one."""
 
@@ -214,6 +250,6 @@ class EditablePoints(EditableList):
 
 
 def editable_lists(model: Model, rows: RefitRows) -> Iterator[EditableList]:
-    yield (decisions := EditableDecisions(model, rows))
+    yield (decisions := (EditableNumbers if model.schema.is_numeric else EditableDecisions)(model, rows))
     if model.is_additive:
         yield from (EditablePoints(model, rows, position, decisions.table) for position in range(len(model.terms) + 1))
