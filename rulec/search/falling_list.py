@@ -149,20 +149,13 @@ def from_each_on(values: Floats | Mask) -> Floats:
 
 
 class FallingSearch:
-    """Unless they `must_fall`, the values are free. `penalty` and `splits` take the place of the rows' own."""
+    must_fall = True
 
-    def __init__(
-        self,
-        rows: BinnedRows,
-        constraints: Constraints,
-        brevity: float,
-        penalty: float | None = None,
-        splits: SplitFinder | None = None,
-        *,
-        must_fall: bool = True,
-    ) -> None:
-        self.rows, self.splits, self.penalty = rows, splits or SplitFinder(rows), (penalty or rows.penalty) * brevity
-        self.must_fall = must_fall
+    def __init__(self, rows: BinnedRows, constraints: Constraints, brevity: float) -> None:
+        self._set_up(SplitFinder(rows), constraints, rows.penalty * brevity)
+
+    def _set_up(self, splits: SplitFinder, constraints: Constraints, penalty: float) -> None:
+        self.rows, self.splits, self.penalty = splits.rows, splits, penalty
         self.constraints, self.longest = constraints, constraints.max_conditions or _LONGEST
         self.offered: list[Conjunction] = []
         # Different starts and edits often lead to the same list.
@@ -183,9 +176,7 @@ class FallingSearch:
     def judged(self, rules: tuple[Conjunction, ...]) -> FallingList | None:
         """None unless the values fall, both the teacher's and the real rows' own."""
         (soft, real), loss = self._totals(rules), self.rows.loss
-        if self.must_fall and (np.diff(loss.value(soft)) >= 0).any():
-            return None
-        if len(real) > 1 and (np.diff(loss.value(real)) > 0).any():  # Else they only count rows.
+        if (np.diff(loss.value(soft)) >= 0).any() or (np.diff(loss.value(real)) > 0).any():
             return None
         return self.costed(rules)
 
@@ -195,7 +186,10 @@ class FallingSearch:
         if rules and real[0].min() < self.rows.fewest:
             return None
         length = sum(split.length for rule in rules for split in rule)
-        return FallingList(rules, float(self.rows.loss.least(soft).sum()) + self.penalty * length)
+        return FallingList(rules, float(self._losses(soft, self.rows.loss.value(soft)).sum()) + self.penalty * length)
+
+    def _losses(self, totals: Floats, values: Floats) -> Floats:
+        return self.rows.loss.of_groups(totals, values)
 
     def _sum_up(self, rules: tuple[Conjunction, ...]) -> tuple[Floats, Floats]:
         return self.rows.by_group(self.splits.deciding(rules), len(rules) + 1)
@@ -258,9 +252,9 @@ class FallingSearch:
         options = self.splits.candidates(base, self._deciding(others), values)
         # A row per split and a column per place: the rule takes its rows from the rules at that place and below.
         taken, left = from_each_on(options.totals), totals[:, None] - options.totals
-        own_values, left_values, losses = loss.value(taken), loss.value(left), loss.of_groups(totals, values)
-        costs = losses.cumsum() - losses + loss.of_groups(taken, own_values)
-        costs += from_each_on(loss.of_groups(left, left_values))
+        own_values, left_values, losses = loss.value(taken), loss.value(left), self._losses(totals, values)
+        costs = losses.cumsum() - losses + self._losses(taken, own_values)
+        costs += from_each_on(self._losses(left, left_values))
         is_allowed = taken[0] >= fewest
         if not self.must_fall:
             is_allowed &= from_each_on((left[0] < fewest) & (options.totals[0] > 0)) == 0

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulec.core.arrays import Integers
+from rulec.core.arrays import Floats, Integers
 from rulec.core.assertions import Never
 from rulec.core.constraints import Constraints
 from rulec.core.cuts import Cut, cuts_of
@@ -24,12 +24,14 @@ from rulec.data.bins import CoarseBinner, Groups, Ranges, bins_of
 from rulec.data.table import Column, Dataset, OrderedColumn
 from rulec.evaluate.residuals import number_of
 from rulec.search.binned_rows import BinnedRows
-from rulec.search.falling_list import FallingSearch, SplitFinder
+from rulec.search.falling_list import FallingList, FallingSearch, SplitFinder
 from rulec.search.histogram import Conjunction
 from rulec.search.loss import NUMBER_LOSSES
 
-# A condition must save what chance would, as a chi-square, and this share of the loss that the list explains.
-_CHI_SQUARE, _LEAST_SAVING = 8.0, 0.0015
+# A condition must save what the best of all tests would by chance (the risk inflation criterion of Foster and George),
+# and this share of the loss that the list explains.
+_TESTS_PER_INPUT, _LEAST_SAVING = 30, 0.001
+_OPTIMISM = 3.0  # In rows. Leaving one out gives 2, and the search adds to that.
 _MOST_EXPLAINED = 10  # x the loss that is left. So rows without noise get every rule that they follow.
 _LEAST_PENALTY = 1e-9  # For each row. Less is rounding.
 _LUCK_PER_CATEGORY = 0.64  # The chi-square of the best subset of categories that do not matter is 2 / pi for each.
@@ -51,10 +53,39 @@ class Prices(NamedTuple):
         means, rows = loss.value(totals)[deciding], float(weights.sum())
         left, whole = (float(weights @ loss.of_rows(data.labels, each)) for each in (means, totals[1].sum() / rows))
         pearson = float(weights @ (np.square(data.labels - means) / target.variance(means)))
-        chance = pearson / max(rows - np.count_nonzero(totals[0]), rows / 2) / 2
-        usual = _CHI_SQUARE * chance + _LEAST_SAVING * min(whole - left, _MOST_EXPLAINED * left)
+        luck = 2 * math.log(_TESTS_PER_INPUT * max(len(data.schema.features), 1))
+        chance = pearson / max(rows - luck * np.count_nonzero(totals[0]), rows / 2) / 2
+        usual = luck * chance + _LEAST_SAVING * min(whole - left, _MOST_EXPLAINED * left)
         asked = usual if settings.size_penalty is None else settings.size_penalty * 2 * chance
         return cls(settings.brevity * max(asked, _LEAST_PENALTY * rows), chance)
+
+
+def on_new_rows(losses: Floats, rows: Floats) -> Floats:
+    """Each group's loss, raised as leaving one row out would raise it. So one far value cannot pay for a rule."""
+    return np.asarray(losses * (1 + _OPTIMISM / np.maximum(rows - 1, 1)))
+
+
+class RegressionSearch(FallingSearch):
+    def __init__(self, splits: SplitFinder, constraints: Constraints, penalty: float) -> None:
+        self._set_up(splits, constraints, penalty)
+        self.must_fall, self.longest = any(splits.rows.directions), constraints.max_conditions or _LONGEST
+
+    def judged(self, rules: tuple[Conjunction, ...]) -> FallingList | None:
+        is_rising = self.must_fall and (np.diff(self.rows.loss.value(self._totals(rules)[0])) >= 0).any()
+        return None if is_rising else self.costed(rules)
+
+    def _losses(self, totals: Floats, values: Floats) -> Floats:
+        return on_new_rows(super()._losses(totals, values), totals[0])
+
+    def start_from(self, rules: tuple[Conjunction, ...]) -> tuple[Conjunction, ...]:
+        """The first rules, as far as they pay and the limits allow."""
+        best = last = self.judged(())
+        assert best and last
+        for rule in (each for each in rules if len(each) <= self.longest):
+            if not self.constraints.is_full(len(last.rules)):
+                last = self.judged((*last.rules, rule)) or last
+                best = last if last.cost < best.cost else best
+        return best.rules
 
 
 def regression_rules(
@@ -76,11 +107,10 @@ def regression_rules(
     splits.lengthen_sets(lambda binner, bins: _luck_of_set(binner, bins) * prices.chance / prices.condition)
     candidates = [_priced(splits.nearest(each.conditions, data.table), splits) for each in offered]
     rules = () if must_fall else tuple(_priced(each, splits) for each in rules)
-    limits = replace(constraints, max_conditions=constraints.max_conditions or _LONGEST)
     for _ in range(_ROUNDS):
-        search = FallingSearch(rows, limits, 1.0, prices.condition, splits, must_fall=must_fall)
+        search = RegressionSearch(splits, constraints, prices.condition)
         search.offered = list(dict.fromkeys(candidates))
-        rules = search.run(progress, _admissible(rules, search)).rules
+        rules = search.run(progress, search.start_from(rules)).rules
         earlier, prices = prices, Prices.of(data, splits.deciding(rules), settings)
         if abs(math.log(prices.condition / earlier.condition)) < _SETTLED:
             break
@@ -146,12 +176,3 @@ def _as_first_match(paths: Sequence[Conjunction], splits: SplitFinder) -> tuple[
         rules.append(left.pop(0))
         undecided &= ~splits.cover(rules[-1])
     return tuple(rules)
-
-
-def _admissible(rules: tuple[Conjunction, ...], search: FallingSearch) -> tuple[Conjunction, ...]:
-    """The first rules, as far as the limits allow."""
-    kept: tuple[Conjunction, ...] = ()
-    for rule in (each for each in rules if len(each) <= search.longest):
-        if not search.constraints.is_full(len(kept)) and search.judged((*kept, rule)):
-            kept = (*kept, rule)
-    return kept

@@ -13,7 +13,7 @@ from rulec.evaluate.match import deciding_rules, holding
 from rulec.evaluate.residuals import number_of
 from rulec.search.falling_pruning import widened
 from rulec.search.loss import NUMBER_LOSSES
-from rulec.search.regression_list import Prices
+from rulec.search.regression_list import Prices, on_new_rows
 
 _DEARER = 1.3  # While there are too many rules, each sweep raises the price by this factor.
 
@@ -51,6 +51,7 @@ class RegressionShortener:
         def cost(option: Floats) -> float:
             has_rows = option[0] > 1e-9
             losses = self.loss.of_groups(option, np.where(is_locked, stated, self.loss.value(option)))
+            losses = on_new_rows(losses, option[0])
             return float(losses[has_rows].sum() + price * lengths[has_rows | is_locked].sum())
 
         for at in reversed(range(len(rules.rules))):

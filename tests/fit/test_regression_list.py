@@ -95,7 +95,7 @@ def test_the_limits_on_size_hold():
         ["MORE hour NEVER LOWERS fare", "MORE km NEVER LOWERS fare"],
         ["IF hour > 20 THEN fare >= 5"],
         ["IF hour > 20 THEN fare > 8.5", "IF km < 3 AND hour < 5 THEN fare < -3"],
-        ["IF km > 20 AND km < 30 THEN fare = 9", "MORE km NEVER LOWERS fare"],
+        ["IF km > 34 AND km < 36 THEN fare = 9", "MORE km NEVER LOWERS fare"],
         ["IF km > 50 THEN fare != 20", "IGNORES brand"],
     ],
 )
@@ -144,7 +144,7 @@ def test_a_table_that_stays_in_its_engine_gives_the_rates_of_all_rows(tmp_path):
     frame = claims(rows=60_000)
     with duckdb.connect(tmp_path / "claims.duckdb") as connection:
         connection.from_df(frame).create("policies")
-    rules = rulec.learn(tmp_path / "claims.duckdb", "claims", table="policies", exposure="years", memory="2MB")
+    rules = rulec.learn(f"duckdb:///{tmp_path}/claims.duckdb", "claims", table="policies", exposure="years", memory="2MB")
     assert rules.history.rows_fetched < len(frame)
     assert list(predicted(rules, frame)) == list(predicted(rulec.learn(frame, "claims", exposure="years"), frame))
 

@@ -83,7 +83,7 @@ def test_the_passes_drop_the_conditions_that_only_fit_noise(weighted):
         assert {each.feature for each in rule.conditions} >= ({"km"} if rule.outcome > 15 else {"km", "zone"})
 
     measured = measure(Model.of(rules), MemoryStatistics(data), CART.confidence_bound).rules
-    estimates = [rule.estimate for rule in measured if rule.interval]
+    estimates = list(map(context.estimate, measured))
     assert estimates == sorted(estimates, reverse=True) and estimates[0] < 0
     for rule in measured:
         rows = holding(rule.conditions, data.table)
