@@ -9,7 +9,10 @@ import sys
 import warnings
 
 import rulec
+from rulec.backends.registry import BACKENDS
+from rulec.verify.cases import Cases
 from tests.support.generate import RandomPolicy
+from tests.support.numeric_models import LINKS, random_number_model
 from tests.support.random_cards import random_card
 from tests.support.ranked import random_points, random_risk_list
 from tests.support.servers import ENGINES, database, lacking
@@ -28,6 +31,13 @@ def compare(engine, count):
     ):
         runs = [check(engine, model, storage) for model in models for storage in STORAGES]
         yield what, sum(rows for rows, _ in runs), [row for _, wrong in runs for row in wrong]
+    yield "sets of numeric models", *number_differences(engine, count)
+
+
+def number_differences(engine, count):
+    models = (random_number_model(seed, link) for seed in range(count) for link in LINKS)
+    runs = [run for model in models for run in Cases.probes(model).run(BACKENDS["sql"], engine=engine)]
+    return sum(run.rows for run in runs), [each for run in runs for each in run.examples]
 
 
 if __name__ == "__main__":
