@@ -67,12 +67,14 @@ def weighted_rows(
     context = Context(settings.group, settings.time)
     with statistics_of(rules, data, target, settings.weights, (), progress, usual, context) as (rows, _):
         outcome = outcome_name(rules, target)
-        if not takes_any_outcome and outcome != rules.schema.target.name and is_other_outcome(rules, rows, outcome):
+        is_own = takes_any_outcome or rules.schema.is_numeric or outcome == rules.schema.target.name
+        if not is_own and is_other_outcome(rules, rows, outcome):
             raise RulecError(
                 f"The values of {shown(outcome)} are not the rules' classes ({listing(rules.schema.classes)}), so they "
                 "cannot shape the rules. Label them alike, or see that outcome's rates with eval."
             )
-        warn_of_mismatch(rules, weighted_by_class(rows, settings.class_weight))
+        if not rules.schema.is_numeric:
+            warn_of_mismatch(rules, weighted_by_class(rows, settings.class_weight))
         yield rows, replace(settings, weights=usual) if settings.weights is None and rows.has_row_weights else settings
 
 
@@ -129,7 +131,7 @@ def refresh(rules: Model, data: Any, target: Any, settings: Settings) -> Fit:
     if rules.provenance and not all(rule.current for rule in rules.decision_rules):
         provenance = provenance.after("edited")
     with weighted_rows(rules, data, target, settings, no_progress, takes_any_outcome=True) as (rows, used):
-        if is_other_outcome(rules, rows, outcome := outcome_name(rules, target)):
+        if not rules.schema.is_numeric and is_other_outcome(rules, rows, outcome := outcome_name(rules, target)):
             return Fit(with_baseline(with_current_averages(rules, rows), rows, has_truth=False), BaselineOnly(outcome))
         # The optimism stays, since another table may well hold most of the training rows.
         overlap = overlap_of(rules, rows)
