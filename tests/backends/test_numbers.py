@@ -13,6 +13,7 @@ from rulec.verify.cases import Cases
 from tests.conftest import require
 from tests.support.npm import required_package
 from tests.support.numeric_models import LINKS, random_number_model, random_sloped_card
+from tests.support.pmml import schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
 
@@ -52,6 +53,15 @@ def test_pmml_agrees():
     require("pmml")
     for model in (*models(0)[:-1], *models(1)[:-1], long_models()[0]):
         assert_agrees(model, "pmml")
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_pmml_keeps_to_the_standards_schema(link):
+    require("pmml")
+    require("lxml")
+    from lxml import etree
+
+    assert schema().validate(etree.fromstring(BACKENDS["pmml"].render(random_number_model(0, link)).encode()))
 
 
 def test_excel_agrees():
