@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from rulec.backends.sql.answers import PointsWriter, ScoreWriter
+from rulec.backends.sql.answers import NumberWriter, PointsWriter, ScoreWriter
 from rulec.backends.sql.arithmetic import derived_sql
 from rulec.backends.sql.case import CaseWriter
 from rulec.core import limits
 from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, shown
-from rulec.core.model import Highest, Model, with_total
+from rulec.core.model import Computed, Highest, Model, with_total
 from rulec.core.rules import Condition
 from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.values import NumberSet
@@ -24,11 +24,13 @@ from rulec.data.samples import search_size
 from rulec.data.sources.database import CELL_BYTES
 from rulec.data.sources.memory import memory_source, text_of
 from rulec.data.table import UNREAD, Dataset, Table, outline
+from rulec.engines.residuals import band_of_answer, double, residual_amounts
 from rulec.engines.stored import StoredTable, once_cleaned
 from rulec.engines.survey import labelling, survey_of
 from rulec.engines.survey import numbers as numbers
 from rulec.evaluate.ledger import Ledger
-from rulec.evaluate.periods import step_of
+from rulec.evaluate.periods import periods_of, step_of
+from rulec.evaluate.residuals import Key, Parting, Residuals, Time, number_of, summed
 from rulec.evaluate.statistics import ScoreCounts, TotalCounts, require_few_groups
 
 _RULES_PER_SCAN = 500
@@ -255,6 +257,8 @@ class EngineStatistics:
 
     def deciding_sql(self, model: Model) -> tuple[str, str]:
         """The position of a row's decider or, with no deciders, of its answer; and the rows to select it from."""
+        if isinstance(model.decision, Computed):
+            return "0", self.rows_sql
         if not model.decision_rules:
             return self._winner(model, model.schema.class_index), self.rows_sql
         rows = self._totalled(model)
@@ -293,6 +297,50 @@ class EngineStatistics:
                 raise no_time(time)
             ledger = replace(ledger, times=self._times(times))
         return ledger
+
+    def answered(self, model: Model) -> "EngineStatistics":
+        """The same rows, with the number that the model gives as `answer`, and as the input of the target's name."""
+        if model.decision_rules:
+            results = [double(float(rule.outcome), self.dialect) for rule in model.decision_rules]
+            answer = self.cases.case(model.decision_list, results, [""] * len(results), nest=False)
+        else:
+            answer = NumberWriter(model, self.cases, nest=False).expression("prediction")
+        rows = copy(self)
+        rows.rows_sql = f"(SELECT r.*, {answer} AS answer FROM {self.rows_sql}{self.dialect.scores.fence}) AS r"
+        rows.values = self.values | {model.schema.target.name: "answer"}
+        return rows
+
+    def residuals(self, model: Model, by: Parting = ()) -> dict[Key, Residuals]:
+        rows, step = self.answered(model), None
+        source = rows.rows_sql
+        match by:
+            case Model():
+                key, source = rows.deciding_sql(by)
+            case tuple():
+                key = band_of_answer(by, self.dialect)
+            case str():
+                key = self._group(by)
+            case Time.PERIOD:
+                step = None if self._is_dated else self._step()
+                key = f"(FLOOR(happened / {step:.17e}) + 0.5) * {step:.17e}" if step else "happened"
+        amounts = residual_amounts(number_of(model).loss, self._totals[1] / self._totals[0], self.dialect)
+        keyed = f"(SELECT {key} AS k, w, label, answer FROM {source}) AS keyed"
+        found = self.table.scan(f"SELECT k, {self.sums(amounts)} FROM {keyed} GROUP BY k", "Summing the errors")
+        sums, keys = np.array(list(map(numbers, found.columns[1:]))), found[0].to_pylist()
+        self.require_unchanged(sums[1:3].sum(axis=1), self._totals[:2])
+        sums[1:] *= self._scale
+        if by is Time.PERIOD:
+            periods = periods_of(self._times(found[0]), step)
+            return summed(sums, periods.positions, periods.names)
+        keys = [None if each is None else text_of(each) if isinstance(by, str) else int(each) for each in keys]
+        parts = summed(sums, np.arange(len(keys)), keys)
+        return dict(sorted(parts.items(), key=lambda each: (each[0] is None, each[0])))
+
+    def _group(self, by: str) -> str:
+        group = f"g{self.groups.index(by)}"
+        distinct = f"SELECT DISTINCT {group} FROM {self.rows_sql} WHERE {group} IS NOT NULL LIMIT {limits.GROUPS.most + 1}"
+        require_few_groups(self.table.scan(distinct, "Finding the groups").num_rows, by)
+        return group
 
     def _times(self, column: pa.ChunkedArray) -> Floats:
         return numbers(column.cast(pa.date32()).cast(pa.int32()) if self._is_dated else column)
@@ -370,12 +418,7 @@ class EngineStatistics:
             predicted = rows._first_match(model, [position[rule.outcome] for rule in model.decision_rules])
         else:
             predicted = self._winner(model, position)
-        group = "0" if by is None else f"g{self.groups.index(by)}"
-        if by is not None:
-            distinct = (
-                f"SELECT DISTINCT {group} FROM {self.rows_sql} WHERE {group} IS NOT NULL LIMIT {limits.GROUPS.most + 1}"
-            )
-            require_few_groups(self.table.scan(distinct, "Finding the groups").num_rows, by)
+        group = "0" if by is None else self._group(by)
         found: dict[str | None, Any] = {}
         for value, by_answer in rows._statistics_by(predicted, width, "Counting the answers", group).items():
             level = None if by is None or value is None else text_of(value)

@@ -106,6 +106,10 @@ class Deviance:
         return self.sums.evidence(self.target)
 
     @property
+    def mean(self) -> float:
+        return self.sums.deviance / self.sums.weight
+
+    @property
     def rmse(self) -> float:
         return math.sqrt(self.sums.squared / self.sums.weight)
 
@@ -121,15 +125,24 @@ class Deviance:
         return f"weighted {name[self.target.loss]}" if is_weighted else name[self.target.loss]
 
     @property
+    def title(self) -> str:
+        return self.name[0].upper() + self.name[1:]
+
+    @property
+    def errors_text(self) -> str:
+        deviance = "" if self.target.loss == "squared" else f" The mean deviance is {figure(self.mean)}."
+        return f"The mean absolute error is {figure(self.mae)}, and the RMSE {figure(self.rmse)}.{deviance}"
+
+    @property
     def text(self) -> str:
         """Of `value`, which rounding does not make perfect."""
         value = min(self.value, 0.999) if self.value < 1 else 1.0
         return f"{value:z.3f}" if self.target.loss == "squared" else f"{value:z.2%}"
 
     def line(self, rows: str) -> str:
-        opening = f"{self.name[0].upper()}{self.name[1:]} {self.text} on {rows}."
+        opening = f"{self.title} {self.text} on {rows}."
         if self.target.loss == "squared":
-            return f"{opening} The mean absolute error is {figure(self.mae)}, and the RMSE {figure(self.rmse)}."
+            return f"{opening} {self.errors_text}"
         actual, expected = figure(self.sums.actual), figure(self.sums.expected)
         return f"{opening} The actual total is {actual}, against {expected} expected."
 
@@ -147,9 +160,8 @@ def performance_of(model: Model, data: SufficientStatistics, *, is_measured: boo
 def _recalled(recorded: dict[str, Any]) -> Performance:
     if "sums" in recorded:
         return Deviance(Residuals(**recorded["sums"]), Number(**recorded["target"]), recorded["has_row_weights"])
-    return Accuracy(
-        **{**recorded, **{name: np.array(each) for name, each in recorded.items() if isinstance(each, list)}}
-    )
+    counts = {name: np.array(each) for name, each in recorded.items() if isinstance(each, list)}
+    return Accuracy(**{**recorded, **counts})
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from rulec.core.schema import Label
 from rulec.data.cleaning.screen import warn_of_look_alikes
 from rulec.data.sources.source import folded
 from rulec.evaluate.evaluation import Evaluation, evaluate, evaluate_outcome, is_weighted_alike
-from rulec.evaluate.overlap import overlap_of
+from rulec.evaluate.overlap import Overlap, overlap_of
 from rulec.evaluate.rates import TRUTHS
 from rulec.evaluate.statistics import SufficientStatistics
 
@@ -86,8 +86,12 @@ def evaluate_rules(rules: Model, data: SufficientStatistics, outcome: str) -> Ev
     warn_of_mismatch(rules, data)
     if not rules.provenance and any(rule.stated_probabilities for rule in rules.decision_rules):
         note(f"These rules have no evidence, so their intervals and their training rows are unknown. {HOW_TO_REBUILD}")
+    return evaluate(rules, data, told_overlap(rules, data))
+
+
+def told_overlap(rules: Model, data: SufficientStatistics) -> Overlap:
     overlap = overlap_of(rules, data)
     if overlap.rows_are in ("training", "mixed"):
         these = "This is" if overlap.share is None else f"Of these rows, {overlap.amount} are"
         warn(f"{these} the rules' training data, which flatters every figure. Measure on rows that they have not seen.")
-    return evaluate(rules, data, overlap)
+    return overlap

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.core.arrays import Floats, Integers
+from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Model
+from rulec.core.numbers import shortest_near
 from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.threads import in_parallel
 from rulec.data.derived import with_derived
@@ -21,6 +23,7 @@ from rulec.evaluate.match import matches
 DECADES, STEPS_PER_DECADE, FIRST_STEP = 30, 9000, 1000
 # A little over a half, so that no short decimal sits where two engines could round it differently.
 HALF = 0.50001
+_MOST_BANDS = 8
 _UNITS = 10.0 ** np.arange(-DECADES - 4, DECADES - 2)
 
 
@@ -109,6 +112,27 @@ def grid_numbers(steps: Integers) -> Floats:
     powers, whole = decades - DECADES - 3, np.sign(steps) * (digits + FIRST_STEP)
     # Whole powers of ten are exact, so this gives the double that the decimal reads as.
     return np.asarray(whole * 10.0 ** np.maximum(powers, 0) / 10.0 ** np.maximum(-powers, 0))
+
+
+def round_cuts(levels: Floats, counts: Integers) -> tuple[float, ...]:
+    """Round numbers near evenly spaced quantiles. Each is chosen from a range that several rows span."""
+    present = int(counts.sum())
+    # A value that most rows have, such as 0, must leave some bands for the rest.
+    ample = max(present // _MOST_BANDS, 2 * FEW_ROWS)
+    running = np.cumsum(np.minimum(counts, ample))
+    bands = min(_MOST_BANDS, int(running[-1]) // (2 * FEW_ROWS)) if present else 0
+    wanted = []
+    for band in range(1, bands):
+        near = np.searchsorted(running, (band + np.array([0, -0.25, 0.25])) * running[-1] / bands)
+        wanted.append(shortest_near(*levels[near].tolist()))
+    wanted += [float(levels[-1])] if bands and counts[-1] >= ample else []
+    cuts, passed = [], 0
+    for cut in wanted:
+        below = int(counts[levels <= cut].sum())
+        if below - passed >= FEW_ROWS and not 0 < present - below < FEW_ROWS:
+            cuts.append(cut)
+            passed = below
+    return tuple(cuts)
 
 
 def profile_in_memory(

@@ -1,26 +1,32 @@
 """The rows of each rule, class and group, with the rate there of an outcome that is not the rules' own classes."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rulec.core.arrays import Floats
 from rulec.core.errors import counted
 from rulec.core.estimate import exact_interval
-from rulec.core.layout import cell_text, percent, percent_range, text_table
+from rulec.core.layout import cell_text, figure, figure_range, percent, percent_range, text_table
 from rulec.core.model import Model
+from rulec.core.rules import DEFAULT_ID, Rule, RuleList
 from rulec.core.schema import Label
 from rulec.dsl.printer import escape, spell_name, spell_value
+from rulec.evaluate.design_effect import design_effect_under
+from rulec.evaluate.profile import outcomes_of
 from rulec.evaluate.ranking import share
+from rulec.evaluate.residuals import Key, Residuals
+from rulec.evaluate.segments import Cells as Cells
+from rulec.evaluate.segments import Interval as Interval
+from rulec.evaluate.segments import Segment, Segmenter
 from rulec.evaluate.statistics import SufficientStatistics
 
 TRUTHS = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True) | dict.fromkeys(
     ("0", "0.0", "false", "f", "no", "n"), False
 )
 _MOST_SHOWN = 4
-Interval = tuple[float, float] | None
-Cells = tuple[list[str], list[list[str]]]  # A table's header and its rows.
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,10 @@ class Rate:
 @dataclass(frozen=True)
 class Part:
     """Some of the rows: those of a `rule`, or of a `group` of a `column`, or those that get the class `given`.
-    `share` is of all rows, except that a class within a group has its share of that group."""
+    `share` is of all rows, except that a class within a group has its share of that group.
+
+    Where the outcome is a number, `amount` has its mean and total in those of the rows that have it.
+    """
 
     rows: float
     share: float
@@ -45,6 +54,7 @@ class Part:
     rule: str | None = None
     column: str | None = None
     group: str | None = None
+    amount: Segment | None = None
 
 
 @dataclass(frozen=True)
@@ -85,6 +95,13 @@ class Rates:
     def summary(self) -> list[str]:
         if self.outcome is None:
             return ["The rows have no labels, so there is no accuracy."]
+        if whole := self.overall.amount:
+            among = f"in the {counted(whole.rows, 'row')} that have it"
+            return [
+                f"{spell_name(self.outcome)} is a number, and not the rules' classes, so there is no accuracy.",
+                f"Its mean is {figure(whole.mean)} (95% interval: {figure_range(whole.interval)}) and its total "
+                f"{figure(whole.total)}, {among}.",
+            ]
         found = [
             f"{self.event_text(each.label)} in {percent(each.rate)} of the rows "
             f"(95% interval: {percent_range(each.interval)})."
@@ -115,8 +132,16 @@ class Rates:
             yield from (cell_text(part.rows), percent(part.share))
             for each in self.shown_of(part):
                 yield from (cell_text(each.rows), percent(each.rate), percent_range(each.interval))
+            if self.overall.amount:
+                found = part.amount or Segment(None, 0, 0, 0)
+                yield from ([cell_text(found.rows) if part.amount else "-"] if has_gaps else [])
+                yield from (figure(found.mean), figure_range(found.interval), figure(found.total))
 
+        has_gaps = any(part.amount and not math.isclose(part.amount.weight, part.rows) for _, part in rows)
         of_labels = [title for label in self.shown for title in (self.event_text(label), "rate", "95% interval")]
+        if self.overall.amount:
+            name = spell_name(self.outcome or "")
+            of_labels += [*([f"with {name}"] if has_gaps else []), f"mean {name}", "95% interval", "total"]
         return [*titles, "rows", "share", *of_labels], [[*names, *figures(part)] for names, part in rows]
 
     def text(self, rows: int) -> str:
@@ -163,6 +188,42 @@ def rates_of(
         tuple(by_class(counts.confusion)),
         tuple(part(each, total, rule.outcome, rule=rule.id) for rule, (_, each) in decided),
         tuple(groups),
+    )
+
+
+def with_amounts(rates: Rates, rules: Model, rows: SufficientStatistics, outcome: str, is_discreet: bool) -> Rates:
+    """`rates` only count the rows. The labels of `rows` are a number, whose mean and total each part gains."""
+    weight, total, _ = rows.statistics().tolist()
+    constant = Model.of(RuleList(rows.schema, (), Rule(DEFAULT_ID, (), float(total / weight))))
+    segmenter = Segmenter(constant, rows, design_effect_under(constant, rows), is_discreet=is_discreet)
+    decided, outcomes, classes = rows.residuals(constant, rules), outcomes_of(rules), rules.schema.classes
+
+    def of_class(label: Label) -> Residuals:
+        return Residuals.total(decided.get(at, Residuals()) for at, each in enumerate(outcomes) if each == label)
+
+    def given(part: Part, found: Segment | None) -> Part:
+        return replace(part, amount=found and replace(found, expected=None, expected_total=None, actual_is=None))
+
+    by_class: dict[Key, Residuals] = {at: of_class(label) for at, label in enumerate(classes)}
+    by_rule = segmenter.of(decided, [rule.id for rule in rules.decision_rules]) if rules.decision_rules else ()
+    of_classes = segmenter.of(by_class, list(map(str, classes)))
+    if is_discreet:  # A class's total would give away a rule's that is withheld.
+        withheld = {outcomes[at] for at, each in enumerate(by_rule) if each.rows and each.mean is None}
+        of_classes = tuple(
+            replace(each, mean=None, interval=None, total=None) if label in withheld else each
+            for label, each in zip(classes, of_classes, strict=True)
+        )
+    groups = {(column, each.name): each for column, found in segmenter.groups() for each in found}
+    return replace(
+        rates,
+        outcome=outcome,
+        overall=given(rates.overall, segmenter.of({0: Residuals.total(decided.values())}, ["all"])[0]),
+        classes=tuple(map(given, rates.classes, of_classes)),
+        rules=tuple(map(given, rates.rules, by_rule)),
+        groups=tuple(
+            given(each, groups.get((each.column or "", each.group)) if each.given is None else None)
+            for each in rates.groups
+        ),
     )
 
 

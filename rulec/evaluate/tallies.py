@@ -15,6 +15,7 @@ from rulec.core.rules import Condition, Rule
 from rulec.core.terms import PointList
 from rulec.core.values import NumberSet
 from rulec.evaluate.ranking import gini_and_ks, tenth_of_each
+from rulec.evaluate.segments import too_few
 from rulec.evaluate.statistics import SufficientStatistics
 
 _DIGITS = 16
@@ -85,11 +86,7 @@ def counts_of(model: Model, rows: SufficientStatistics) -> Floats:
 def tally_of(model: Model, rows: SufficientStatistics, *, is_discreet: bool) -> Tally:
     """If it is discreet, the smallest bands are withheld until together they are no rows, or enough."""
     counts = counts_of(model, rows)
-    is_withheld = np.zeros(len(counts), bool)
-    if is_discreet:
-        sizes = rows.rule_sizes(model)
-        for at in np.argsort(sizes, kind="stable"):
-            is_withheld[at] = sizes[at] > 0 and (sizes[at] < FEW_ROWS or 0 < sizes[is_withheld].sum() < FEW_ROWS)
+    is_withheld = too_few(rows.rule_sizes(model)) if is_discreet else np.zeros(len(counts), bool)
     bands = (
         None if out else (events, others) for (events, others), out in zip(counts.tolist(), is_withheld, strict=True)
     )

@@ -22,7 +22,7 @@ from rulec.core.tree import Tree
 from rulec.data.table import Dataset
 from rulec.dsl.printer import derivation_text
 from rulec.engines.profile import profile_of
-from rulec.evaluate.profile import DataProfile, Values, is_amount, watched
+from rulec.evaluate.profile import DataProfile, Values, is_amount, round_cuts, watched
 from rulec.evaluate.statistics import SufficientStatistics
 from rulec.evaluate.tallies import development_of
 from rulec.fit.facts import Fit
@@ -30,7 +30,7 @@ from rulec.fit.facts import Fit
 HEADING = (" The first rule that holds decides. PROBABILITY is how often to expect it to be right on new rows.",)
 _HEADING_OF_NUMBERS = (" The first rule that holds decides.",)
 
-_MOST_BANDS, _MOST_CATEGORIES = 8, 12
+_MOST_CATEGORIES = 12
 
 
 def renumbered(fitted: Fit, tree: Tree | None) -> Fit:
@@ -157,7 +157,7 @@ def _spread(rules: Model, feature: Feature, values: Values, rows: int) -> Spread
     if feature.kind is Kind.ANY or (feature.kind is Kind.DATE and feature not in rules.tested_features):
         return plain
     if feature.kind is Kind.DATE or is_amount(feature):
-        cuts = _cuts(values.levels, values.counts)
+        cuts = round_cuts(values.levels, values.counts)
         bands = tuple(values.in_bands(cuts)) if cuts else ()
         return replace(plain, cuts=cuts, bands=bands, are_dates=feature.kind is Kind.DATE, other=0) if cuts else plain
     counted = sorted(zip(values.levels.tolist(), values.counts.tolist(), strict=True), key=lambda e: (-e[1], e[0]))
@@ -167,24 +167,3 @@ def _spread(rules: Model, feature: Feature, values: Values, rows: int) -> Spread
         count for level, count in counted if count > 1 and level not in named and (level in declared or not declared)
     )
     return replace(plain, categories=tuple(listed), other=other, rare=present - other - sum(named.values()))
-
-
-def _cuts(levels: Floats, counts: Integers) -> tuple[float, ...]:
-    """Round numbers near evenly spaced quantiles. Each is chosen from a range that several rows span."""
-    present = int(counts.sum())
-    # A value that most rows have, such as 0, must leave some bands for the rest.
-    ample = max(present // _MOST_BANDS, 2 * FEW_ROWS)
-    running = np.cumsum(np.minimum(counts, ample))
-    bands = min(_MOST_BANDS, int(running[-1]) // (2 * FEW_ROWS)) if present else 0
-    wanted = []
-    for band in range(1, bands):
-        near = np.searchsorted(running, (band + np.array([0, -0.25, 0.25])) * running[-1] / bands)
-        wanted.append(shortest_near(*levels[near].tolist()))
-    wanted += [float(levels[-1])] if bands and counts[-1] >= ample else []
-    cuts, passed = [], 0
-    for cut in wanted:
-        below = int(counts[levels <= cut].sum())
-        if below - passed >= FEW_ROWS and not 0 < present - below < FEW_ROWS:
-            cuts.append(cut)
-            passed = below
-    return tuple(cuts)

@@ -1,0 +1,118 @@
+"""The mean and the total of a number in each part of a table, beside what a model expects there."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from rulec.core.arrays import Floats, Mask
+from rulec.core.layout import cell_text, figure, figure_range, percent
+from rulec.core.limits import FEW_ROWS
+from rulec.core.model import Model
+from rulec.core.target import Number
+from rulec.evaluate.residuals import Key, Parting, Residuals
+from rulec.evaluate.statistics import SufficientStatistics
+
+Interval = tuple[float, float] | None
+Cells = tuple[list[str], list[list[str]]]  # A table's header and its rows.
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Some rows, and their `share` of the weight. Over an exposure, that is in the weight, and a mean is a rate.
+
+    `interval` is for the actual `mean`. A figure is None if there are no rows or labels, or if it is withheld.
+    """
+
+    name: str | None
+    rows: int
+    weight: float
+    share: float
+    mean: float | None = None
+    interval: Interval = None
+    total: float | None = None
+    expected: float | None = None
+    expected_total: float | None = None
+    stated_interval: Interval = None
+    actual_is: Literal["below", "above"] | None = None  # If all its interval is, of what is stated or else expected.
+
+    @property
+    def ratio(self) -> float | None:
+        """Actual over expected."""
+        return None if self.total is None or not self.expected_total else self.total / self.expected_total
+
+    def _judged(self, stated: Interval = None) -> "Segment":
+        if self.interval is None or self.expected is None:
+            return replace(self, stated_interval=stated)
+        low, high = stated or (self.expected, self.expected)
+        noise = 1e-9 * abs(self.expected)
+        is_below, is_above = self.interval[1] < low - noise, self.interval[0] > high + noise
+        return replace(self, stated_interval=stated, actual_is="below" if is_below else "above" if is_above else None)
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    """If it `is_discreet`, it gives no figure that would tell of few rows."""
+
+    model: Model
+    rows: SufficientStatistics
+    design_effect: float = 1.0
+    has_actual: bool = True
+    is_discreet: bool = False
+
+    def by(self, parting: Parting, names: Sequence[str] | None = None) -> tuple[Segment, ...]:
+        """Parts that go by position have `names`, and are given even without rows."""
+        return self.of(self.rows.residuals(self.model, parting), names)
+
+    def of(self, found: Mapping[Key, Residuals], names: Sequence[str] | None = None) -> tuple[Segment, ...]:
+        if names is None:
+            parts = [(None if key is None else str(key), each) for key, each in found.items()]
+        else:
+            parts = [(name, found.get(at, Residuals())) for at, name in enumerate(names)]
+        sizes, weight = np.array([each.rows for _, each in parts]), sum(each.weight for _, each in parts)
+        is_withheld = too_few(sizes) & self.is_discreet
+        return tuple(self._segment(*part, weight, out) for part, out in zip(parts, is_withheld.tolist(), strict=True))
+
+    def groups(self) -> Iterator[tuple[str, tuple[Segment, ...]]]:
+        """The name of a small group is itself too much to tell."""
+        for column in self.rows.groups:
+            yield column, tuple(each for each in self.by(column) if each.rows >= FEW_ROWS or not self.is_discreet)
+
+    def _segment(self, name: str | None, sums: Residuals, weight: float, is_withheld: bool) -> Segment:
+        found, target = Segment(name, int(sums.rows), sums.weight, sums.weight / weight), self.model.schema.target
+        assert isinstance(target, Number)
+        if is_withheld or not sums.rows:
+            return found
+        found = replace(found, expected=sums.expected / sums.weight, expected_total=sums.expected)
+        if not self.has_actual:
+            return found
+        interval = sums.interval(target, self.design_effect)
+        return replace(found, mean=sums.mean, interval=interval, total=sums.actual)._judged()
+
+
+def too_few(sizes: Floats) -> Mask:
+    """The smallest parts, until together they are no rows, or enough: the whole would else give them away."""
+    is_withheld = np.zeros(len(sizes), np.bool_)
+    for at in np.argsort(sizes, kind="stable"):
+        is_withheld[at] = sizes[at] > 0 and (sizes[at] < FEW_ROWS or 0 < sizes[is_withheld].sum() < FEW_ROWS)
+    return is_withheld
+
+
+def segment_cells(title: str, segments: Sequence[Segment], names: Sequence[str], weight: str | None) -> Cells:
+    """Only the columns that say something. `weight` is the name of that one, if it is wanted."""
+    has_ratios = all((each.expected_total or 0) >= 0 and (each.total or 0) >= 0 for each in segments)
+    columns = {
+        "share": [percent(each.share) for each in segments],
+        "expected": [figure(each.expected) for each in segments],
+        "actual": [figure(each.mean) for each in segments],
+        "95% interval": [figure_range(each.interval) for each in segments],
+        "A/E": ["-" if each.ratio is None or not has_ratios else f"{each.ratio:.2f}" for each in segments],
+        "total": [figure(each.total) for each in segments],
+        "stated interval": [figure_range(each.stated_interval) for each in segments],
+        "actual is": [each.actual_is or "" for each in segments],
+    }
+    shown = [(title, list(names)), ("rows", [cell_text(each.rows) for each in segments])]
+    shown += [(weight, [figure(each.weight) for each in segments])] if weight else []
+    shown += [(name, cells) for name, cells in columns.items() if set(cells) - {"-", ""}]
+    return [name for name, _ in shown], [list(row) for row in zip(*(cells for _, cells in shown), strict=True)]
