@@ -14,6 +14,7 @@ __all__ = [
     "Finding",
     "History",
     "Monitoring",
+    "NumberEvaluation",
     "Review",
     "Rule",
     "RuleSet",
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from rulec.estimator import RuleClassifier as RuleClassifier
     from rulec.estimator import RuleRegressor as RuleRegressor
     from rulec.evaluate.evaluation import Evaluation
+    from rulec.evaluate.number_evaluation import NumberEvaluation
     from rulec.fit.history import History
     from rulec.rule import Rule
     from rulec.ruleset import RuleSet
@@ -65,6 +67,7 @@ else:
         "data.sources.datafile": ("DataFile",),
         "estimator": ("RuleClassifier", "RuleRegressor"),
         "evaluate.evaluation": ("Evaluation",),
+        "evaluate.number_evaluation": ("NumberEvaluation",),
         "fit.history": ("History",),
         "rule": ("Rule",),
         "ruleset": ("RuleSet",),

@@ -1,6 +1,7 @@
 """What the rows behind a rule set looked like, for new rows to be held against. Each row counts once."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rulec.core.schema import Label, Value
 
@@ -50,12 +51,23 @@ class Development:
     lists: tuple[Tally, ...]
 
 
+class Bias(NamedTuple):
+    """By how much the actual numbers of some rows exceed a model's answers, on average."""
+
+    weight: float
+    mean: float
+    standard_error: float
+
+
 @dataclass(frozen=True)
 class Baseline:
     """`classes` counts the true classes, and `answers` those that the rules gave.
 
     `decided` has each rule's rows, in order; its ids are only for people. `right` has those of them that were of its
     class, and is kept only if the rules' own figures are weighted. `logic` is from `fingerprint.routing_prints`.
+
+    A number has no classes. Where it is computed, `numbers` is the spread of the answers. `biases` are those of all
+    rows, by their weights, and then of each band of that spread.
     """
 
     rows: int
@@ -66,3 +78,5 @@ class Baseline:
     spreads: tuple[Spread, ...] = ()
     logic: tuple[str, ...] = ()
     development: Development | None = None
+    numbers: Spread | None = None
+    biases: tuple[Bias | None, ...] = ()

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from rulec.core.baseline import Baseline, Development, Spread, Tally
+from rulec.core.baseline import Baseline, Bias, Development, Spread, Tally
 from rulec.core.estimate import ConfidenceBound
 from rulec.core.fingerprint import RulePrint, TablePrint, logic_hash
 from rulec.core.freshness import Measured
@@ -212,13 +212,19 @@ def _figures(entry: Json, classes: tuple[Label, ...]) -> RuleStatistics | None:
 
 
 def _baseline_json(baseline: Baseline) -> Json:
-    spreads = [
-        {name: value for name, value in {**asdict(each), "categories": _counts_json(each.categories)}.items() if value}
-        for each in baseline.spreads
-    ]
+    def spread(each: Spread) -> Json:
+        fields = {**asdict(each), "categories": _counts_json(each.categories)}
+        return {name: value for name, value in fields.items() if value}
+
+    spreads = list(map(spread, baseline.spreads))
     tallies = {name: _counts_json(getattr(baseline, name)) for name in _TALLIES}
-    development = {"development": asdict(baseline.development)} if baseline.development else {}
-    return {"rows": baseline.rows, **tallies, "inputs": spreads, "logic": baseline.logic, **development}
+    further = {
+        "development": baseline.development and asdict(baseline.development),
+        "numbers": baseline.numbers and spread(baseline.numbers),
+        "biases": [each and each._asdict() for each in baseline.biases],
+    }
+    further = {name: each for name, each in further.items() if each}
+    return {"rows": baseline.rows, **tallies, "inputs": spreads, "logic": baseline.logic, **further}
 
 
 def _baseline(given: Json) -> Baseline:
@@ -228,7 +234,15 @@ def _baseline(given: Json) -> Baseline:
 
     tallies = {name: _counts(given[name]) for name in _TALLIES}
     spreads, development = tuple(map(spread, given["inputs"])), _development(given.get("development"))
-    return Baseline(given["rows"], **tallies, spreads=spreads, logic=tuple(given["logic"]), development=development)
+    return Baseline(
+        given["rows"],
+        **tallies,
+        spreads=spreads,
+        logic=tuple(given["logic"]),
+        development=development,
+        numbers=spread(given["numbers"]) if "numbers" in given else None,
+        biases=tuple(each and Bias(**each) for each in given.get("biases", ())),
+    )
 
 
 def _development(given: Json | None) -> Development | None:

@@ -11,11 +11,11 @@ from rulec.core.progress import Progress, no_progress
 from rulec.core.schema import Feature, Kind, Schema
 from rulec.core.settings import Settings
 from rulec.core.target import Number
-from rulec.data.cleaning.labels import NoUsableRows, OtherLabelType
+from rulec.data.cleaning.labels import NoUsableRows, OtherLabelType, TooManyLabels
 from rulec.data.cleaning.recorder import note_cleaning
 from rulec.data.orders import declared_orders
 from rulec.data.reader import NO_CONTEXT, Context, Inputs, Labels
-from rulec.data.sources.source import Source
+from rulec.data.sources.source import Source, folded
 from rulec.data.table import Dataset
 from rulec.data.training_set import as_names, exposure_of, purpose, read_training, spare_columns, with_cleaning_of
 from rulec.engines.location import located, stored_table
@@ -24,11 +24,17 @@ from rulec.engines.stored import StoredTable, once_cleaned
 from rulec.evaluate.backtest import Aim, Entries, backtest, review_cost_of
 from rulec.evaluate.discretion import discreet
 from rulec.evaluate.evaluation import Evaluation, evaluate_outcome
-from rulec.evaluate.measurement import evaluate_rules, may_be_bands, outcome_name, with_text_classes
+from rulec.evaluate.measurement import are_amounts, are_counts, evaluate_rules, may_be_bands, outcome_name, told_overlap, with_text_classes
 from rulec.evaluate.model_validation import validation_of
+from rulec.core.target import Number
+from rulec.evaluate.number_evaluation import NumberEvaluation, evaluate_numbers
+from rulec.evaluate.overlap import Overlap
+from rulec.evaluate.rates import with_amounts
 from rulec.evaluate.statistics import MemoryStatistics, SufficientStatistics
 
 _ROWS_TO_SCREEN = 50_000
+
+Evaluated = tuple[Evaluation | NumberEvaluation, SufficientStatistics, Source]
 
 
 def _role(table: StoredTable, name: Any, purpose: str) -> str | None:
@@ -187,19 +193,31 @@ def evaluation_on(
     review_cost: float | None = None,
     *,
     is_discreet: bool = False,
-) -> tuple[Evaluation, SufficientStatistics, Source]:
+) -> Evaluated:
     """The rows can no longer be counted, as their engine is closed."""
-    data, own = located(data), rules.schema.target.name
+    data, own, outcome = located(data), rules.schema.target.name, outcome_name(rules, target)
+    may_be_amounts = not rules.schema.is_numeric and folded(outcome) != folded(own)
+    if rules.schema.is_numeric and (context.value or review_cost is not None):
+        raise RulecError(f"A value and a review cost are for flagging a class, and {shown(own)} is a number.")
 
-    def measured(rules: Model, labels: Any) -> tuple[Evaluation, SufficientStatistics, Source]:
+    def measured(rules: Model, labels: Any) -> Evaluated:
         with statistics_of(rules, data, labels, weights, by, context=context) as (rows, source):
             if labels is Labels.IF_ANY and not source.named(own):
                 _tell_of_no_target(rules, source)
                 labels = Labels.NONE
+            if rules.schema.is_numeric:
+                named = None if labels is Labels.NONE else outcome
+                overlap, is_weighted = told_overlap(rules, rows) if named else Overlap("unknown"), weights is not None
+                numbers = evaluate_numbers(rules, rows, overlap, named, is_weighted=is_weighted, is_discreet=is_discreet)
+                return numbers, rows, source
             if labels is Labels.NONE:
                 found = evaluate_outcome(rules, rows, None)
+            elif may_be_amounts and are_amounts(rules, rows):
+                raise TooManyLabels(f"The column {shown(outcome)} holds amounts.")
             else:
-                found = evaluate_rules(rules, rows, outcome_name(rules, target))
+                found = evaluate_rules(rules, rows, outcome)
+            if found.rates and are_counts(found.rates.labels):
+                found = with_means(found)
             if not found.rates:
                 found = replace(found, validation=validation_of(rules, rows, found.rows_are, is_discreet=is_discreet))
             ledger = rows.ledger([rules]) if rows.has_time_or_value else None
@@ -209,18 +227,37 @@ def evaluation_on(
                 found = replace(found, backtest=backtest(entries, cost, is_discreet=is_discreet))
             return discreet(found, rules, rows) if is_discreet else found, rows, source
 
+    def with_means(counted: Evaluation) -> Evaluation:
+        assert counted.rates
+        as_number = replace(rules, schema=replace(rules.schema, target=Number(outcome)))
+        with statistics_of(as_number, data, target, weights, by, context=context) as (rows, _):
+            return replace(counted, rates=with_amounts(counted.rates, rules, rows, outcome, is_discreet))
+
+    def by_labels() -> Evaluated:
+        try:
+            return measured(rules, Labels.IF_ANY if target is None else target)
+        except OtherLabelType:
+            if rules.schema.is_numeric or not may_be_bands(rules, outcome):
+                raise
+            return measured(with_text_classes(rules), target)
+
     try:
-        return measured(rules, Labels.IF_ANY if target is None else target)
+        return by_labels()
     except NoUsableRows as error:
         if target is not None:
             raise
         found = measured(rules, Labels.NONE)
         note(f"{error} The rows are only counted.")
         return found
-    except OtherLabelType:
-        if not may_be_bands(rules, outcome_name(rules, target)):
+    except (OtherLabelType, TooManyLabels) as error:
+        if not may_be_amounts:
             raise
-        return measured(with_text_classes(rules), target)
+        counted, rows, source = measured(rules, Labels.NONE)
+        assert isinstance(counted, Evaluation)
+        try:
+            return with_means(counted), rows, source
+        except OtherLabelType:
+            raise error from None
 
 
 def _tell_of_no_target(rules: Model, source: Source) -> None:

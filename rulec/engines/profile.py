@@ -29,6 +29,7 @@ from rulec.evaluate.profile import (
     DataProfile,
     Values,
     classes_of,
+    computed_answer,
     grid_numbers,
     is_amount,
     outcomes_of,
@@ -58,13 +59,16 @@ def profile_of(rules: Model, rows: SufficientStatistics | Dataset, also: Sequenc
 
 
 def profile_of_every_row(rules: Model, data: Any, target: Any) -> DataProfile:
-    """Labelled or not. Without `target`, the rules' own serves if the data has it; `Labels.NONE` reads none."""
+    """Labelled or not. Without `target`, the rules' own serves if the data has it; `Labels.NONE` reads none.
+
+    A number is not read here.
+    """
     schema, read_as, features = rules.schema, columns_as_read(rules), watched(rules)
     expected = schema.target.name if target is None or target is Labels.NONE else target
     with stored_table(data, read_as, expected, no_progress) as table:
         inputs = Inputs.of(rules, table.header if table else data, expected)
         source = inputs.source
-        if target is Labels.NONE:
+        if target is Labels.NONE or schema.is_numeric:
             target = None
         elif isinstance(expected, str):
             target = source.require(expected, "the target") if target or source.named(expected) else None
@@ -75,7 +79,7 @@ def profile_of_every_row(rules: Model, data: Any, target: Any) -> DataProfile:
         batch, columns = inputs.whole([target] if isinstance(target, str) else ())
         _require_rows(source, batch.rows)
         if target is None:
-            return profile_in_memory(rules, features, columns, schema.classes, None)
+            return profile_in_memory(rules, features, columns, classes_of(schema), None)
         holder = holder_of(inputs.reader, batch, target, "target")
         return profile_in_memory(rules, features, columns, *read_labels(*holder, schema.classes))
 
@@ -88,6 +92,8 @@ def _require_rows(source: Source, rows: int) -> None:
 def _profile_in_place(
     rules: Model, features: tuple[Feature, ...], rows: EngineStatistics, label: str | None
 ) -> DataProfile:
+    if answer := computed_answer(rules):
+        rows, features = rows.answered(rules), (*features, answer)
     query, carried = _query(rules, rows, features, label)
     found = rows.table.scan(query, "Taking a census")
     cells, counts = (np.asarray(each.cast(pa.int64()).to_numpy(), np.int64) for each in found.columns[:2])
@@ -108,7 +114,8 @@ def _profile_in_place(
         own = slots == slot
         levels = columns[feature.kind].filter(pa.array(own)).to_pylist() if _is_carried(feature) else []
         inputs[feature.name] = _values(feature, places[own], counts[own], levels)
-    return DataProfile(classes, table, inputs)
+    numbers = inputs.pop(answer.name) if answer else None
+    return DataProfile(classes, table, inputs, numbers)
 
 
 def _is_carried(feature: Feature) -> bool:

@@ -10,13 +10,15 @@ from dataclasses import replace
 import numpy as np
 
 from rulec.core.arrays import Floats
+from rulec.core.baseline import Bias
 from rulec.core.estimate import ConfidenceBound, mean_interval
 from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Model
 from rulec.core.numbers import round_count, shortest_near
 from rulec.core.rules import Expected, Rule, RuleStatistics
 from rulec.core.target import Number
-from rulec.evaluate.residuals import evidence_of, number_of
+from rulec.evaluate.design_effect import design_effect_under
+from rulec.evaluate.residuals import Residuals, evidence_of, number_of
 from rulec.evaluate.statistics import SufficientStatistics
 
 _ROUNDING = 0.25  # In standard errors.
@@ -57,6 +59,20 @@ def _rounded(statistics: Floats, evidence: float, target: Number) -> tuple[float
 
 def rounded_mean(mean: float, standard_error: float) -> float:
     return round_count(shortest_near(mean, mean - _ROUNDING * standard_error, mean + _ROUNDING * standard_error))
+
+
+def biases_of(model: Model, rows: SufficientStatistics, cuts: tuple[float, ...]) -> tuple[Bias | None, ...]:
+    """Of all rows and, if there are `cuts` of the answers, of each band."""
+    found, effect = rows.residuals(model, cuts), design_effect_under(model, rows)
+
+    def rounded(sums: Residuals) -> Bias | None:
+        if sums.rows < FEW_ROWS:
+            return None
+        weight, mean, error = sums.bias(number_of(model), effect)
+        return Bias(round_count(weight), rounded_mean(mean, error), float(f"{error:.2g}"))
+
+    bands = (found.get(at, Residuals()) for at in range(len(cuts) + 1) if cuts)
+    return tuple(map(rounded, (Residuals.total(found.values()), *bands)))
 
 
 def _moments(weight: float, mean: float, variance: float) -> tuple[float, ...]:

@@ -1,5 +1,7 @@
 """Evaluates rules on a table, and says whether that table shaped them."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +11,8 @@ from rulec.core.errors import listing, note, warn
 from rulec.core.model import Highest, Model
 from rulec.core.policy import HOW_TO_REBUILD
 from rulec.core.schema import Label
+from rulec.data.cleaning.labels import FEW_CLASSES
+from rulec.data.cleaning.notation import is_missing_mark, is_number
 from rulec.data.cleaning.screen import warn_of_look_alikes
 from rulec.data.sources.source import folded
 from rulec.evaluate.evaluation import Evaluation, evaluate, evaluate_outcome, is_weighted_alike
@@ -52,6 +56,19 @@ def are_unrelated(classes: set[str], found: set[str], *, may_be_grades: bool) ->
     shared = classes & found
     # Grades 1 to 4 share a value with an outcome of 0 and 1 by chance.
     return not shared or (may_be_grades and shared != found and 2 * len(shared) <= len(classes))
+
+
+def are_amounts(rules: Model, data: SufficientStatistics) -> bool:
+    """Whether the labels that are no class of the rules are numbers: with fractions, or more than classes come in."""
+    strange = (str(each) for each in _labels_in(data) if each not in rules.schema.classes)
+    texts = [each for each in strange if not is_missing_mark(each)]
+    has_fractions = any(re.search(r"[.,]\d*[1-9]", each) for each in texts)
+    return all(map(is_number, texts)) and (len(texts) > FEW_CLASSES or has_fractions)
+
+
+def are_counts(labels: Sequence[Label]) -> bool:
+    """Whether an outcome's few values have a mean that says more than the rate of one does."""
+    return len(labels) > 2 and all(re.fullmatch(r"0|-?[1-9]\d*", str(each)) for each in labels)
 
 
 def _is_own(rules: Model, outcome: str) -> bool:

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from rulec.core.arrays import Floats, Integers
 from rulec.core.limits import FEW_ROWS
-from rulec.core.model import Model
+from rulec.core.model import Computed, Model
 from rulec.core.numbers import shortest_near
 from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.threads import in_parallel
 from rulec.data.derived import with_derived
-from rulec.data.table import CategoryColumn, Column, Table
-from rulec.evaluate.evaluator import deciders_of
+from rulec.data.table import CategoryColumn, Column, OrderedColumn, Table
+from rulec.evaluate.evaluator import computed, deciders_of
 from rulec.evaluate.match import matches
 
 # Amounts are counted to four significant digits, within this many powers of ten from 1. That grid is fixed, so one
@@ -51,11 +51,13 @@ class DataProfile:
     """`cells` has a row per decision rule or, for a model that has none, per class that it gives.
 
     It has a column for each of the true `classes`, and a last one for the rows that have no label.
+    `numbers` are the answers, where the model computes them.
     """
 
     classes: tuple[Label, ...]
     cells: Integers
     inputs: Mapping[str, Values]
+    numbers: Values | None = None
 
     @property
     def rows(self) -> int:
@@ -93,6 +95,11 @@ def outcomes_of(rules: Model) -> tuple[Label, ...]:
 def watched(rules: Model) -> tuple[Feature, ...]:
     """The columns that the rules need, and the derived inputs that they test."""
     return (*rules.used_features, *(each for each in rules.tested_features if each.derivation))
+
+
+def computed_answer(rules: Model) -> Feature | None:
+    """It is profiled as an input is."""
+    return Feature(rules.schema.target.name, Kind.NUMBER) if isinstance(rules.decision, Computed) else None
 
 
 def is_amount(feature: Feature) -> bool:
@@ -144,7 +151,9 @@ def profile_in_memory(
     cells += width - 1 if labels is None else labels.astype(np.int64) % width
     counts = np.bincount(cells, minlength=len(outcomes_of(rules)) * width).reshape(-1, width)
     inputs = in_parallel(lambda each: (each.name, _values(each, table.columns[each.name])), features, table.rows)
-    return DataProfile(classes, counts, dict(inputs))
+    answer = computed_answer(rules)
+    numbers = _values(answer, OrderedColumn(computed(rules, table))) if answer else None
+    return DataProfile(classes, counts, dict(inputs), numbers)
 
 
 def _values(feature: Feature, column: Column) -> Values:

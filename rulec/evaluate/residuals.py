@@ -8,6 +8,7 @@ from enum import Enum, auto
 import numpy as np
 
 from rulec.core.arrays import Floats, Integers
+from rulec.core.baseline import Bias
 from rulec.core.estimate import mean_interval
 from rulec.core.model import Model
 from rulec.core.target import LossName, Number
@@ -52,6 +53,11 @@ class Residuals:
         """The share of the deviance that the model removes: R², or D² in general. 0 if there is none to remove."""
         return 1 - self.deviance / self.null_deviance if self.null_deviance > 0 else 0.0
 
+    @property
+    def scatter(self) -> float:
+        """The sum of the squared errors about their own mean."""
+        return max(self.squared - (self.actual - self.expected) ** 2 / self.weight, 0)
+
     def evidence(self, target: Number) -> float:
         return evidence_of(self.rows, self.weight, target)
 
@@ -59,8 +65,11 @@ class Residuals:
         """For the actual mean, at these rows' inputs."""
         if not self.rows:
             return None
-        scatter = self.squared - (self.actual - self.expected) ** 2 / self.weight
-        return mean_interval(self.mean, scatter, self.weight, self.evidence(target), target.loss, design_effect)
+        return mean_interval(self.mean, self.scatter, self.weight, self.evidence(target), target.loss, design_effect)
+
+    def bias(self, target: Number, design_effect: float = 1.0) -> Bias:
+        variance = self.scatter / max(self.evidence(target) - 1, 1) / self.weight * design_effect
+        return Bias(self.weight, (self.actual - self.expected) / self.weight, math.sqrt(variance))
 
 
 def evidence_of(rows: float, weight: float, target: Number) -> float:

@@ -22,6 +22,7 @@ from rulec.core.tree import Tree
 from rulec.data.table import Dataset
 from rulec.dsl.printer import derivation_text
 from rulec.engines.profile import profile_of
+from rulec.evaluate.means import biases_of
 from rulec.evaluate.profile import DataProfile, Values, is_amount, round_cuts, watched
 from rulec.evaluate.statistics import SufficientStatistics
 from rulec.evaluate.tallies import development_of
@@ -102,6 +103,9 @@ def with_baseline(model: Model, rows: SufficientStatistics, *, has_truth: bool =
 def with_development(model: Model, rows: SufficientStatistics, role: str) -> Model:
     """For a model that has its baseline. `role` is a word for the rows."""
     assert model.baseline
+    if model.schema.is_numeric:
+        cuts = model.baseline.numbers.cuts if model.baseline.numbers else ()
+        return replace(model, baseline=replace(model.baseline, biases=biases_of(model, rows, cuts)))
     return replace(model, baseline=replace(model.baseline, development=development_of(model, rows, role)))
 
 
@@ -147,7 +151,13 @@ def baseline_of(rules: Model, profile: DataProfile) -> Baseline:
         right=tuple((rule.id, profile.of_class(at, rule.outcome)) for at, rule in deciders if keeps_right),
         spreads=tuple(_spread(rules, each, profile.inputs[each.name], profile.rows) for each in watched(rules)),
         logic=routing_prints(rules),
+        numbers=_in_bands(Spread(rules.schema.target.name), profile.numbers) if profile.numbers else None,
     )
+
+
+def _in_bands(plain: Spread, values: Values, *, are_dates: bool = False) -> Spread:
+    cuts = round_cuts(values.levels, values.counts)
+    return replace(plain, cuts=cuts, bands=tuple(values.in_bands(cuts)), are_dates=are_dates, other=0) if cuts else plain
 
 
 def _spread(rules: Model, feature: Feature, values: Values, rows: int) -> Spread:
@@ -157,9 +167,7 @@ def _spread(rules: Model, feature: Feature, values: Values, rows: int) -> Spread
     if feature.kind is Kind.ANY or (feature.kind is Kind.DATE and feature not in rules.tested_features):
         return plain
     if feature.kind is Kind.DATE or is_amount(feature):
-        cuts = round_cuts(values.levels, values.counts)
-        bands = tuple(values.in_bands(cuts)) if cuts else ()
-        return replace(plain, cuts=cuts, bands=bands, are_dates=feature.kind is Kind.DATE, other=0) if cuts else plain
+        return _in_bands(plain, values, are_dates=feature.kind is Kind.DATE)
     counted = sorted(zip(values.levels.tolist(), values.counts.tolist(), strict=True), key=lambda e: (-e[1], e[0]))
     listed = [each for each in counted if each[1] >= FEW_ROWS and each[0] not in (np.inf, -np.inf)][:_MOST_CATEGORIES]
     named, declared = dict(listed), set(feature.categories)

@@ -112,11 +112,15 @@ def of_bands(spread: Spread, values: Values) -> str:
             f"{name} is now {spell_value(level, kind)} in {percent(share)} of rows, against at most {percent(at_most)} "
             "before. It may be a filler."
         )
+    return f"{name} has shifted: it is {of_widest_gap(spread, values, kind)}."
+
+
+def of_widest_gap(spread: Spread, values: Values, kind: Kind = Kind.NUMBER) -> str:
     then, now, cut = max(
-        zip(running_shares(spread.bands), running_shares(bands), spread.cuts, strict=True),
+        zip(running_shares(spread.bands), running_shares(values.in_bands(spread.cuts)), spread.cuts, strict=True),
         key=lambda each: abs(each[0] - each[1]),
     )
-    return f"{name} has shifted: it is above {spell_value(cut, kind)} in {from_to(1 - then, 1 - now)}."
+    return f"above {spell_value(cut, kind)} in {from_to(1 - then, 1 - now)}"
 
 
 def of_mix(name: str, category: Value | None, then: float, now: float) -> str:

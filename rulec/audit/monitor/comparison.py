@@ -6,16 +6,18 @@ from typing import Any, Literal
 
 from rulec.audit.monitor.causes import from_to, named
 from rulec.audit.monitor.inputs import compare_inputs
+from rulec.audit.monitor.numbers import compare_biases, current_baseline, shift_of_answers
 from rulec.audit.monitor.reference import Reference, for_outcome, gaps, has_fair_labels, reference_of
-from rulec.audit.monitor.result import Alarm, ClassChange, Monitoring, RuleChange, Topic
+from rulec.audit.monitor.result import Alarm, BiasChange, ClassChange, Monitoring, RuleChange, Topic
 from rulec.audit.monitor.significance import ShareTest, beyond_interval, significant, two_shares
 from rulec.core.errors import counted, listing, warn
-from rulec.core.layout import percent, percent_range
+from rulec.core.layout import figure, percent, percent_range
 from rulec.core.model import Model
 from rulec.core.schema import Label
 from rulec.data.cleaning.labels import OtherLabelType
 from rulec.data.sources.source import folded
 from rulec.dsl.printer import spell_name, spell_value
+from rulec.engines.location import located
 from rulec.engines.profile import profile_of_every_row
 from rulec.evaluate.discretion import discreet_labels
 from rulec.evaluate.measurement import are_unrelated, may_be_bands, outcome_name, with_text_classes
@@ -25,6 +27,8 @@ _MOST_CAUSES = 3
 
 
 def monitor(rules: Model, data: Any, target: Any) -> Monitoring:
+    if rules.schema.is_numeric:
+        return _monitor_numbers(rules, located(data), target)
     profile, reference = _profile(rules, data, target), reference_of(rules)
     are_bands = _are_bands(rules, profile, outcome_name(rules, target))
     names = discreet_labels({*rules.schema.classes, *(reference.classes or ())}, profile.true_classes)
@@ -62,6 +66,42 @@ def monitor(rules: Model, data: Any, target: Any) -> Monitoring:
         classes,
         tuple(inputs),
     )
+
+
+def _monitor_numbers(rules: Model, data: Any, target: Any) -> Monitoring:
+    profile, reference = profile_of_every_row(rules, data, target), reference_of(rules)
+    inputs, alarms = compare_inputs(rules, profile)
+    shifted = list(dict.fromkeys(each.subject for each in alarms if each.topic != "range"))
+    changes, name, causes = _rule_changes(rules, profile, reference), rules.schema.target.name, shifted[:_MOST_CAUSES]
+    labelled, biases = compare_biases(rules, data, target)
+    alarms += _of_shares(rules, changes, shifted)
+    if shift := shift_of_answers(rules, profile):
+        alarms.append(Alarm("answers", name, shift + _because(causes), tuple(causes)))
+    alarms += _of_biases(rules, biases, shifted)
+    unknown = [] if rules.decision_rules or current_baseline(rules) else ["the answers, which have no current baseline."]
+    if names := [each.name for each in biases if each.baseline_bias is None]:
+        unknown.append(f"actual against expected for {listing(names)}, with no current figures that are weighted alike.")
+    not_compared = tuple(gaps(rules, reference, profile, False, unknown))
+    return Monitoring(
+        profile.rows, labelled, reference.rows or None, tuple(alarms), not_compared, tuple(changes), (), (),
+        tuple(inputs), biases,
+    )  # fmt: skip
+
+
+def _of_biases(rules: Model, biases: Sequence[BiasChange], shifted: Sequence[str]) -> Iterator[Alarm]:
+    for at, each in enumerate(biases, -1):
+        if not each.moved:
+            continue
+        is_rule = each.part == "rule"
+        causes = _causes(rules, at, shifted) if is_rule else tuple(shifted[:_MOST_CAUSES])
+        opening = "The model" if each.part == "all" else f"Where its answer is {each.name}, the model"
+        message = (
+            f"{_title(rules, at) if is_rule else opening} gives {figure(each.expected)}{'' if is_rule else ' on average'}, and "
+            f"the actual mean of {counted(each.rows, 'row')} is {figure(each.actual)}: an excess of "
+            f"{figure(each.bias)}, against {figure(each.baseline_bias)} before."
+        )
+        subject = each.name if is_rule else rules.schema.target.name
+        yield Alarm("rate" if is_rule else "bias", subject, message + _because(causes), causes)
 
 
 def _may_be_grades(rules: Model, outcome: str) -> bool:

@@ -122,13 +122,13 @@ def _looks(spread: Spread, values: Values, rows: int) -> Iterator[_Look]:
     if not (present and spread.present):
         return
     if spread.bands:
-        test = _test_of_bands(spread.bands, values.in_bands(spread.cuts))
+        test = compare_bands(spread.bands, values.in_bands(spread.cuts))
         yield _Look("spread", name, test, partial(causes.of_bands, spread, values), causes.gap_between(spread, values))
     elif spread.categories:
         yield _look_at_mix(spread, values, present)
 
 
-def _test_of_bands(then: Sequence[int], now: Sequence[int]) -> ShareTest:
+def compare_bands(then: Sequence[int], now: Sequence[int]) -> ShareTest:
     """The rows up to each cut show a shift, and those of each inner band a heap."""
     pairs = [*zip(accumulate(then[:-1]), accumulate(now[:-1]), strict=True), *zip(then[1:-1], now[1:-1], strict=True)]
     return any_of([two_shares(one, sum(then), other, sum(now)) for one, other in pairs])

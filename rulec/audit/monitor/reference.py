@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rulec.audit.monitor.inputs import recorded_spreads
@@ -58,8 +58,8 @@ def reference_of(rules: Model) -> Reference:
     else:
         rows = origin.rows if origin and not is_weighted else 0
         figures = [rule.current if rows else None for rule in deciders]
-        decided = [sum(each.decided) if each else None for each in figures]
-        if figures and all(figures):
+        decided = [rule.weight_of(each.decided) if each else None for rule, each in zip(deciders, figures, strict=True)]
+        if figures and all(figures) and not rules.schema.is_numeric:
             counts = [each.decided for each in figures if each]
             classes = dict(zip(rules.schema.classes, map(sum, zip(*counts, strict=True)), strict=True))
     if deciders and None not in decided:
@@ -110,7 +110,7 @@ def has_fair_labels(profile: DataProfile) -> bool:
     return profile.labelled >= _NEARLY_ALL * profile.rows
 
 
-def gaps(rules: Model, reference: Reference, profile: DataProfile, are_bands: bool) -> list[str]:
+def gaps(rules: Model, reference: Reference, profile: DataProfile, are_bands: bool, of_numbers: Iterable[str] = ()) -> list[str]:
     """What cannot be compared, each with its reason."""
     reason = "changed since the baseline" if rules.baseline else "no current figures from unweighted rows"
     found, recorded = [], recorded_spreads(rules)
@@ -120,7 +120,7 @@ def gaps(rules: Model, reference: Reference, profile: DataProfile, are_bands: bo
         found.append(f"the inputs {listing(names)}, which are new or have changed since the baseline.")
     if ids := [rule.id for rule, count in zip(rules.decision_rules, reference.decided, strict=True) if count is None]:
         found.append(f"the shares of the rules {listing(ids)} ({reason}).")
-    if reference.answers is None:
+    if reference.answers is None and not rules.schema.is_numeric:
         found.append(f"the mix of answers ({reason}).")
     if profile.labelled and not are_bands:
         if reference.classes is None:
@@ -129,6 +129,7 @@ def gaps(rules: Model, reference: Reference, profile: DataProfile, are_bands: bo
             rule.id for rule, each in zip(rules.decision_rules, reference.promises, strict=True) if each is None
         ]:
             found.append(f"the rates of the rules {listing(ids)}, which have no current interval for unweighted rows.")
+    found += of_numbers
     if found:
         found[-1] += f" {_HOW}"
     if are_bands:

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from rulec.core.errors import counted
-from rulec.core.layout import percent, percent_range, text_table
+from rulec.core.layout import figure, percent, percent_range, text_table
 from rulec.core.schema import Label
 from rulec.dsl.printer import spell_name, spell_value
 
-Topic = Literal["range", "missing", "unseen", "spread", "share", "answers", "classes", "rate"]
+Topic = Literal["range", "missing", "unseen", "spread", "share", "answers", "classes", "rate", "bias"]
 _MOST_OF_A_TOPIC = 8
 
 
@@ -48,6 +48,26 @@ class ClassChange:
 
 
 @dataclass(frozen=True)
+class BiasChange:
+    """The mean `actual` number and answer in all labelled rows, in those of a rule, or in a band of the answers.
+
+    `baseline_bias` is by how much the first exceeded the second before. The means of few rows are withheld.
+    """
+
+    part: Literal["all", "rule", "band"]
+    name: str
+    rows: int
+    actual: float | None
+    expected: float | None
+    baseline_bias: float | None
+    moved: bool
+
+    @property
+    def bias(self) -> float | None:
+        return None if self.actual is None or self.expected is None else self.actual - self.expected
+
+
+@dataclass(frozen=True)
 class InputChange:
     """`distance` is the largest gap between the two spreads: of the shares up to a cut, or of a category's shares."""
 
@@ -76,6 +96,7 @@ class Monitoring:
     answers: tuple[ClassChange, ...]
     classes: tuple[ClassChange, ...]
     inputs: tuple[InputChange, ...]
+    biases: tuple[BiasChange, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -109,6 +130,7 @@ class Monitoring:
             ("Each rule's share of the rows", *self._rule_table(name), 2),
             ("The classes that the rules give", *_class_table("answer", self.answers), 1),
             ("The true classes", *_class_table("true class", self.classes), 1),
+            ("Actual against expected", *self._bias_table(name), 1),
             ("The inputs", *self._input_table(name), 1),
         ]
         return [each for each in tables if each[2]]
@@ -126,6 +148,15 @@ class Monitoring:
             marks = ("moved" if each.moved else "", f"rate {each.rate_is}" if each.rate_is else "")
             rows.append([*row, ", ".join(filter(None, marks))])
         return [*header, "change"], rows
+
+    def _bias_table(self, name: Callable[[str], str]) -> tuple[list[str], list[list[str]]]:
+        title = "answers" if any(each.part == "band" for each in self.biases) else "rows of"
+        rows = [
+            [name(each.name) if each.part == "rule" else each.name, f"{each.rows:,}",
+             *map(figure, (each.expected, each.actual, each.baseline_bias, each.bias)), "moved" if each.moved else ""]
+            for each in self.biases
+        ]  # fmt: skip
+        return [title, "labelled", "expected", "actual", "excess before", "now", "change"], rows
 
     def _input_table(self, name: Callable[[str], str]) -> tuple[list[str], list[list[str]]]:
         header = ["input", "missing before", "now", "unseen", "largest gap"]

@@ -9,7 +9,7 @@ Family = Literal["rules", "inputs", "rates", "classes"]
 FALSE_ALARMS: dict[Family, float] = {"rules": 0.02, "inputs": 0.015, "rates": 0.01, "classes": 0.005}
 # In Cohen's h: from 50% to 52.5%, from 10% to 11.5%, or from 1% to 1.6%. Less matters to nobody, whatever the rows.
 LEAST_CHANGE = 0.05
-_Z_95 = 1.96
+Z_95 = 1.96
 
 
 class ShareTest(NamedTuple):
@@ -44,7 +44,7 @@ def beyond_interval(stated: float, interval: tuple[float, float], hits: int, row
         return ShareTest()
     way, end = (1, interval[1]) if hits / rows > interval[1] else (-1, interval[0])
     gap = way * (angle((hits - way / 2) / rows) - angle(stated))
-    return _test(gap, ((angle(end) - angle(stated)) / _Z_95) ** 2 + 1 / rows, angle(hits / rows) - angle(stated))
+    return _test(gap, ((angle(end) - angle(stated)) / Z_95) ** 2 + 1 / rows, angle(hits / rows) - angle(stated))
 
 
 def _test(gap: float, variance: float, change: float) -> ShareTest:

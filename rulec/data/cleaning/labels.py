@@ -34,6 +34,10 @@ class OtherLabelType(RulecError):
     """Labels that cannot be of the type of the rules' classes."""
 
 
+class TooManyLabels(RulecError):
+    """More, or finer, than classes come in."""
+
+
 def read_labels(
     reader: ColumnReader, batch: Batch, name: str, known: tuple[Label, ...], *, is_categorical: bool = False
 ) -> tuple[tuple[Label, ...], Integers]:
@@ -49,7 +53,8 @@ def read_labels(
         _require_classes(name, distinct, values, label_type, batch.rows)
     labels = [_label(text, label_type, name, known) for text in texts]
     classes = tuple(sorted({*known, *(label for label in labels if label is not None)}))
-    limits.CLASSES.require(len(classes), f"The target {shown(name)}")
+    if len(classes) > limits.CLASSES.most:
+        raise TooManyLabels(str(limits.CLASSES.error(f"The target {shown(name)}")))
     if in_cells:
         note_missing_marks(name, set(labels))
     positions: dict[Label | None, int] = {label: position for position, label in enumerate(classes)}
