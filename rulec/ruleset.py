@@ -32,6 +32,7 @@ from rulec.engines.labelled import evaluation_on
 from rulec.evaluate.evaluation import Evaluation
 from rulec.evaluate.evaluator import answers_of, deciders_of, numbers_of, predicted_classes, reasons_of, totals
 from rulec.evaluate.match import label_array
+from rulec.evaluate.number_evaluation import NumberEvaluation
 from rulec.fit.facts import Fit
 from rulec.fit.history import History, history_of
 from rulec.fit.request import ON_DATA, Request
@@ -189,7 +190,7 @@ class RuleSet:
         time: Any = None,
         value: Any = None,
         review_cost: float | None = None,
-    ) -> Evaluation:
+    ) -> Evaluation | NumberEvaluation:
         """Figures overall, by class, rule, `by` and period, and in money. Columns default to the rules' own."""
         context = Context(group, time, value)
         return evaluation_on(self._model, data, target, weights, as_names(by), context, review_cost)[0]

@@ -34,6 +34,7 @@ from rulec.dsl.loader import Parsed
 from rulec.engines.labelled import evaluation_on
 from rulec.engines.location import located
 from rulec.evaluate.accuracy import UnseenAccuracy
+from rulec.evaluate.number_evaluation import NumberEvaluation
 from rulec.fit.history import History
 
 
@@ -172,14 +173,19 @@ def report_on(
         )
         _require_known(protected, rules, source)
         strays = list(strays_counted(rules, rows))
-        drift = monitor(rules, data, Labels.NONE if evaluation.rates else target)
+        if isinstance(evaluation, NumberEvaluation):
+            has_truth, is_weighted, counts = bool(evaluation.outcome), evaluation.is_weighted, evaluation._usage
+        else:
+            has_truth, is_weighted = not evaluation.rates, rows.is_weighted
+            counts = [(each.matches, each.decides) for each in evaluation.rules]
+        drift = monitor(rules, data, target if has_truth else Labels.NONE)
     for file in files_for_engine(data) or [data] if isinstance(data, DataFile) else ():
         hashes[f"Data ({file.name}), SHA-256"] = file._sha256()
     fingerprint = TablePrint.read(rows.fingerprint()).exact
     hashes[f"Data, fingerprint of its {'classes and columns only' if UNREAD in fingerprint else 'values'}"] = (
         fingerprint
     )
-    usage = Usage(evaluation.rows, [(each.matches, each.decides) for each in evaluation.rules])
+    usage = Usage(evaluation.rows, counts)
     review = check(
         parsed, usage, protected=protected, overlaps=False, min_rows=MIN_RULE_ROWS, strays=strays,
         flagging=flagging_on(rules, data, target, weights), progress=progress,
@@ -187,6 +193,6 @@ def report_on(
     pruning, unseen = pruning_texts(history, rules) if history else None, UnseenAccuracy.of(rules)
     remarks = [*(history._remarks if history else ()), *remarks]
     audit = Audit(
-        rules, evaluation, rows.is_weighted, review, source.name, hashes, by, protected, remarks, pruning, unseen, drift
+        rules, evaluation, is_weighted, review, source.name, hashes, by, protected, remarks, pruning, unseen, drift
     )
     return report_page(audit)

@@ -8,6 +8,7 @@ import numpy as np
 
 from rulec.core.arrays import Floats
 from rulec.core.errors import counted
+from rulec.core.findings import MIN_RULE_ROWS
 from rulec.core.layout import figure, figure_range, text_table
 from rulec.core.model import Model
 from rulec.core.rules import DEFAULT_ID, Condition, Rule, RuleList
@@ -74,9 +75,10 @@ class NumberEvaluation:
     periods: tuple[Segment, ...]
     design_effect: float
     _deviance: Deviance | None = field(repr=False, compare=False)
+    _usage: Sequence[tuple[int, int]] = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: each for name, each in asdict(self).items() if name != "_deviance"}
+        return {name: each for name, each in asdict(self).items() if not name.startswith("_")}
 
     def __str__(self) -> str:
         tables = [self._cells("rule", self.rules, spell_name)] if self.rules else []
@@ -136,6 +138,7 @@ def evaluate_numbers(
     fit = None if overall.mean is None else Deviance(whole[0], target, is_weighted)
     sample = rows.data if isinstance(rows, MemoryStatistics) else rows.sample(0)
     terms = [(at, each) for at, each in enumerate(model.terms) if isinstance(each, Slope) or _is_table(each)]
+    by_rule = _by_rule(segmenter, is_weighted == ("weights" in model.settings))
     periods = segmenter.by(Time.PERIOD) if rows.has_times else ()
     return NumberEvaluation(
         rows=rows.rows,
@@ -151,18 +154,26 @@ def evaluate_numbers(
         rmse=fit and fit.rmse,
         mae=fit and fit.mae,
         overall=overall,
-        rules=_by_rule(segmenter, is_weighted == ("weights" in model.settings)),
+        rules=by_rule,
         tenths=_by_tenth(segmenter, numbers_of(model, sample.table).values, sample.row_weights),
         terms=tuple(_by_line(segmenter, *each, sample) for each in terms) if len(terms) <= MOST_TABLES else (),
         groups=dict(segmenter.groups()),
         periods=tuple(each for each in periods if each.expected is not None),
         design_effect=effect,
         _deviance=fit,
+        _usage=[(_matches(model, rule, each, rows), each.rows) for rule, each in zip(model.decision_rules, by_rule, strict=True)],
     )
 
 
 def _is_table(term: Term) -> bool:
     return isinstance(term, PointList) and bool(term.inputs)
+
+
+def _matches(model: Model, rule: Rule, decided: Segment, rows: SufficientStatistics) -> int:
+    """The check asks only of a rule that decides few rows, so no other takes a pass."""
+    if decided.rows >= MIN_RULE_ROWS or not rule.conditions:
+        return decided.rows
+    return int(rows.rule_sizes(model.with_list(model.decision_list.with_rules([rule])))[0])
 
 
 def _by_rule(segmenter: Segmenter, is_weighted_alike: bool) -> tuple[Segment, ...]:

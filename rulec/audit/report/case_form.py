@@ -8,6 +8,7 @@ from rulec.core.model import Model
 from rulec.core.schema import Feature, Kind, Schema, free_name
 from rulec.core.terms import PointList
 from rulec.dsl.printer import spell_expression, spell_name, spell_plain_name, spell_value
+from rulec.evaluate.profile import classes_of
 
 
 def fields(rules: Model) -> list[dict[str, Any]]:
@@ -32,7 +33,7 @@ def wording(rules: Model, anchors: Mapping[str, str]) -> dict[str, Any]:
     return {
         "fields": fields(rules),
         "target": visible(spell_name(rules.schema.target.name)),
-        "classes": [visible(spell_value(each)) for each in rules.schema.classes],
+        "classes": [visible(spell_value(each)) for each in classes_of(rules.schema)],
         "derived": [
             (each.name, f"{spell_plain_name(each)} = {spell_expression(each.derivation)}")
             for each in rules.derived_features

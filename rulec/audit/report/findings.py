@@ -8,6 +8,7 @@ from rulec.audit.check import Review
 from rulec.audit.monitor.result import Monitoring
 from rulec.core.errors import RulecNote, RulecWarning, counted
 from rulec.evaluate.evaluation import Evaluation
+from rulec.evaluate.number_evaluation import NumberEvaluation
 
 # The rest of a kind go to the end of the report, so that the rules come early.
 _LEADING = 3
@@ -48,8 +49,11 @@ class Findings:
         return [each for each in self.groups if each.further]
 
 
-def findings_of(review: Review, evaluation: Evaluation, drift: Monitoring, remarks: Iterable[RulecWarning]) -> Findings:
-    found = [*_of_drift(drift), *_of_figures(evaluation), *_of_logic(review), *_of_data(remarks)]
+def findings_of(
+    review: Review, evaluation: Evaluation | NumberEvaluation, drift: Monitoring, remarks: Iterable[RulecWarning]
+) -> Findings:
+    of_figures = _of_figures(evaluation) if isinstance(evaluation, Evaluation) else _of_means(evaluation)
+    found = [*_of_drift(drift), *of_figures, *_of_logic(review), *_of_data(remarks)]
     kinds: dict[tuple[str, str], list[ListedFinding]] = defaultdict(list)
     for entry in sorted(found, key=lambda each: each.severity != "warning"):
         kinds[entry.severity, entry.topic].append(entry)
@@ -75,6 +79,15 @@ def _of_figures(evaluation: Evaluation) -> Iterator[ListedFinding]:
             yield ListedFinding(
                 "warning", "accuracy", message, "The whole 95% interval on these rows lies under it.", below
             )
+
+
+def _of_means(evaluation: NumberEvaluation) -> Iterator[ListedFinding]:
+    if side := evaluation.overall.actual_is:
+        message = f"The actual mean is {side} the expected one."
+        yield ListedFinding("warning", "calibration", message, "Its whole 95% interval on these rows is.")
+    if off := [each.name or "" for each in evaluation.rules if each.actual_is and each.stated_interval]:
+        message = f"The actual mean of {counted(len(off), 'rule')} is clearly outside the stated interval."
+        yield ListedFinding("warning", "calibration", message, "The whole 95% interval on these rows is.", off)
 
 
 def _of_logic(review: Review) -> Iterator[ListedFinding]:

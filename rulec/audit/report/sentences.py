@@ -7,8 +7,10 @@ from decimal import Decimal
 from markupsafe import Markup
 
 from rulec.audit.phrases import clause_phrase, values_phrase
+from rulec.core.numbers import format_number
 from rulec.core.rules import Condition
 from rulec.core.schema import Feature, Kind, Label, Schema, Value
+from rulec.core.terms import FAR, Slope
 from rulec.core.values import ValueSet
 from rulec.dsl.printer import escape, spell_value
 
@@ -57,6 +59,22 @@ def _condition(feature: Feature, condition: Condition) -> Markup:
     if condition.values.is_empty:
         return name + Markup(' <span class="warn">passes tests that no value can pass</span>')
     return name + " is " + Markup(" and ".join(clause_phrase(feature, each, name_text) for each in condition.clauses))
+
+
+def slope_text(slope: Slope, schema: Schema) -> Markup:
+    feature = schema.by_name[slope.feature]
+    amounts = [
+        Markup("<strong>%s</strong>") % format_number(each)
+        + ("" if schema.is_numeric else Markup(" to ") + value_text(schema.classes[at]))
+        for at, each in slope.points
+    ]
+    unit = "day" if feature.kind is Kind.DATE else "unit"
+    text = Markup("Add %s for each %s of %s") % (Markup(", ").join(amounts) or "nothing", unit, name_text(feature.plain_name))
+    if slope.low > -FAR:
+        text += Markup(" above %s") % value_text(slope.low, feature.kind)
+    if slope.high < FAR:
+        text += Markup(", up to %s") % value_text(slope.high, feature.kind)
+    return text + ". A missing value adds nothing."
 
 
 def values_text(feature: Feature, values: ValueSet) -> Markup:

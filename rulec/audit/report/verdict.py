@@ -6,8 +6,9 @@ from rulec.core.errors import counted
 from rulec.core.estimate import exact_interval
 from rulec.core.model import Model
 from rulec.core.schema import Label
-from rulec.evaluate.accuracy import UnseenAccuracy
+from rulec.evaluate.accuracy import Accuracy, Deviance, UnseenAccuracy
 from rulec.evaluate.evaluation import Evaluation
+from rulec.evaluate.number_evaluation import NumberEvaluation
 from rulec.evaluate.rates import Interval
 
 _ROWS_ARE = {"training": "training", "mixed": "partly training", "held-out": "held-out", "unknown": "possibly training"}
@@ -30,7 +31,7 @@ class Headline:
         return self.interval is not None and self.interval[0] > self.baseline
 
 
-def kind_of_rows(evaluation: Evaluation) -> str:
+def kind_of_rows(evaluation: Evaluation | NumberEvaluation) -> str:
     is_mostly = evaluation.rows_are == "training" and evaluation.training_share is not None
     return ("mostly " if is_mostly else "") + _ROWS_ARE[evaluation.rows_are]
 
@@ -44,10 +45,19 @@ def design_effect_in_training(rules: Model) -> float:
     return rules.provenance.confidence_bound.design_effect if rules.provenance else 1.0
 
 
+def leading_fit(
+    evaluation: NumberEvaluation, unseen: UnseenAccuracy | None, counted_on: str
+) -> tuple[Deviance | None, str, str]:
+    """For a number: the figures that go first, how they were found, and on which rows."""
+    if unseen and isinstance(unseen.accuracy, Deviance) and evaluation.rows_are != "held-out":
+        return unseen.accuracy, unseen.method, unseen.rows
+    return evaluation._deviance, kind_of_rows(evaluation), counted_on
+
+
 def verdict_on(evaluation: Evaluation, is_weighted: bool, rules: Model, unseen: UnseenAccuracy | None) -> Headline:
     """On rows that may have shaped the rules, any figure from unseen rows goes first."""
     is_held_out = evaluation.rows_are == "held-out"
-    if unseen and not is_held_out:
+    if unseen and isinstance(unseen.accuracy, Accuracy) and not is_held_out:
         plain, method, rows, classes = unseen.accuracy.plain, str(unseen.method), unseen.rows, rules.schema.classes
         effect = design_effect_in_training(rules)
         counts, accuracy, is_weighted = plain.rows.tolist(), plain.value, plain.has_row_weights

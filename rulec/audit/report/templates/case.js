@@ -42,9 +42,11 @@ function grounds({ rule, reason, reasons = [], score, total, totals, rules }) {
     const scored = `, with a score of ${Number((100 * score).toPrecision(6))}%, by rule `;
     return [scored, link(rule), ".", points, ...because];
   }
-  if (!totals) return [", by rule ", link(rule), ".", ...(reason ? [" ", isolated(reason)] : [])];
+  if (rule !== undefined) return [", by rule ", link(rule), ".", ...(reason ? [" ", isolated(reason)] : [])];
+  const links = listed(rules.map((each) => [link(each)]));
+  if (!totals) return rules.length ? [", by the lines ", ...links, "."] : ["."];
   const scores = wording.classes.map((label, at) => [isolated(label), ` ${Number(totals[at].toPrecision(6))}`]);
-  const sources = rules.length ? [" The points are those of ", ...listed(rules.map((each) => [link(each)])), "."] : [];
+  const sources = rules.length ? [" The points are those of ", ...links, "."] : [];
   return [", by the totals: ", ...listed(scores), ".", ...sources];
 }
 
@@ -82,7 +84,7 @@ function answer() {
   }
   const row = Object.fromEntries(wording.fields.map((field, at) => [field.name, values[at]]));
   const decided = decide(row);
-  const label = wording.classes[CLASSES.indexOf(decided.label)];
+  const label = "value" in decided ? String(Number(decided.value.toPrecision(12))) : wording.classes[CLASSES.indexOf(decided.label)];
   output.replaceChildren(isolated(wording.target), " = ", isolated(label), ...grounds(decided));
   showWorkings(row, controls, decided);
 }
