@@ -24,9 +24,16 @@ from rulec.engines.stored import StoredTable, once_cleaned
 from rulec.evaluate.backtest import Aim, Entries, backtest, review_cost_of
 from rulec.evaluate.discretion import discreet
 from rulec.evaluate.evaluation import Evaluation, evaluate_outcome
-from rulec.evaluate.measurement import are_amounts, are_counts, evaluate_rules, may_be_bands, outcome_name, told_overlap, with_text_classes
+from rulec.evaluate.measurement import (
+    are_amounts,
+    are_counts,
+    evaluate_rules,
+    may_be_bands,
+    outcome_name,
+    told_overlap,
+    with_text_classes,
+)
 from rulec.evaluate.model_validation import validation_of
-from rulec.core.target import Number
 from rulec.evaluate.number_evaluation import NumberEvaluation, evaluate_numbers
 from rulec.evaluate.overlap import Overlap
 from rulec.evaluate.rates import with_amounts
@@ -208,7 +215,9 @@ def evaluation_on(
             if rules.schema.is_numeric:
                 named = None if labels is Labels.NONE else outcome
                 overlap, is_weighted = told_overlap(rules, rows) if named else Overlap("unknown"), weights is not None
-                numbers = evaluate_numbers(rules, rows, overlap, named, is_weighted=is_weighted, is_discreet=is_discreet)
+                numbers = evaluate_numbers(
+                    rules, rows, overlap, named, is_weighted=is_weighted, is_discreet=is_discreet
+                )
                 return numbers, rows, source
             if labels is Labels.NONE:
                 found = evaluate_outcome(rules, rows, None)

@@ -20,7 +20,9 @@ def _unit_deviance(loss: LossName, expected: str, least: str) -> str:
         return f"(label - {expected}) * (label - {expected})"
     expected = f"GREATEST({expected}, {least})"
     ratio = f"GREATEST(label, {least}) / {expected}"
-    return f"2 * (label * LN({ratio}) - label + {expected})" if loss == "poisson" else f"2 * ({ratio} - LN({ratio}) - 1)"
+    return (
+        f"2 * (label * LN({ratio}) - label + {expected})" if loss == "poisson" else f"2 * ({ratio} - LN({ratio}) - 1)"
+    )
 
 
 def band_of_answer(cuts: Sequence[float], dialect: Dialect) -> str:

@@ -338,7 +338,9 @@ class EngineStatistics:
 
     def _group(self, by: str) -> str:
         group = f"g{self.groups.index(by)}"
-        distinct = f"SELECT DISTINCT {group} FROM {self.rows_sql} WHERE {group} IS NOT NULL LIMIT {limits.GROUPS.most + 1}"
+        distinct = (
+            f"SELECT DISTINCT {group} FROM {self.rows_sql} WHERE {group} IS NOT NULL LIMIT {limits.GROUPS.most + 1}"
+        )
         require_few_groups(self.table.scan(distinct, "Finding the groups").num_rows, by)
         return group
 

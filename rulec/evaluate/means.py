@@ -47,7 +47,7 @@ def _figures(
     ends = mean_interval(total / weight, scatter, weight, evidence, target.loss, bound.design_effect)
     of_matched, of_decided = (_rounded(each, evidence * each[0] / weight, target) for each in (matched, decided))
     estimate = float(f"{target.estimate(np.array(of_matched), rule.outcome, bound):.6g}")
-    expected = _around(round_count(of_decided[1] / of_decided[0]), *ends) if ends else None
+    expected = rounded_outward(round_count(of_decided[1] / of_decided[0]), *ends) if ends else None
     return RuleStatistics(of_matched, of_decided, estimate, expected, own=0)
 
 
@@ -80,7 +80,7 @@ def _moments(weight: float, mean: float, variance: float) -> tuple[float, ...]:
     return weight, weight * mean, weight * (mean**2 + variance)
 
 
-def _around(mean: float, low: float, high: float) -> Expected:
+def rounded_outward(mean: float, low: float, high: float) -> Expected:
     low, high = min(low, mean), max(high, mean)
     lowest = low - _OUTWARD * (mean - low)
     low = shortest_near(low, max(lowest, 0) if low >= 0 else lowest, low)
@@ -95,5 +95,5 @@ def allowing_for_luck(rule: Rule, conditions: float, optimism: float, target: Nu
     (mean, low, high), widening = rule.statistics.expected, math.sqrt(1 + _LUCK * optimism**2 * conditions)
     stays_positive = target.loss != "squared" and low >= 0 and mean > 0
     low = mean * (low / mean) ** widening if stays_positive else mean - widening * (mean - low)
-    expected = _around(mean, low, mean + widening * (high - mean))
+    expected = rounded_outward(mean, low, mean + widening * (high - mean))
     return replace(rule, statistics=replace(rule.statistics, expected=expected))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,8 @@ from rulec.evaluate.statistics import MemoryStatistics, SufficientStatistics
 MOST_TABLES = 60
 _MOST_LINES_SHOWN = 200
 LEGEND = (
-    "A/E is the actual total over the expected one. The actual mean is below or above if its whole interval lies so "
-    "from the stated interval or, with none, from the expected mean."
+    "A/E is the actual total over the expected one.\nThe actual mean is marked if its whole interval is below or above "
+    "the stated interval or, with none, the expected mean."
 )
 
 
@@ -52,7 +53,7 @@ class NumberEvaluation:
     """`outcome` names the actual numbers. With none, it is None, as is every figure that needs them.
 
     `explained` is the share of the deviance about the mean that the model removes, which is R² for squared loss.
-    `deviance` is the mean for each unit of weight. `tenths` are by the expected number, and equal numbers stay together.
+    `deviance` is the mean for each unit of weight. `tenths` go by the answer, and equal answers stay together.
     """
 
     rows: int
@@ -75,7 +76,7 @@ class NumberEvaluation:
     periods: tuple[Segment, ...]
     design_effect: float
     _deviance: Deviance | None = field(repr=False, compare=False)
-    _usage: Sequence[tuple[int, int]] = field(repr=False, compare=False)
+    _usage: Sequence[tuple[float, float]] = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         return {name: each for name, each in asdict(self).items() if not name.startswith("_")}
@@ -101,7 +102,8 @@ class NumberEvaluation:
         yield fit.errors_text
         yield (
             f"The actual {mean} is {figure(whole.mean)} (95% interval: {figure_range(whole.interval)}), against "
-            f"{figure(whole.expected)} expected. The totals are {figure(whole.total)} and {figure(whole.expected_total)}."
+            f"{figure(whole.expected)} expected.\nThe actual total is {figure(whole.total)}, against "
+            f"{figure(whole.expected_total)}."
         )
 
     def _repeats_lines(self) -> list[str]:
@@ -149,10 +151,10 @@ def evaluate_numbers(
         loss=target.loss,
         exposure=target.exposure if outcome and target.exposure else None,
         is_weighted=is_weighted,
-        explained=fit and fit.value,
-        deviance=fit and fit.mean,
-        rmse=fit and fit.rmse,
-        mae=fit and fit.mae,
+        explained=fit.value if fit else None,
+        deviance=fit.mean if fit else None,
+        rmse=fit.rmse if fit else None,
+        mae=fit.mae if fit else None,
         overall=overall,
         rules=by_rule,
         tenths=_by_tenth(segmenter, numbers_of(model, sample.table).values, sample.row_weights),
@@ -161,7 +163,10 @@ def evaluate_numbers(
         periods=tuple(each for each in periods if each.expected is not None),
         design_effect=effect,
         _deviance=fit,
-        _usage=[(_matches(model, rule, each, rows), each.rows) for rule, each in zip(model.decision_rules, by_rule, strict=True)],
+        _usage=[
+            (_matches(model, rule, each, rows), each.rows)
+            for rule, each in zip(model.decision_rules, by_rule, strict=True)
+        ],
     )
 
 
@@ -193,7 +198,8 @@ def _by_tenth(segmenter: Segmenter, expected: Floats, weights: Floats) -> tuple[
     found = [each for each in segmenter.by(tuple(cuts.tolist()), [""] * (len(cuts) + 1)) if each.rows]
     ends = np.cumsum([each.share for each in found]).tolist()
     return tuple(
-        replace(each, name=f"{100 * (end - each.share):z.0f} to {end:.0%}") for each, end in zip(found, ends, strict=True)
+        replace(each, name=f"{100 * (end - each.share):z.0f} to {end:.0%}")
+        for each, end in zip(found, ends, strict=True)
     )
 
 
@@ -215,5 +221,5 @@ def _by_line(segmenter: Segmenter, position: int, term: Term, sample: Dataset) -
 def bands_at(feature: str, cuts: Sequence[float]) -> tuple[Rule, ...]:
     """A list with a line up to each cut, and one above the last. It leaves the missing values to its default."""
     up_to = [NumberSet(), *(NumberSet.below(each, closed=True) for each in cuts), (~NumberSet()).with_missing(False)]
-    bands = (Condition(feature, high & ~low) for low, high in zip(up_to, up_to[1:], strict=False))
+    bands = (Condition(feature, high & ~low) for low, high in pairwise(up_to))
     return (*(Rule(f"band {at}", (each,), 0.0) for at, each in enumerate(bands, 1)), Rule(DEFAULT_ID, (), 0.0))

@@ -169,7 +169,7 @@ def rates_of(
             Rate(label, each, share(each, rows), exact_interval(each, rows, design_effect))
             for label, each in found.items()
         )
-        return Part(rows, rows / among, rates, given, **names)
+        return Part(rows, rows / among, rates, given, names.get("rule"), names.get("column"), names.get("group"))
 
     def by_class(confusion: Floats, **names: str | None) -> Iterator[Part]:
         return (part(confusion[:, index[each]], float(confusion.sum()), each, **names) for each in rules.schema.classes)

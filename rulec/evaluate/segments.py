@@ -10,8 +10,8 @@ from rulec.core.arrays import Floats, Mask
 from rulec.core.layout import cell_text, figure, figure_range, percent
 from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Model
-from rulec.core.target import Number
-from rulec.evaluate.residuals import Key, Parting, Residuals
+from rulec.evaluate.means import rounded_mean, rounded_outward
+from rulec.evaluate.residuals import Key, Parting, Residuals, number_of
 from rulec.evaluate.statistics import SufficientStatistics
 
 Interval = tuple[float, float] | None
@@ -53,7 +53,8 @@ class Segment:
 
 @dataclass(frozen=True)
 class Segmenter:
-    """If it `is_discreet`, it gives no figure that would tell of few rows."""
+    """If it `is_discreet`, it gives no figure of few rows, and rounds each part's mean within its noise: the exact
+    totals of two parts that differ by a row would tell that row."""
 
     model: Model
     rows: SufficientStatistics
@@ -72,7 +73,8 @@ class Segmenter:
             parts = [(name, found.get(at, Residuals())) for at, name in enumerate(names)]
         sizes, weight = np.array([each.rows for _, each in parts]), sum(each.weight for _, each in parts)
         is_withheld = too_few(sizes) & self.is_discreet
-        return tuple(self._segment(*part, weight, out) for part, out in zip(parts, is_withheld.tolist(), strict=True))
+        segments = (self._segment(*part, weight, out) for part, out in zip(parts, is_withheld.tolist(), strict=True))
+        return tuple(map(_rounded, segments) if self.is_discreet and np.count_nonzero(sizes) > 1 else segments)
 
     def groups(self) -> Iterator[tuple[str, tuple[Segment, ...]]]:
         """The name of a small group is itself too much to tell."""
@@ -80,8 +82,7 @@ class Segmenter:
             yield column, tuple(each for each in self.by(column) if each.rows >= FEW_ROWS or not self.is_discreet)
 
     def _segment(self, name: str | None, sums: Residuals, weight: float, is_withheld: bool) -> Segment:
-        found, target = Segment(name, int(sums.rows), sums.weight, sums.weight / weight), self.model.schema.target
-        assert isinstance(target, Number)
+        found, target = Segment(name, int(sums.rows), sums.weight, sums.weight / weight), number_of(self.model)
         if is_withheld or not sums.rows:
             return found
         found = replace(found, expected=sums.expected / sums.weight, expected_total=sums.expected)
@@ -89,6 +90,14 @@ class Segmenter:
             return found
         interval = sums.interval(target, self.design_effect)
         return replace(found, mean=sums.mean, interval=interval, total=sums.actual)._judged()
+
+
+def _rounded(segment: Segment) -> Segment:
+    if segment.mean is None or segment.interval is None:
+        return segment
+    low, high = segment.interval
+    mean, low, high = rounded_outward(rounded_mean(segment.mean, (high - low) / 4), low, high)
+    return replace(segment, mean=mean, interval=(low, high), total=mean * segment.weight)
 
 
 def too_few(sizes: Floats) -> Mask:
@@ -102,7 +111,7 @@ def too_few(sizes: Floats) -> Mask:
 def segment_cells(title: str, segments: Sequence[Segment], names: Sequence[str], weight: str | None) -> Cells:
     """Only the columns that say something. `weight` is the name of that one, if it is wanted."""
     has_ratios = all((each.expected_total or 0) >= 0 and (each.total or 0) >= 0 for each in segments)
-    columns = {
+    columns: dict[str, list[str]] = {
         "share": [percent(each.share) for each in segments],
         "expected": [figure(each.expected) for each in segments],
         "actual": [figure(each.mean) for each in segments],

@@ -9,7 +9,6 @@ import numpy as np
 from rulec.core.arrays import Floats
 from rulec.core.baseline import Development, Tally
 from rulec.core.fingerprint import routing_prints
-from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Model
 from rulec.core.rules import Condition, Rule
 from rulec.core.terms import PointList

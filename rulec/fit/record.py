@@ -8,13 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from rulec.core.arrays import Floats, Integers
 from rulec.core.assertions import Implies
 from rulec.core.baseline import Baseline, Spread
 from rulec.core.fingerprint import routing_prints
 from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Model
-from rulec.core.numbers import shortest_near
 from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Feature, Kind, Value
 from rulec.core.settings import DECLARED, Job, Settings, defaults_of, offered_by
@@ -157,7 +155,9 @@ def baseline_of(rules: Model, profile: DataProfile) -> Baseline:
 
 def _in_bands(plain: Spread, values: Values, *, are_dates: bool = False) -> Spread:
     cuts = round_cuts(values.levels, values.counts)
-    return replace(plain, cuts=cuts, bands=tuple(values.in_bands(cuts)), are_dates=are_dates, other=0) if cuts else plain
+    return (
+        replace(plain, cuts=cuts, bands=tuple(values.in_bands(cuts)), are_dates=are_dates, other=0) if cuts else plain
+    )
 
 
 def _spread(rules: Model, feature: Feature, values: Values, rows: int) -> Spread:

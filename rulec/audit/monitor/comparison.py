@@ -78,9 +78,13 @@ def _monitor_numbers(rules: Model, data: Any, target: Any) -> Monitoring:
     if shift := shift_of_answers(rules, profile):
         alarms.append(Alarm("answers", name, shift + _because(causes), tuple(causes)))
     alarms += _of_biases(rules, biases, shifted)
-    unknown = [] if rules.decision_rules or current_baseline(rules) else ["the answers, which have no current baseline."]
+    unknown = (
+        [] if rules.decision_rules or current_baseline(rules) else ["the answers, which have no current baseline."]
+    )
     if names := [each.name for each in biases if each.baseline_bias is None]:
-        unknown.append(f"actual against expected for {listing(names)}, with no current figures that are weighted alike.")
+        unknown.append(
+            f"actual against expected for {listing(names)}, with no current figures that are weighted alike."
+        )
     not_compared = tuple(gaps(rules, reference, profile, False, unknown))
     return Monitoring(
         profile.rows, labelled, reference.rows or None, tuple(alarms), not_compared, tuple(changes), (), (),
@@ -94,11 +98,11 @@ def _of_biases(rules: Model, biases: Sequence[BiasChange], shifted: Sequence[str
             continue
         is_rule = each.part == "rule"
         causes = _causes(rules, at, shifted) if is_rule else tuple(shifted[:_MOST_CAUSES])
-        opening = "The model" if each.part == "all" else f"Where its answer is {each.name}, the model"
+        whose = {"all": "The mean answer", "band": f"Of the answers {each.name}, the mean"}
+        opening = f"{_title(rules, at)} gives" if is_rule else f"{whose[each.part]} is"
         message = (
-            f"{_title(rules, at) if is_rule else opening} gives {figure(each.expected)}{'' if is_rule else ' on average'}, and "
-            f"the actual mean of {counted(each.rows, 'row')} is {figure(each.actual)}: an excess of "
-            f"{figure(each.bias)}, against {figure(each.baseline_bias)} before."
+            f"{opening} {figure(each.expected)}, and the actual mean of {counted(each.rows, 'row')} is "
+            f"{figure(each.actual)}: an excess of {figure(each.bias)}, against {figure(each.baseline_bias)} before."
         )
         subject = each.name if is_rule else rules.schema.target.name
         yield Alarm("rate" if is_rule else "bias", subject, message + _because(causes), causes)

@@ -36,7 +36,9 @@ def shift_of_answers(model: Model, profile: DataProfile) -> str | None:
     if not (spread and spread.bands and profile.numbers):
         return None
     (has_shifted,) = significant([compare_bands(spread.bands, profile.numbers.in_bands(spread.cuts))], "classes")
-    return f"The answers have shifted: they are {causes.of_widest_gap(spread, profile.numbers)}." if has_shifted else None
+    return (
+        f"The answers have shifted: they are {causes.of_widest_gap(spread, profile.numbers)}." if has_shifted else None
+    )
 
 
 def compare_biases(model: Model, data: Any, target: Any) -> tuple[int, tuple[BiasChange, ...]]:
@@ -67,8 +69,8 @@ def _changes(model: Model, rows: SufficientStatistics, is_weighted_alike: bool) 
     before = [whole, *(map(_stated_bias, rules) if rules else bands[: len(names)])]
     before = before if is_weighted_alike else [None] * len(before)
     tests = [
-        _test(model, *each, effect) if segment.mean is not None else ShareTest()
-        for segment, *each in zip(segments, before, sums, strict=True)
+        _test(model, then, now, effect) if segment.mean is not None else ShareTest()
+        for segment, then, now in zip(segments, before, sums, strict=True)
     ]
     for at, (segment, then, has_moved) in enumerate(zip(segments, before, significant(tests, "rates"), strict=True)):
         yield BiasChange(
@@ -79,7 +81,7 @@ def _changes(model: Model, rows: SufficientStatistics, is_weighted_alike: bool) 
 
 def _band_names(cuts: tuple[float, ...]) -> list[str]:
     ends = list(map(format_number, cuts))
-    inner = (f"{low} to {high}" for low, high in pairwise(ends))
+    inner = (f"from {low} to {high}" for low, high in pairwise(ends))
     return [f"up to {ends[0]}", *inner, f"above {ends[-1]}"] if ends else []
 
 
@@ -92,7 +94,7 @@ def _stated_bias(rule: Rule) -> Bias | None:
 
 
 def _test(model: Model, then: Bias | None, now: Residuals, design_effect: float) -> ShareTest:
-    """Of two means. Few rows may lie close by chance, so theirs is taken to be no surer than the earlier scatter says."""
+    """Of two means. Few rows may lie close by chance, so theirs is no surer than the earlier scatter says."""
     target = number_of(model)
     if then is None or now.rows < FEW_ROWS:
         return ShareTest()

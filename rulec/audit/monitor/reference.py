@@ -110,7 +110,9 @@ def has_fair_labels(profile: DataProfile) -> bool:
     return profile.labelled >= _NEARLY_ALL * profile.rows
 
 
-def gaps(rules: Model, reference: Reference, profile: DataProfile, are_bands: bool, of_numbers: Iterable[str] = ()) -> list[str]:
+def gaps(
+    rules: Model, reference: Reference, profile: DataProfile, are_bands: bool, of_numbers: Iterable[str] = ()
+) -> list[str]:
     """What cannot be compared, each with its reason."""
     reason = "changed since the baseline" if rules.baseline else "no current figures from unweighted rows"
     found, recorded = [], recorded_spreads(rules)

@@ -96,8 +96,12 @@ def _bands(slope: Slope, found: TermFigures, model: Model) -> Iterator[Line]:
     first, last = min(slope.low, cuts[0]) if slope.low > -FAR else cuts[0], slope.high if slope.high < FAR else cuts[-1]
     per_unit = dict(slope.points).get(0, 0.0)
     effects = [per_unit * (min(max(each, slope.low), slope.high) - slope.origin) for each in (first, *found.cuts, last)]
-    for rule, ends, each in zip(bands_at(slope.feature, found.cuts), [*pairwise(effects), (0, 0)], found.lines, strict=False):
-        yield Line(ends, each, values_text(feature, rule.conditions[0].values) if rule.conditions else Markup("missing"))
+    for rule, ends, each in zip(
+        bands_at(slope.feature, found.cuts), [*pairwise(effects), (0, 0)], found.lines, strict=False
+    ):
+        yield Line(
+            ends, each, values_text(feature, rule.conditions[0].values) if rule.conditions else Markup("missing")
+        )
 
 
 def tenth_grids(evaluation: NumberEvaluation, counted_on: str) -> Iterator[Exhibit]:

@@ -12,7 +12,16 @@ from rulec.audit.report import case_form, numbers, tables
 from rulec.audit.report.curves import Series, calibration_scale, ticks
 from rulec.audit.report.findings import findings_of
 from rulec.audit.report.points import band_texts, knock_outs_and_bands
-from rulec.audit.report.sentences import isolated, name_text, score_text, sentence, slope_text, tests_text, value_text, visible
+from rulec.audit.report.sentences import (
+    isolated,
+    name_text,
+    score_text,
+    sentence,
+    slope_text,
+    tests_text,
+    value_text,
+    visible,
+)
 from rulec.audit.report.trends import trends
 from rulec.audit.report.verdict import as_counted, design_effect_in_training, kind_of_rows, leading_fit, verdict_on
 from rulec.backends.javascript import to_javascript

@@ -69,7 +69,11 @@ def slope_text(slope: Slope, schema: Schema) -> Markup:
         for at, each in slope.points
     ]
     unit = "day" if feature.kind is Kind.DATE else "unit"
-    text = Markup("Add %s for each %s of %s") % (Markup(", ").join(amounts) or "nothing", unit, name_text(feature.plain_name))
+    text = Markup("Add %s for each %s of %s") % (
+        Markup(", ").join(amounts) or "nothing",
+        unit,
+        name_text(feature.plain_name),
+    )
     if slope.low > -FAR:
         text += Markup(" above %s") % value_text(slope.low, feature.kind)
     if slope.high < FAR:
