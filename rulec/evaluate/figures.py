@@ -18,7 +18,7 @@ from rulec.core.numbers import round_count
 from rulec.core.probabilities import Stated, to_the_bit
 from rulec.core.rules import Expected, Provenance, Rule, RuleStatistics
 from rulec.core.schema import Label, Schema
-from rulec.evaluate.means import allowing_for_luck, with_means
+from rulec.evaluate.means import widened, with_means
 from rulec.evaluate.residuals import number_of
 from rulec.evaluate.statistics import SufficientStatistics
 
@@ -28,6 +28,8 @@ _PRIOR = 0.25
 WIDENING = 2.0
 # The default holds the rows that the rules left, so it has this part of the luck of all their conditions.
 DEFAULTS_PART = 0.25
+# Which way luck has moved a mean is not known, so each test adds this x the optimism squared to that widening.
+_LUCK_OF_MEANS = 0.4
 _STEP, _COARSE_STEP = 0.001, 0.01
 # A rule names other classes until the rest would spare its rows less log loss than this, on average.
 _LEAST_GAIN = 0.02
@@ -192,7 +194,7 @@ def with_expectations(rules: Model, provenance: Provenance) -> Model:
         assert rule.statistics
         conditions = rule.condition_count or DEFAULTS_PART * rules.condition_count
         if rule.gives_number:
-            return allowing_for_luck(rule, conditions, provenance.optimism, number_of(rules))
+            return widened(rule, WIDENING + _LUCK_OF_MEANS * provenance.optimism**2 * conditions, number_of(rules))
         luck = provenance.optimism, provenance.confidence_bound.design_effect
         figures = replace(rule.statistics, expected=expected(rule.statistics, conditions, *luck))
         assert figures.expected

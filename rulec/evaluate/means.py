@@ -21,29 +21,31 @@ from rulec.evaluate.design_effect import design_effect_under
 from rulec.evaluate.residuals import Residuals, evidence_of, number_of
 from rulec.evaluate.statistics import SufficientStatistics
 
+# A rule's rows may be alike by luck, so its scatter gains that of so many rows at the variance within all rules.
+_PRIOR_ROWS = 4
 _ROUNDING = 0.25  # In standard errors.
 _OUTWARD = 0.1  # The ends of an interval are rounded outward, by up to this part of its half.
-# Choosing a test adds this much to the variance of a rule's mean, x the square of the search's optimism.
-_LUCK = 0.25
 
 
 def with_means(rules: Model, data: SufficientStatistics, bound: ConfidenceBound) -> Model:
     """Each interval is that of rows which did not choose the rule."""
-    found = zip(rules.decision_rules, data.rule_statistics(rules), data.rule_sizes(rules).tolist(), strict=True)
+    found, target = list(data.rule_statistics(rules)), number_of(rules)
+    scatter = sum(float(target.least_error(decided)) for _, decided in found)
+    pooled = scatter / evidence_of(data.rows, float(data.statistics()[0]), target)
     return rules.with_decision_rules(
-        replace(rule, statistics=_figures(rule, *statistics, rows, number_of(rules), bound), is_stale=False)
-        for rule, statistics, rows in found
+        replace(rule, statistics=_figures(rule, *statistics, rows, pooled, target, bound), is_stale=False)
+        for rule, statistics, rows in zip(rules.decision_rules, found, data.rule_sizes(rules).tolist(), strict=True)
     )
 
 
 def _figures(
-    rule: Rule, matched: Floats, decided: Floats, rows: float, target: Number, bound: ConfidenceBound
+    rule: Rule, matched: Floats, decided: Floats, rows: float, pooled: float, target: Number, bound: ConfidenceBound
 ) -> RuleStatistics:
     if rows < FEW_ROWS:
         of_matched, of_decided = (_moments(float(each[0]), float(rule.outcome), 0) for each in (matched, decided))
         return RuleStatistics(of_matched, of_decided, 0.0, own=0)
     weight, total = float(decided[0]), float(decided[1])
-    evidence, scatter = evidence_of(rows, weight, target), float(target.least_error(decided))
+    evidence, scatter = evidence_of(rows, weight, target), float(target.least_error(decided)) + _PRIOR_ROWS * pooled
     ends = mean_interval(total / weight, scatter, weight, evidence, target.loss, bound.design_effect)
     of_matched, of_decided = (_rounded(each, evidence * each[0] / weight, target) for each in (matched, decided))
     estimate = float(f"{target.estimate(np.array(of_matched), rule.outcome, bound):.6g}")
@@ -87,12 +89,12 @@ def rounded_outward(mean: float, low: float, high: float) -> Expected:
     return Expected(mean, low, shortest_near(high, high, high + _OUTWARD * (high - mean)))
 
 
-def allowing_for_luck(rule: Rule, conditions: float, optimism: float, target: Number) -> Rule:
-    """A rule that was just measured, with the wider interval of rows that chose its tests."""
+def widened(rule: Rule, inflation: float, target: Number) -> Rule:
+    """A rule that was just measured, with the interval of a mean that has `inflation` times the variance."""
     assert rule.statistics
     if rule.statistics.expected is None:
         return rule
-    (mean, low, high), widening = rule.statistics.expected, math.sqrt(1 + _LUCK * optimism**2 * conditions)
+    (mean, low, high), widening = rule.statistics.expected, math.sqrt(inflation)
     stays_positive = target.loss != "squared" and low >= 0 and mean > 0
     low = mean * (low / mean) ** widening if stays_positive else mean - widening * (mean - low)
     expected = rounded_outward(mean, low, mean + widening * (high - mean))

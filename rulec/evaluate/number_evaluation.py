@@ -210,7 +210,8 @@ def _by_line(segmenter: Segmenter, position: int, term: Term, sample: Dataset) -
     else:
         column = with_derived(sample.table, schema.behind([term.feature])).columns[term.feature]
         assert isinstance(column, OrderedColumn)
-        cuts = round_cuts(*np.unique(column.values[np.isfinite(column.values)], return_counts=True))
+        of_input = round_cuts(*np.unique(column.values[np.isfinite(column.values)], return_counts=True))
+        cuts = tuple(each for each in of_input if term.low <= each <= term.high)
         name, lines = f"PER {spell_name(term.feature)}", bands_at(term.feature, cuts)
     last = "OTHERWISE" if isinstance(term, PointList) else "MISSING"
     names = [" AND ".join(spell_clauses(line.conditions, schema)) or last for line in lines]

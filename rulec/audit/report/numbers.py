@@ -1,5 +1,6 @@
 """The report's plots of a number: each line's effect, and its actual mean beside the expected one."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,17 +9,19 @@ from markupsafe import Markup
 
 from rulec.audit.report.sentences import values_text
 from rulec.audit.report.tables import Exhibit
-from rulec.core.layout import figure
 from rulec.core.model import Link, Model
 from rulec.core.terms import FAR, PointList, Slope
 from rulec.evaluate.number_evaluation import NumberEvaluation, TermFigures, bands_at
 from rulec.evaluate.segments import Segment
 
-_MARGIN = 0.04
+_STEPS = 4
+_NARROWEST = 0.01  # Of the numbers on an axis, so that its labels differ.
 
 
 @dataclass(frozen=True)
 class Axis:
+    """Its ticks are round numbers."""
+
     low: float
     high: float
 
@@ -26,8 +29,11 @@ class Axis:
     def over(cls, values: Iterable[float | None]) -> "Axis":
         known = [each for each in values if each is not None] or [0.0]
         low, high = min(known), max(known)
-        margin = _MARGIN * (high - low or abs(high) or 1)
-        return cls(max(low - margin, 0) if low >= 0 else low - margin, high + margin)
+        least = max(high - low, _NARROWEST * abs(high)) / _STEPS or 1
+        steps = (each * 10.0 ** math.floor(math.log10(least)) for each in (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 15, 20))
+        step = next(each for each in steps if (math.floor(low / each) + _STEPS) * each >= high and each >= least)
+        first = math.floor(low / step)
+        return cls(first * step, (first + _STEPS) * step)
 
     @classmethod
     def of_means(cls, segments: Sequence[Segment]) -> "Axis":
@@ -45,7 +51,12 @@ class Axis:
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
-        return [(at / 4, figure(self.low + at / 4 * (self.high - self.low))) for at in range(5)]
+        return [(at / _STEPS, _short(self.low + at / _STEPS * (self.high - self.low))) for at in range(_STEPS + 1)]
+
+
+def _short(value: float) -> str:
+    size, mark = next((each for each in ((1e9, "bn"), (1e6, "m"), (1e3, "k")) if abs(value) >= each[0]), (1, ""))
+    return f"{round(value / size, 12):z.4g}{mark}"
 
 
 @dataclass(frozen=True)
