@@ -59,7 +59,8 @@ def _are_mostly_numbers(reader: ColumnReader, batch: Batch, name: str) -> bool:
 
 def read_numbers(reader: ColumnReader, batch: Batch, name: str) -> Floats:
     """NaN for a row that has none."""
-    if isinstance(reader, CellReader) and not _are_mostly_numbers(reader, batch, name):
+    is_text = isinstance(reader, CellReader) or natural_kind(batch.columns[name]) is Kind.TEXT
+    if is_text and not _are_mostly_numbers(reader, batch, name):
         for text in (each for each in map(str, reader.distinct(batch, name, ())[1]) if not is_missing_mark(each)):
             if not is_number(text):
                 raise OtherLabelType(f"The column {shown(name)} must hold numbers here, but it has {shown(text)}.")
