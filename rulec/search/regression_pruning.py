@@ -27,15 +27,13 @@ class RegressionShortener:
         self.statistics = self.loss.statistics(data.row_weights, data.labels)
 
     def run(self, rules: RuleList) -> RuleList:
-        surcharge = 1.0
         while True:
             price = Prices.of(self.data, deciding_rules(rules, self.data.table), self.settings).condition
-            if (shorter := self._swept(rules, price * surcharge)) != rules:
-                rules = shorter
-            elif self.constraints.room(len(rules.rules)) < 0:
-                surcharge *= _DEARER
-            else:
-                return rules
+            while (shorter := self._swept(rules, price)) == rules:
+                if self.constraints.room(len(rules.rules)) >= 0:
+                    return rules
+                price *= _DEARER
+            rules = shorter
 
     def _totals(self, deciding: Integers, rows: Mask | slice, count: int) -> Floats:
         return np.array([np.bincount(deciding[rows], each[rows], count) for each in self.statistics], np.float64)

@@ -167,6 +167,6 @@ def test_a_refit_makes_only_the_edits_that_new_rows_ask_for():
     rules, later = rulec.learn(trips(), "fare"), trips(1)
     assert not rules.refit(later).history.edits
     later.loc[(later.zone == "b") & (later.km < 37) & (later.hour >= 12), "fare"] += 6
-    refitted = rules.refit(later)
+    refitted = rules.refit(later, max_change=0.1)
     assert len(refitted.history.edits) == 1
     assert np.abs(predicted(refitted, later) - later.fare).max() < 4.5
