@@ -33,6 +33,7 @@ RULES_FILE = Limit(
     64_000_000, "characters in a rules file", "Check that it is the right file, or make a smaller model."
 )
 TERMS = Limit(16_000, "terms in a scorecard", "Fit fewer trees, or give data to distil the model.")
+AMOUNTS = Limit(500, "amounts, for a refit", "Distil it first, with `rulec import` and --data.")
 EXPRESSION = Limit(50, "inputs and numbers in an expression", "Split it into several derived inputs.")
 DERIVED = Limit(200, "derived inputs", "Work some out before the rules see the table.")
 TABLE_TEXT = Limit(8_000_000, "characters in a decision table", "To get rules from a table of data, use learn.")

@@ -10,7 +10,7 @@ from rulec.core.errors import RulecError, counted
 from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Computed, Link, Model
 from rulec.core.numbers import shortest_near
-from rulec.core.rules import Provenance
+from rulec.core.rules import Provenance, Rule
 from rulec.core.schema import Kind
 from rulec.core.terms import PointList, Term
 from rulec.data.samples import search_sample
@@ -18,7 +18,6 @@ from rulec.data.table import Dataset
 from rulec.evaluate.accuracy import Deviance
 from rulec.evaluate.residuals import number_of
 from rulec.evaluate.statistics import SufficientStatistics
-from rulec.fit.constraints import require_kept
 from rulec.fit.facts import Fit, Learned, Trace
 from rulec.fit.problem import Problem
 from rulec.search.additive_number import NumberSearch
@@ -26,8 +25,10 @@ from rulec.search.binned_rows import FEWEST_ROWS, BinnedRows
 from rulec.search.least_squares import Pieces
 from rulec.search.loss import NUMBER_LOSSES
 from rulec.search.number_terms import Rounding, terms_of
+from rulec.solver.proofs.prover import prove
 
-_BALANCE = 5e-5  # The base is round, as far as that moves the expected total by no more than this share.
+# The base is round within this share of itself in a product, and of the target's standard deviation in a sum.
+_SLACK_OF_PRODUCT, _SLACK_OF_SUM = 5e-5, 1e-3
 _HEADINGS = {
     Link.SUM: (
         " Start from the BASE. In each LIST, the first line that holds adds its amount. ADD ... PER adds for",
@@ -43,6 +44,8 @@ def learn_additive(problem: Problem) -> Fit:
         raise RulecError(
             f"An additive model of {counted(rows.rows, 'row')} would give them away. Give {FEW_ROWS} or more."
         )
+    if constraints.leading or constraints.default or any(each.locked for each in _lines_of(problem.settings.start)):
+        raise RulecError("An additive model cannot keep the locked rules of start. Unlock them, or learn a list.")
     link = Link.SUM if number_of(problem.data).loss == "squared" else Link.PRODUCT
     ways = {name: constraints.directions(name, Never.LOWERS) for name in rows.schema.by_name}
     # Numbers that are codes have no ranges to hold to a direction.
@@ -64,8 +67,16 @@ def learn_additive(problem: Problem) -> Fit:
         provenance=problem.counted(Provenance(f"{kind} of {counted(rows.rows, 'row')}", data=problem.tables)),
     )
     model = balanced(model, rows)
+    for proof in (each for each in prove(model) if not each.is_proved) if model.assertions else ():
+        raise RulecError(
+            f"An additive model has no floor or cap to keep this with.\n{proof}\nLearn a list, or drop it."
+        )
     trace = Trace(sampled_rows=sample.rows if sample.rows < rows.rows else 0)
-    return Fit(model, Learned(rows.rows), Deviance.of(model, rows), require_kept(model), trace)
+    return Fit(model, Learned(rows.rows), Deviance.of(model, rows), len(model.assertions), trace)
+
+
+def _lines_of(start: Model | None) -> tuple[Rule, ...]:
+    return start.rules if start else ()
 
 
 def _searched(data: Dataset, problem: Problem, link: Link, directions: list[int]) -> list[Term]:
@@ -96,9 +107,9 @@ def balanced(model: Model, rows: SufficientStatistics) -> Model:
     if model.link is Link.PRODUCT:
         sums = rows.residuals(with_base(1.0))[0]
         base = sums.actual / sums.expected
-        slack = base * _BALANCE
+        slack = base * _SLACK_OF_PRODUCT
     else:
         sums = rows.residuals(with_base(0.0))[0]
         base = (sums.actual - sums.expected) / sums.weight
-        slack = math.sqrt(sums.null_deviance / sums.weight) * _BALANCE * 20
+        slack = math.sqrt(sums.null_deviance / sums.weight) * _SLACK_OF_SUM
     return with_base(shortest_near(base, base - slack, base + slack))

@@ -204,6 +204,8 @@ def test_a_refit_moves_the_base_of_a_rate_table_and_a_refresh_nothing():
 def test_a_refit_keeps_an_assertion():
     text = "TARGET price NUMBER\nSCORECARD SUM\nBASE 62000\nADD 300 PER area FROM 40 TO 300\n"
     lists = "LIST zone\nIF zone = A THEN ADD 12000\nOTHERWISE ADD NOTHING\n"
-    rules = rulec.parse(f"{text}{lists}LIST age\nIF age >= 30 THEN ADD 1\nOTHERWISE ADD NOTHING\nASSERT MORE age NEVER LOWERS price")
+    rules = rulec.parse(
+        f"{text}{lists}LIST age\nIF age >= 30 THEN ADD 1\nOTHERWISE ADD NOTHING\nASSERT MORE age NEVER LOWERS price"
+    )
     refitted = rules.refit(homes()[0], max_change=1)
     assert "Held back by an assertion" in str(refitted.history) and amounts(refitted) == amounts(rules)
