@@ -15,6 +15,7 @@ from rulec.core.schema import Kind
 from rulec.core.terms import PointList, Term
 from rulec.data.samples import search_sample
 from rulec.data.table import Dataset
+from rulec.data.units import Units
 from rulec.evaluate.accuracy import Deviance
 from rulec.evaluate.residuals import number_of
 from rulec.evaluate.statistics import SufficientStatistics
@@ -84,9 +85,8 @@ def _searched(data: Dataset, problem: Problem, link: Link, directions: list[int]
     loss, weights = NUMBER_LOSSES[number_of(data).loss], data.row_weights / data.row_weights.mean()
     if not data.schema.features or np.ptp(data.labels) == 0:
         return []
-    mean, adds = np.average(data.labels, weights=weights), link is Link.SUM
-    scale = math.sqrt(np.average((data.labels - mean) ** 2, weights=weights)) if adds else 1.0
-    outcomes = (data.labels - mean) / scale if adds else data.labels / mean
+    units, adds = Units.of(data), link is Link.SUM
+    outcomes, scale = units.standard_rows(data).labels.astype(np.float64), units.scale if adds else 1.0
     weighted = BinnedRows.of(data.schema.features, data.table, loss, loss.statistics(weights, outcomes), 0.0)
     # Bands are sized in rows, since a heavy row is no less alone.
     support = problem.constraints.min_support * data.rows / problem.rows.statistics()[0]

@@ -120,8 +120,26 @@ class NumberSearch(AdditiveSearch):
             elif (now := self._after(now, moves)) is start:
                 banded = self._is_plain & np.isin(np.arange(len(self.sizes)), list(now.bands))
                 now = self._after(now, [*self._band_moves(now, banded), *self._pair_moves(now)])
-            if now is start:
+            if now is start and (now := self._turned(now)) is start:
                 break
+        return now
+
+    def _turned(self, now: Shaped) -> Shaped:
+        """Beside a band for A, "A and B" says what "A and not B" does. One of them may not need the band."""
+        for pair in (each for each in now.others if not isinstance(each, Ramp)):
+            for kept, other in (pair, pair[::-1]):
+                bands, present = now.bands.get(kept.input), np.flatnonzero(self.sizes[other.input, 1:]) + 1
+                if bands is None or set(bands[list(kept.bins)]) & set(np.delete(bands, [0, *kept.bins])):
+                    continue
+                is_ordered = self.rows.inputs[other.input].is_ordered
+                every = range(1, self.rows.inputs[other.input].size) if is_ordered else present.tolist()
+                turned = tuple(sorted((kept, other._replace(bins=tuple(e for e in every if e not in other.bins)))))
+                if turned not in now.others and self.pieces.column(turned).sum() >= self.rows.fewest:
+                    tried = self._solved(now.bands, tuple(turned if each == pair else each for each in now.others))
+                    mergers = [_Move(gain, {name: each}) for gain, name, each in self._merged(tried) if gain > 0]
+                    tried = self._after(tried, mergers)
+                    if self._total_cost(tried) < self._total_cost(now) - self.penalty * _SLACK:
+                        return tried
         return now
 
     def _price(self, now: Shaped) -> None:
