@@ -13,7 +13,7 @@ from rulec.core.arrays import Floats
 from rulec.core.assertions import promises
 from rulec.core.bands import as_cuts, as_ranges
 from rulec.core.errors import RulecError, counted, listing, shown, warn
-from rulec.core.model import Model
+from rulec.core.model import Computed, Model
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Provenance, RowRole
 from rulec.core.schema import Feature, Kind
@@ -29,6 +29,7 @@ from rulec.evaluate.measurement import is_other_outcome, outcome_name, warn_of_m
 from rulec.evaluate.overlap import overlap_of
 from rulec.evaluate.residuals import number_of
 from rulec.evaluate.statistics import MemoryStatistics, SufficientStatistics, weighted_by_class
+from rulec.fit.amounts import AmountRefitter
 from rulec.fit.averages import with_current_averages
 from rulec.fit.constraints import restrictions_of
 from rulec.fit.facts import BaselineOnly, Fit, HeldBack, Making, Pruned, Refitted, Refreshed
@@ -159,7 +160,9 @@ def _rescored(rules: Model, rows: SufficientStatistics, provenance: Provenance, 
         replace(provenance, rows=rows.rows, is_weighted=rows.is_weighted, confidence_bound=bound),
         replace(rules, schema=rows.schema),
     )
-    if not rules.is_additive and rules.ranked is None:
+    if isinstance(rules.decision, Computed):
+        rules = replace(rules, provenance=provenance)
+    elif not rules.is_additive and rules.ranked is None:
         rules = with_expectations(measure(rules, rows, provenance.confidence_bound), provenance)
     else:
         rules = rescored(rules, rows, provenance.confidence_bound, keeps_stated=isinstance(made, Refreshed))
@@ -200,19 +203,25 @@ def refit(rules: Model, data: Any, target: Any, weights: Any, max_change: float,
         if sample.rows < rows.rows:
             most = max(most - _SAMPLE_MARGIN * math.sqrt(max_change * (sizes @ sizes)), 0)
         repeats = design_effect(sample, cells_of(model, sample))
-        refitter = Refitter(_refit_rows(model, sample, sizes, given), given, constraints, most + 1e-9, repeats)
-        model = _edited_by_cuts(model, refitter, progress)
+        refitter: Refitter | AmountRefitter
         weight = float(sizes.sum())
-        held_back = (
-            HeldBack(limit, each.rule, str(each), (refitter.moved + each.evidence.moved) / weight)
-            for limit, each in refitter.held_back.items()
-        )
+        if isinstance(model.decision, Computed):
+            refitter = AmountRefitter(sample, sizes, most + 1e-9, repeats)
+            model, held_back, missed_goal = refitter.run(model), refitter.held_back, None
+        else:
+            refitter = Refitter(_refit_rows(model, sample, sizes, given), given, constraints, most + 1e-9, repeats)
+            model = _edited_by_cuts(model, refitter, progress)
+            missed_goal = _missed_goal(refitter, model, given)
+            held_back = [
+                HeldBack(limit, each.rule, str(each), (refitter.moved + each.evidence.moved) / weight)
+                for limit, each in refitter.held_back.items()
+            ]
         made = Refitted(
             edits=tuple(refitter.edits),
             held_back=tuple(held_back),
             moved=refitter.moved / weight,
             max_change=max_change,
-            missed_goal=_missed_goal(refitter, model, given),
+            missed_goal=missed_goal,
             rows=rows.rows,
             sampled_rows=sample.rows,
             overlap=overlap,
@@ -293,6 +302,8 @@ def _measured(model: Model, rows: SufficientStatistics, table: str) -> Model:
         is_weighted=rows.is_weighted,
         optimism=_OPTIMISM if model.ranked is None else 0.0,
     )
+    if isinstance(model.decision, Computed):
+        return replace(model, provenance=provenance)
     if not model.is_additive and model.ranked is None:
         return with_expectations(measure(model, rows, provenance.confidence_bound), provenance)
     return replace(measured_as_stated(model, rows, provenance.confidence_bound), provenance=provenance)
