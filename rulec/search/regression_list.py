@@ -30,7 +30,7 @@ from rulec.search.loss import NUMBER_LOSSES
 
 # A condition must save what the best of all tests would by chance (the risk inflation criterion of Foster and George),
 # and this share of the loss that the list explains.
-_TESTS_PER_INPUT, _LEAST_SAVING = 30, 0.001
+_TESTS_PER_INPUT, _LEAST_SAVING = 30, 0.0005
 _OPTIMISM = 3.0  # In rows. Leaving one out gives 2, and the search adds to that.
 _MOST_EXPLAINED = 10  # x the loss that is left. So rows without noise get every rule that they follow.
 _LEAST_PENALTY = 1e-9  # For each row. Less is rounding.
