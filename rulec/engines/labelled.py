@@ -221,7 +221,7 @@ def evaluation_on(
                 return numbers, rows, source
             if labels is Labels.NONE:
                 found = evaluate_outcome(rules, rows, None)
-            elif may_be_amounts and are_amounts(rules, rows):
+            elif may_be_amounts and are_amounts(rules, rows.schema.classes):
                 raise TooManyLabels(f"The column {shown(outcome)} holds amounts.")
             else:
                 found = evaluate_rules(rules, rows, outcome)

@@ -136,7 +136,10 @@ class Deviance:
     @property
     def text(self) -> str:
         """Of `value`, which rounding does not make perfect."""
-        value = min(self.value, 0.999) if self.value < 1 else 1.0
+        return self.text_of(self.value) if self.sums.varies else "undefined"
+
+    def text_of(self, share: float) -> str:
+        value = min(share, 0.999) if share < 1 else 1.0
         return f"{value:z.3f}" if self.target.loss == "squared" else f"{value:z.2%}"
 
     def line(self, rows: str) -> str:

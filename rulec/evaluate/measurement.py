@@ -58,9 +58,9 @@ def are_unrelated(classes: set[str], found: set[str], *, may_be_grades: bool) ->
     return not shared or (may_be_grades and shared != found and 2 * len(shared) <= len(classes))
 
 
-def are_amounts(rules: Model, data: SufficientStatistics) -> bool:
+def are_amounts(rules: Model, labels: Sequence[Label]) -> bool:
     """Whether the labels that are no class of the rules are numbers: with fractions, or more than classes come in."""
-    strange = (str(each) for each in _labels_in(data) if each not in rules.schema.classes)
+    strange = (str(each) for each in labels if each not in rules.schema.classes)
     texts = [each for each in strange if not is_missing_mark(each)]
     has_fractions = any(re.search(r"[.,]\d*[1-9]", each) for each in texts)
     return all(map(is_number, texts)) and (len(texts) > FEW_CLASSES or has_fractions)

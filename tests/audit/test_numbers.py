@@ -91,6 +91,16 @@ def test_a_policy_against_a_number(policy, outcome, size):
     assert f"mean {outcome}" in rules.report(rows, outcome)
 
 
+def test_nothing_is_explained_of_a_constant():
+    found = rulec.parse(FARES).evaluate(trips(30).assign(fare=0.1))
+    assert found.explained is None and str(found).startswith("R² undefined")
+
+
+def test_the_monitor_refuses_to_hold_classes_against_a_number():
+    with pytest.raises(rulec.RulecError, match="'fare' is a number, and these rules give classes"):
+        rulec.parse(POLICY).monitor(trips(100), "fare")
+
+
 def leaves(found):
     if isinstance(found, dict):
         return leaves(list(found.items()))

@@ -10,7 +10,7 @@ from rulec.audit.monitor.numbers import compare_biases, current_baseline, shift_
 from rulec.audit.monitor.reference import Reference, for_outcome, gaps, has_fair_labels, reference_of
 from rulec.audit.monitor.result import Alarm, BiasChange, ClassChange, Monitoring, RuleChange, Topic
 from rulec.audit.monitor.significance import ShareTest, beyond_interval, significant, two_shares
-from rulec.core.errors import counted, listing, warn
+from rulec.core.errors import RulecError, counted, listing, shown, warn
 from rulec.core.layout import figure, percent, percent_range
 from rulec.core.model import Model
 from rulec.core.schema import Label
@@ -20,7 +20,7 @@ from rulec.dsl.printer import spell_name, spell_value
 from rulec.engines.location import located
 from rulec.engines.profile import profile_of_every_row
 from rulec.evaluate.discretion import discreet_labels
-from rulec.evaluate.measurement import are_unrelated, may_be_bands, outcome_name, with_text_classes
+from rulec.evaluate.measurement import are_amounts, are_unrelated, may_be_bands, outcome_name, with_text_classes
 from rulec.evaluate.profile import DataProfile, outcomes_of
 
 _MOST_CAUSES = 3
@@ -114,6 +114,16 @@ def _may_be_grades(rules: Model, outcome: str) -> bool:
 
 
 def _profile(rules: Model, data: Any, target: Any) -> DataProfile:
+    profile, outcome = _labelled_profile(rules, data, target), outcome_name(rules, target)
+    if folded(outcome) != folded(rules.schema.target.name) and are_amounts(rules, profile.classes):
+        raise RulecError(
+            f"{shown(outcome)} is a number, and these rules give classes. Leave out --target. "
+            "`rulec eval` gives its mean and total for each rule."
+        )
+    return profile
+
+
+def _labelled_profile(rules: Model, data: Any, target: Any) -> DataProfile:
     try:
         return profile_of_every_row(rules, data, target)
     except OtherLabelType:
