@@ -208,6 +208,7 @@ def _by_line(segmenter: Segmenter, position: int, term: Term, sample: Dataset) -
     if isinstance(term, PointList):
         name, lines = f"LIST {spell_name(term.id)}", term.rules
     else:
+        assert isinstance(term, Slope)
         column = with_derived(sample.table, schema.behind([term.feature])).columns[term.feature]
         assert isinstance(column, OrderedColumn)
         of_input = round_cuts(*np.unique(column.values[np.isfinite(column.values)], return_counts=True))
