@@ -71,6 +71,9 @@ class RegressionSearch(FallingSearch):
         self.must_fall, self.longest = any(splits.rows.directions), constraints.max_conditions or _LONGEST
 
     def judged(self, rules: tuple[Conjunction, ...]) -> FallingList | None:
+        """Without the rules that an edit has left no rows. If that is the default, the last rule takes its place."""
+        if not (has_rows := self._totals(rules)[1][0] > 0).all():
+            rules = tuple(rules[at] for at in np.flatnonzero(has_rows)[:-1])
         is_rising = self.must_fall and (np.diff(self.rows.loss.value(self._totals(rules)[0])) >= 0).any()
         return None if is_rising else self.costed(rules)
 

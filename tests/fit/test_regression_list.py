@@ -170,3 +170,8 @@ def test_a_refit_makes_only_the_edits_that_new_rows_ask_for():
     refitted = rules.refit(later, max_change=0.1)
     assert len(refitted.history.edits) == 1
     assert np.abs(predicted(refitted, later) - later.fare).max() < 4.5
+
+
+@pytest.mark.parametrize("brevity", [1, 1.1, 1.3])
+def test_a_rule_can_swallow_one_that_only_fits_noise(brevity):
+    assert size(rulec.learn(claims(rows=60_000), "claims", exposure="years", brevity=brevity)) == 1
