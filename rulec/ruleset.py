@@ -213,7 +213,7 @@ class RuleSet:
 
         A stated number stays while the data agree with it, and the text keeps its comments and layout.
         """
-        rules = require_first_match(self._model, "a refresh")
+        rules = self._revisable("a refresh")
         class_weight = rules.settings.get("class_weight") if class_weight is _AS_RECORDED else class_weight
         return self._edited_to(refresh(rules, data, target, Settings(weights=weights, class_weight=class_weight)))
 
@@ -228,7 +228,7 @@ class RuleSet:
     ) -> "RuleSet":
         """These rules with the few edits that `data` supports. At most `max_change` of it gets another answer."""
         PART.require("max_change", "nothing" if max_change is None else max_change)
-        result = refit(require_first_match(self._model, "a refit"), data, target, weights, max_change, progress)
+        result = refit(self._revisable("a refit"), data, target, weights, max_change, progress)
         return self._edited_to(result)
 
     def check(
@@ -384,6 +384,9 @@ class RuleSet:
     @property
     def _file(self) -> str | None:
         return self._source.name if self._source and self._source.sha256 else None
+
+    def _revisable(self, job: str) -> Model:
+        return self._model if self._model.schema.is_numeric else require_first_match(self._model, job)
 
     def _edited_to(self, fitted: Fit) -> "RuleSet":
         from rulec.dsl.rewriter import rewritten

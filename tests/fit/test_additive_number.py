@@ -167,7 +167,7 @@ def test_in_place_it_balances_on_all_rows(tmp_path):
     with duckdb.connect(tmp_path / "book.duckdb") as connection:
         connection.from_df(table).create("book")
     rules = rulec.learn(
-        tmp_path / "book.duckdb", "claims", table="book", memory="100KB", exposure="years", algorithm="additive"
+        f"duckdb:///{tmp_path}/book.duckdb", "claims", table="book", memory="100KB", exposure="years", algorithm="additive"
     )
     assert "duckdb made" in str(rules.history).lower()
     assert rules.predict(table) @ table["years"] == pytest.approx(table["claims"].sum(), rel=1e-4)
