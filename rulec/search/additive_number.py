@@ -190,7 +190,7 @@ class NumberSearch(AdditiveSearch):
         design += others
         products, targets = (each / self.dispersion for each in self.squares.normal_equations(design))
         hessian = products + ridge_of(bands, len(others))
-        coefficients = np.linalg.solve(hessian, targets)
+        coefficients = np.asarray(np.linalg.solve(hessian, targets), np.float64)
         loss = self.squares.constant / self.dispersion - float(coefficients @ targets) / 2
         model = Shaped(bands, Regression(coefficients, hessian, loss, np.empty(0)), others, design)
         if any(self.rows.directions):
@@ -203,7 +203,7 @@ class NumberSearch(AdditiveSearch):
 
     def _derivatives(self, now: Shaped) -> Floats:
         residuals = self.squares.residuals(now.design, now.fit.coefficients)
-        return np.array([-residuals[0], self.squares.cross(())[0]]) / self.dispersion
+        return np.array([-residuals[0] / self.dispersion, self.squares.cross(())[0] / self.dispersion])
 
     def _moves(self, now: Shaped) -> list[_Move]:
         moves = [_Move(gain, {name: bands}) for gain, name, bands in (*self._merged(now), *self._parted(now))]

@@ -47,7 +47,7 @@ class PairFinder:
         rows, width = self.rows, self.rows.width
         if pair not in self._tables:
             cells = rows.bins[pair[0]].astype(np.intp) * width + rows.bins[pair[1]]
-            fixed = np.array([np.bincount(cells, each, width**2) for each in (None, self.squares.weights)])
+            fixed: Floats = np.array([np.bincount(cells, each, width**2) for each in (None, self.squares.weights)], float)
             self._tables[pair] = cells.astype(np.min_scalar_type(width**2)), fixed
         cells, fixed = self._tables[pair]
         table = np.vstack([fixed, np.bincount(cells, residuals, width**2)]).reshape(3, width, width)
