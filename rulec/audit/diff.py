@@ -1,4 +1,4 @@
-"""Compares what two files mean: rule lists, or scorecards of points."""
+"""Compares what two files mean: rule lists, scorecards of points, or models of a number."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from rulec.audit.diff_amounts import Amounts, compare
 from rulec.audit.diff_backtest import Backtests
 from rulec.audit.diff_edits import Side, rule_edits
 from rulec.audit.diff_inputs import header_edits, reading_changes
@@ -24,15 +25,15 @@ from rulec.core.progress import Progress, no_progress
 from rulec.core.schema import Label
 from rulec.data.table import Table
 from rulec.dsl.printer import spell_assertion, spell_value
-from rulec.evaluate.evaluator import answers_of
+from rulec.evaluate.evaluator import answers_of, deciders_of
 from rulec.evaluate.rates import Rates
 from rulec.solver.equivalence import Pair, search_pairs
-from rulec.solver.search import BUDGET
+from rulec.solver.search import BUDGET, SEARCHES
 from rulec.solver.space import Box, Space
 
 _OF_PROBABILITIES = ("probability", "runners-up")
 _EDITS_SHOWN = 20
-_REGIONS_SHOWN = {"class": 3, "score alone": 2, "reason alone": 1}
+_REGIONS_SHOWN = {"class": 3, "number": 3, "score alone": 2, "reason alone": 1}
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class Difference:
     rates: tuple[Rates, ...] = ()  # The old and the new, in place of `accuracy`, if the labels are another outcome.
     edits: tuple[Edit, ...] = ()
     backtests: Backtests | None = None  # If a file is ranked, or the rows have a time or a value.
+    amounts: Amounts | None = None  # If the target is a number.
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"edits": [asdict(each) | {"text": str(each)} for each in self.edits]}
@@ -101,7 +103,9 @@ class Difference:
         return "\n\n".join(parts)
 
     def _effects(self) -> Iterator[str]:
-        if self.rows is not None:
+        if self.amounts:
+            yield from self.amounts._parts()
+        elif self.rows is not None:
             moves = [[spell_value(each.old), spell_value(each.new), each.rows] for each in self.moves]
             summary = f"{sum(each.rows for each in self.moves):,} of {counted(self.rows, 'row')} change their outcome."
             if self.rescored is not None:
@@ -121,11 +125,14 @@ class Difference:
     def _verdict(self) -> str:
         if self.same:
             answers = "class and reason" if self.old_ranked is None else "class, score and reason"
+            answers = "number and reason" if self.amounts else answers
             agreement = f"the two agree on every possible row, in {answers}."
             if self.weakened:
                 return f"Weaker promises, though {agreement}"
             is_restated = any(each.kind in _OF_PROBABILITIES for each in self.edits)
             return f"Other probabilities, though {agreement}" if is_restated else f"The same: {agreement}"
+        if self.same is None and self.amounts and not (self.amounts.rise or self.amounts.fall):
+            return "Unknown: the two agree but for rounding, and their terms may round differently."
         if self.same is None:
             return "Unknown: the search found no difference, but could not rule one out."
         sentences = []
@@ -143,8 +150,8 @@ class Difference:
             more = "" if self.is_complete else "; there are more, or it is unknown whether there are (see --limit)"
             sentences.append(f"The two differ in {counted(len(self.regions), 'region')}{more}.")
         if not (sentences or self.regions):
-            sentences.append("The two give different reasons.")
-        if self.same_classes is not False and self.reads_alike:
+            sentences.append(f"The two give different {'numbers' if self.amounts else 'reasons'}.")
+        if self.same_classes is not False and self.reads_alike and not self.amounts:
             known = "Every possible row keeps its class."
             sentences.append(known if self.same_classes else "It is unknown whether any row changes its class.")
         return " ".join(sentences)
@@ -177,9 +184,9 @@ def _edits(old: Model, new: Model, shared: tuple[Model, Model]) -> Iterator[Edit
     yield from header_edits(old, new)
     if old.has_total or new.has_total:
         yield from rule_edits(Side(old.knock_outs, old.schema), Side(new.knock_outs, new.schema))
-    else:
+    elif not (old.is_additive or new.is_additive):
         yield from rule_edits(Side(old.decision_rules, old.schema), Side(new.decision_rules, new.schema))
-    if old.has_total and new.has_total:
+    if old.is_additive and old.link is new.link:
         yield from point_edits(*shared, Space.of(tested_by_either(*shared)))
     before, after = ([spell_assertion(each, model.schema) for each in model.assertions] for model in (old, new))
     yield from (Edit("assertion added", new=each) for each in after if each not in before)
@@ -198,10 +205,29 @@ def diff(
 ) -> Difference:
     """The two share their inputs. Changes of class come first, then of score, then of reason.
 
-    Within each kind, those with rows of the table come first.
+    Within each kind, those with rows of the table come first. Changes of a number go by their size.
     `old_table` is the table as the old file reads it, if that is another way. For a table that stays in its engine,
     `decided` has the rows of each pair of rules.
     """
+    if not old.schema.is_numeric:
+        return _by_rule(old, new, table, old_table, limit, budget, progress, decided)
+    same, amounts = compare(old, new, SEARCHES // 2 * budget)
+    if old.is_additive or new.is_additive:
+        return Difference(same, (), same is not None, amounts=amounts)
+    found = _by_rule(old, new, table, old_table, limit, budget, progress, decided)
+    return replace(found, same=False if same is False else found.same, same_classes=None, amounts=amounts)
+
+
+def _by_rule(
+    old: Model,
+    new: Model,
+    table: Table | None,
+    old_table: Table | None,
+    limit: int,
+    budget: int,
+    progress: Progress,
+    decided: Counter[Pair] | None,
+) -> Difference:
     comparison: ModelComparison
     if not old.is_additive and not new.is_additive:
         comparison = ListComparison(old, new, budget, progress)
@@ -294,8 +320,7 @@ def _counted(
     comparison: ModelComparison, tables: tuple[Table, Table], is_changed: Callable[[Pair], bool]
 ) -> Counter[Pair]:
     """The rows of each changed pair. The first shows that the pair has a region, if both files read it alike."""
-    before, after = (answers_of(model, table).deciding for model, table in zip(comparison.models, tables, strict=True))
-    assert before is not None and after is not None
+    before, after = map(deciders_of, comparison.models, tables)
     width = len(comparison.models[1].decision_rules)
     cells = before.astype(np.int64) * width + after
     counts: Counter[Pair] = Counter()
@@ -312,8 +337,9 @@ def _regions(
     comparison: ModelComparison, is_wanted: Callable[[Pair], bool], counts: Counter[Pair] | None, limit: int
 ) -> tuple[list[Region], bool]:
     """Up to one more than the limit, and whether they are known to be all, and within it."""
-    in_data = [pair for pair, _ in counts.most_common()] if counts else []
-    pairs = filter(is_wanted, chain(in_data, (each for each in comparison.pairs() if each not in (counts or ()))))
+    seen = counts or Counter()
+    in_data = sorted(seen, key=lambda pair: -seen[pair] * comparison.size(pair))
+    pairs = filter(is_wanted, chain(in_data, (each for each in comparison.pairs() if each not in seen)))
     regions, unknown = search_pairs(
         pairs, lambda pair: comparison.region(pair, None if counts is None else counts[pair]), limit + 1
     )

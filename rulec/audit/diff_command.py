@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from rulec.audit.diff import Accuracies, Difference, diff, with_edits
+from rulec.audit.diff_amounts import Errors, MovedBy, on_rows
 from rulec.audit.diff_backtest import Backtests
 from rulec.audit.diff_inputs import on_shared_inputs, reading_changes
 from rulec.audit.diff_promises import weakenings
@@ -19,9 +21,14 @@ from rulec.data.sources.database import Database
 from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.large import files_for_engine
 from rulec.data.sources.source import Source
+from rulec.dsl.printer import spell_name
+from rulec.engines.changes import moved_in
 from rulec.engines.labelled import statistics_of
 from rulec.engines.location import located
+from rulec.evaluate.accuracy import Deviance
 from rulec.evaluate.backtest import Aim, Entries, review_cost_of
+from rulec.evaluate.changes import moved_by
+from rulec.evaluate.evaluator import deciders_of, numbers_of
 from rulec.evaluate.ledger import Ledger
 from rulec.evaluate.measurement import is_other_outcome, outcome_name
 from rulec.evaluate.overlap import overlap_of
@@ -42,7 +49,15 @@ def diff_rules(
     context: Context = NO_CONTEXT,
     review_cost: float | None = None,
 ) -> Difference:
-    old, new = require_first_match(old, "diff"), require_first_match(new, "diff")
+    if old.schema.is_numeric != new.schema.is_numeric:
+        raise RulecError(
+            "One file gives a number and the other a class, so diff cannot compare them. If the classes are whole "
+            f"numbers, declare TARGET {spell_name(new.schema.target.name)} NUMBER in both."
+        )
+    if not new.schema.is_numeric:
+        old, new = require_first_match(old, "diff"), require_first_match(new, "diff")
+    elif any(each is not None and each is not False for each in (*context, review_cost)):
+        raise RulecError("A backtest needs classes, and these files give a number. Leave out the time, value and cost.")
     AT_LEAST_ONE.require("limit", limit)
     if old.schema.target.name != new.schema.target.name:
         was, now = shown(old.schema.target.name), shown(new.schema.target.name)
@@ -90,6 +105,10 @@ class _Diff:
         new_table = table if self.reads_alike else Inputs.of(tested_by_either(after, before), source).table()
         found = diff(before, after, new_table, self.limit, old_table=table, progress=self.progress)
         labels, context = self._labels(source), self._context(source)
+        if found.amounts:
+            numbers = numbers_of(before, table).values, numbers_of(after, new_table).values
+            found = self._moved(found, lambda by: moved_by(deciders_of(by, new_table), *numbers))
+            return self._with_errors(found, data, labels) if table.rows else found
         if labels is Labels.NONE and not table.rows:
             return found
         sides = [
@@ -102,6 +121,8 @@ class _Diff:
     def in_engine(self, data: Any) -> Difference:
         if not self.reads_alike:
             raise RulecError("The two files read a column in different ways. Export the table to compare them on it.")
+        if self.new.schema.is_numeric:
+            return self._numbers_in_engine(data)
         either, classes = tested_by_either(*self.shared), (*self.new.schema.classes, *self.old.schema.classes)
         either = replace(either, schema=either.schema.with_classes(tuple(dict.fromkeys(classes))))
         # Every row counts among those that move, whether or not it has a label.
@@ -111,6 +132,35 @@ class _Diff:
         labels, context = self._labels(source), self._context(source)
         with statistics_of(either, data, labels, None, progress=self.progress, context=context) as (rows, _):
             return self._measured(found, [(each, rows) for each in self.shared], rows.ledger(self.shared), labels)
+
+    def _numbers_in_engine(self, data: Any) -> Difference:
+        either = tested_by_either(*self.shared)
+        with statistics_of(either, data, Labels.NONE, None, progress=self.progress) as (rows, source):
+            are_lists = all(each.decision_rules for each in self.shared)
+            decided = _pairs(rows.ledger(self.shared)) if are_lists else None
+            found = diff(*self.shared, None, self.limit, progress=self.progress, decided=decided)
+            found = self._moved(found, partial(moved_in, rows, *self.shared))
+        return self._with_errors(found, data, self._labels(source))
+
+    def _moved(self, found: Difference, counted: MovedBy) -> Difference:
+        assert found.amounts
+        amounts = on_rows(found.amounts, *self.shared, counted)
+        if moved := amounts.moved:
+            # A row of the data may show what the search could not.
+            found = replace(found, rows=moved.rows, same=False if moved.risen or moved.fallen else found.same)
+        return replace(found, amounts=amounts)
+
+    def _with_errors(self, found: Difference, data: Any, labels: Any) -> Difference:
+        """Each file by its own loss and exposure."""
+
+        def errors(model: Model) -> Errors:
+            with statistics_of(model, data, labels, None, progress=self.progress) as (rows, _):
+                return Errors.of(Deviance.of(model, rows), overlap_of(model, rows).whose)
+
+        assert found.amounts
+        if labels is Labels.NONE:
+            return found
+        return replace(found, amounts=replace(found.amounts, errors=(errors(self.old), errors(self.new))))
 
     def _measured(self, found: Difference, sides: Sequence[Side], ledger: Ledger, labels: Any) -> Difference:
         outcome = None if labels is Labels.NONE else outcome_name(self.new, labels)

@@ -8,12 +8,15 @@ from rulec.audit.phrases import values_phrase
 from rulec.audit.readings import reading_sentences
 from rulec.core.arithmetic import Expression, Name
 from rulec.core.errors import RulecError, shown, warn
-from rulec.core.model import Model
+from rulec.core.model import Link, Model
 from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Feature, Kind, free_name
+from rulec.core.terms import PointList
 from rulec.core.values import excluding
 from rulec.dsl.printer import quoted, spell_expression, spell_let, spell_name, spell_plain_name, spell_value
 from rulec.solver.bounds import Steps
+
+_KINDS = {Link.NONE: "a list of rules", Link.POINTS: "a points scorecard"}
 
 
 def header_edits(old: Model, new: Model) -> Iterator[Edit]:
@@ -33,8 +36,9 @@ def header_edits(old: Model, new: Model) -> Iterator[Edit]:
 def _header(model: Model) -> dict[str, str]:
     return {
         **{about: quoted(text) if text else "not given" for about, text in vars(model.policy).items()},
-        "model": "a points scorecard" if model.has_total else "a list of rules",
+        "model": _KINDS.get(model.link, f"SCORECARD {model.link.upper()}"),
         "target": spell_name(model.schema.target.name),
+        "exposure": spell_name(model.schema.exposure) if model.schema.exposure else "not given",
         "ranked class": "not given" if model.ranked is None else spell_value(model.ranked),
     }
 
@@ -134,5 +138,11 @@ def _with_inputs(rules: Model, features: dict[str, Feature], names: Mapping[str,
         name = names.get(each.name, each.name)
         own[name] = replace(own.get(name, features[name]), called=each.called)
     schema = replace(rules.schema, features=tuple((features | own).values()))
-    terms = tuple(replace(term, rules=retyped(term.rules)) for term in rules.lists)
-    return replace(rules, schema=schema, terms=terms).with_decision_rules((*retyped(rules.knock_outs), *rules.bands))
+    terms = tuple(
+        replace(term, rules=retyped(term.rules))
+        if isinstance(term, PointList)
+        else replace(term, feature=names.get(term.feature, term.feature))
+        for term in rules.terms
+    )
+    shared = replace(rules, schema=schema, terms=terms)
+    return shared.with_decision_rules((*retyped(rules.knock_outs), *rules.bands)) if rules.decision_rules else shared

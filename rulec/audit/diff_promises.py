@@ -36,11 +36,15 @@ def weakenings(old: Model, new: Model) -> Iterator[Weakening]:
 
 
 def _covers(one: Assertion, other: Assertion, schemas: tuple[Schema, Schema]) -> bool:
-    """Whether `one` promises all that `other` does: the same answer, for the same rows or for more."""
+    """Whether `one` promises all that `other` does: the same answer or a closer bound, for the same rows or more."""
+    are_numbers = schemas[0].is_numeric
+    if are_numbers and isinstance(one, Keeps) and isinstance(other, Keeps):
+        return (one.name, one.trend, one.is_learned) == (other.name, other.trend, other.is_learned)
     if not (isinstance(one, Implies) and isinstance(other, Implies)):
         return one == other
     narrower = {each.feature: each.values for each in other.conditions}
-    return (one.label, one.is_negated) == (other.label, other.is_negated) and all(
+    is_as_strict = one.allowed <= other.allowed if are_numbers else (one.label, one.sign) == (other.label, other.sign)
+    return is_as_strict and all(
         each.feature in narrower
         and len({schema.by_name[each.feature].kind for schema in schemas}) == 1
         and narrower[each.feature] <= each.values

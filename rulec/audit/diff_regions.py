@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from rulec.audit.diff_amounts import signed
 from rulec.audit.diff_points import spell_run
 from rulec.audit.diff_reasons import spell_reason
 from rulec.core.errors import counted
 from rulec.core.model import Model
 from rulec.core.progress import Progress
-from rulec.core.rules import Rule, RuleList
+from rulec.core.rules import DEFAULT_ID, Rule, RuleList
 from rulec.core.schema import Label, Row, json_row
 from rulec.data.table import table_of
 from rulec.dsl.printer import spell_clauses, spell_name, spell_value
@@ -62,12 +63,15 @@ class Region:
 
     @property
     def _changes(self) -> str:
-        return "class" if self._changes_class else "score alone" if self._changes_score else "reason alone"
+        outcome = "number" if isinstance(self.old, float) else "class"
+        return outcome if self._changes_class else "score alone" if self._changes_score else "reason alone"
 
     def __str__(self) -> str:
         rules = f"old rule {spell_name(self.old_rule)}, new rule {spell_name(self.new_rule)}"
         rows = "" if self.rows is None else f": {counted(self.rows, 'row')} of the data"
         change = f"{spell_value(self.old)} -> {spell_value(self.new)}"
+        if isinstance(self.old, float) and isinstance(self.new, float):
+            change += f", {signed(self.new - self.old)}"
         if not self._changes_class:
             change = f"stays {spell_value(self.old)}"
         if self.old_score is not None and self.new_score is not None and (self._changes_class or self._changes_score):
@@ -84,7 +88,9 @@ class Region:
 
 
 def tested_by_either(old: Model, new: Model) -> Model:
-    return Model.of(RuleList(old.schema, (*old.rules, *new.rules), old.decision_rules[-1]))
+    default = old.decision_rules[-1] if old.decision_rules else Rule(DEFAULT_ID, (), 0.0)
+    either = Model.of(RuleList(old.schema, (*old.rules, *new.rules), default))
+    return replace(either, terms=(*old.slopes, *new.slopes))
 
 
 class ModelComparison:
@@ -105,6 +111,11 @@ class ModelComparison:
     def region(self, pair: Pair, rows: int | None) -> Region | None:
         """None if the two decide no row together. It can raise OutOfBudget."""
         raise NotImplementedError
+
+    def size(self, pair: Pair) -> float:
+        """How far a number moves. All changes of class are alike."""
+        old, new = (model.decision_rules[at].outcome for model, at in zip(self.models, pair, strict=True))
+        return abs(float(new) - float(old)) or 1.0 if self.schema.is_numeric else 1.0
 
     def changes_score(self, pair: Pair) -> bool:
         """For some row that the pair decides."""
@@ -161,7 +172,8 @@ class ListComparison(ModelComparison):
         self.whole = Budget(SEARCHES * budget + STEPS_PER_RULE * (len(old.rules) + len(new.rules)))
 
     def pairs(self) -> Iterator[Pair]:
-        return self.overlay.pairs(self.whole, self.progress)
+        pairs = self.overlay.pairs(self.whole, self.progress)
+        yield from sorted(pairs, key=self.size, reverse=True) if self.schema.is_numeric else pairs
 
     def region(self, pair: Pair, rows: int | None) -> Region | None:
         is_seen = pair in self.seen

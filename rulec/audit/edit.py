@@ -35,6 +35,12 @@ _WORDING = {
     "locked": "now locked",
     "unlocked": "no longer locked",
     "points": "{about}: from {old} to {new} points",
+    "amount": "{about}: adds {new}, and added {old}",
+    "factor": "{about}: multiplies by {new}, and multiplied by {old}",
+    "base": "the base {old} is now {new}",
+    "slope": "{old} is now {new}",
+    "slope added": "the file gains {new}",
+    "slope removed": "the file loses {old}",
     "line points": "from {old} to {new} points",
     "points reason": "{about}: the reason {old} is now {new}",
     "scale": "the scale {old} is now {new}",
@@ -49,7 +55,7 @@ _WORDING = {
 class Edit:
     """`rule` is an id in the new file, and `old_rule` in the old. `about` is what was edited, as people call it.
 
-    `old` and `new` are numbers for a place, a score, a probability or points, and otherwise phrases such as "above 60".
+    `old` and `new` are numbers for a place, score, probability, points or amount, or else phrases such as "above 60".
     """
 
     kind: str

@@ -14,7 +14,8 @@ from rulec.core.layout import wrapped
 from rulec.core.model import Model
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import DEFAULT_ID
-from rulec.core.schema import Label, json_row
+from rulec.core.schema import Label, Schema, json_row
+from rulec.data.cleaning.amounts import read_numbers
 from rulec.data.cleaning.labels import read_labels
 from rulec.data.derived import with_derived
 from rulec.data.reader import Inputs
@@ -23,14 +24,16 @@ from rulec.data.sources.memory import text_of
 from rulec.data.sources.source import Batch, Source, folded
 from rulec.data.table import Table
 from rulec.dsl.printer import spell_name, spell_row, spell_value
-from rulec.evaluate.evaluator import Answers, answers_of
+from rulec.evaluate.evaluator import answers_of, deciders_of, numbers_of
 from rulec.evaluate.match import deciding_rules
 from rulec.solver.proofs.proof import Proof
 from rulec.solver.proofs.prover import prove
 
 _UNREACHED_SHOWN = 100
+_RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 1e-9, 1e-12  # So that 0.1 + 0.2 passes for 0.3.
 _NAMES_A_CASE = re.compile(r"case|test|scenario|description|(.*[ _.-])?(id|name)")
 _HOLDS_THE_ANSWER = re.compile(r"expect.*|.*expected|answer|result|outcome")
+Wrong = dict[int, tuple[Label | None, Label]]  # By row, what it expects and what it gets.
 
 
 @dataclass(frozen=True)
@@ -76,9 +79,8 @@ def run_cases(model: Model, data: Any) -> tuple[int, tuple[FailedCase, ...], tup
     for batch, table in inputs.tables([target, *naming]):
         inputs.reader.refuse_strays()
         if table.rows:
-            answers = answers_of(model, table)
-            failures += _failures(model, inputs, (batch, table), answers, target, naming)
-            reached.update(_reached(model, table, answers))
+            failures += _failures(model, inputs, batch, table, target, naming)
+            reached.update(_reached(model, table))
             rows += table.rows
     if not rows:
         raise RulecError(f"{source.name} is empty: it has no rows.")
@@ -97,42 +99,60 @@ def _answer_column(model: Model, source: Source) -> str:
     return source.require(target, "the answer that each case expects")
 
 
+def _wrong_classes(model: Model, inputs: Inputs, batch: Batch, table: Table, target: str) -> Wrong:
+    own, given = model.schema.classes, answers_of(model, table).classes
+    classes, labels = read_labels(inputs.reader, batch, target, own)
+    failing = np.flatnonzero(np.take([classes.index(each) for each in own], given) != labels)
+    return {at: (None if labels[at] < 0 else classes[labels[at]], own[given[at]]) for at in failing.tolist()}
+
+
+def _wrong_numbers(model: Model, inputs: Inputs, batch: Batch, table: Table, target: str) -> Wrong:
+    expected, given = read_numbers(inputs.reader, batch, target), numbers_of(model, table).values
+    inputs.reader.refuse_strays()
+    rounding = (_RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING) if model.is_additive else (0.0, 0.0)
+    failing = np.flatnonzero(~np.isclose(expected, given, *rounding))
+    return {at: (None if np.isnan(expected[at]) else float(expected[at]), float(given[at])) for at in failing.tolist()}
+
+
 def _failures(
-    model: Model, inputs: Inputs, rows: tuple[Batch, Table], answers: Answers, target: str, naming: list[str]
+    model: Model, inputs: Inputs, batch: Batch, table: Table, target: str, naming: list[str]
 ) -> Iterator[FailedCase]:
-    (batch, table), schema = rows, model.schema
-    classes, labels = read_labels(inputs.reader, batch, target, schema.classes)
-    failing = np.flatnonzero(np.take([classes.index(each) for each in schema.classes], answers.classes) != labels)
+    schema = model.schema
+    wrong = (_wrong_numbers if schema.is_numeric else _wrong_classes)(model, inputs, batch, table, target)
+    failing, deciding = np.array(list(wrong), np.intp), deciders_of(model, table)
     values = with_derived(table.take(failing), model.derived_features).as_rows()
     for at, number, row in zip(failing.tolist(), batch.places_of(failing), values, strict=True):
-        expected = None if labels[at] < 0 else classes[labels[at]]
+        expected, given = wrong[at]
         cells = {name: batch.columns[name][at].as_py() for name in naming}
         yield FailedCase(
             number,
             inputs.source.locate([number]),
             {name: text for name, cell in cells.items() if cell is not None and (text := text_of(cell).strip())},
             expected,
-            schema.classes[answers.classes[at]],
-            None if answers.deciding is None else model.decision_rules[answers.deciding[at]].id,
+            given,
+            model.decision_rules[deciding[at]].id if model.decision_rules else None,
             json_row(row, schema),
             spell_row(row, schema),
-            _advice(expected, schema.classes, target),
+            _advice(expected, schema, target),
         )
 
 
-def _advice(expected: Label | None, classes: tuple[Label, ...], target: str) -> str:
+def _advice(expected: Label | None, schema: Schema, target: str) -> str:
     if expected is None:
         return f"Fill in its {shown(target)}, or delete the row."
-    if expected in classes:
+    if schema.is_numeric:
+        return "A rate is for one unit of exposure." if schema.exposure else ""
+    if expected in (classes := schema.classes):
         return ""
     return f"The rules have no class {shown(expected)}. {suggest(str(expected), list(map(str, classes)), 'classes')}"
 
 
-def _reached(model: Model, table: Table, answers: Answers) -> Iterator[str]:
+def _reached(model: Model, table: Table) -> Iterator[str]:
     """A row that a knock-out decides reaches no line of points."""
-    if answers.deciding is not None:
-        yield from (model.decision_rules[at].id for at in np.unique(answers.deciding))
-        table = table.take(np.flatnonzero(answers.deciding >= len(model.knock_outs)))
+    if model.decision_rules:
+        deciding = deciders_of(model, table)
+        yield from (model.decision_rules[at].id for at in np.unique(deciding))
+        table = table.take(np.flatnonzero(deciding >= len(model.knock_outs)))
     for term in model.lists:
         yield from (term.rules[at].id for at in np.unique(deciding_rules(term.as_list(model.schema), table)))
 

@@ -109,3 +109,33 @@ def test_a_promise_about_nothing_says_so():
 def test_a_name_in_another_letter_case_is_not_proved_to_be_ignored():
     (proof,) = prove(model_of("IF sex = m THEN y = a OTHERWISE y = b ASSERT IGNORES Sex"))
     assert proof.verdict == "vacuous" and "Did you mean 'sex'?" in str(proof)
+
+
+def verdict_of(text):
+    (proof,) = prove(model_of(f"TARGET y NUMBER SCORECARD {text}"))
+    return proof.verdict
+
+
+def step(name, amount, effect="ADD", otherwise=0):
+    return f"LIST {name} IF x > 0 THEN {effect} {amount!r} OTHERWISE {effect} {otherwise} "
+
+
+def test_a_proof_holds_in_doubles_and_not_only_on_paper():
+    rises = "ASSERT MORE x NEVER LOWERS y"
+    assert verdict_of(f"SUM BASE 1 {step('a', 3)} {step('b', -3)} {rises}") == "proved"
+    assert 0.3 + 4 - 4 < 0.3 and verdict_of(f"SUM BASE 0.3 {step('a', 4)} {step('b', -4)} {rises}") == "broken"
+    assert verdict_of(f"SUM BASE 0.3 {step('a', 4)} {step('b', -3.9)} ADD 2 PER z FROM 0 TO 9 {rises}") == "proved"
+    assert verdict_of(f"SUM BASE 0.1 {step('a', 0.2)} ASSERT IF x > 0 THEN y <= 0.3") == "broken"
+    assert verdict_of(f"SUM BASE 0.1 {step('a', 0.2)} ASSERT IF x > 0 THEN y <= {0.1 + 0.2!r}") == "proved"
+    assert verdict_of(f"PRODUCT {step('a', 1e10 - 2**-19, 'MULTIPLY BY', 1e10)} {rises}") == "broken"
+
+
+def test_slopes_that_oppose_are_bounded_together():
+    hat = "SUM ADD 3 PER x FROM 0 TO 20 ADD -4 PER x FROM 10 TO 20 ASSERT IF x > 0 THEN y <= "
+    assert [verdict_of(f"{hat} {bound}") for bound in (30.001, 29.999)] == ["proved", "broken"]
+
+
+def test_a_logistic_model_keeps_its_class_the_way_that_its_slopes_go():
+    text = "TARGET y IN (no, yes) SCORECARD SOFTMAX ADD 0.001 TO yes PER x FROM 0 TO 1 ADD -7.3 TO yes PER z"
+    claims = "ASSERT MORE x KEEPS yes ASSERT LESS x KEEPS yes ASSERT IF z < -1 THEN y = yes"
+    assert [each.verdict for each in prove(model_of(f"{text} {claims}"))] == ["proved", "broken", "proved"]

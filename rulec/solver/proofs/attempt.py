@@ -89,7 +89,7 @@ def _in_sums(card: Model, claim: Claim, cases: Domain) -> Rows | None:
         if not (rows := cases.rows_in(box)):
             continue
         # Where every list is settled, any one case has the totals of all, but for the slopes.
-        for tried in chain([[rows]], corner_cases(search.parts, cases, box, rows) if card.slopes else ()):
+        for tried in chain([[rows]], corner_cases(card, search.parts, cases, box, rows) if card.slopes else ()):
             if broken := claim.first_broken(tried):
                 return broken
         if not search.is_stepped:

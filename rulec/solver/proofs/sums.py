@@ -12,7 +12,7 @@ import numpy as np
 
 from rulec.core.arrays import Mask
 from rulec.core.model import Link, Model
-from rulec.core.terms import MOST_EXPONENT, PointList, grouped
+from rulec.core.terms import GROUP, MOST_EXPONENT, PointList, Term
 from rulec.solver.bounds import LEAST, MOST
 from rulec.solver.proofs.awards import Award, Part, number_range, parts_of, rounding, width
 from rulec.solver.proofs.claims import Claim, NumberClaim
@@ -38,6 +38,13 @@ def entangled(parts: Sequence[Part]) -> list[bool]:
 
 def spread(award: Award) -> float:
     return float((award.lead + award.lead.T).max())
+
+
+def adds_exactly(terms: Sequence[Term]) -> bool:
+    """Whether no sum of them is rounded, in any order, as with whole amounts."""
+    lists = [each.numbers for each in terms if isinstance(each, PointList)]
+    finest = max((float(each).as_integer_ratio()[1] for numbers in lists for each in numbers), default=1)
+    return len(lists) == len(terms) and sum(max(map(abs, each)) for each in lists) < 2**51 / finest
 
 
 class SumSearch:
@@ -115,12 +122,9 @@ class NumberSearch(SumSearch):
         self._is_exact = card.link is not Link.PRODUCT and self._adds_exactly()
 
     def _adds_exactly(self) -> bool:
-        """Whether nothing is rounded up to the last term that moves, as with whole amounts. Terms may then cancel."""
+        """Whether nothing is rounded up to the last term that moves. Terms may then cancel."""
         count = 1 + max((at for each in self.moving for at in each.positions), default=0)
-        terms = self.card.terms[:count] if len(grouped(self.card.terms[:count])) <= 1 else self.card.terms
-        lists = [each.numbers for each in terms if isinstance(each, PointList)]
-        finest = max((float(each).as_integer_ratio()[1] for numbers in lists for each in numbers), default=1)
-        return len(lists) == len(terms) and sum(max(map(abs, each)) for each in lists) < 2**51 / finest
+        return adds_exactly(self.card.terms[:count] if count <= GROUP else self.card.terms)
 
     def _failing(self) -> Mask:
         levels = self.claim.levels(np.array([1.0, 0.0]))
