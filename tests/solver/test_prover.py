@@ -123,7 +123,9 @@ def step(name, amount, effect="ADD", otherwise=0):
 def test_a_proof_holds_in_doubles_and_not_only_on_paper():
     rises = "ASSERT MORE x NEVER LOWERS y"
     assert verdict_of(f"SUM BASE 1 {step('a', 3)} {step('b', -3)} {rises}") == "proved"
-    assert 0.3 + 4 - 4 < 0.3 and verdict_of(f"SUM BASE 0.3 {step('a', 4)} {step('b', -4)} {rises}") == "broken"
+    tests = " AND ".join(f"z{at} > 0" for at in range(20))
+    rare = f"LIST rare IF {tests} THEN ADD 0.3 OTHERWISE ADD 0"  # No sample finds it, so the bounds must.
+    assert 0.3 + 4 - 4 < 0.3 and verdict_of(f"SUM {rare} {step('a', 4)} {step('b', -4)} {rises}") == "broken"
     assert verdict_of(f"SUM BASE 0.3 {step('a', 4)} {step('b', -3.9)} ADD 2 PER z FROM 0 TO 9 {rises}") == "proved"
     assert verdict_of(f"SUM BASE 0.1 {step('a', 0.2)} ASSERT IF x > 0 THEN y <= 0.3") == "broken"
     assert verdict_of(f"SUM BASE 0.1 {step('a', 0.2)} ASSERT IF x > 0 THEN y <= {0.1 + 0.2!r}") == "proved"
