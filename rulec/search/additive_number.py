@@ -29,7 +29,7 @@ _CATEGORY_EVIDENCE = 0.3  # What sorting the categories into bands gains from no
 _MOST_PAIRS, _PAIRED_INPUTS = 16, 7
 _ROUNDS, _MOST_SCANS = 4, 300
 # A scan tries the moves that promise this share of the best one's gain, and a few that seem to fall just short.
-_NEAR_BEST, _SLACK, _LEAST_GAIN, _TRIES = 0.4, 0.3, 0.02, 4
+_NEAR_BEST, _SLACK, _LEAST_GAIN, _TRIES = 0.15, 0.3, 0.02, 4
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ class _Move(NamedTuple):
 
     @property
     def inputs(self) -> set[int]:
-        return {*self.bands, *(name for each in (*self.removed, *self.added) for name in _inputs_of(each))}
+        """Those whose bands or slopes it changes."""
+        return {*self.bands, *(each.input for each in (*self.removed, *self.added) if isinstance(each, Ramp))}
 
 
 def _inputs_of(piece: Piece) -> list[int]:
@@ -244,19 +245,18 @@ class NumberSearch(AdditiveSearch):
         limits, moves = self.constraints, []
         if limits.longest >= 2 and not limits.is_full(now.size) and sum(map(is_pair, now.others)) < _MOST_PAIRS:
             for swap in self.pairs.swaps(self._orders(now), now.design, now.fit, self.dispersion, self.penalty):
-                sorting = sum(map(self._sorting_cost, set(_inputs_of(swap.added[0])) - now.bands.keys()))
+                sorting = sum(map(self._sorting_cost, _inputs_of(swap.added[0])))
                 moves.append(self._move(swap._replace(saving=swap.saving - sorting)))
         self._pair_gain = max((each.gain for each in moves), default=0.0)
         return moves
 
     def _orders(self, now: Shaped) -> dict[int, Integers]:
-        """The inputs that matter most, of those that are free to turn. Categories are in order of their effect."""
+        """The inputs that matter most, of those that are free to turn. Each has the bins to scan."""
         effects, orders = self.effects(now) + newton_steps(*self._derivatives(now)), dict[int, Integers]()
         for name in self.by_weight(effects):
             binner, bins = self.rows.inputs[name], np.flatnonzero(self.sizes[name, 1:]) + 1
             if len(bins) > 1 and not self.rows.direction(name) and len(orders) < _PAIRED_INPUTS:
-                by_effect = bins[np.argsort(effects[name, bins].round(9), kind="stable")]
-                orders[name] = np.arange(1, binner.size) if binner.is_ordered else by_effect
+                orders[name] = np.arange(1, binner.size) if binner.is_ordered else bins
         return orders
 
     def effects(self, model: Shaped) -> Floats:

@@ -150,10 +150,10 @@ class LeastSquares:
     def normal_equations(self, design: list[Piece]) -> tuple[Floats, Floats]:
         """The pieces' products with each other, and with the targets."""
         at = np.array([self._place(each) for each in design])
-        products = self._products[np.ix_(at, at)]
+        products = self._products[at][:, at]
         for one, other in np.argwhere(np.isnan(np.triu(products))).tolist():
             products[one, other] = products[other, one] = self._product(design[one], design[other])
-        self._products[np.ix_(at, at)] = products
+            self._products[at[one], at[other]] = self._products[at[other], at[one]] = products[one, other]
         return products, np.take(self._with_targets, at)
 
     def residuals(self, design: list[Piece], coefficients: Floats) -> Floats:

@@ -30,9 +30,9 @@ class PairFinder:
         squares, spread = self.squares, np.linalg.inv(fit.hessian)
         margins = sum(each * squares.pieces.column(piece) for piece, each in zip(design, fit.coefficients, strict=True))
         residuals = squares.targets - squares.weights * margins
-        corners = (each for pair in combinations(sorted(orders), 2) for each in self._corners(pair, orders, residuals))
-        promising = (each for each in corners if each[0] / dispersion / 2 > least)
-        for _, pair in sorted(promising, key=lambda each: -np.float32(each[0]))[:_SHORTLIST]:
+        pairs = combinations(sorted(orders), 2)
+        promising = (each for pair in pairs for each in self._corners(pair, orders, residuals, 2 * least * dispersion))
+        for _, pair in sorted(promising, key=lambda each: -each[0])[:_SHORTLIST]:
             products, targets = (each / dispersion for each in squares.normal_equations([*design, pair]))
             crosses = products[-1, :-1]
             left = products[-1, -1] - crosses @ spread @ crosses
@@ -41,26 +41,50 @@ class PairFinder:
                 yield Swap(float((targets[-1] - crosses @ fit.coefficients) ** 2 / (left + RIDGE) / 2), (), (pair,))
 
     def _corners(
-        self, pair: tuple[int, int], orders: dict[int, Integers], residuals: Floats
+        self, pair: tuple[int, int], orders: dict[int, Integers], residuals: Floats, least: float
     ) -> Iterator[tuple[float, Conjunction]]:
         """The best of each of the four kinds."""
         rows, width = self.rows, self.rows.width
         if pair not in self._tables:
             cells = rows.bins[pair[0]].astype(np.intp) * width + rows.bins[pair[1]]
-            fixed: Floats = np.array([np.bincount(cells, each, width**2) for each in (None, self.squares.weights)], float)
+            fixed: Floats = np.array(
+                [np.bincount(cells, each, width**2) for each in (None, self.squares.weights)], float
+            )
             self._tables[pair] = cells.astype(np.min_scalar_type(width**2)), fixed
         cells, fixed = self._tables[pair]
         table = np.vstack([fixed, np.bincount(cells, residuals, width**2)]).reshape(3, width, width)
-        for one, other in product(*((orders[each], orders[each][::-1]) for each in pair)):
-            sums = table[:, one[:, None], other].cumsum(axis=1).cumsum(axis=2)
-            (counts, weights, gradients), whole = sums[:, :-1, :-1], sums[1] + 1e-12
-            own = (1 - weights / whole[:-1, -1:]) * (1 - weights / whole[-1:, :-1])
-            variances = weights * (own + _OWN_PART * (1 - weights / whole[-1, -1])) + 1e-12
-            narrower = np.minimum(sums[0, :-1, -1:], sums[0, -1:, :-1])
-            is_corner = np.minimum(counts, narrower - counts) >= rows.fewest
-            gains = np.where(is_corner & (counts <= _MOST_OVERLAP * narrower), gradients**2 / variances, 0)
-            stops = divmod(int(gains.astype(np.float32).argmax()), gains.shape[1])
-            if gains[stops]:
-                sides = zip(pair, (one, other), stops, strict=True)
-                splits = (BinSplit(at, tuple(sorted(order[: stop + 1].tolist())), 1.0) for at, order, stop in sides)
-                yield float(gains[stops]), tuple(splits)
+        table = table[:, orders[pair[0]][:, None], orders[pair[1]]]
+        bins = [orders[each] for each in pair]
+        for side in (0, 1):
+            if not rows.inputs[pair[side]].is_ordered:
+                order = _by_residual(table.swapaxes(1, 2) if side else table)
+                table, bins[side] = table.take(order, axis=1 + side), bins[side][order]
+        sums = table.cumsum(axis=1).cumsum(axis=2)
+        both, first, second, whole = sums[:, :-1, :-1], sums[:, :-1, -1:], sums[:, -1:, :-1], sums[:, -1:, -1:]
+        # By statistic, the side of the first input's cut, that of the second's, and the two cuts.
+        corners = np.array([[both, first - both], [second - both, whole - first - second + both]])
+        corners = np.moveaxis(corners, 2, 0)
+        (counts, weights, gradients), one, other = corners, *(corners[:2].sum(at, keepdims=True) for at in (2, 1))
+        own = (1 - weights / (one[1] + 1e-12)) * (1 - weights / (other[1] + 1e-12))
+        variances = np.abs(weights * (own + _OWN_PART * (1 - weights / (whole[1] + 1e-12)))) + 1e-12
+        narrower = np.minimum(one[0], other[0])
+        is_corner = (np.minimum(counts, narrower - counts) >= rows.fewest) & (counts <= _MOST_OVERLAP * narrower)
+        gains = np.where(is_corner, gradients**2 / variances, 0).astype(np.float32)
+        for are_high in product((0, 1), repeat=2):
+            stops = divmod(int(gains[are_high].argmax()), gains.shape[-1])
+            if (gain := float(gains[are_high][stops])) > least:
+                parts = (
+                    each[stop + 1 :] if is_high else each[: stop + 1]
+                    for each, stop, is_high in zip(bins, stops, are_high, strict=True)
+                )
+                yield (
+                    gain,
+                    tuple(BinSplit(at, tuple(sorted(e.tolist())), 1.0) for at, e in zip(pair, parts, strict=True)),
+                )
+
+
+def _by_residual(table: Floats) -> Integers:
+    """The order of the first input's categories, on that side of a cut of the second where they differ most."""
+    _, weights, residuals = table.cumsum(axis=2)
+    means = residuals / (weights + RIDGE)
+    return np.argsort(means[:, (means * residuals).sum(axis=0).astype(np.float32).argmax()].round(9), kind="stable")

@@ -44,19 +44,21 @@ def slope_swaps(
     """For each input its best new slope. For each slope and each knot between two, doing without it, and moving it."""
     pieces, spread = squares.pieces, np.linalg.inv(fit.hessian)
     residuals = squares.residuals(design, fit.coefficients)[1] / dispersion
+    every_cross = np.array([squares.cross(each)[1] for each in design]) / dispersion
+    is_before = np.triu(np.ones(possible.shape[1:], np.bool_))
     for name in np.flatnonzero(possible.any(axis=(1, 2))).tolist():
-        crosses = np.array([squares.cross(each)[1, name] for each in design]) / dispersion
+        crosses = every_cross[:, name]
         places, hinges, squared = pieces.places[name], crosses[0], squares.squared_hinges[name] / dispersion
-        products = np.triu(squared[:, None] + places[:, None] * (hinges - hinges[:, None]))
+        products = squared[:, None] + places[:, None] * (hinges - hinges[:, None])
         made_up = spread @ crosses
-        left = products + np.triu(products, 1).T - crosses.T @ made_up
+        left = np.where(is_before, products, products.T) - crosses.T @ made_up
         ramps = sorted(each for each in design if isinstance(each, Ramp) and each.input == name)
         scan = _Scan(name, possible[name], RIDGE * (places - places[:, None]) ** 2, pieces.rows.direction(name))
         if best := scan.best(ramps, residuals[name], left):
             yield _swap(best[0], ramps, best[1])
         for fewer, parts in _one_fewer(ramps, pieces):
             at, contrast = [design.index(each) for each in parts], np.array(list(parts.values()))
-            error = np.sqrt(contrast @ spread[np.ix_(at, at)] @ contrast)
+            error = np.sqrt(contrast @ spread[at][:, at] @ contrast)
             score, freed = float(contrast @ fit.coefficients[at] / error), contrast @ made_up[at] / error
             yield _swap(-(score**2) / 2, ramps, fewer)
             best = scan.best(fewer, residuals[name] + score * freed, left + np.outer(freed, freed))
