@@ -147,6 +147,8 @@ def is_belied(probability: float, hits: float, rows: float) -> bool:
 
 def as_stated(measured: Model, earlier: Model) -> Model:
     """Each rule with the same tests states what it did in `earlier`, as far as its new figures agree with that."""
+    if measured.schema.is_numeric:
+        return measured
     before = {rule.id: rule for rule in earlier.decision_rules}
     effect = measured.provenance.confidence_bound.design_effect if measured.provenance else 1.0
     return measured.with_decision_rules(
@@ -156,8 +158,6 @@ def as_stated(measured: Model, earlier: Model) -> Model:
 
 
 def _as_stated(rule: Rule, old: Rule, schema: Schema, design_effect: float) -> Rule:
-    if rule.gives_number:
-        return rule
     figures, stated = rule.statistics, old.stated_probabilities
     assert figures and figures.expected
     is_edited = (old.conditions, old.answer) != (rule.conditions, rule.answer)
