@@ -100,6 +100,8 @@ class Roles:
         self._target = source.require(target, "the target") if isinstance(target, str) else target
         self._weights = source.require(weights, "the weights") if isinstance(weights, str) else weights
         self._exposure = source.require(exposure, "the exposure") if isinstance(exposure, str) else exposure
+        if isinstance(self._exposure, str) and isinstance(self._target, str) and self._exposure == self._target:
+            raise RulecError(f"{shown(self._target)} is both the target and its exposure. Name another column.")
         roles = {"target": self._target, "weights": self._weights, "exposure": self._exposure, **self._context}
         self.columns = list(dict.fromkeys(given for given in roles.values() if isinstance(given, str)))
         self.no_inputs = {given for role, given in roles.items() if isinstance(given, str) and role != "value"}

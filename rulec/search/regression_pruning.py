@@ -59,7 +59,7 @@ class RegressionShortener:
                 after = np.where(deciding < at, deciding, np.where(holds, at, below))
                 moved, lengths[at] = after != deciding, form.condition_count if form else 0
                 option = totals + self._totals(after, moved, len(every)) - self._totals(deciding, moved, len(every))
-                if not form or form.locked or self.constraints.admit(lengths[at], self.data.row_weights @ holds):
+                if not form or form.locked or self.constraints.admit(lengths[at], self.data.row_weights[holds].sum()):
                     found.append((round(cost(option) / price, 7), form, holds, after, option))
             _, form, holds, deciding, totals = min(found, key=lambda each: each[0])
             every[at], lengths[at], below = (

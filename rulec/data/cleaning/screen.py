@@ -119,7 +119,7 @@ def _has_the_same_order(column: Column, labels: Floats) -> bool:
     if isinstance(column, CategoryColumn) or column.missing.mean() > 0.01 or len(labels) < _TELLING_ROWS:
         return False
     ranks = [np.searchsorted(np.sort(each), each) for each in (column.values[~column.missing], labels[~column.missing])]
-    return all(each.any() for each in ranks) and bool(abs(np.corrcoef(ranks)[0, 1]) > 0.999)
+    return all(each.any() for each in ranks) and bool(abs(np.corrcoef(ranks).min()) > 0.999)
 
 
 def _decides(column: Column, data: Dataset) -> bool:
