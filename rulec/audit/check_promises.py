@@ -8,7 +8,7 @@ import numpy as np
 from rulec.core.errors import Diagnostic, counted, shown
 from rulec.core.findings import Code, Finding
 from rulec.core.model import Model
-from rulec.core.rules import Condition, Rule, RuleList
+from rulec.core.rules import Condition
 from rulec.core.schema import Feature
 from rulec.data.reader import column_reader
 from rulec.data.sources.source import Source
@@ -17,7 +17,6 @@ from rulec.dsl.loader import Parsed
 from rulec.dsl.printer import spell_cell, spell_limits
 from rulec.dsl.syntax import span_of, subtrees, tokens
 from rulec.evaluate.match import matches
-from rulec.evaluate.statistics import SufficientStatistics
 from rulec.solver.proofs.proof import Proof
 
 
@@ -51,18 +50,6 @@ def strays_in(model: Model, source: Source) -> Iterator[Strays]:
             value = spell_cell(column.take(rows[:1]).as_list()[0], feature.kind)
             places = source.locate(batch.places_of(rows[:8]), len(rows))
             yield Strays(feature, len(rows), f"See {places} of {source.name}; the first has {value}.")
-
-
-def strays_counted(model: Model, rows: SufficientStatistics) -> Iterator[Strays]:
-    """For rows that may stay in their engine. They hold only the columns that rules need."""
-    if limited := [each for each in model.used_features if each.limits]:
-        anything = Rule("", (), 0.0 if rows.schema.is_numeric else rows.schema.classes[0])
-        tests = tuple(Rule(each.name, (_outside(each),), anything.outcome) for each in limited)
-        for feature, (matched, _) in zip(
-            limited, rows.rule_statistics(Model.of(RuleList(rows.schema, tests, anything))), strict=False
-        ):
-            if matched.any():
-                yield Strays(feature, float(anything.weight_of(tuple(matched))))
 
 
 def assertion_findings(parsed: Parsed, proofs: Iterable[Proof]) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rulec.audit.check import Review, Usage, check, has_logic
-from rulec.audit.check_promises import strays_counted, strays_in
+from rulec.audit.check_promises import Strays, strays_in
 from rulec.audit.check_settings import flagging_on
 from rulec.audit.contributions import Contributions, contributions, terms_of_number
 from rulec.audit.explain import Explanation, explain
@@ -172,7 +172,6 @@ def report_on(
             rules, data, target, weights, by, context, review_cost, is_discreet=True
         )
         _require_known(protected, rules, source)
-        strays = list(strays_counted(rules, rows))
         if isinstance(evaluation, NumberEvaluation):
             has_truth, is_weighted, counts = bool(evaluation.outcome), evaluation.is_weighted, evaluation._usage
         else:
@@ -186,6 +185,7 @@ def report_on(
         fingerprint
     )
     usage = Usage(evaluation.rows, counts)
+    strays = [Strays(rules.schema.by_name[each.name], each.outside) for each in drift.inputs if each.outside]
     review = check(
         parsed, usage, protected=protected, overlaps=False, min_rows=MIN_RULE_ROWS, strays=strays,
         flagging=flagging_on(rules, data, target, weights), progress=progress,

@@ -121,6 +121,16 @@ def test_an_engine_gives_the_figures_of_memory(text, target, monkeypatch):
         assert leaves(theirs) == pytest.approx(leaves(ours))
 
 
+def test_a_report_in_place_counts_the_rows_out_of_range(tmp_path, monkeypatch):
+    rows = trips(100)
+    with duckdb.connect(tmp_path / "trips.duckdb") as connection:
+        connection.execute("CREATE TABLE trips AS SELECT * FROM rows")
+    monkeypatch.setattr(StoredTable, "fits", lambda *_: False)
+    rules = rulec.parse(FARES.replace("NUMBER", "NUMBER <= 15"))
+    page = rules.report(rulec.Database(f"duckdb:///{tmp_path / 'trips.duckdb'}", table="trips"))
+    assert f"{(rows.km > 15).sum()} rows lie outside the range" in page
+
+
 @pytest.fixture(scope="module", params=["c45", "additive"])
 def learned(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("learned") / "fare.rules"
