@@ -71,5 +71,5 @@ def test_a_row_that_the_loss_cannot_take_is_refused(engines, case):
 
 
 def test_words_are_no_number():
-    with pytest.raises(RulecError, match="'low' in column 'y' is not a number"):
+    with pytest.raises(RulecError, match="must hold numbers here, but it has 'low'"):
         read(["low", "high"], loss="squared")
