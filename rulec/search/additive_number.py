@@ -168,7 +168,19 @@ class NumberSearch(AdditiveSearch):
         return now
 
     def _is_allowed(self, model: Shaped) -> bool:
+        """No step may cut against a slope, as a saw's tooth does: one unit more would undo many."""
+        ways = self._ways(model)
+        if any((np.diff(each) * ways[name, : len(each) - 1] < 0).any() for name, each in model.steps.items()):
+            return False
         return self.constraints.room(model.size) >= 0 and sum(map(is_pair, model.others)) <= _MOST_PAIRS
+
+    def _ways(self, model: Shaped) -> Floats:
+        """By input and inner knot, the sign of any slope that reaches it."""
+        ways = np.zeros(self.sizes.shape)
+        for piece, amount in model.amounts.items():
+            if isinstance(piece, Ramp):
+                ways[piece.input, max(piece.low, 1) : piece.high + 1] += np.sign(amount)
+        return ways
 
     def _total_cost(self, model: Shaped) -> float:
         bands = self.penalty * (model.size - len(model.others)) + sum(map(self._sorting_cost, model.bands))
@@ -224,7 +236,8 @@ class NumberSearch(AdditiveSearch):
         crosses = beyond(np.array([self.squares.cross(each)[0] for each in now.design])) / self.dispersion
         made_up = np.tensordot(np.linalg.inv(now.fit.hessian), crosses, 1)
         left = np.maximum(crosses[0] - (crosses * made_up).sum(axis=0), 0)
-        gains = beyond(self._derivatives(now)[0]) ** 2 / (left + RIDGE) / 2
+        gradients = beyond(self._derivatives(now)[0])
+        gains = np.where(gradients * self._ways(now) > 0, 0, gradients**2 / (left + RIDGE) / 2)
         is_promising = self.rows.is_ordered & (gains.max(axis=1) > self.penalty) & ~self.constraints.is_full(now.size)
         for name in np.flatnonzero(is_promising).tolist():
             bins = np.arange(self.rows.inputs[name].size)

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, count
 
 import numpy as np
 
 from rulec.core.arrays import Floats
 from rulec.core.numbers import shortest_near
 from rulec.core.rules import Condition
-from rulec.core.schema import Schema, free_name
+from rulec.core.schema import Schema
 from rulec.core.terms import BASE_ID, PointList, Slope, Term, points_of
 from rulec.core.values import ValueSet
 from rulec.data.bins import Groups, Ranges
@@ -51,7 +52,8 @@ def terms_of(found: Shaped, search: NumberSearch, scale: float, rounding: Roundi
 
     def add_list(name: str, lines: list[Line]) -> None:
         if len({amount for _, amount in lines}) > 1:
-            taken.add(name := free_name(name, "_", taken.__contains__))
+            names = chain([name], (f"{name}_{number}" for number in count(2)))
+            taken.add(name := next(each for each in names if each not in taken))
             terms.append(PointList.of(name, [(tests, points_of([amount])) for tests, amount in lines], schema))
 
     for at in search.by_weight(search.effects(found)):

@@ -6,7 +6,10 @@ import pandas as pd
 import pytest
 
 import rulec
+from rulec.core.cuts import cuts_of
 from rulec.core.limits import FEW_ROWS
+from rulec.data.reader import Inputs
+from rulec.evaluate.match import deciding_rules
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
 
@@ -66,6 +69,15 @@ def test_a_slope_is_flat_beyond_ends_that_tell_no_row():
     assert len(set(rules.predict(table.iloc[[1, 1]].assign(area=[400, 1e9])))) == 1
 
 
+def test_no_step_cuts_against_a_slope():
+    table, _ = homes()
+    table["price"] -= 6000 * (table["area"] > 200)
+    model = additive(table)._model
+    cuts = [cut.bound for each in model.conditions if each.feature == "area" for cut in cuts_of(each.values)]
+    rising = [each for each in model.slopes if each.feature == "area" and each.points[0][1] > 0]
+    assert rising and not any(each.low < cut < each.high for cut in cuts for each in rising)
+
+
 def test_a_heavy_row_gets_no_line_of_its_own():
     table, _ = homes(500)
     table = table.assign(count=1.0)
@@ -77,15 +89,14 @@ def test_a_heavy_row_gets_no_line_of_its_own():
 
 
 def _deciding(rules, term, table):
-    from rulec.data.reader import Inputs
-    from rulec.evaluate.match import deciding_rules
-
     ((_, read),) = Inputs.of(rules._model, table).tables_to_answer(rules._model)
     return deciding_rules(term.as_list(rules._model.schema), read)
 
 
-def test_a_two_input_term_is_found_unless_rules_may_have_one_condition():
-    table, _ = homes()
+@pytest.mark.parametrize("seed", range(3))
+def test_a_two_input_term_is_found_unless_rules_may_have_one_condition(seed):
+    table, _ = homes(seed=seed)
+    table["age"] //= 2  # Few enough values for each to have a bin.
     table["price"] += 20_000 * ((table["zone"] == "D") & (table["age"] < 10))
     assert amounts(additive(table))["zone_and_age"] == [pytest.approx(20_000, abs=1500), 0]
     assert all(len(each.conditions) == 1 for each in additive(table, max_conditions=1)._model.rules)
@@ -167,7 +178,12 @@ def test_in_place_it_balances_on_all_rows(tmp_path):
     with duckdb.connect(tmp_path / "book.duckdb") as connection:
         connection.from_df(table).create("book")
     rules = rulec.learn(
-        f"duckdb:///{tmp_path}/book.duckdb", "claims", table="book", memory="100KB", exposure="years", algorithm="additive"
+        f"duckdb:///{tmp_path}/book.duckdb",
+        "claims",
+        table="book",
+        memory="100KB",
+        exposure="years",
+        algorithm="additive",
     )
     assert "duckdb made" in str(rules.history).lower()
     assert rules.predict(table) @ table["years"] == pytest.approx(table["claims"].sum(), rel=1e-4)
