@@ -1,4 +1,4 @@
-"""What the importers of ensembles share: from trees whose leaves hold points to a scorecard."""
+"""What the importers of additive models share: from trees, tables and slopes to a scorecard."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,13 +8,15 @@ import numpy as np
 
 from rulec.core import limits
 from rulec.core.errors import RulecError, listing, shown
-from rulec.core.model import Highest, Link, Model
+from rulec.core.model import Computed, Highest, Link, Model
 from rulec.core.rules import Condition, Provenance, merge
-from rulec.core.schema import Kind, Label, Schema, Value
+from rulec.core.schema import Kind, Label, Schema, Value, free_name
 from rulec.core.steps import FLOAT32, Lookup
-from rulec.core.terms import FAR, Normal, PointList, Points, Term
+from rulec.core.target import LossName
+from rulec.core.terms import BASE_ID, FAR, Normal, PointList, Points, Slope, Term
 from rulec.core.values import Interval, NumberSet, ValueSet
 from rulec.importers.derived import Coding, Derived, Sources
+from rulec.importers.pieces import Effect
 from rulec.importers.sklearn.pipeline import Matrix
 
 
@@ -27,25 +29,54 @@ class Fork(NamedTuple):
     right: int
 
 
-Leaf = Mapping[int, float]  # Points, by the model's own number for the class.
+Leaf = Mapping[int, float]  # Points, by the model's own number for the class. A regressor's are at 0.
 RawTree = Mapping[int, Fork | Leaf]  # The root is node 0.
 Awards = list[tuple[tuple[Condition, ...], Leaf]]
+RawTerm = tuple[str, Awards] | Normal | Slope  # A list comes with its name.
+
+
+class Objective(NamedTuple):
+    """How a regressor turns its sum into the answer, and the nearest of rulec's losses to its own."""
+
+    link: Link
+    loss: LossName = "squared"
+
+
+IDENTITY, LOGISTIC = Objective(Link.SUM), Objective(Link.LOGISTIC)
+POISSON, GAMMA = Objective(Link.EXP, "poisson"), Objective(Link.EXP, "gamma")
 
 
 @dataclass
 class Ensemble:
-    """`names` and `classes` are the model's own, in its order."""
+    """`names` and `classes` are the model's own, in its order. A regressor has no classes."""
 
     model: Any
     source: str
     names: Sequence[str]
     classes: Sequence[Any]
-    link: ClassVar[Link] = Link.SOFTMAX
+    class_link: ClassVar[Link] = Link.SOFTMAX
     rounding: ClassVar[float] = 2.0**-52  # Of the model's own sums.
     has_underscored_names: ClassVar[bool] = False
 
+    def __post_init__(self) -> None:
+        """Refuses what cannot be read."""
+
+    @property
+    def objective(self) -> Objective:
+        return IDENTITY
+
+    @property
+    def offset_note(self) -> str:
+        """What to know if it was fitted with an offset for each row, as rates often are. No model records that."""
+        return ""
+
+    @property
+    def lone_position(self) -> int:
+        """Where a model of one score puts it. Between two classes, it is the second's lead."""
+        return 1 if self.classes else 0
+
     def runnable(self, whole: Any) -> Any:
-        """The user's `whole` model, as an object with `predict` and `predict_proba`."""
+        """The user's `whole` model, as an object with `predict` and, among classes, `predict_proba`."""
         return whole
 
     @property
@@ -62,37 +93,61 @@ class Ensemble:
     def trees(self, columns: Sequence[Derived]) -> Iterator[RawTree]:
         yield from ()
 
-    def other_terms(self, columns: Sequence[Derived], sources: Sources) -> Iterator[Awards | Normal]:
+    def other_terms(self, columns: Sequence[Derived], sources: Sources) -> Iterator[RawTerm]:
         yield from ()
 
     def per_class(self, scores: Sequence[float]) -> Leaf:
-        """Between two classes, one score is the second's lead."""
-        return {1: scores[0]} if len(scores) == 1 else dict(enumerate(scores))
+        return {self.lone_position: scores[0]} if len(scores) == 1 else dict(enumerate(scores))
 
     def scorecard(
         self, schema: Schema, labels: Sequence[Label], sources: Sources, columns: Sequence[Derived], origin: Provenance
     ) -> Model:
-        positions = [schema.class_index[label] for label in labels]
+        positions = [schema.class_index[label] for label in labels] or [0]
 
         def points(leaf: Leaf) -> Points:
             if not all(abs(each) <= FAR for each in leaf.values()):
                 raise RulecError(f"The {self.source} holds scores such as {listing(leaf.values(), 3)}. Fit it again.")
             return tuple(sorted((positions[index], float(each)) for index, each in leaf.items() if each))
 
-        def listed(name: str, awards: Awards) -> PointList:
-            return PointList.of(name, [(conditions, points(leaf)) for conditions, leaf in awards], schema)
-
         trees = list(self.trees(columns))
         limits.TERMS.require(len(trees) + 1, f"The {self.source}")
         tests = [(each.column, each.values) for tree in trees for each in tree.values() if isinstance(each, Fork)]
         conditions = dict(zip(tests, sources.conditions(tests), strict=True))
-        terms: list[Term] = [listed("base", [((), self.base())])] if any(self.base().values()) else []
-        terms += [listed(f"tree{number}", _awards(tree, conditions)) for number, tree in enumerate(trees, 1)]
-        for number, term in enumerate(self.other_terms(columns, sources), 1):
-            terms.append(term if isinstance(term, Normal) else listed(f"column{number}", term))
+        raw: list[RawTerm] = [(BASE_ID, [((), self.base())])] if any(self.base().values()) else []
+        raw += [(f"tree{number}", _awards(tree, conditions)) for number, tree in enumerate(trees, 1)]
+        terms = terms_of([*raw, *self.other_terms(columns, sources)], schema, points, self.source)
+        if schema.is_numeric:
+            return Model(schema, terms, self.objective.link, Computed(), provenance=origin)
         order = tuple(labels[::-1] if self.last_wins_ties else labels)
         ties = () if order == schema.classes else order[:-1]
-        return Model(schema, tuple(terms or [listed("base", [((), {})])]), self.link, Highest(ties), provenance=origin)
+        return Model(schema, terms, self.class_link, Highest(ties), provenance=origin)
+
+
+def terms_of(raw: Sequence[RawTerm], schema: Schema, points: Callable[[Leaf], Points], source: str) -> tuple[Term, ...]:
+    limits.TERMS.require(len(raw), f"The {source}")
+    terms: list[Term] = []
+    taken: set[str] = set()
+    for term in raw or [(BASE_ID, [((), {})])]:
+        if isinstance(term, tuple):
+            name, awards = term
+            taken |= {BASE_ID} if len(awards) > 1 else set()  # An input may be called that.
+            taken.add(name := free_name(name, "_", taken.__contains__))
+            terms.append(PointList.of(name, [(conditions, points(leaf)) for conditions, leaf in awards], schema))
+        else:
+            terms.append(replace(term, points=points(dict(term.points))) if isinstance(term, Slope) else term)
+    return tuple(terms)
+
+
+def effect_terms(effects: Mapping[str, Effect]) -> Iterator[RawTerm]:
+    """All but their constants, which belong to the base."""
+    for name, (_, bands, slopes) in effects.items():
+        if bands:
+            yield name, [*(((test,), dict(enumerate(amounts))) for test, amounts in bands), ((), {})]
+        yield from slopes
+
+
+class BareRegressor(NamedTuple):
+    predict: Callable[[Any], Any]
 
 
 @dataclass(frozen=True)

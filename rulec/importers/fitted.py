@@ -1,4 +1,4 @@
-"""A fitted classifier and the pipeline before it, or a booster: its inputs, its classes and its importer."""
+"""A fitted estimator and the pipeline before it, or a booster: its inputs, its target and its importer."""
 
 import warnings
 from collections import defaultdict
@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from rulec.core.errors import NotExact, RulecError, RulecWarning, counted, listing, warn
+from rulec.core.errors import NotExact, RulecError, RulecWarning, counted, listing, note, warn
+from rulec.core.model import Link
 from rulec.core.rules import Provenance
 from rulec.core.schema import Label, Schema
-from rulec.core.target import Classes
+from rulec.core.target import Classes, Number
 from rulec.data.sources.memory import positional_names
+from rulec.importers.boosters.ebm import Ebm
 from rulec.importers.boosters.lightgbm import LightGbm
 from rulec.importers.boosters.xgboost import XgBoost
 from rulec.importers.derived import Declared, Derived, Sources, folding_dummies
@@ -21,16 +23,22 @@ from rulec.importers.imported import Imported, scope_of
 from rulec.importers.self_check import ExactImport, Input, LiveModel, require_agreement
 from rulec.importers.sklearn import trees
 from rulec.importers.sklearn.gaussian import GaussianBayes
+from rulec.importers.sklearn.linear import Linear
 from rulec.importers.sklearn.pipeline import Matrix, is_a, require_fitted, through, unwrapped
 from rulec.importers.sklearn.trees import import_tree, tree_columns
 
 _ENSEMBLES: dict[str, type[Ensemble]] = {
-    "RandomForestClassifier": trees.Forest,
-    "ExtraTreesClassifier": trees.Forest,
-    "GradientBoostingClassifier": trees.GradientBoosting,
-    "HistGradientBoostingClassifier": trees.HistGradientBoosting,
+    "BaseForest": trees.Forest,
+    "BaseGradientBoosting": trees.GradientBoosting,
+    "BaseHistGradientBoosting": trees.HistGradientBoosting,
     "AdaBoostClassifier": trees.AdaBoost,
     "GaussianNB": GaussianBayes,
+    "LinearModel": Linear,
+    "SGDRegressor": Linear,
+    "_GeneralizedLinearRegressor": Linear,
+    "LogisticRegression": Linear,
+    "ExplainableBoostingClassifier": Ebm,
+    "ExplainableBoostingRegressor": Ebm,
 }
 
 
@@ -75,19 +83,24 @@ def _imported(model: Any, target: str, declared: Declared) -> Imported:
             raise RulecError(f"The {source} was fitted on other columns than it is given. Fit the steps together.")
         columns = ensemble.columns(matrix) if ensemble else tree_columns(final, matrix.columns)
         sources = Sources((each.source for each in inputs), columns, declared)
-        classes = ensemble.classes if ensemble else final.classes_.tolist()
+        classes = ensemble.classes if ensemble else _own_classes(final)
         labels = _labels(classes, declared.classes)
-        schema = Schema(Classes(target, tuple(sorted(labels))), tuple(sources.features.values()))
+        loss = ensemble.objective.loss if ensemble and not classes else "squared"
+        predicted = Classes(target, tuple(sorted(labels))) if classes else Number(target, loss)
+        schema = Schema(predicted, tuple(sources.features.values()))
         if ensemble:
             origin = Provenance(f"{source}, exact{scope_of(declared.whole_numbers)}")
             card = ensemble.scorecard(schema, labels, sources, columns, origin)
             imported = Imported(source, card, has_underscored_names=ensemble.has_underscored_names and not steps)
+            if card.link is Link.EXP and ensemble.offset_note:
+                note(ensemble.offset_note)
         else:
             imported = import_tree(final, source, schema, sources, columns)
         if model is not ensemble:  # Of a file, there is nothing to run.
             fed = dict(zip(own, inputs, strict=True))
             uses = _uses([*inputs, *coded, *columns])
-            live = LiveModel(ensemble.runnable(model) if ensemble else model, fed, uses, is_sparse=is_sparse)
+            runnable = ensemble.runnable(model) if ensemble else model
+            live = LiveModel(runnable, fed, uses, is_sparse=is_sparse, is_numeric=schema.is_numeric)
             named = dict(zip(classes, labels, strict=True))
             require_agreement(
                 live, ExactImport(imported, named, declared.whole_numbers, ensemble.rounding if ensemble else 0)
@@ -113,22 +126,28 @@ def _ensemble(final: Any, declared: Declared) -> Ensemble | None:
     name, library = type(final).__name__, type(final).__module__.partition(".")[0]
     if isinstance(final, Ensemble):
         return final
-    if is_a(final, "RegressorMixin"):
-        raise RulecError(
-            f"The {name} predicts numbers, and rules predict classes. Group the target, and fit a classifier."
+    if is_a(final, "AdaBoostRegressor"):
+        raise NotExact(
+            f"The {name} takes a weighted median, which is no sum. Give data, for rules that stand in for it."
         )
-    is_booster = is_a(final, "XGBClassifier", "LGBMClassifier", "Booster")
+    is_lightgbm = is_a(final, "LGBMClassifier", "LGBMRegressor")
+    is_booster = is_lightgbm or is_a(final, "XGBClassifier", "XGBRegressor", "Booster")
     reader = next((each for kind, each in _ENSEMBLES.items() if is_a(final, kind)), None)
-    if not (is_booster or reader or is_a(final, "DecisionTreeClassifier")):
+    is_tree = is_a(final, "DecisionTreeClassifier", "DecisionTreeRegressor")
+    if not (is_booster or is_tree or (reader and hasattr(final, "predict"))):
         raise NotExact(f"Cannot import a {name} exactly. Give data, for rules that stand in for it.")
     if is_booster:
-        return (LightGbm if library == "lightgbm" or is_a(final, "LGBMClassifier") else XgBoost).of(final, declared)
+        return (LightGbm if library == "lightgbm" or is_lightgbm else XgBoost).of(final, declared)
     if declared.classes or declared.categories or declared.missing_value is not None:
         raise RulecError(f"classes, categories and missing_value are for XGBoost and LightGBM, not for a {name}.")
     require_fitted(final)
     if getattr(final, "n_outputs_", 1) != 1:
         raise RulecError(f"The {name} has several outputs. Fit one model per output.")
-    return reader(final, name, _own_names(final), final.classes_.tolist()) if reader else None
+    return reader(final, name, _own_names(final), _own_classes(final)) if reader else None
+
+
+def _own_classes(final: Any) -> list[Any]:
+    return list(final.classes_.tolist()) if hasattr(final, "classes_") else []
 
 
 def _own_names(first: Any) -> list[str]:
@@ -150,6 +169,8 @@ def _input_names(own: Sequence[str], declared: Declared) -> list[str]:
 
 def _labels(own: Sequence[Any], given: Sequence[Any] | None) -> list[Label]:
     """In the model's order."""
+    if given and not own:
+        raise RulecError("The model predicts a number, so it has no classes to name. Leave that option out.")
     labels = [each.item() if isinstance(each, np.generic) else each for each in (own if given is None else given)]
     labels = [int(each) if isinstance(each, float) and each.is_integer() else each for each in labels]
     if not all(isinstance(each, Label) for each in labels) or len(set(map(type, labels))) > 1:

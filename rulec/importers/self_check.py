@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import NotExact, counted, shown
 from rulec.core.extras import extra_module
-from rulec.core.model import Model
+from rulec.core.model import Link, Model
 from rulec.core.schema import Feature, Kind, Label, Row, Value
 from rulec.core.terms import PointList, Term
 from rulec.data.sources.memory import positional_names
 from rulec.data.table import Table, table_of
 from rulec.dsl.printer import spell_row
-from rulec.evaluate.evaluator import Answers, answers_of
+from rulec.evaluate.evaluator import Answers, answers_of, numbers_of, term_points
 from rulec.importers.derived import Coding, Derived
 from rulec.importers.imported import Imported
 from rulec.solver.probes import probe_rows
@@ -32,6 +32,7 @@ _PROBED_CONDITIONS, _PROBED_LEAVES = 600, 100
 _MIXED_ROWS, _FEWEST_ROWS, _MOST_CELLS = 1000, 100, 5_000_000
 _LARGEST = 1e30  # Libraries refuse what overflows float32.
 _TOLERANCE = 1e-5
+_LINK_STEPS = 4  # Roundings besides those of the sum: a mean, a logarithm, exp.
 
 
 class RawColumn(NamedTuple):
@@ -61,9 +62,12 @@ class Input:
 
 
 class LiveModel:
-    """`model` has `predict_proba` and `predict`. `fed` are its own inputs, under the names it was fitted with."""
+    """`fed` are the model's own inputs, under the names it was fitted with."""
 
-    def __init__(self, model: Any, fed: Mapping[str, Derived], inputs: Mapping[str, Input], *, is_sparse: bool) -> None:
+    def __init__(
+        self, model: Any, fed: Mapping[str, Derived], inputs: Mapping[str, Input], *, is_sparse: bool, is_numeric: bool
+    ) -> None:
+        self._outputs = model.predict if is_numeric else model.predict_proba
         self._model, self._fed, self.inputs, self._is_sparse = model, fed, inputs, is_sparse
         self._is_named = list(fed) != list(positional_names(len(fed)))
         self._laid_out: Layout = self._as_array
@@ -77,7 +81,7 @@ class LiveModel:
         for layout in [self._as_sparse, *layouts] if self._is_sparse else layouts:
             self._laid_out = layout
             try:
-                self.probabilities(usual)
+                self.outputs(usual)
             except Exception as error:  # The library's own code can raise anything.
                 failures.append(f"{type(error).__name__}: {error!s:.200}")
             else:
@@ -87,8 +91,9 @@ class LiveModel:
             "Use the versions that fitted it, or give data for rules that stand in for it."
         )
 
-    def probabilities(self, rows: Mapping[str, RawColumn]) -> Floats:
-        return np.asarray(self._model.predict_proba(self._laid_out(rows)), np.float64)
+    def outputs(self, rows: Mapping[str, RawColumn]) -> Floats:
+        """Its numbers, or its probabilities."""
+        return np.asarray(self._outputs(self._laid_out(rows)), np.float64)
 
     def labels(self, rows: Mapping[str, RawColumn]) -> list[Any]:
         return list(np.asarray(self._model.predict(self._laid_out(rows))).tolist())
@@ -161,17 +166,37 @@ def require_agreement(live: LiveModel, claim: ExactImport) -> None:
     count = len(next(iter(rows.values())).positions)
 
     def ask(part: Sequence[int]) -> tuple[Floats, list[Any]]:
-        return live.probabilities(chosen := _taken(rows, part)), live.labels(chosen)
+        return live.outputs(chosen := _taken(rows, part)), live.labels(chosen) if claim.classes else []
 
     compared = 0
-    for part, (probabilities, labels) in accepted_parts(range(count), ask):
-        _compare(claim, _table(_taken(rows, part), rules.used_features, len(part)), probabilities, labels)
+    for part, (outputs, labels) in accepted_parts(range(count), ask):
+        table = _table(_taken(rows, part), rules.used_features, len(part))
+        if claim.classes:
+            _compare_classes(claim, table, outputs, labels)
+        else:
+            _compare_numbers(claim, table, outputs.ravel())
         compared += len(part)
     if not compared:
         raise _refusal(claim, "refuses the rows on which its rules were to be checked")
 
 
-def _compare(claim: ExactImport, table: Table, probabilities: Floats, labels: Sequence[Any]) -> None:
+def _compare_numbers(claim: ExactImport, table: Table, theirs: Floats) -> None:
+    rules = claim.imported.rules
+    if len(theirs) != table.rows:
+        raise _refusal(claim, "does not answer with one number for each row")
+    ours, size = numbers_of(rules, table).values, np.zeros(table.rows)
+    for term in rules.terms:
+        size += np.abs(term_points(term, rules.schema, table).get(0, 0.0))
+    slack = (len(rules.terms) + _LINK_STEPS) * claim.rounding * size
+    if rules.link in (Link.EXP, Link.LOGISTIC):  # The error of the sum becomes a relative one.
+        ours, theirs = (each.clip(1 / _LARGEST, _LARGEST) for each in (ours, theirs))
+        slack = (slack + _LINK_STEPS * claim.rounding) * ours
+    if (differs := ~(np.abs(ours - theirs) <= slack)).any():
+        at = int(differs.argmax())
+        raise _difference(claim, table, differs.sum(), at, shown(float(theirs[at])), shown(float(ours[at])))
+
+
+def _compare_classes(claim: ExactImport, table: Table, probabilities: Floats, labels: Sequence[Any]) -> None:
     schema = claim.imported.rules.schema
     positions = {own: schema.class_index[label] for own, label in claim.classes.items()}
     if probabilities.shape != (table.rows, len(positions)) or not all(each in positions for each in labels):
@@ -186,16 +211,20 @@ def _compare(claim: ExactImport, table: Table, probabilities: Floats, labels: Se
     differs = other_class | (np.abs(our_shares - their_shares).max(axis=1) > slack)
     if differs.any():
         at = int((other_class if other_class.any() else differs).argmax())
-        (row,) = table.take(slice(at, at + 1)).as_rows()
         their_answer, our_answer = (
             f"{shown(schema.classes[chosen[at]])} with probability {given[at, chosen[at]]:.6g}"
             for chosen, given in ((theirs, their_shares), (ours, our_shares))
         )
-        raise _refusal(
-            claim,
-            f"differs from the rules read from it on {differs.sum():,} of {counted(table.rows, 'probe row')}. It "
-            f"gives {their_answer}, and they {our_answer}, for: {spell_row(row, schema):.300}",
-        )
+        raise _difference(claim, table, differs.sum(), at, their_answer, our_answer)
+
+
+def _difference(claim: ExactImport, table: Table, count: int, at: int, theirs: str, ours: str) -> NotExact:
+    (row,) = table.take(slice(at, at + 1)).as_rows()
+    return _refusal(
+        claim,
+        f"differs from the rules read from it on {count:,} of {counted(table.rows, 'probe row')}. It "
+        f"gives {theirs}, and they {ours}, for: {spell_row(row, claim.imported.rules.schema):.300}",
+    )
 
 
 def _shares_and_slack(claim: ExactImport, answers: Answers) -> tuple[Floats, Floats]:
@@ -300,7 +329,7 @@ def _accepted_values(live: LiveModel, pools: Mapping[str, Sequence[Value | None]
     def ask(keys: Sequence[tuple[str, str]]) -> Floats:
         values = gathered(keys)
         rows = np.arange(min(max(map(len, values.values())), _FEWEST_ROWS))
-        return live.probabilities({name: RawColumn(each, rows % len(each)) for name, each in values.items()})
+        return live.outputs({name: RawColumn(each, rows % len(each)) for name, each in values.items()})
 
     odd = sorted(key for key in sorts if key[0] != "usual")
     accepted = [key for part, _ in accepted_parts(odd, ask) for key in part]

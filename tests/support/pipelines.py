@@ -95,11 +95,12 @@ def _categorical(rng, columns):
     return make_pipeline(*steps)
 
 
-def random_pipeline(seed, final=None, *, coded=False, linear=False):
-    """Fitted, with its table and labels. A draw that scikit-learn cannot fit is drawn again."""
+def random_pipeline(seed, final=None, *, coded=False, linear=False, target=None):
+    """Fitted, with its table and labels, or the numbers that `target` makes. A draw that cannot be fitted is redrawn."""
     rng = random.Random(seed)
     table, labels = random_table(seed)
     labels = np.unique(labels, return_inverse=True)[1] if coded else labels
+    labels = target(table) if target else labels
     while True:
         numbers = rng.choice([[["age"], ["debt"], ["score"]], [["score", "age"], ["debt"]], [["age", "debt"], ["age"]]])
         categories = rng.choice([[["housing"], ["phone", "zone"]], [["phone", "housing"], ["zone"], ["insured"]]])

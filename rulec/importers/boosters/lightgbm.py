@@ -1,4 +1,4 @@
-"""A LightGBM classifier, from the text that the library saves."""
+"""A LightGBM model, from the text that the library saves."""
 
 import json
 import re
@@ -11,14 +11,30 @@ from rulec.core.steps import at_most
 from rulec.core.values import Interval, NumberSet, ValueSet
 from rulec.data.sources.memory import positional_names
 from rulec.importers.derived import Declared, Derived
-from rulec.importers.ensemble import BareBooster, Ensemble, Fork, Leaf, RawTree, labelled_codes, truncating_to
+from rulec.importers.ensemble import (
+    GAMMA,
+    IDENTITY,
+    LOGISTIC,
+    POISSON,
+    BareBooster,
+    Ensemble,
+    Fork,
+    Leaf,
+    Objective,
+    RawTree,
+    labelled_codes,
+    truncating_to,
+)
 from rulec.importers.imported import warn_if_newer
-from rulec.importers.sklearn.pipeline import Matrix
+from rulec.importers.sklearn.pipeline import Matrix, is_a
 
 _ZEROS = NumberSet((Interval(-1.0000000180025095e-35, 1.0000000180025095e-35),))  # All count as 0.
 _TESTED_FORMAT = (4,)
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2
 _NOTHING_IS_MISSING, _ZERO_IS_MISSING = 0, 1
+_OF_CLASSES = ("binary", "multiclass", "cross_entropy")
+_OF_NUMBERS = dict.fromkeys(("regression", "regression_l1", "huber", "fair", "quantile", "mape"), IDENTITY)
+_OF_NUMBERS |= {"poisson": POISSON, "tweedie": POISSON, "gamma": GAMMA, "binary": LOGISTIC, "cross_entropy": LOGISTIC}
 
 Places = tuple[int, ...]
 _ADVICE = "give the training frame as data, or the labels of each such column as categories (--category COL=VALUE)"
@@ -45,12 +61,17 @@ def _entries(block: str) -> dict[str, list[str]]:
 class LightGbm(Ensemble):
     has_underscored_names = True
 
-    def __init__(self, text: str, declared: Declared) -> None:
+    def __init__(self, text: str, declared: Declared, *, is_regressor: bool | None = None) -> None:
+        """Unless an estimator says which it is, a model of one probability is a classifier."""
         forest, self._rest = text.replace("\r\n", "\n").split("\nend of trees\n")
         self._head, *trees = map(_entries, re.split(r"\nTree=\d+\n", forest))
         objective, *settings = self._head.get("objective", ["custom objective"])
-        if objective not in ("binary", "multiclass", "cross_entropy"):
-            raise NotExact(f"Cannot import LightGBM's {objective}. Use binary, multiclass or cross_entropy.")
+        is_regressor = objective not in _OF_CLASSES if is_regressor is None else is_regressor
+        if objective not in (known := _OF_NUMBERS if is_regressor else _OF_CLASSES):
+            raise NotExact(f"Cannot import LightGBM's {objective}. Use one of {', '.join(known)}.")
+        if "sqrt" in settings:
+            raise NotExact("With reg_sqrt, LightGBM squares its sum. Give the model itself, and data to distil it.")
+        self._objective = objective
         if any(tree.get("is_linear") == ["1"] for tree in trees):
             raise NotExact(
                 "The leaves of this LightGBM model are linear. Give the model itself, and data to distil it."
@@ -62,7 +83,18 @@ class LightGbm(Ensemble):
         self._scale /= len(trees) / self._per_round if "average_output" in self._head else 1
         names = self._head["feature_names"]
         names = positional_names(len(names)) if names == [f"Column_{at}" for at in range(len(names))] else names
-        super().__init__(trees, "LightGBM model", names, range(max(self._per_round, 2)))
+        super().__init__(trees, "LightGBM model", names, () if is_regressor else range(max(self._per_round, 2)))
+
+    @property
+    def objective(self) -> Objective:
+        return _OF_NUMBERS[self._objective]
+
+    @property
+    def offset_note(self) -> str:
+        return (
+            "LightGBM does not save an init_score, so the rules leave it out, as predict does. If it was the logarithm "
+            "of an exposure, they give the rate for one unit."
+        )
 
     @classmethod
     def from_file(cls, text: str, declared: Declared) -> "LightGbm":
@@ -75,15 +107,17 @@ class LightGbm(Ensemble):
         if hasattr(model, "model_to_string"):
             return cls(model.model_to_string(), declared)
         if not model.__sklearn_is_fitted__():
-            raise RulecError("The LGBMClassifier is not fitted. Call fit first.")
-        found = cls(model.booster_.model_to_string(), declared)
+            raise RulecError(f"The {type(model).__name__} is not fitted. Call fit first.")
+        found = cls(model.booster_.model_to_string(), declared, is_regressor=is_a(model, "LGBMRegressor"))
+        if not found.classes:
+            return found
         if len(model.classes_) != len(found.classes):
             raise RulecError("The LGBMClassifier was fitted on a single class. Fit it on at least two.")
         found.classes = model.classes_.tolist()
         return found
 
     def runnable(self, whole: Any) -> Any:
-        return BareBooster(whole.predict) if hasattr(whole, "model_to_string") else whole
+        return BareBooster(whole.predict) if self.classes and hasattr(whole, "model_to_string") else whole
 
     def columns(self, matrix: Matrix) -> Sequence[Derived]:
         listed = re.search(r"^pandas_categorical:(.*)", self._rest, re.MULTILINE)
@@ -108,7 +142,8 @@ class LightGbm(Ensemble):
 
     def trees(self, columns: Sequence[Derived]) -> Iterator[RawTree]:
         for number, tree in enumerate(self.model):
-            label, inner = number % self._per_round if self._per_round > 1 else 1, len(tree["leaf_value"]) - 1
+            label = number % self._per_round if self._per_round > 1 else self.lone_position
+            inner = len(tree["leaf_value"]) - 1
             nodes: dict[int, Fork | Leaf] = {
                 inner + leaf: {label: self._scale * float(value)} for leaf, value in enumerate(tree["leaf_value"])
             }

@@ -1,4 +1,4 @@
-"""An XGBoost classifier, from the document that the library saves."""
+"""An XGBoost model, from the document that the library saves."""
 
 import copy
 import json
@@ -11,16 +11,36 @@ from typing import Any
 import numpy as np
 
 from rulec.core.errors import NotExact, RulecError, note, shown
+from rulec.core.model import Link
+from rulec.core.numbers import format_number
 from rulec.core.steps import FLOAT32, Replace
 from rulec.core.values import NumberSet, excluding
 from rulec.data.sources.memory import positional_names
 from rulec.importers.derived import Declared, Derived
-from rulec.importers.ensemble import BareBooster, Ensemble, Fork, Leaf, RawTree, labelled_codes, truncating_to
+from rulec.importers.ensemble import (
+    GAMMA,
+    IDENTITY,
+    LOGISTIC,
+    POISSON,
+    BareBooster,
+    BareRegressor,
+    Ensemble,
+    Fork,
+    Leaf,
+    Objective,
+    RawTree,
+    labelled_codes,
+    truncating_to,
+)
 from rulec.importers.imported import warn_if_newer
-from rulec.importers.sklearn.pipeline import Matrix, unwrapped
+from rulec.importers.sklearn.pipeline import Matrix, is_a, unwrapped
 
 _TESTED_VERSION = (3, 4)
-_OBJECTIVES = ("binary:logistic", "reg:logistic", "multi:softprob", "multi:softmax")
+_OF_CLASSES = ("binary:logistic", "reg:logistic", "multi:softprob", "multi:softmax")
+_ERRORS = ("squarederror", "squaredlogerror", "pseudohubererror", "absoluteerror", "quantileerror")
+_OF_NUMBERS = {f"reg:{each}": IDENTITY for each in _ERRORS}
+_OF_NUMBERS |= {"count:poisson": POISSON, "reg:tweedie": POISSON, "reg:gamma": GAMMA}
+_OF_NUMBERS |= {"reg:logistic": LOGISTIC, "binary:logistic": LOGISTIC}
 
 
 def _doubles(numbers: Any) -> Any:
@@ -31,16 +51,23 @@ def _doubles(numbers: Any) -> Any:
 class XgBoost(Ensemble):
     rounding = 2.0**-23
 
-    def __init__(self, document: Any, declared: Declared, *, stops_early: bool | None = None) -> None:
-        """The estimator stops at the best round, and a bare booster does not. A file says which saved it."""
+    def __init__(self, document: Any, declared: Declared, live: Any = None) -> None:
+        """The estimator stops at the best round, and a bare booster does not. A file says which saved it.
+
+        Unless an estimator says which it is, a model of one probability is a classifier.
+        """
         learner = document["learner"]
         self._settings, self._declared = learner["learner_model_param"], declared
-        if (objective := learner["objective"]["name"]) not in _OBJECTIVES or int(
-            self._settings.get("num_target", 1)
-        ) > 1:
-            raise NotExact(
-                f"Cannot import XGBoost's {objective}, or several targets. Use one of {', '.join(_OBJECTIVES)}."
-            )
+        self._objective = objective = learner["objective"]["name"]
+        stops_early = None if live is None else hasattr(live, "get_booster")
+        saved_by = json.loads(learner["attributes"].get("scikit_learn", "{}")).get("_estimator_type")
+        if stops_early:
+            is_regressor = is_a(live, "XGBRegressor")
+        else:
+            is_regressor = objective not in _OF_CLASSES or (live is None and saved_by == "regressor")
+        known = _OF_NUMBERS if is_regressor else _OF_CLASSES
+        if objective not in known or int(self._settings.get("num_target", 1)) > 1:
+            raise NotExact(f"Cannot import XGBoost's {objective}, or several targets. Use one of {', '.join(known)}.")
         booster = learner["gradient_booster"]
         if booster["name"] not in ("gbtree", "dart"):
             raise NotExact(f"XGBoost's {booster['name']} has no trees. Give the model itself, and data to distil it.")
@@ -52,9 +79,8 @@ class XgBoost(Ensemble):
         if is_coded and not declared.categories:
             note("The model has no labels for its categories, so the rules test codes. To name them, give categories.")
         names = learner.get("feature_names") or positional_names(int(self._settings["num_feature"]))
-        super().__init__(
-            forest, "XGBoost model", names, range(2 if self._is_binary else int(self._settings["num_class"]))
-        )
+        classes = range(2 if self._is_binary else int(self._settings["num_class"]))
+        super().__init__(forest, "XGBoost model", names, () if is_regressor else classes)
         if (best := learner["attributes"].get("best_iteration")) is not None:
             if stops_early is None:
                 stops_early = "scikit_learn" in learner["attributes"]
@@ -71,6 +97,18 @@ class XgBoost(Ensemble):
             )
         self._sentinel = declared.missing_value
 
+    @property
+    def objective(self) -> Objective:
+        return _OF_NUMBERS[self._objective]
+
+    @property
+    def offset_note(self) -> str:
+        return (
+            "The rules equal XGBoost's predict without a base_margin. If the model was fitted with one, such as the "
+            f"logarithm of an exposure, that replaced its base_score: for the rate of one unit, change the rules' base from "
+            f"{format_number(self.base()[0])} to 0."
+        )
+
     @classmethod
     def from_file(cls, document: Any, declared: Declared) -> "XgBoost":
         warn_if_newer("XGBoost", list(document.get("version", ())), _TESTED_VERSION)
@@ -80,26 +118,26 @@ class XgBoost(Ensemble):
     def of(cls, model: Any, declared: Declared) -> "XgBoost":
         is_estimator = hasattr(model, "get_booster")
         if is_estimator and not model.__sklearn_is_fitted__():
-            raise RulecError("The XGBClassifier is not fitted. Call fit first.")
+            raise RulecError(f"The {type(model).__name__} is not fitted. Call fit first.")
         booster = model.get_booster() if is_estimator else model
-        found = cls(json.loads(booster.save_raw("json")), declared, stops_early=is_estimator)
+        found = cls(json.loads(booster.save_raw("json")), declared, model)
         if is_estimator and found._sentinel is None and model.missing is not None and not math.isnan(model.missing):
             found._sentinel = float(model.missing)
         return found
 
     def runnable(self, whole: Any) -> Any:
         if hasattr(whole, "inplace_predict"):
-            return BareBooster(partial(self._chances, whole))
+            return (BareBooster if self.classes else BareRegressor)(partial(self._answers, whole))
         if self._declared.missing_value is not None:
             whole = copy.deepcopy(whole)
             unwrapped(whole)[1].missing = self._declared.missing_value
         return whole
 
-    def _chances(self, booster: Any, rows: Any) -> Any:
+    def _answers(self, booster: Any, rows: Any) -> Any:
         from scipy.special import softmax
 
         missing = math.nan if self._sentinel is None else self._sentinel
-        if self._is_binary:
+        if len(self.classes) < 2 or self._is_binary:
             return booster.inplace_predict(rows, missing=missing)
         return softmax(booster.inplace_predict(rows, missing=missing, predict_type="margin"), axis=1)
 
@@ -146,12 +184,14 @@ class XgBoost(Ensemble):
     def base(self) -> Leaf:
         scores = _doubles(self._settings["base_score"].strip("[]").split(","))
         if self._is_binary:
-            return {1: math.log(scores[0] / (1 - scores[0]))}
+            return {self.lone_position: math.log(scores[0] / (1 - scores[0]))}
+        if not self.classes:
+            return {0: math.log(scores[0]) if self.objective.link is Link.EXP else scores[0]}
         return dict(enumerate(scores)) if len(scores) > 1 else {}
 
     def trees(self, columns: Sequence[Derived]) -> Iterator[RawTree]:
         for tree, group, weight in zip(self.model["trees"], self.model["tree_info"], self._weights, strict=False):
-            yield dict(_nodes(tree, columns, 1 if self._is_binary else group, weight))
+            yield dict(_nodes(tree, columns, self.lone_position if self._is_binary else group, weight))
 
 
 def _could_be(given: Sequence[Any], stored: Any) -> bool:

@@ -166,7 +166,12 @@ class Matrix:
 def is_a(model: Any, *names: str) -> bool:
     """A subclass from elsewhere counts only if it answers as its base does."""
     for base in type(model).__mro__:
-        if base.__name__ in names and base.__module__.partition(".")[0] in ("sklearn", "xgboost", "lightgbm"):
+        if base.__name__ in names and base.__module__.partition(".")[0] in (
+            "sklearn",
+            "xgboost",
+            "lightgbm",
+            "interpret",
+        ):
             return True
         if not base.__module__.startswith(("sklearn", "imblearn")) and {"transform", "predict"} & set(vars(base)):
             return False
@@ -179,7 +184,7 @@ def require_fitted(step: Any, name: str = "") -> None:
 
 
 def unwrapped(model: Any) -> tuple[list[tuple[str, Any]], Any]:
-    """The named steps before the classifier, and the classifier."""
+    """The named steps before the estimator, and the estimator."""
     steps: list[tuple[str, Any]] = []
     while True:
         if is_a(model, "Pipeline"):
@@ -244,6 +249,17 @@ def through(name: str, step: Any, matrix: Matrix, coded: list[Derived]) -> Matri
         bare.standardize = False
         powered = _monotone(bare, matrix, _TINY if step.method == "box-cox" else Monotone.least)
         return _monotone(step._scaler, powered) if step.standardize else powered
+    if is_a(step, *_SCALERS) and getattr(step, "clip", False):
+        unclipped = copy.copy(step)
+        unclipped.clip = False
+        low, high = map(float, getattr(step, "feature_range", (-1, 1)))
+        floor, ceiling = (
+            Replace(NumberSet.below(low, closed=False), low),
+            Replace(NumberSet.above(high, closed=False), high),
+        )
+        return Matrix(
+            [each.then(floor).then(ceiling) for each in _monotone(unclipped, matrix).columns], matrix.is_sparse
+        )
     if is_a(step, *_MONOTONE) and not (matrix.is_sparse and is_a(step, "QuantileTransformer")):
         return _monotone(step, matrix)
     sources = listing(dict.fromkeys(each.source for each in columns), 4)
@@ -280,9 +296,8 @@ def _monotone(step: Any, matrix: Matrix, least: float = Monotone.least) -> Matri
             found = _as_if_sparse(step, rows) if matrix.is_sparse else step.transform(rows)
             return np.asarray(found, np.float64)[:, index]
 
-        is_linear = is_a(step, *_SCALERS) and not getattr(step, "clip", False)
         steps = step.n_bins_[index] if is_a(step, "KBinsDiscretizer") else (2 if is_a(step, "Binarizer") else 0)
-        return Monotone(transform, least, is_linear, tuple(map(float, range(steps))))
+        return Monotone(transform, least, is_a(step, *_SCALERS), tuple(map(float, range(steps))))
 
     return Matrix([each.then(column(index)) for index, each in enumerate(matrix.columns)], matrix.is_sparse)
 

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from rulec.core.arrays import Floats
-from rulec.core.errors import NotExact, RulecError
+from rulec.core.errors import NotExact, RulecError, counted, warn
+from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Link, Model
 from rulec.core.schema import Schema
 from rulec.core.steps import FLOAT32, at_most
 from rulec.core.tree import Node, Split, Tree
 from rulec.core.values import NumberSet, ValueSet
 from rulec.importers.derived import Derived, Sources
-from rulec.importers.ensemble import Ensemble, Fork, Leaf, RawTree
+from rulec.importers.ensemble import GAMMA, IDENTITY, POISSON, Ensemble, Fork, Leaf, Objective, RawTree
 from rulec.importers.imported import Imported, Weighting
 from rulec.importers.sklearn.pipeline import Matrix, encoded, is_a
 
@@ -69,6 +70,13 @@ def import_tree(final: Any, source: str, schema: Schema, sources: Sources, colum
     rules, leaves = tree.to_rules(), [leaf for leaf, _ in tree.leaves()]
     unused = len(rules.with_default) - len(leaves)
     rows = dict(zip(map(id, tree.nodes), final.tree_.n_node_samples.tolist(), strict=True))
+    if schema.is_numeric:
+        if few := sum(rows[id(leaf)] < FEW_ROWS for leaf in leaves):
+            warn(
+                f"{counted(few, 'leaf', 'leaves')} of the tree came from under {FEW_ROWS} rows, so exact rules tell "
+                f"those rows' values, as the tree does. Before you share them, fit with min_samples_leaf={FEW_ROWS}."
+            )
+        return Imported(source, Model.of(rules), (None,) * len(rules.with_default), True, rows[id(tree.nodes[0])], tree)
     weighting = None
     if not np.allclose(final.tree_.weighted_n_node_samples, final.tree_.n_node_samples):
         weighting = Weighting(final.class_weight, (*(rows[id(leaf)] for leaf in leaves), *[0] * unused))
@@ -76,15 +84,21 @@ def import_tree(final: Any, source: str, schema: Schema, sources: Sources, colum
     return Imported(source, Model.of(rules), counts, True, rows[id(tree.nodes[0])], tree, weighting)
 
 
+def _nodes(tree: Any, schema: Schema) -> list[Node]:
+    """Without their splits."""
+    values, weights = tree.value[:, 0], tree.weighted_n_node_samples[:, None]
+    if schema.is_numeric:  # The impurity is the variance under the usual criterion. No figure is made from it.
+        statistics = weights * np.column_stack([np.ones(len(values)), values, values**2 + tree.impurity[:, None]])
+        outcomes = values[:, 0].tolist()
+    else:
+        statistics = values / values.sum(axis=1, keepdims=True) * weights
+        outcomes = [schema.classes[best] for best in values.argmax(axis=1)]
+    return [Node(tuple(each), None, outcome) for each, outcome in zip(statistics.tolist(), outcomes, strict=True)]
+
+
 def _tree(model: Any, schema: Schema, sources: Sources, columns: Sequence[Derived]) -> Tree:
-    tree, forks = model.tree_, forks_of(model, columns)
+    nodes, forks = _nodes(model.tree_, schema), forks_of(model, columns)
     conditions = sources.conditions([(fork.column, fork.values) for fork in forks.values()])
-    values = tree.value[:, 0]
-    counts = values / values.sum(axis=1, keepdims=True) * tree.weighted_n_node_samples[:, None]
-    nodes = [
-        Node(tuple(each), None, schema.classes[best])
-        for each, best in zip(counts.tolist(), values.argmax(axis=1).tolist(), strict=True)
-    ]
     for (index, fork), condition in zip(forks.items(), conditions, strict=True):
         split = Split(condition.feature, (condition.values, ~condition.values), (fork.left, fork.right))
         nodes[index] = replace(nodes[index], split=split)
@@ -100,16 +114,17 @@ def _raw_tree(member: Any, columns: Sequence[Derived], classes: Sequence[int], p
 
 
 class Forest(Ensemble):
-    """The points are the leaves' class shares, so the totals are what the forest averages."""
+    """The points are the leaves' class shares, so the totals are what the forest averages. Numbers are divided here."""
 
-    link = Link.SHARE
+    class_link = Link.SHARE
 
     def columns(self, matrix: Matrix) -> Sequence[Derived]:
         return tree_columns(self.model, matrix.columns)
 
     def trees(self, columns: Sequence[Derived]) -> Iterator[RawTree]:
+        divisor = 1 if self.classes else len(self.model.estimators_)
         for member in self.model.estimators_:
-            yield _raw_tree(member, columns, range(len(self.classes)), member.tree_.value[:, 0])
+            yield _raw_tree(member, columns, range(len(self.classes) or 1), member.tree_.value[:, 0] / divisor)
 
 
 class AdaBoost(Ensemble):
@@ -149,12 +164,16 @@ class GradientBoosting(Ensemble):
 
     def trees(self, columns: Sequence[Derived]) -> Iterator[RawTree]:
         for members in self.model.estimators_:
-            for index, member in enumerate(members, 1 if len(members) == 1 else 0):
+            for index, member in enumerate(members, self.lone_position if len(members) == 1 else 0):
                 points = self._scale * (self.model.learning_rate * member.tree_.value[:, 0])
                 yield _raw_tree(member, columns, [index], points)
 
 
 class HistGradientBoosting(Ensemble):
+    @property
+    def objective(self) -> Objective:
+        return {"poisson": POISSON, "gamma": GAMMA}.get(self.model.loss, IDENTITY)
+
     def columns(self, matrix: Matrix) -> Sequence[Derived]:
         """It reads doubles, and puts the categorical columns first, coded by an encoder of its own."""
         if self.model.is_categorical_ is None:
@@ -169,7 +188,7 @@ class HistGradientBoosting(Ensemble):
 
     def trees(self, columns: Sequence[Derived]) -> Iterator[RawTree]:
         for members in self.model._predictors:
-            for index, member in enumerate(members, 1 if len(members) == 1 else 0):
+            for index, member in enumerate(members, self.lone_position if len(members) == 1 else 0):
                 yield {
                     at: {index: node["value"]} if node["is_leaf"] else _fork(member, node, columns)
                     for at, node in enumerate(member.nodes)
