@@ -105,7 +105,7 @@ class XgBoost(Ensemble):
     def offset_note(self) -> str:
         return (
             "The rules equal XGBoost's predict without a base_margin. If the model was fitted with one, such as the "
-            f"logarithm of an exposure, that replaced its base_score: for the rate of one unit, change the rules' base from "
+            f"logarithm of an exposure, that replaced its base_score: for one unit's rate, change BASE "
             f"{format_number(self.base()[0])} to 0."
         )
 

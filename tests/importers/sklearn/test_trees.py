@@ -93,9 +93,7 @@ def test_data_shortens_the_rules():
     assert (pruned.target, pruned.classes) == ("risky", (False, True))
 
 
-@pytest.mark.parametrize(
-    ("model", "message"), [(DecisionTreeClassifier(), "not fitted"), (DecisionTreeRegressor(), "DecisionTreeRegressor")]
-)
-def test_what_is_not_a_fitted_classifier_is_refused(model, message):
-    with pytest.raises(rulec.RulecError, match=message):
+@pytest.mark.parametrize("model", [DecisionTreeClassifier(), DecisionTreeRegressor()])
+def test_what_is_not_fitted_is_refused(model):
+    with pytest.raises(rulec.RulecError, match="not fitted"):
         rulec.from_model(model)
