@@ -1,5 +1,6 @@
-"""What the readers of all models share: the schema, the classes, and what to do where a model gives no prediction."""
+"""What the readers of all models share: the schema, the target, and what to do where a model gives no prediction."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -7,10 +8,11 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from rulec.core import limits
+from rulec.core.cleaning import PLAIN_NUMBER
 from rulec.core.errors import RulecError, listing, shown, warn
 from rulec.core.rules import Condition, Provenance, RuleBase
 from rulec.core.schema import Feature, Kind, Label, Schema
-from rulec.core.target import Classes
+from rulec.core.target import Classes, Number, Target
 from rulec.data.sources.memory import text_of
 from rulec.dsl.printer import spell_row
 from rulec.importers.derived import Declared, Derived, Sources
@@ -37,6 +39,14 @@ def classes_in(model: Element) -> list[str]:
     return texts + [each.attrib["value"] for each in model.iter("ScoreDistribution")]
 
 
+class Numeric(NamedTuple):
+    """For a model of a number. `read` gives a score's number, and `columns` are used besides those that it tests."""
+
+    target: Number
+    read: Callable[[str], float] = float
+    columns: Sequence[Derived] = ()
+
+
 class ModelContext:
     """`fields` are those of the whole model. `answer` is the output field that holds the class, if no target does.
 
@@ -49,40 +59,51 @@ class ModelContext:
         target: str | None,
         declared: Declared,
         parts: Sequence[Part],
-        classes: Iterable[str],
+        outcomes: Iterable[str] | Numeric,
         answer: Element | None = None,
         total: str | None = None,
     ) -> None:
         refusing = [*fields.refusing_missing(), *(() if declared.otherwise is None else fields.refusing_invalid())]
         tests = [(test, seen) for model, seen in parts for test in tests_in(model)]
         used = [seen.column(test.attrib["field"]) for test, seen in tests] + [column for column, _ in refusing]
+        self._numeric = outcomes if isinstance(outcomes, Numeric) else None
+        used += self._numeric.columns if self._numeric else ()
         fields.require_read_once()
         sources = _sources(fields, list(dict.fromkeys(used)), declared, total)
         self.predicates = Predicates(tests, sources)
         self._whole_numbers = declared.whole_numbers
-        own = target_of(fields)
+        own, classes = target_of(fields), [] if isinstance(outcomes, Numeric) else outcomes
         if answer is None and own:
             answer, classes = fields.data[own], [*classes, *fields.listed(own, "valid")]
         self._label_type = "string" if answer is None else answer.get("dataType", "string")
-        self.classes = {self.label(text) for text in set(classes)}
+        self.classes = set() if self._numeric else {self.label(text) for text in set(classes)}
         self.otherwise = None if declared.otherwise is None else self._given_label(text_of(declared.otherwise))
-        labels = tuple(sorted(self.classes | ({self.otherwise} if self.otherwise is not None else set())))
-        limits.CLASSES.require(len(labels), "The model")
         features = tuple(each for each in sources.features.values() if each.name != total)
-        self.schema = Schema(
-            Classes(target or ("target" if answer is None else answer.attrib["name"]), labels), features
-        )
+        self.schema = Schema(self._target(target or ("target" if answer is None else answer.attrib["name"])), features)
         plain = [name for name in sources.features if name in fields.active and name not in fields.own]
         self._valid = sources.conditions([fields.valid(name) for name in plain])
         self.refused = [each for each in sources.conditions(refusing) if not each.values.is_empty]
 
+    def _target(self, name: str) -> Target:
+        if self._numeric:
+            return replace(self._numeric.target, name=name)
+        labels = tuple(sorted(self.classes | ({self.otherwise} if self.otherwise is not None else set())))
+        limits.CLASSES.require(len(labels), "The model")
+        return Classes(name, labels)
+
     def _given_label(self, text: str) -> Label:
+        if self._numeric:
+            if not (re.fullmatch(PLAIN_NUMBER, text) and math.isfinite(float(text))):
+                raise RulecError(f"The model gives a number, so --otherwise must be one, not {shown(text)}.")
+            return float(text)
         pattern = {"string": ".*", "boolean": "true|false"}.get(self._label_type, r"-?\d+")
         if not re.fullmatch(pattern, text, re.IGNORECASE | re.DOTALL):
             raise RulecError(f"The model's classes are of type {self._label_type}, so {shown(text)} cannot be one.")
         return self.label(text)
 
     def label(self, text: str) -> Label:
+        if self._numeric:
+            return self._numeric.read(text)
         if self._label_type == "string":
             return text
         if self._label_type == "boolean":
@@ -121,7 +142,9 @@ class ModelContext:
         """Rules answer every row. Where the model gives no answer, only `odd` rows may get one unasked."""
         if odd:
             where = f"gives no prediction for rows such as: {spell_row(space.example(refused or odd), self.schema)}"
-            advice = f"--otherwise CLASS, as one of {listing(self.schema.classes)} or a new one"
+            advice = "--otherwise NUMBER"
+            if not self._numeric:
+                advice = f"--otherwise CLASS, as one of {listing(self.schema.classes)} or a new one"
             if refused:
                 raise RulecError(f"The model{cause and f' ({cause})'} {where}. Rules answer every row: give {advice}.")
             warn(f"The model {where}. The rules {instead} there; to choose, give {advice}.")
@@ -131,13 +154,19 @@ class ModelContext:
         instead = "count no points for that part"
         self.warn_of_refused("score the row as any other")
         if silent and self.otherwise is None:
-            usual = self.usual(card)
-            space = Space(self.schema.features, [*usual, *(each for region in silent for each in region)])
-            inside, odd = space.box(usual), space.box(silent[0])
-            refused = (
-                odd if cause else next(filter(space.has_rows, (space.box(each) & inside for each in silent)), None)
-            )
-            self.require_answers(space, odd, refused, cause, instead)
+            space, odd, usual = self.silent_rows(card, silent)
+            self.require_answers(space, odd, odd if cause else usual, cause, instead)
+
+    def silent_rows(self, card: RuleBase, silent: Sequence[Sequence[Condition]]) -> tuple[Space, Box, Box | None]:
+        """Some rows of these regions, and any that are usual."""
+        usual = self.usual(card)
+        space = Space(self.schema.features, [*usual, *(each for region in silent for each in region)])
+        inside = space.box(usual)
+        return (
+            space,
+            space.box(silent[0]),
+            next(filter(space.has_rows, (space.box(each) & inside for each in silent)), None),
+        )
 
 
 Reader = Callable[..., ModelContext]  # Given all from `parts` on.

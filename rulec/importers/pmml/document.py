@@ -14,7 +14,8 @@ from rulec.importers.pmml.context import ModelContext, classes_in, method_of, se
 from rulec.importers.pmml.ensembles import import_ensemble
 from rulec.importers.pmml.fields import Fields
 from rulec.importers.pmml.lists import import_list
-from rulec.importers.pmml.points import gives_only_reasons, import_banded, import_chained
+from rulec.importers.pmml.points import class_output, gives_only_reasons, import_banded, import_chained
+from rulec.importers.pmml.regressors import import_regressor
 from rulec.importers.pmml.values import unsupported
 
 _TESTED_VERSION = (4, 4)
@@ -42,8 +43,8 @@ def import_pmml(content: bytes, name: str, target: str | None, declared: Declare
     if model.tag not in ("TreeModel", "RuleSetModel", "MiningModel", "Scorecard"):
         advice = "Export a tree, a rule set, a scorecard, a forest or a boosted model."
         raise unsupported(f"the {model.tag} of {name}", advice)
-    if model.get("functionName") != "classification" and model.tag != "Scorecard":
-        raise RulecError(f"The {model.tag} of {name} is for {model.get('functionName')}. Rules predict classes.")
+    if (function := model.get("functionName")) not in ("classification", "regression"):
+        raise RulecError(f"The {model.tag} of {name} is for {function}. Rules predict a class or a number.")
     try:
         return _imported(root, model, target, declared)
     except RulecError:
@@ -57,8 +58,10 @@ def import_pmml(content: bytes, name: str, target: str | None, declared: Declare
 def _imported(root: Element, model: Element, target: str | None, declared: Declared) -> Imported:
     fields = Fields(root, model)
     reader = partial(ModelContext, fields, target, declared)
-    if model.tag == "Scorecard":
-        return import_banded(root, model, fields, reader)
+    if model.tag == "Scorecard" and (answer := class_output(model)) is not None:
+        return import_banded(root, model, answer, fields, reader)
+    if model.tag == "Scorecard" or model.get("functionName") == "regression":
+        return import_regressor(root, model, fields, reader)
     if model.tag != "MiningModel":
         return import_list(model, reader([(model, fields)], classes_in(model)))
     if method_of(model) == "modelChain":

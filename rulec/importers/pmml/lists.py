@@ -79,8 +79,32 @@ class Walk:
             yield from ((region, node) for region in exits.pop(node, ()))
             pending += [(child, each) for child, each in reversed(exits.items()) if child is not None]
 
-    def in_order(self) -> Iterator[tuple[Region, Element | None]]:
-        """The same for a list in which the first match decides. It takes every row, and None stands for no answer.
+    @property
+    def is_flat(self) -> bool:
+        """Whether it is a list already: one level of leaves, of which the first that holds is taken."""
+        leaves = self.root.findall("Node")
+        is_plain = self.model.get("missingValueStrategy", "none") == "none" and self.root.find("Node/Node") is None
+        return is_plain and all(predicate_of(each).tag == "True" for each in (self.root, *leaves[-1:]))
+
+    def as_written(self) -> Iterator[tuple[Region, Element]]:
+        """For a flat tree, whose regions may overlap."""
+        for leaf in self.root.findall("Node") or [self.root]:
+            regions = joined([each for each, truth in self.predicates.parts(predicate_of(leaf), ()) if truth])
+            yield from ((tuple(each for each in region if not each.values.is_everything), leaf) for region in regions)
+
+    def listed(self) -> list[tuple[Region, Element | None]]:
+        """The lines of a scorecard's list, down to the first that takes every row."""
+        found: list[tuple[Region, Element | None]] = []
+        has_scores = all("score" in each.attrib for each in self.root.iterfind("Node"))
+        for region, node in self.as_written() if self.is_flat and has_scores else self._in_order():
+            found.append((region, node))
+            limits.IMPORTED_RULES.require(len(found), "A tree")
+            if not region:
+                break
+        return found
+
+    def _in_order(self) -> Iterator[tuple[Region, Element | None]]:
+        """As `disjoint`, for a list in which the first match decides. It takes every row, and None stands for no answer.
 
         The largest way out of a node comes last, where it needs no test.
         """
@@ -156,7 +180,10 @@ def scored(rule: Rule, ranked: Label | None, scores: dict[str, float]) -> Rule:
 def import_list(model: Element, reading: ModelContext) -> Imported:
     is_tree, walk = model.tag == "TreeModel", Walk(model, reading.predicates)
     top = next(model.iterfind("Node" if is_tree else "RuleSet"))
-    found = rules_of(walk.disjoint() if is_tree else rule_answers(top, reading.predicates), reading)
+    if is_tree and reading.schema.is_numeric and walk.is_flat:
+        is_tree, found = False, rules_of(walk.as_written(), reading)
+    else:
+        found = rules_of(walk.disjoint() if is_tree else rule_answers(top, reading.predicates), reading)
     default = None if "defaultScore" not in top.attrib else Rule("", (), reading.label(top.attrib["defaultScore"]))
     if found and not found[-1][0].conditions:
         default = found.pop()[0]
@@ -169,7 +196,8 @@ def import_list(model: Element, reading: ModelContext) -> Imported:
     if None in counts and any(_counts(each, reading) for each in uses):
         note("The file's class counts do not fit every rule, so some have no figures. Give data to measure them.")
     fallback = reading.score(top) if reading.otherwise is None else reading.otherwise
-    last = default or Rule("", (), reading.schema.classes[0] if fallback is None else fallback)
+    first = (rules[0].outcome if rules else 0.0) if reading.schema.is_numeric else reading.schema.classes[0]
+    last = default or Rule("", (), first if fallback is None else fallback)
     if reading.refused:
         instead = last.outcome if fallback is None else fallback
         reading.warn_of_refused(f"give {shown(instead)}")
@@ -185,6 +213,8 @@ def import_list(model: Element, reading: ModelContext) -> Imported:
 
 
 def _counts(holder: Element, reading: ModelContext) -> tuple[float, ...] | None:
+    if reading.schema.is_numeric:
+        return None
     found = {
         reading.label(each.attrib["value"]): float(each.attrib["recordCount"])
         for each in holder.iterfind("ScoreDistribution")

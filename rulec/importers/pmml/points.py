@@ -31,17 +31,16 @@ _SOURCE = "PMML Scorecard"
 _WORKED_OUT = ("transformedValue", "decision")
 
 
-def import_banded(root: Element, model: Element, fields: Fields, reader: Reader) -> Imported:
-    """The class is the last output of text that is worked out from the total."""
+def class_output(model: Element) -> Element | None:
+    """The last output of text that is worked out from the total."""
+    outputs = (each for each in reversed(model.findall("Output/OutputField")) if each.get("feature") in _WORKED_OUT)
+    return next((each for each in outputs if each.get("dataType", "string") == "string"), None)
+
+
+def import_banded(root: Element, model: Element, answer: Element, fields: Fields, reader: Reader) -> Imported:
     total, known = _total(model, fields)
     functions = {each.attrib["name"]: each for each in root.iterfind("TransformationDictionary/DefineFunction")}
     worked_out = [each for each in model.iterfind("Output/OutputField") if each.get("feature") in _WORKED_OUT]
-    answer = next((each for each in reversed(worked_out) if each.get("dataType", "string") == "string"), None)
-    if answer is None:
-        raise RulecError(
-            "The Scorecard gives a number, and rules predict classes. Add an OutputField of text that turns its "
-            "score into a class."
-        )
     outputs = {each.attrib["name"]: each for each in worked_out}
 
     def operand(name: str, depth: int) -> Operand:
@@ -193,8 +192,10 @@ def _points(amount: float, reading: ModelContext, ranked: Label) -> tuple[tuple[
     return points_of(amount if label == ranked else 0.0 for label in reading.schema.classes)
 
 
-def _list(characteristic: Element, name: str, reading: ModelContext, ranked: Label, silent: list[Region]) -> PointList:
-    """Adds the regions that none of its attributes takes to `silent`."""
+def lines_of(
+    characteristic: Element, name: str, reading: ModelContext, silent: list[Region]
+) -> list[tuple[Region, float, str | None]]:
+    """Each with its score and its reason. Adds the regions that none of its attributes takes to `silent`."""
     attributes, parts = characteristic.findall("Attribute"), reading.predicates.parts
     if characteristic.find("Attribute/ComplexPartialScore") is not None:
         raise unsupported(f"the ComplexPartialScore in {shown(name)}", "Give each attribute a partialScore.")
@@ -211,6 +212,11 @@ def _list(characteristic: Element, name: str, reading: ModelContext, ranked: Lab
             limits.IMPORTED_RULES.require(len(left), "The model")
         silent += left
         found.append(((), 0.0, None) if left else ((), *found.pop()[1:]))
+    return found
+
+
+def _list(characteristic: Element, name: str, reading: ModelContext, ranked: Label, silent: list[Region]) -> PointList:
+    found = lines_of(characteristic, name, reading, silent)
     listed = PointList.of(
         name, [(tests, _points(amount, reading, ranked)) for tests, amount, _ in found], reading.schema
     )
