@@ -54,16 +54,15 @@ class PostPruned(NamedTuple):
     is_pruned: bool
     rules: int
     conditions: int
-    accuracies: tuple[float, ...] = ()
+    accuracies: tuple[Performance, ...] = ()
 
 
 class Distilled(NamedTuple):
-    """The `accuracies` on the `tested` rows are the model's and the result's, if there are true classes."""
+    """The `accuracies` on the `tested` rows are the model's and the result's, if the truth is known."""
 
     source: str
     tested: str
-    accuracies: tuple[float, ...]
-    is_weighted: bool
+    accuracies: tuple[Performance, ...]
 
 
 class DistilledRanking(NamedTuple):
