@@ -24,10 +24,12 @@ from rulec.data.sources.source import Batch
 from rulec.data.table import CategoryColumn, Column, Dataset, Rows, Table
 
 
-def read_training(data: Any, target: Any, settings: Settings, needed: Collection[str] = ()) -> tuple[Dataset, Rows]:
+def read_training(
+    data: Any, target: Any, settings: Settings, needed: Collection[str] = (), *, has_classes: bool = False
+) -> tuple[Dataset, Rows]:
     """Also says which of the table's rows were kept. Naming a column as categorical or numeric keeps it in.
 
-    A `needed` column stays an input even if it is the group or the time.
+    A `needed` column stays an input even if it is the group or the time. If it `has_classes`, the target is no number.
     """
     source = open_source(data, [target] if isinstance(target, str) else ())
     roles = Roles(source, target, settings.weights, Context.of(vars(settings)), exposure_of(settings))
@@ -49,7 +51,7 @@ def read_training(data: Any, target: Any, settings: Settings, needed: Collection
     spare = [name for name in spare_columns(ignored - roles.no_inputs, settings) if source.columns.count(name) == 1]
     batch = source.read([*names, *roles.columns, *spare])
     reader = column_reader(source, {})
-    wanted = _target_of(roles, batch, settings, categorical, numeric)
+    wanted = Classes(roles.target_name, ()) if has_classes else _target_of(roles, batch, settings, categorical, numeric)
     labelled = roles.read(reader, batch, wanted, is_categorical=roles.target_name in categorical)
     if isinstance(labelled.target, Classes):
         screen.warn_of_look_alikes(roles.target_name, labelled.target.classes)

@@ -7,21 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from rulec.core.arrays import Integers
+from rulec.core.arrays import Outcomes
 from rulec.core.errors import NotExact, RulecError, listing, note, shown, warn
-from rulec.core.layout import percent
+from rulec.core.layout import figure, percent
 from rulec.core.model import Model
 from rulec.core.progress import Progress
 from rulec.core.rules import Provenance
-from rulec.core.schema import Kind
+from rulec.core.schema import Kind, Schema
 from rulec.core.settings import Settings, Stage
+from rulec.core.target import Number
 from rulec.data.reader import Context, Inputs, column_reader
 from rulec.data.sources.registry import open_source
 from rulec.data.sources.source import Source
 from rulec.data.table import Dataset, OrderedColumn
 from rulec.data.weights import reweighted, with_class_weights
-from rulec.evaluate.accuracy import Accuracy
-from rulec.evaluate.evaluator import predicted_labels
+from rulec.evaluate.accuracy import Deviance
+from rulec.evaluate.agreement import agreement, answers_to, performance_of_answers
 from rulec.evaluate.figures import with_exact_shares
 from rulec.evaluate.match import deciding_rules
 from rulec.fit.distillation import distil
@@ -29,22 +30,24 @@ from rulec.fit.facts import Fit, KeptList, KeptScorecard, PostPruned, Trace
 from rulec.fit.pipeline import pruned
 from rulec.fit.problem import Problem
 from rulec.fit.record import numbered, renumbered, with_first_baseline, with_names, with_settings
-from rulec.fit.request import ON_DATA, RANKING, Request
+from rulec.fit.request import LEARNING_A_SUM, ON_DATA, RANKING, Request
 from rulec.fit.trends import without_lost_trends
 from rulec.importers.derived import Declared
 from rulec.importers.imported import Imported, scope_of
 from rulec.importers.models import import_model
 from rulec.passes.thresholds import shorten_thresholds
 from rulec.solver.proofs.prover import require_proved
-from rulec.teachers.oracle import called, evaluated
+from rulec.teachers.oracle import Oracle, called, evaluated
 
 _EXACT_SCORECARD = {Stage.ANY}
 _EXACT_LIST = {Stage.ANY, Stage.ESTIMATE}
 _MEASURED_SCORECARD = {Stage.ANY, Stage.ROW_WEIGHTS}
 _POST_PRUNING = ON_DATA | {Stage.EDIT, Stage.RANDOM, Stage.OBEY}
 _DISTILLING = _POST_PRUNING | {Stage.HOLD_OUT}
+_DISTILLING_A_SUM = LEARNING_A_SUM - {Stage.COLUMNS, Stage.ORDER, Stage.DERIVE, Stage.CROSS_VALIDATE}
 
 _SHARE_OF_CHANCE = 0.8
+_MOST_IMBALANCE = 0.1
 
 
 def convert(model: Any, data: Any, target: Any, declared: Declared, request: Request, progress: Progress) -> Fit:
@@ -56,14 +59,16 @@ def convert(model: Any, data: Any, target: Any, declared: Declared, request: Req
 def _converted(model: Any, data: Any, target: Any, declared: Declared, request: Request, progress: Progress) -> Fit:
     """The settings that apply depend on what the model turns out to be. A decision table comes as a `Fit`."""
     name, given = target_name(target), request.as_given
+    if given.exposure is not None and not isinstance(given.exposure, str):
+        raise RulecError("Here exposure is the name of a column, which the file records. Put the values in the table.")
     if data is None:
         return _kept(model, name, declared, request)
     if isinstance(model, Fit):
         model, declared = _as_model(model.model), Declared()
-    distilling, whole_numbers = _DISTILLING if given.rank is None else RANKING, declared.whole_numbers
+    is_reshaped, whole_numbers = given.rank is not None or given.algorithm == "additive", declared.whole_numbers
     declared, context = _with_storage_of(data, declared), Context.of(vars(given))
     try:
-        imported = _imported(model, name, declared)
+        imported = _imported(model, name, declared, given)
     except NotExact as refusal:
         if not given.prune or not hasattr(model, "predict"):
             raise
@@ -71,32 +76,56 @@ def _converted(model: Any, data: Any, target: Any, declared: Declared, request: 
             "The model cannot be imported exactly, so the rules are learned from the answers of its predict. "
             f"An exact import was refused with: {refusal}"
         )
-        settings = request.applied(distilling)
-        return _recorded(distil(called(model, data, target, settings.weights, context), settings, progress), settings)
+        _require_truth(target, given)
+        return _distilled(called(model, data, target, given, context), request, progress)
 
     schema = imported.rules.schema
     source = open_source(data, [*schema.by_name, schema.target.name], list(schema.by_name))
-    imported = _matched(imported, source, declared, lambda declared: _imported(model, name, declared))
+    imported = _matched(imported, source, declared, lambda declared: _imported(model, name, declared, given))
     target = schema.target.name if target is None and source.named(schema.target.name) else target
-    if given.rank is not None or (imported.rules.is_additive and given.prune):
-        settings = request.applied(distilling)
-        exact = imported.rules if imported.rules.is_additive else _exact(imported, settings, ()).model
-        oracle = evaluated(exact, imported.source, source, target, settings.weights, context)
+    if is_reshaped or (imported.rules.is_additive and given.prune):
+        _require_truth(target, given)
+        exact = imported.rules if imported.rules.is_additive else _exact(imported, Settings(), ()).model
+        oracle = evaluated(exact, imported.source, source, target, given.weights, context)
         _require_fit(imported.rules, oracle.data, oracle.ask({}, np.arange(oracle.data.rows)), whole_numbers)
-        return _recorded(_with_assertions(distil(oracle, settings, progress), imported.rules), settings)
+        return _with_assertions(_distilled(oracle, request, progress), imported.rules)
 
     if target is None:
-        raise RulecError("This needs the true classes: give target, as a column's name or as the labels.")
+        raise RulecError("This needs the true outcomes: give target, as a column's name or as the labels.")
     rows = Inputs.of(imported.rules, source, target).labelled(target, given.weights, context)
-    answers = predicted_labels(imported.rules, rows)
+    answers = answers_to(imported.rules, rows)
     _require_fit(imported.rules, rows, answers, whole_numbers)
     if imported.rules.is_additive:
-        settings = request.applied(_MEASURED_SCORECARD)
-        fitted = Fit(imported.rules, KeptScorecard(rows.rows), Accuracy.of_answers(answers, rows))
+        settings = _applied(request, _MEASURED_SCORECARD)
+        fitted = Fit(imported.rules, KeptScorecard(rows.rows), performance_of_answers(answers, rows))
     else:
-        settings = request.applied(_POST_PRUNING)
+        settings = _applied(request, _POST_PRUNING)
         fitted = _post_pruned(imported, Problem.of(rows, settings, progress), answers, whole_numbers)
     return _recorded(replace(fitted, model=with_first_baseline(fitted.model, rows)), settings)
+
+
+def _applied(request: Request, route: Collection[Stage]) -> Settings:
+    """Every route reads the loss and the exposure, which belong to the target."""
+    return request.applied({*route, Stage.NUMBER})
+
+
+def _require_truth(target: Any, given: Settings) -> None:
+    if target is None and given.exposure is not None:
+        raise RulecError("An exposure goes with the true counts or amounts. Give target, or leave out exposure.")
+
+
+def _distilled(oracle: Oracle, request: Request, progress: Progress) -> Fit:
+    given = request.as_given
+    _require_settings_for(oracle.data.schema, oracle.name, given)
+    route = _DISTILLING_A_SUM if given.algorithm == "additive" else _DISTILLING if given.rank is None else RANKING
+    settings = _applied(request, route)
+    return _recorded(distil(oracle, settings, progress), settings)
+
+
+def _require_settings_for(schema: Schema, source: str, given: Settings) -> None:
+    own, other = ("a number", "classes") if schema.is_numeric else ("classes", "a number")
+    for name in given.of_classes if schema.is_numeric else given.of_numbers:
+        raise RulecError(f"The {source} predicts {own}, and {name} is for {other}. Leave it out.")
 
 
 def target_name(target: Any) -> str | None:
@@ -114,14 +143,17 @@ def _kept(model: Any, name: str | None, declared: Declared, request: Request) ->
         raise RulecError("Without data the rules are exact, so max_rules and weights cannot apply. Give data.")
     if given.rank is not None:
         raise RulecError("To rank, rules are fitted to the model's probabilities on real rows. Give data.")
+    if given.algorithm == "additive":
+        raise RulecError("Without data the rules equal the model, so the algorithm additive cannot apply. Give data.")
     if given.asserts or given.start is not None:
         raise RulecError("Without data the rules equal the model, so asserts and start cannot apply. Give data.")
     if isinstance(model, Fit):
-        return _recorded(model, request.applied(_EXACT_SCORECARD))
-    imported = _imported(model, name, declared)
+        table = _with_target(model.model, "decision table", given)
+        return _recorded(replace(model, model=table), _applied(request, _EXACT_SCORECARD))
+    imported = _imported(model, name, declared, given)
     if imported.rules.is_additive:
-        return _recorded(Fit(imported.rules, KeptScorecard()), request.applied(_EXACT_SCORECARD))
-    settings = request.applied(_EXACT_LIST)
+        return _recorded(Fit(imported.rules, KeptScorecard()), _applied(request, _EXACT_SCORECARD))
+    settings = _applied(request, _EXACT_LIST)
     return _recorded(_exact(imported, settings, declared.whole_numbers), settings)
 
 
@@ -147,7 +179,7 @@ def _settings(model: Imported) -> dict[str, Any]:
     return {"class_weight": model.weighting.class_weights} if model.weighting else {}
 
 
-def _post_pruned(model: Imported, problem: Problem, answers: Integers, whole_numbers: Collection[str]) -> Fit:
+def _post_pruned(model: Imported, problem: Problem, answers: Outcomes, whole_numbers: Collection[str]) -> Fit:
     """`answers` are the model's own on the rows."""
     data, settings = problem.data, problem.settings
     start = replace(model.rules, schema=data.schema, settings=_settings(model))
@@ -161,9 +193,9 @@ def _post_pruned(model: Imported, problem: Problem, answers: Integers, whole_num
         settings = replace(settings, sort=settings.sort and model.is_disjoint)
     provenance = Provenance(origin, "pruning", data=(data.fingerprint(),))
     fitted = renumbered(pruned(start, replace(problem, data=weighted, settings=settings), provenance, made), model.tree)
-    ours = predicted_labels(fitted.model, data)
-    accuracies = tuple(Accuracy.of_answers(each, weighted).value for each in (answers, ours))
-    return replace(fitted, made=made._replace(accuracies=accuracies), agreement=float(np.mean(ours == answers)))
+    ours = answers_to(fitted.model, data)
+    made = made._replace(accuracies=tuple(performance_of_answers(each, weighted) for each in (answers, ours)))
+    return replace(fitted, made=made, agreement=agreement(ours, answers, replace(data, weights=None)))
 
 
 def _as_in_training(model: Imported, data: Dataset) -> Dataset:
@@ -199,7 +231,22 @@ def _as_model(rules: Model) -> Imported | Model:
     return Imported("decision table", rules, (None,) * len(rules.with_default), is_disjoint=False)
 
 
-def _imported(model: Any, target: str | None, declared: Declared) -> Imported:
+def _imported(model: Any, target: str | None, declared: Declared, given: Settings) -> Imported:
+    imported = _read(model, target, declared)
+    return replace(imported, rules=_with_target(imported.rules, imported.source, given))
+
+
+def _with_target(model: Model, source: str, given: Settings) -> Model:
+    """A regressor does not record that it gives a rate, nor always its loss. Neither changes its answers."""
+    _require_settings_for(model.schema, source, given)
+    if not isinstance(own := model.schema.target, Number):
+        return model
+    usual = "poisson" if given.exposure and not own.exposure and own.loss == "squared" else own.loss
+    target = replace(own, loss=given.loss or usual, exposure=given.exposure or own.exposure)
+    return replace(model, schema=replace(model.schema, target=target))
+
+
+def _read(model: Any, target: str | None, declared: Declared) -> Imported:
     if isinstance(model, Imported):
         return model
     if isinstance(model, Model):
@@ -256,15 +303,29 @@ def _stored_booleans(rules: Model, source: Source) -> list[str]:
     return booleans
 
 
-def _require_fit(rules: Model, data: Dataset, answers: Integers, whole_numbers: Collection[str]) -> None:
+def _require_fit(rules: Model, data: Dataset, answers: Outcomes, whole_numbers: Collection[str]) -> None:
+    (_doubt_numbers if data.schema.is_numeric else _require_classes)(rules, data, answers)
+    for name in whole_numbers:
+        column = data.table.columns.get(name)
+        if isinstance(column, OrderedColumn) and (np.floor(column.values) < column.values).any():
+            raise RulecError(f"Column {shown(name)} has fractions, so it cannot be declared as whole numbers.")
+
+
+def _doubt_numbers(rules: Model, data: Dataset, answers: Outcomes) -> None:
+    sums = Deviance.of_answers(answers, data).sums
+    if sums.explained < 0 and abs(sums.expected - sums.actual) > _MOST_IMBALANCE * abs(sums.actual):
+        warn(
+            f"The model's answers add up to {figure(sums.expected)} on these rows, and the true values to "
+            f"{figure(sums.actual)}. Check that it predicts {shown(rules.schema.target.name)} in those units, and "
+            "check any exposure or offset."
+        )
+
+
+def _require_classes(rules: Model, data: Dataset, answers: Outcomes) -> None:
     found = [data.schema.classes[each] for each in np.flatnonzero(data.class_counts())]
     if not set(found) & set(rules.schema.classes):
         raise RulecError(
             f"The model gives {listing(rules.schema.classes)}, and the data has {listing(found)}. Label them alike."
         )
-    if (fit := Accuracy.of_answers(answers, data).value) < _SHARE_OF_CHANCE / len(data.schema.classes):
+    if (fit := performance_of_answers(answers, data).value) < _SHARE_OF_CHANCE / len(data.schema.classes):
         warn(f"The model is right on only {percent(fit)} of the rows. Check its classes, and their order (--class).")
-    for name in whole_numbers:
-        column = data.table.columns.get(name)
-        if isinstance(column, OrderedColumn) and (np.floor(column.values) < column.values).any():
-            raise RulecError(f"Column {shown(name)} has fractions, so it cannot be declared as whole numbers.")

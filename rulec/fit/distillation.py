@@ -1,4 +1,4 @@
-"""One short rule list that stands in for a model: it is fitted to the model's answers on real and synthetic rows."""
+"""One short model that stands in for a model: it is fitted to the model's answers on real and synthetic rows."""
 
 from dataclasses import replace
 
@@ -13,13 +13,14 @@ from rulec.core.settings import Settings
 from rulec.data.samples import search_rows
 from rulec.data.weights import class_position
 from rulec.evaluate.accuracy import Accuracy, UnseenAccuracy
-from rulec.evaluate.evaluator import predicted_labels
+from rulec.evaluate.agreement import agreement, answers_to, performance_of_answers
+from rulec.evaluate.figures import measure, with_expectations
 from rulec.evaluate.money import net_gain
 from rulec.evaluate.ranking import ranking_of
 from rulec.evaluate.statistics import MemoryStatistics
 from rulec.fit.augmentation import THOROUGH, SoftLabels, augmented
 from rulec.fit.facts import Distilled, DistilledRanking, Fit
-from rulec.fit.pipeline import grow_tree, rules_of_tree
+from rulec.fit.pipeline import grow_tree, learner_for, rules_of_tree
 from rulec.fit.problem import Problem
 from rulec.fit.record import with_first_baseline
 from rulec.fit.risk import learn_ranked
@@ -29,17 +30,19 @@ from rulec.teachers.oracle import Oracle
 
 
 def distil(oracle: Oracle, settings: Settings, progress: Progress) -> Fit:
-    """The search follows the model's answers. Figures and order follow the true classes, where there are any."""
+    """The search follows the model's answers. Figures and order follow the truth, where it is known."""
     problem = Problem.of(oracle.data, replace(settings, refine=True), progress)
     if problem.data is not oracle.data:
         oracle = oracle.with_data(problem.data)
     everything, holdout = np.arange(oracle.data.rows), settings.holdout
     staying, aside = problem.parts(holdout, "holdout") if holdout else (everything, everything)
     training = replace(problem.take(staying), tables=(oracle.fingerprint,) if oracle.has_truth else ())
-    origin = f"approximation of the {oracle.name}{'' if oracle.has_truth else ', with its answers for true classes'}"
+    truth = "true values" if oracle.data.schema.is_numeric else "true classes"
+    origin = f"approximation of the {oracle.name}{'' if oracle.has_truth else f', with its answers for {truth}'}"
     tested = f"{counted(len(aside), 'row')} {'held out from' if holdout else 'that shaped'} the rules"
     if settings.rank is None:
-        fitted = _list_tested(_list(oracle, training, staying, origin), oracle, aside, tested)
+        learn = _numbers if oracle.data.schema.is_numeric else _list
+        fitted = _tested(learn(oracle, training, staying, origin), oracle, aside, tested)
     else:
         fitted = _ranking_tested(
             _ranking(oracle, training, staying, origin), oracle, aside, tested, settings.review_cost
@@ -72,20 +75,40 @@ def _list(oracle: Oracle, problem: Problem, positions: Integers, origin: str) ->
     return replace(fitted, trace=replace(fitted.trace, tree=None))
 
 
-def _list_tested(fitted: Fit, oracle: Oracle, aside: Integers, tested: str) -> Fit:
+def _numbers(oracle: Oracle, problem: Problem, positions: Integers, origin: str) -> Fit:
+    """The learner of a list or a sum takes the model's answers for labels."""
+    import os
+
+    real, settings = problem.data, problem.settings
+    mode = os.environ.get("MODE", "relabel")
+    taught = replace(real, labels=oracle.ask({}, positions))
+    if mode == "truth":
+        taught = real
+    if mode.startswith("munge"):
+        synthetic = munge(real, int(mode[5:]) * real.rows, np.random.default_rng(settings.seed))
+        sources = {name: positions[each] for name, each in synthetic.sources.items()}
+        taught = replace(
+            real.take(synthetic.origin), table=synthetic.table, labels=oracle.ask(sources, positions[synthetic.origin])
+        )
+    fitted = learner_for(settings).learn(replace(problem, data=taught))
+    provenance = problem.counted(Provenance(origin, data=problem.tables))
+    model = with_expectations(measure(fitted.model, problem.rows, problem.bound), provenance)
+    return replace(fitted, model=model, accuracy=performance_of_answers(answers_to(model, real), real))
+
+
+def _tested(fitted: Fit, oracle: Oracle, aside: Integers, tested: str) -> Fit:
     test = oracle.data.take(aside)
-    ours, theirs = predicted_labels(fitted.model, test), oracle.ask({}, aside)
-    agreement, *accuracies = (
-        float(np.average(one == other, weights=test.weights))
-        for one, other in ((ours, theirs), (theirs, test.labels), (ours, test.labels))
-    )
-    comment = f" It agrees with that model on {percent(agreement)} of {tested}, as first written."
+    ours, theirs = answers_to(fitted.model, test), oracle.ask({}, aside)
+    share, accuracies = agreement(ours, theirs, test), [performance_of_answers(each, test) for each in (theirs, ours)]
+    comment = f" It agrees with that model on {percent(share)} of {tested}, as first written."
+    if test.schema.is_numeric:
+        comment = f" Its R² against that model's answers is {share:.3f} on {tested}, as first written."
     return replace(
         fitted,
         model=replace(fitted.model, comments=(comment, *fitted.model.comments)),
-        made=Distilled(oracle.name, tested, tuple(accuracies) if oracle.has_truth else (), test.weights is not None),
-        agreement=agreement,
-        unseen=UnseenAccuracy("held-out", Accuracy.of_answers(ours, test), tested) if oracle.has_truth else None,
+        made=Distilled(oracle.name, tested, tuple(accuracies) if oracle.has_truth else ()),
+        agreement=share,
+        unseen=UnseenAccuracy("held-out", accuracies[1], tested) if oracle.has_truth else None,
     )
 
 

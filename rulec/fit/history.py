@@ -14,7 +14,7 @@ from rulec.core.model import Model
 from rulec.core.rules import Condition, Provenance
 from rulec.core.tree import Node, Tree
 from rulec.dsl.printer import spell_clauses, spell_name, spell_rule, spell_value
-from rulec.evaluate.accuracy import Accuracy, Deviance, UnseenAccuracy
+from rulec.evaluate.accuracy import Accuracy, Deviance, Performance, UnseenAccuracy
 from rulec.evaluate.backtest import amount_text
 from rulec.evaluate.money import NetGain
 from rulec.fit.facts import (
@@ -46,7 +46,8 @@ class History:
     """`accuracy` is on the rows that shaped the rules; `unseen_accuracy` on a holdout, or by cross-validation.
     Both count any row weights and class weights. For a number, they are the share of the deviance explained, or R².
 
-    `agreement` is the share of rows on which imported rules answer as their model does. `scans` and `rows_fetched`
+    `agreement` is the share of rows on which imported rules answer as their model does or, for a number, their R²
+    against its answers. `scans` and `rows_fetched`
     are the work of the engine, where the table stayed in one. `edits` are those of a refit.
     """
 
@@ -225,7 +226,8 @@ def _account(fit: Fit) -> Iterator[str]:
         case KeptScorecard(rows):
             opening = f"A scorecard of {terms} and {conditions}: {provenance.origin}."
             if not model.decision_rules:
-                opening += " It can differ only where the two best totals are within rounding."
+                where = "by" if model.schema.is_numeric else "where the two best totals are within"
+                opening += f" It can differ only {where} rounding."
             if rows:
                 yield opening
                 yield measured_on(f"{counted(rows, 'row')} given; expect less if they shaped the model")
@@ -233,13 +235,13 @@ def _account(fit: Fit) -> Iterator[str]:
                 yield f"{opening} Give data for a short list that stands in for it."
         case PostPruned() as made:
             yield from _post_pruning(made, fit, provenance)
-        case Distilled(source, tested, accuracies, is_weighted):
+        case Distilled(source, tested, accuracies):
             yield f"An approximation: these rules stand in for the {source}, and differ from it on some rows."
-            yield f"The rules agree with the model on {percent(fit.agreement or 0)} of {tested}."
+            yield _agreement(fit, tested)
             if accuracies:
                 yield "On those rows, which flatter the model if it was fitted to them:"
-                lines = list(zip(("  the model", "  the rules"), map(percent, accuracies), strict=True))
-                yield text_table(["", _accuracy_name(is_weighted)], lines)
+                lines = list(zip(("  the model", "  the rules"), map(_figure_of, accuracies), strict=True))
+                yield text_table(["", accuracies[0].name], lines)
         case Pruned(before, rows):
             yield f"Pruned {counted(before, 'rule')} on {counted(rows, 'row')}."
             yield flattered(rows) if model.ranked is None else _expectation(model)
@@ -268,15 +270,26 @@ def _post_pruning(made: PostPruned, fit: Fit, provenance: Provenance) -> Iterato
     else:
         yield f"Exact: these rules equal the {made.source} on every row that it accepts{scope_of(made.whole_numbers)}."
     yield f"On the {counted(provenance.rows or 0, 'row')} given; expect less on new ones if they shaped either:"
-    theirs, ours = map(percent, made.accuracies)
+    theirs, ours = map(_figure_of, made.accuracies)
     yield text_table(
-        ["", "rules", "conditions", _accuracy_name(provenance.is_weighted)],
+        ["", "rules", "conditions", made.accuracies[0].name],
         [
             ["  the model", made.rules, made.conditions, theirs],
             ["  the rules", len(fit.model.rules), fit.model.condition_count, ours],
         ],
     )
-    yield f"The rules agree with the model on {percent(fit.agreement or 0)} of these rows."
+    yield _agreement(fit, "these rows")
+
+
+def _figure_of(performance: Performance) -> str:
+    return performance.text if isinstance(performance, Deviance) else percent(performance.value)
+
+
+def _agreement(fit: Fit, rows: str) -> str:
+    share = percent(max(fit.agreement or 0, 0))
+    if fit.model.schema.is_numeric:
+        return f"The rules explain {share} of the variance of the model's answers on {rows}."
+    return f"The rules agree with the model on {share} of {rows}."
 
 
 def _refit(made: Refitted, model: Model) -> Iterator[str]:

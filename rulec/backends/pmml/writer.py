@@ -20,6 +20,7 @@ from rulec.core.reasons import DIRECTIONS, MOST_REASONS, PLACES, REASON_OUTPUTS,
 from rulec.core.rules import Rule
 from rulec.core.scale import Scale
 from rulec.core.schema import Feature, Kind
+from rulec.core.target import Number
 from rulec.core.terms import PointList
 from rulec.formats.pmml import (
     DATA_TYPES,
@@ -37,7 +38,7 @@ from rulec.formats.pmml import (
     table,
     typed_field,
 )
-from rulec.formats.pmml_numbers import computing_fields
+from rulec.formats.pmml_numbers import Recipe, computation, target_extension
 
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LABEL_TYPES = {str: "string", int: "integer", bool: "boolean"}
@@ -83,6 +84,8 @@ class PmmlWriter:
         classes = (element("Value", value=literal(each)) for each in self._classes)
         data_type = _LABEL_TYPES[type(self._classes[0])] if self._classes else "double"
         target = typed_field("DataField", self.outputs["prediction"], data_type, *classes)
+        if isinstance(self.schema.target, Number):
+            target.append(target_extension(self.schema.target))
         fields = element("DataDictionary", *map(_data_field, self.rules.used_features), target)
         formulas = [element("TransformationDictionary", *found)] if (found := list(self._formulas())) else []
         if self.rules.is_additive:
@@ -218,9 +221,7 @@ class PmmlWriter:
         for term in card.lists:
             amount = typed_field("OutputField", lists[term.id], "double", feature="predictedValue")
             models.append(self._tree(term.rules, self._mining_schema(target=self._sum), [amount]))
-        steps = computing_fields(card, lists, self._cleaned, self._unused)
-        result = element("NumericPredictor", name=steps[-1].get("name"), coefficient="1")
-        parts = element("LocalTransformations", *steps), element("RegressionTable", result, intercept="0")
+        parts = computation(Recipe.of(card, lists, self._cleaned), self._unused)
         inputs = self._mining_schema(list(lists.values()))
         models.append(element("RegressionModel", inputs, *parts, functionName="regression"))
         return self._chain(models)

@@ -124,7 +124,12 @@ def _decision_rules(stored: Model, grid: Grid, known: dict[str, Feature], file: 
     ids = [*rule_ids(row.cells[_column(grid, "rule")] for row in grid.rows[:-1]), DEFAULT_ID]
     by_id, rules = {rule.id: rule for rule in stored.decision_rules}, []
     for row, rule_id, tests in zip(grid.rows, ids, conditions, strict=True):
-        label, score = _label(schema.classes, *grid.written(row, outcome)), None
+        label: Label = (
+            _number(grid, row, outcome, -FAR, FAR)
+            if schema.is_numeric
+            else _label(schema.classes, *grid.written(row, outcome))
+        )
+        score = None
         is_cut_off = stored.scale and all(each.feature == stored.total for each in tests)
         if stored.ranked is not None and not is_cut_off:
             score = Score(stored.ranked, _number(grid, row, _column(grid, "score"), 0, 1))

@@ -10,7 +10,7 @@ from rulec.core.errors import RulecError, listing, note, shown, suggest, warn
 from rulec.core.model import Model
 from rulec.core.rules import DEFAULT_ID, Condition, Rule, RuleList
 from rulec.core.schema import Feature, Kind, Label, Schema
-from rulec.core.target import Classes
+from rulec.core.target import Classes, Number, Target
 from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.header import Record
 from rulec.data.sources.memory import text_of
@@ -54,9 +54,13 @@ def import_table(sheet: Sheet, file: DataFile, target: str | None, otherwise: ob
     names = [grid.name(each) for each in inputs if features[grid.name(each)].kind is not Kind.TEXT]
     are_amounts = all(re.fullmatch(f"-?{_AMOUNT}|{_INPUT}", _marked(row.cells[outcome], names)) for row in grid.rows)
     atoms = [_outcome(grid, row, outcome, names, are_amounts) for row in grid.rows]
-    labels = _labels(atoms + ([] if catch_all else [Atom(text_of(otherwise))]))
-    limits.CLASSES.require(len(set(labels)), f"The column {shown(grid.name(outcome))} of {sheet.name}")
-    _doubt_spellings(labels, sheet.name)
+    atoms += [] if catch_all else [Atom(text_of(otherwise))]
+    labels = _amounts(atoms, file.decimal or ("," if sheet.delimiter == ";" else ".")) or _labels(atoms)
+    predicted: Target = Number(grid.name(outcome))
+    if not isinstance(labels[0], float):
+        limits.CLASSES.require(len(set(labels)), f"The column {shown(grid.name(outcome))} of {sheet.name}")
+        _doubt_spellings(labels, sheet.name)
+        predicted = Classes(grid.name(outcome), tuple(sorted(set(labels))))
     reasons = grid.headed(_REASONS, asides)[:1]
     rules = []
     ids = rule_ids(row.cells[numbers] if numbers is not None else "" for row in grid.rows)
@@ -66,7 +70,7 @@ def import_table(sheet: Sheet, file: DataFile, target: str | None, otherwise: ob
         rules.append(Rule(rule_id, tests, label, reason, comments=origin_comments(grid, row, comments)))
     if rules[-1].conditions:
         rules.append(Rule(DEFAULT_ID, (), labels[grid.rows.index(catch_all) if catch_all else -1]))
-    schema = Schema(Classes(grid.name(outcome), tuple(sorted(set(labels)))), tuple(features.values()))
+    schema = Schema(predicted, tuple(features.values()))
     return Model.of(RuleList.of(schema, with_one_default(rules, schema.features[0], DEFAULT_ID)))
 
 
@@ -197,7 +201,7 @@ def _outcome(grid: Grid, row: Record, position: int, inputs: Sequence[str], are_
     marked = _marked(atom.text, inputs)
     if not atom.is_quoted and (_is_formula(marked) or (are_amounts and re.fullmatch(_INPUT, marked))):
         raise RulecError(
-            f"{where}: {shown(atom.text)} is a formula, and an outcome is a class. Give the rule a class or a rate, "
+            f"{where}: {shown(atom.text)} is a formula, and an outcome is fixed. Give the rule a class or a rate, "
             "such as 0.02, and work out the amount from that. To say that text is meant, put it in double quotes."
         )
     return atom
@@ -213,6 +217,14 @@ def _marked(text: str, inputs: Sequence[str]) -> str:
 def _is_formula(marked: str) -> bool:
     """Labels have signs too, as A-1, n/a and 4*4 do. So it takes arithmetic on an input, or a name times something."""
     return any(re.search(each, marked) for each in _FORMULAS)
+
+
+def _amounts(atoms: Sequence[Atom], mark: str) -> list[Label]:
+    """As in a rules file, plain numbers are amounts if any has the decimal mark. Empty if they are not."""
+    plain = rf"-?(0|[1-9][0-9]{{0,17}})([{mark}][0-9]+)?([eE]-[0-9]+)?"
+    if any(each.is_quoted or not re.fullmatch(plain, each.text) for each in atoms):
+        return []
+    return [float(each.text.replace(mark, ".")) for each in atoms] if any(mark in each.text for each in atoms) else []
 
 
 def _labels(atoms: Sequence[Atom]) -> list[Label]:
