@@ -140,7 +140,7 @@ def terms_of(raw: Sequence[RawTerm], schema: Schema, points: Callable[[Leaf], Po
 
 def effect_terms(effects: Mapping[str, Effect]) -> Iterator[RawTerm]:
     """All but their constants, which belong to the base."""
-    for name, (_, bands, slopes) in effects.items():
+    for name, (_, bands, slopes, _) in effects.items():
         if bands:
             yield name, [*(((test,), dict(enumerate(amounts))) for test, amounts in bands), ((), {})]
         yield from slopes

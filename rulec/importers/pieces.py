@@ -104,10 +104,11 @@ class Effect(NamedTuple):
     constant: Floats
     bands: list[tuple[Condition, Floats]]
     slopes: list[Slope]
+    takes_missing: bool
 
 
 def effects_of(weighted: Sequence[tuple[Derived, Floats]], sources: Sources) -> dict[str, Effect]:
-    """Of the sum of these columns, each times its coefficients. Where one is missing, it counts as 0."""
+    """Of the sum of these columns, each times its coefficients."""
     by_source = defaultdict(list)
     for column, coefficients in weighted:
         if coefficients.any():
@@ -130,6 +131,9 @@ def _effect(feature: Feature, weighted: Sequence[tuple[Derived, Floats]], source
                 for index, points in slope.points:
                     levels[at, index] -= points * units
                     size[at, index] += abs(points * units)
+    takes_missing = not any(None in values for each in pieces for values, result in each if result == Fixed(None))
+    if not takes_missing:  # The model refuses them, so they need no line.
+        levels[0] = levels[-1]
     extra = np.where(np.abs(levels - levels[-1]) <= _ROUNDING * (size + size[-1]), 0.0, levels - levels[-1])
     bands: dict[tuple[float, ...], ValueSet] = {}
     for (values, _), amounts in zip(cells, map(tuple, extra.tolist()), strict=True):
@@ -138,7 +142,7 @@ def _effect(feature: Feature, weighted: Sequence[tuple[Derived, Floats]], source
     own = Derived(feature.name, parts_none_from_nan=any(column.parts_none_from_nan for column, _ in weighted))
     tests = sources.conditions([(own, values) for values in bands.values()])
     listed = [(test, np.array(each)) for test, each in zip(tests, bands, strict=True) if not test.values.is_empty]
-    return Effect(levels[-1], listed, slopes)
+    return Effect(levels[-1], listed, slopes, takes_missing)
 
 
 Cell = tuple[ValueSet, Value | None]  # Values that no piece tells apart, and one of them.

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rulec.core.errors import RulecError
+from rulec.core.errors import RulecError, listing, note
 from rulec.core.terms import BASE_ID
 from rulec.importers.derived import Derived, Sources
 from rulec.importers.ensemble import GAMMA, IDENTITY, POISSON, Ensemble, Objective, RawTerm, effect_terms
@@ -36,5 +36,7 @@ class Linear(Ensemble):
         if self.classes and len(coefficients) == 1:  # The one score is the second class's lead.
             coefficients, intercepts = np.vstack([0 * coefficients, coefficients]), np.array([0, *intercepts])
         effects = effects_of(list(zip(columns, coefficients.T, strict=True)), sources)
+        if needed := [name for name, each in effects.items() if each.slopes and not each.takes_missing]:
+            note(f"The model takes no missing value in {listing(needed)}. In the rules, a slope adds nothing for one.")
         yield BASE_ID, [((), dict(enumerate(intercepts + sum(each.constant for each in effects.values()))))]
         yield from effect_terms(effects)
