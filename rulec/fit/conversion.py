@@ -23,7 +23,7 @@ from rulec.data.table import Dataset, OrderedColumn
 from rulec.data.weights import reweighted, with_class_weights
 from rulec.evaluate.accuracy import Deviance
 from rulec.evaluate.agreement import agreement, answers_to, performance_of_answers
-from rulec.evaluate.figures import with_exact_shares
+from rulec.evaluate.figures import measure, with_exact_shares, with_expectations
 from rulec.evaluate.match import deciding_rules
 from rulec.fit.distillation import distil
 from rulec.fit.facts import Fit, KeptList, KeptScorecard, PostPruned, Trace
@@ -192,7 +192,13 @@ def _post_pruned(model: Imported, problem: Problem, answers: Outcomes, whole_num
     else:
         settings = replace(settings, sort=settings.sort and model.is_disjoint)
     provenance = Provenance(origin, "pruning", data=(data.fingerprint(),))
-    fitted = renumbered(pruned(start, replace(problem, data=weighted, settings=settings), provenance, made), model.tree)
+    problem = replace(problem, data=weighted, settings=settings)
+    if data.schema.is_numeric and not settings.prune:  # The passes would give each rule the mean of these rows.
+        measured = with_expectations(measure(start, problem.rows, problem.bound), problem.counted(provenance))
+        fitted = Fit(measured, made, performance_of_answers(answers, data))
+    else:
+        fitted = pruned(start, problem, provenance, made, is_from_file=data.schema.is_numeric and not model.is_disjoint)
+    fitted = renumbered(fitted, model.tree)
     ours = answers_to(fitted.model, data)
     made = made._replace(accuracies=tuple(performance_of_answers(each, weighted) for each in (answers, ours)))
     return replace(fitted, made=made, agreement=agreement(ours, answers, replace(data, weights=None)))

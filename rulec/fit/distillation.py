@@ -17,10 +17,11 @@ from rulec.evaluate.agreement import agreement, answers_to, performance_of_answe
 from rulec.evaluate.figures import measure, with_expectations
 from rulec.evaluate.money import net_gain
 from rulec.evaluate.ranking import ranking_of
+from rulec.evaluate.residuals import least_expected, number_of
 from rulec.evaluate.statistics import MemoryStatistics
 from rulec.fit.augmentation import THOROUGH, SoftLabels, augmented
 from rulec.fit.facts import Distilled, DistilledRanking, Fit
-from rulec.fit.pipeline import grow_tree, learner_for, rules_of_tree
+from rulec.fit.pipeline import grow_tree, learn, rules_of_tree
 from rulec.fit.problem import Problem
 from rulec.fit.record import with_first_baseline
 from rulec.fit.risk import learn_ranked
@@ -41,8 +42,8 @@ def distil(oracle: Oracle, settings: Settings, progress: Progress) -> Fit:
     origin = f"approximation of the {oracle.name}{'' if oracle.has_truth else f', with its answers for {truth}'}"
     tested = f"{counted(len(aside), 'row')} {'held out from' if holdout else 'that shaped'} the rules"
     if settings.rank is None:
-        learn = _numbers if oracle.data.schema.is_numeric else _list
-        fitted = _tested(learn(oracle, training, staying, origin), oracle, aside, tested)
+        learner = _numbers if oracle.data.schema.is_numeric else _list
+        fitted = _tested(learner(oracle, training, staying, origin), oracle, aside, tested)
     else:
         fitted = _ranking_tested(
             _ranking(oracle, training, staying, origin), oracle, aside, tested, settings.review_cost
@@ -76,24 +77,16 @@ def _list(oracle: Oracle, problem: Problem, positions: Integers, origin: str) ->
 
 
 def _numbers(oracle: Oracle, problem: Problem, positions: Integers, origin: str) -> Fit:
-    """The learner of a list or a sum takes the model's answers for labels."""
-    import os
-
-    real, settings = problem.data, problem.settings
-    mode = os.environ.get("MODE", "relabel")
-    taught = replace(real, labels=oracle.ask({}, positions))
-    if mode == "truth":
-        taught = real
-    if mode.startswith("munge"):
-        synthetic = munge(real, int(mode[5:]) * real.rows, np.random.default_rng(settings.seed))
-        sources = {name: positions[each] for name, each in synthetic.sources.items()}
-        taught = replace(
-            real.take(synthetic.origin), table=synthetic.table, labels=oracle.ask(sources, positions[synthetic.origin])
-        )
-    fitted = learner_for(settings).learn(replace(problem, data=taught))
-    provenance = problem.counted(Provenance(origin, data=problem.tables))
+    """The usual learner takes the model's answers for labels. Synthetic rows would add more size than accuracy."""
+    real, answers = problem.data, oracle.ask({}, positions)
+    if number_of(real).loss != "squared":
+        answers = np.maximum(answers, least_expected(float(np.average(real.labels, weights=real.weights))))
+    fitted = learn(replace(problem, data=replace(real, labels=answers)))
+    assert fitted.model.provenance
+    provenance = replace(fitted.model.provenance, origin=origin)
     model = with_expectations(measure(fitted.model, problem.rows, problem.bound), provenance)
-    return replace(fitted, model=model, accuracy=performance_of_answers(answers_to(model, real), real))
+    accuracy = performance_of_answers(answers_to(model, real), real)
+    return replace(fitted, model=model, accuracy=accuracy, trace=replace(fitted.trace, tree=None))
 
 
 def _tested(fitted: Fit, oracle: Oracle, aside: Integers, tested: str) -> Fit:

@@ -85,7 +85,7 @@ def recipe_of(model: Element) -> Recipe | None:
         return None
     link, stated, dates = json.loads(text)
     terms: list[tuple[str, str | Slope]] = [
-        (field, str(rest[0]) if len(rest) == 1 else Slope(field, points_of(rest[:1]), *map(float, rest[1:])))
+        (field, str(rest[0]) if len(rest) == 1 else Slope(field, points_of(rest[:1]), float(rest[1]), float(rest[2])))
         for field, *rest in stated
     ]
     return Recipe(Link(link), terms, dates)

@@ -96,7 +96,7 @@ def _categorical(rng, columns):
 
 
 def random_pipeline(seed, final=None, *, coded=False, linear=False, target=None):
-    """Fitted, with its table and labels, or the numbers that `target` makes. A draw that cannot be fitted is redrawn."""
+    """Fitted, with its table and labels, or what `target` makes of it. A draw that cannot be fitted is redrawn."""
     rng = random.Random(seed)
     table, labels = random_table(seed)
     labels = np.unique(labels, return_inverse=True)[1] if coded else labels

@@ -104,7 +104,7 @@ class Walk:
         return found
 
     def _in_order(self) -> Iterator[tuple[Region, Element | None]]:
-        """As `disjoint`, for a list in which the first match decides. It takes every row, and None stands for no answer.
+        """Regions for a list in which the first match decides. It takes every row, and None stands for no answer.
 
         The largest way out of a node comes last, where it needs no test.
         """
