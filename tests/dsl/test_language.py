@@ -46,7 +46,7 @@ def test_every_character_survives_in_a_name_and_a_value():
 
 
 def test_ids_reasons_and_comments_are_kept():
-    text = '# about\nFORMAT 1\n# why\nRULE r2: IF x > 1 THEN y = a BECAUSE "Too high" # so\nIF x < 0 THEN y = a\nOTHERWISE y = b'
+    text = '# about\nFORMAT 1\n# why\nRULE r2: IF x > 1 THEN y = a BECAUSE "Too high" # so\nIF x < 0 THEN y = a\nOTHERWISE y = b'  # noqa: E501
     rules = rulec.parse(rulec.parse(text).to_dsl())
     assert [(rule.id, rule.reason, rule.comments) for rule in rules._model.rules] == [
         ("r2", "Too high", (" why", " so")),

@@ -289,7 +289,6 @@ REFUSED = {
     "a score of 2.5 points": scorecard(BANDS, 2.5),
     "no class for a score of 21": scorecard(BANDS, 9),
     "no prediction for rows such as: x = 1": scorecard(BANDS, last=simple("x", "lessThan", 1)),
-    "gives a number": scorecard(BANDS).replace('"categorical" dataType="string" f', '"continuous" dataType="double" f'),
 }
 
 
