@@ -184,9 +184,10 @@ def _summary(fit: Fit) -> Iterator[str]:
         yield f"{work.engine} made {counted(work.scans, 'scan')}, and gave {counted(work.rows_fetched, 'row')}."
     if sizes := fit.sizes:
         name = fit.accuracy.name if isinstance(fit.accuracy, Deviance) else _accuracy_name(sizes.is_weighted)
+        text = fit.accuracy.text_of if isinstance(fit.accuracy, Deviance) else percent
         header = ["brevity", "rules", "conditions", f"cross-validated {name}"]
         yield ""
-        yield text_table(header, [[*point[:3], percent(point.accuracy)] for point in sizes.points], 0)
+        yield text_table(header, [[*point[:3], text(point.accuracy)] for point in sizes.points], 0)
 
 
 def _account(fit: Fit) -> Iterator[str]:
@@ -249,7 +250,8 @@ def _account(fit: Fit) -> Iterator[str]:
             number = "probability" if model.ranked is None else "score"
             changed = f"only the {number} of {', '.join(map(spell_name, restated))}" if restated else "none"
             known = "" if overlap.share is None else f" The table is {overlap.measured_on}."
-            yield f"Measured {counted(len(model.decision_rules) - 1, 'rule')} anew, and changed {changed}.{known}"
+            what = counted(len(model.decision_rules) - 1, "rule") if model.decision_rules else terms
+            yield f"Measured {what} anew, and changed {changed}.{known}"
             yield measured_on(provenance.counted_rows) if model.ranked is None else _expectation(model)
         case BaselineOnly(outcome):
             yield (
