@@ -22,7 +22,7 @@ from rulec.evaluate.statistics import SufficientStatistics
 from rulec.fit.facts import Fit, Learned, Trace
 from rulec.fit.problem import Problem
 from rulec.search.additive_number import NumberSearch
-from rulec.search.binned_rows import FEWEST_ROWS, BinnedRows
+from rulec.search.binned_rows import BINS, FEWEST_ROWS, BinnedRows
 from rulec.search.least_squares import Pieces
 from rulec.search.loss import NUMBER_LOSSES
 from rulec.search.number_terms import Rounding, terms_of
@@ -87,7 +87,9 @@ def _searched(data: Dataset, problem: Problem, link: Link, directions: list[int]
         return []
     units, adds = Units.of(data), link is Link.SUM
     outcomes, scale = units.standard_rows(data).labels.astype(np.float64), units.scale if adds else 1.0
-    weighted = BinnedRows.of(data.schema.features, data.table, loss, loss.statistics(weights, outcomes), 0.0)
+    # A rate table has no slopes to run between its cuts, so it gets twice as many to choose from.
+    statistics, bins = loss.statistics(weights, outcomes), BINS if adds else 2 * BINS
+    weighted = BinnedRows.of(data.schema.features, data.table, loss, statistics, 0.0, bins=bins)
     # Bands are sized in rows, since a heavy row is no less alone.
     support = problem.constraints.min_support * data.rows / problem.rows.statistics()[0]
     fewest = max(FEW_ROWS, min(FEWEST_ROWS, data.rows / 10), support)

@@ -10,7 +10,7 @@ import numpy as np
 from rulec.core.arrays import Floats
 from rulec.core.errors import RulecWarning, counted, shown
 from rulec.core.layout import figure, figure_range, percent, text_table
-from rulec.core.model import Model
+from rulec.core.model import Computed, Model
 from rulec.core.rules import Condition, Provenance
 from rulec.core.tree import Node, Tree
 from rulec.dsl.printer import spell_clauses, spell_name, spell_rule, spell_value
@@ -208,6 +208,10 @@ def _account(fit: Fit) -> Iterator[str]:
             done = "post-pruned" if is_pruned else "left unpruned, so that they equal the tree on every row"
             yield f"The {tree} has {counted(leaves, 'leaf', 'leaves')}. Its rules were {done}."
             yield flattered(provenance.rows or 0)
+        case Learned(rows) if model.schema.is_numeric:
+            tables, slopes = counted(len(model.lists) - 1, "table"), counted(len(model.slopes), "slope")
+            yield f"The {provenance.origin} has {tables}{f' and {slopes}' if model.slopes else ''}, with {conditions}."
+            yield flattered(rows)
         case Learned(rows) if model.ranked is None:
             yield f"A scorecard of {terms}, with {rules} and {conditions}: {provenance.origin}."
             yield flattered(rows)
@@ -306,11 +310,16 @@ def _refit(made: Refitted, model: Model) -> Iterator[str]:
         yield text_table(["", "edit", "rows moved", "expected gain"], lines, 2)
         loss = "log loss" if model.ranked is not None else "cost" if made.has_costs else "errors"
         loss = "money (or, by a new score, the log loss)" if model.ranks_money else loss
-        yield f"A gain is the {loss} saved on 100 new rows like these, less an allowance for luck."
+        if isinstance(model.decision, Computed):
+            yield "A gain is in points of the deviance explained, on these rows."
+        else:
+            loss = "loss, in standard units," if model.schema.is_numeric else loss
+            yield f"A gain is the {loss} saved on 100 new rows like these, less an allowance for luck."
         answer, unit = (
             "class" if model.ranked is None else "class or score",
             "weight" if made.has_row_weights else "rows",
         )
+        answer = "number" if model.schema.is_numeric else answer
         yield (
             f"The {answer} changes for {percent(made.moved)} of the {unit}, of "
             f"{percent(made.max_change)} allowed. The figures and the baseline now count the new rows."

@@ -13,7 +13,7 @@ from rulec.data.table import Table
 from rulec.search.histogram import CoarseBins
 from rulec.search.loss import SmoothLoss
 
-_BINS = 32
+BINS = 32
 # A condition must save this share of the loss, and this many times the share that one row of evidence is.
 _LEAST_SAVING, _ROWS_SAVED = 0.0015, 0.12
 DIGIT_LENGTH = 0.1  # Of a condition, for each digit of a threshold after the first.
@@ -49,6 +49,7 @@ class BinnedRows(CoarseBins):
         real: Floats,
         min_support: float,
         stakes: Floats | None = None,
+        bins: int = BINS,
     ) -> "BinnedRows":
         """With no teacher. The bins are made from the real rows, with which the table starts.
 
@@ -61,7 +62,7 @@ class BinnedRows(CoarseBins):
         mass, first = loss.mass(real), slice(real.shape[1])
         if stakes is not None and stakes.any():
             mass = mass / mass.sum() + stakes / stakes.sum()
-        inputs = [coarse_binner(each, table.columns[each.name].take(first), _BINS, mass, values) for each in features]
+        inputs = [coarse_binner(each, table.columns[each.name].take(first), bins, mass, values) for each in features]
         fewest = max(min(FEWEST_ROWS, real[0].sum() / 10), min_support)
         return cls(inputs, bins_of(inputs, table), loss, real, real, fewest)
 

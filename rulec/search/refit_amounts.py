@@ -93,9 +93,12 @@ def _design(model: Model, data: Dataset) -> tuple[list[Amount], Any]:
     from scipy.sparse import csr_array, vstack
 
     amounts, parts, everyone = [], [csr_array((0, data.rows))], np.arange(data.rows)
+    neutral, has_base = float(model.link is Link.PRODUCT), any(not each.inputs for each in model.lists)
     for at, term in enumerate(model.terms):
         if isinstance(term, PointList):
             deciding, locks = deciding_rules(term.as_list(model.schema), data.table), [e.locked for e in term.rules]
+            if has_base and len(term.rules) == 2:  # The base and the other line can do all that the neutral one could.
+                locks = [is_locked or each == neutral for is_locked, each in zip(locks, term.numbers, strict=True)]
             part = csr_array((np.ones(data.rows), (deciding, everyone)), (len(term.rules), data.rows))
         else:
             units = term_points(replace(_slope(term), points=points_of([1.0])), model.schema, data.table)[0]

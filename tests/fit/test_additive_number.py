@@ -213,6 +213,8 @@ def test_a_refit_moves_the_base_of_a_rate_table_and_a_refresh_nothing():
     )
     table, _ = policies(seed=1, level=1.4)
     assert amounts(rules.refit(table, max_change=1)) == {**amounts(rules), "base": [pytest.approx(0.42, rel=0.04)]}
+    table["claims"] *= np.where(table["fuel"] == "diesel", 1, 2)
+    assert amounts(rules.refit(table, max_change=1))["fuel"] == [pytest.approx(0.75, rel=0.06), 1]
     refreshed = rules.refresh(table)
     assert amounts(refreshed) == amounts(rules) and refreshed._model.provenance.rows == len(table)
 
