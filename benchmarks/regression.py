@@ -29,7 +29,9 @@ def tables_of(folder, names):
 
 
 def learned(training, settings):
-    return rulec.learn(training, "target", exposure="exposure" if "exposure" in training else None, **settings)
+    """A target with few whole values would be read as classes."""
+    target = {"exposure": "exposure"} if "exposure" in training else {"loss": "squared"}
+    return rulec.learn(training, "target", **target, **settings)
 
 
 def rates_of(table):
