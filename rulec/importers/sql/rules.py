@@ -19,8 +19,8 @@ from rulec.importers.sql.comparisons import Way, can_hold
 from rulec.importers.sql.dialects import SOURCE_DIALECTS, Clarifications, Idioms
 from rulec.importers.sql.lists import NEVER, CaseBranch, Lowering
 from rulec.importers.sql.parser import room_to_recurse, without_jinja
+from rulec.importers.sql.statement import Statement
 from rulec.importers.sql.terms import SqlTerm, Unreadable, constant
-from rulec.importers.sql.translator import Statement
 from rulec.solver.real import RealRows
 from rulec.solver.search import OutOfBudget
 from rulec.solver.space import Space

@@ -1,26 +1,22 @@
 """One SQL statement to a term for each column that it gives. What is not understood becomes an opaque term."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
 
-from rulec.core.errors import SourceText, Span, listing, shown, suggest
+from rulec.core.errors import Span, shown
 from rulec.importers.sql.dialects import Assumptions, Idioms, SourceDialect
 from rulec.importers.sql.literals import Keywords, is_number, iso_date, literal
-from rulec.importers.sql.parser import Node, fits, parsed, parts_of, pattern, place_of, span_of, statement_of
-from rulec.importers.sql.phrases import MARK, Phrase, marked
-from rulec.importers.sql.queries import Definition, InputNames, Queries, QueryClause, QueryScope, Stored
-from rulec.importers.sql.terms import SqlTerm, Unreadable, constant, opaque
+from rulec.importers.sql.parser import Node, fits, parts_of, pattern, place_of
+from rulec.importers.sql.phrases import MARK, Phrase
+from rulec.importers.sql.queries import Definition, InputNames, Queries, QueryScope, Stored
+from rulec.importers.sql.terms import SqlTerm, constant, opaque
 
 _COMPARISONS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _OPERATORS = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.SafeDivide: "/", exp.Nullif: "nullif"}
 # The parts that are read, or that change nothing. A node that has any other is opaque.
 _PARTS = {"this", "expression", "expressions", "ifs", "default", "true", "false", "low", "high", "to", "negate"}
-
-_WANTED = "Give a CASE, or a SELECT or a view that has one."
-
-
 _PARTS |= {"typed", "safe", "is_nvl", "is_null", "is_string", "table", "db", "catalog"}
 _NAMES = {"dpipe": "||", "mod": "%", "intdiv": "whole division", "select": "a subquery", "subquery": "a subquery"}
 
@@ -233,92 +229,3 @@ class Translator:
 def _nodes(parts: Sequence[tuple[str, object]]) -> Iterator[Node]:
     for _, part in parts:
         yield from (each for each in (part if isinstance(part, list) else [part]) if hasattr(each, "args"))
-
-
-class Statement:
-    """`source` has no Jinja. `inputs` has the names of known inputs by their columns, and `taken` other names."""
-
-    def __init__(
-        self,
-        source: SourceText,
-        dialect: SourceDialect,
-        idioms: Idioms,
-        *,
-        phrases: Sequence[Phrase] = (),
-        inputs: Mapping[str, str] | None = None,
-        taken: frozenset[str] = frozenset(),
-    ) -> None:
-        self.source, self.dialect, self.assumed = source, dialect, Assumptions(dialect)
-        self.tokens = statement_of(source.text, dialect)
-        self.start = span_of(self.tokens[0])
-        tree = parsed(marked(self.tokens, source.text, phrases, dialect), source.text, dialect)
-        self.queries = Queries(dialect, idioms.fence)
-        self.names = InputNames(self.queries, inputs or {}, taken)
-        keywords = Keywords(self.tokens)
-        self.translator = Translator(source.text, keywords, idioms, phrases, self.names, self.assumed, inputs is None)
-        if isinstance(tree, exp.Create) and isinstance(tree.expression, exp.Query):
-            if isinstance(tree.this, exp.Schema):
-                at = place_of(tree.this, self.start)
-                raise Unreadable(at, "this list renames the query's columns", "Give the SELECT alone.")
-            tree = tree.expression
-        elif isinstance(tree, exp.Subquery) and tree.find(exp.Table) is None:
-            tree = exp.Paren(this=tree)  # A subquery that reads no table is an expression.
-        if isinstance(tree, exp.SetOperation):
-            at = place_of(tree.expression, self.start)
-            raise Unreadable(at, f"{tree.key.upper()} joins two queries here", "Give each SELECT on its own.")
-        self.is_query = isinstance(tree, exp.Query)
-        self.scope = self.queries.scope_of(tree, {}) if self.is_query else QueryScope()
-        if not self.is_query:
-            if not isinstance(tree, exp.Condition | exp.Alias):
-                raise Unreadable(self.start, "this kind of statement cannot be imported", _WANTED)
-            self.scope.columns[""] = [Definition(tree.alias, tree.unalias(), self.scope)]
-
-    def term(self, column: Definition) -> SqlTerm:
-        return self.translator.definition(column)
-
-    def named(self, name: str) -> Definition | None:
-        found = [each for each in self.scope.outputs if each.name.lower() == name.lower()]
-        if len(found) > 1:
-            raise Unreadable(place_of(found[1].node, self.start), f"two columns are named {shown(name)}", "Rename one.")
-        return found[0] if found else None
-
-    @staticmethod
-    def clauses(scope: QueryScope) -> list[QueryClause]:
-        return sorted((each for inner in scope.chain for each in inner.clauses), key=lambda each: each.name)
-
-    def deciding(self, name: str | None, *, looks_within: bool = False) -> Definition:
-        """The column of that name, or else the only one that is a CASE."""
-        if not self.is_query:
-            return self.scope.outputs[0]
-        if name and (found := self.named(name)):
-            return found
-        within = [each for scope in self.queries.scopes[::-1] for each in scope.outputs] if looks_within else []
-        inner = {id(each.node): each for each in within if each.node.find(exp.Case, exp.If)}.values()
-        if found := next((each for each in inner if name and each.name.lower() == name.lower()), None):
-            return found
-        cases = [each for each in self.scope.outputs if self._is_case(each)] or list(inner)
-        if len(cases) == 1:
-            return cases[0]
-        if not cases:
-            raise Unreadable(self.start, "no column of this query is a CASE", _WANTED)
-        names = [each.name for each in cases if each.name]
-        at = place_of(cases[1].node, self.start)
-        if name and looks_within and names:
-            raise Unreadable(at, f"no CASE is named {shown(name)}", suggest(name, names, "CASE columns"))
-        advice = "Choose one with --target NAME." if looks_within else f"Name the one to verify {shown(name)}."
-        advice += " Give a name, with AS, to one that has none." if len(names) < len(cases) else ""
-        raise Unreadable(at, f"{len(cases)} columns are a CASE: {listing(names, 30) or 'none has a name'}", advice)
-
-    @property
-    def worked_out(self) -> list[Definition]:
-        """The columns that are not just carried along from a table."""
-        return [each for each in self.scope.outputs if not isinstance(self._origin(each), exp.Column)]
-
-    def _is_case(self, column: Definition) -> bool:
-        return self._origin(column).find(exp.Case, exp.If) is not None
-
-    def _origin(self, column: Definition) -> Node:
-        node, scope = column.node, column.scope
-        while isinstance(node, exp.Column) and isinstance(found := self.queries.resolve(node, scope), Definition):
-            node, scope = found.node, found.scope
-        return node

@@ -7,7 +7,7 @@ from sqlglot import TokenType, exp
 from rulec.backends.sql.dialects import Dialect
 from rulec.importers.sql.parser import place_of
 from rulec.importers.sql.queries import Definition
-from rulec.importers.sql.translator import Statement
+from rulec.importers.sql.statement import Statement
 
 ROWS = "\0"
 

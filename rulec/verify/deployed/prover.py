@@ -22,8 +22,8 @@ from rulec.importers.sql.dialects import SOURCE_DIALECTS
 from rulec.importers.sql.lists import CaseBranch, Lowering, live
 from rulec.importers.sql.parser import place_of
 from rulec.importers.sql.queries import Definition
+from rulec.importers.sql.statement import Statement
 from rulec.importers.sql.terms import SqlTerm, Unreadable, constant
-from rulec.importers.sql.translator import Statement
 from rulec.solver.equivalence import Arm, Disagreement, Equivalence, Sum
 from rulec.solver.search import OutOfBudget
 from rulec.transcripts import idioms_of
