@@ -10,6 +10,7 @@ from typing import cast
 
 from rulec.core.arithmetic import Expression
 from rulec.core.cleaning import Cleaning
+from rulec.core.sql_definition import SqlDefinition
 from rulec.core.target import Classes, Number, Target
 from rulec.core.target import Label as Label
 from rulec.core.values import Category, CategorySet, NumberSet, ValueSet
@@ -39,6 +40,7 @@ class Feature:
     One that has a `derivation` is no column, but a number worked out from inputs that come before it in the schema.
     `limits` are the values that a column is declared to have, unless it is missing. Only proofs rely on them.
     `called` is a name for people to read, if it has been given one.
+    One that `sql` defines is a column to everything but SQL.
     """
 
     name: str
@@ -49,6 +51,7 @@ class Feature:
     derivation: Expression | None = None
     limits: NumberSet | None = None
     called: str = ""
+    sql: SqlDefinition | None = None
 
     @property
     def plain_name(self) -> str:

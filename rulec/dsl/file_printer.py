@@ -32,6 +32,7 @@ from rulec.dsl.printer import (
     spell_scale,
     spell_setting,
     spell_slope,
+    spell_sql,
     spell_target,
     spell_value,
 )
@@ -112,7 +113,8 @@ def input_parts(feature: Feature) -> list[str]:
     others = [spell_value(each, feature.kind) for each in feature.categories if each not in feature.ranks]
     opening = declaration(opening, list(map(spell_value, feature.order)) or None, others or None)
     opening += f" {spell_limits(feature)}" if feature.limits else ""
-    return [opening, *spell_called(feature.called), *([spell_reading(feature)] if feature.cleaning else [])]
+    sql = [spell_sql(feature.sql.dialect, feature.sql.text)] if feature.sql else []
+    return [opening, *sql, *spell_called(feature.called), *([spell_reading(feature)] if feature.cleaning else [])]
 
 
 def _rank(model: Model) -> list[str]:

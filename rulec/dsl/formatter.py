@@ -26,6 +26,7 @@ from rulec.dsl.printer import (
     spell_mark,
     spell_name,
     spell_policy,
+    spell_sql,
     spell_value,
 )
 from rulec.dsl.syntax import Comment, Syntax, SyntaxNode, span_of, subtree, subtrees, tokens
@@ -147,6 +148,8 @@ def _statement(node: SyntaxNode, syntax: Syntax, schema: Schema) -> Iterator[_Li
         if limits:
             text += " " + " AND ".join(f"{sign_of(each)} {_value(tokens(each)[0])}" for each in subtrees(limits))
         yield _Line(text, span_of(limits or others or order or words[-1]).end)
+        for dialect, sql in map(tokens, subtrees(node, "sql")):
+            yield _Line(spell_sql(dialect.lower(), text_of(sql)), span_of(sql).end, joins=True)
         yield from _called(node)
         if reading:
             yield _Line(reading_line(list(map(_step, subtrees(reading)))), end, joins=True)

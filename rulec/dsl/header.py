@@ -13,10 +13,11 @@ from rulec.core import limits
 from rulec.core.arithmetic import PRECEDENCE, Constant, Expression, Name, Sign
 from rulec.core.cleaning import Cleaning
 from rulec.core.date_formats import date_fields
-from rulec.core.errors import shown, suggest
+from rulec.core.errors import RulecError, shown, suggest
 from rulec.core.model import Policy
 from rulec.core.schema import Feature, Kind, Schema, Value
 from rulec.core.settings import DECLARED
+from rulec.core.sql_definition import PARSERS, SqlDefinition
 from rulec.core.values import NumberSet
 from rulec.dsl.literals import Mistake, kind_of, label_of, number_of, text_of, value_of
 from rulec.dsl.mistakes import newer_format_help
@@ -111,8 +112,19 @@ def _input(node: SyntaxNode) -> Feature:
     categories = {value_of(token, kind, text_of(name)) for token in operands(node)[1:]}
     order = _order(ordered, kind, text_of(name)) if (ordered := subtree(node, "order")) else ()
     cleaning = lower_reading(reading, kind, text_of(name)) if (reading := subtree(node, "reading")) else Cleaning()
+    sql = _sql(defined) if (defined := subtree(node, "sql")) else None
     listed, called = tuple(sorted({*categories, *order})), given_text(node, "called")
-    return Feature(text_of(name), kind, listed, order, cleaning, limits=_limits(node, kind), called=called)
+    return Feature(text_of(name), kind, listed, order, cleaning, limits=_limits(node, kind), called=called, sql=sql)
+
+
+def _sql(node: SyntaxNode) -> SqlDefinition:
+    dialect, text = tokens(node)
+    if dialect.lower() not in PARSERS:
+        raise Mistake(dialect, f"unknown dialect {shown(str(dialect))}", suggest(dialect, list(PARSERS), "dialects"))
+    try:
+        return SqlDefinition.parse(text_of(text), dialect.lower())
+    except RulecError as error:
+        raise Mistake(text, "this cannot define an input", str(error)) from None
 
 
 def _limits(node: SyntaxNode, kind: Kind) -> NumberSet | None:

@@ -86,6 +86,10 @@ def spell_policy(policy: Policy) -> list[str]:
     return [line] if len(line := " ".join(parts)) <= POLICY_WIDTH else [parts[0], *(f"  {each}" for each in parts[1:])]
 
 
+def spell_sql(dialect: str, text: str) -> str:
+    return f"SQL {dialect} {quoted(text)}"
+
+
 def spell_called(called: str) -> list[str]:
     return [f"CALLED {quoted(called)}"] if called else []
 
