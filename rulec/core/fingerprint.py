@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from rulec.core.cleaning import AS_IT_STANDS
 from rulec.core.model import Model
+from rulec.core.outcomes import Outcome, ValueOf
 from rulec.core.policy import policy_of
 from rulec.core.reasons import ReasonTable
 from rulec.core.schema import Schema
@@ -59,6 +60,10 @@ def derivations(names: Iterable[str], schema: Schema) -> list[object]:
     ]
 
 
+def _outcome(outcome: Outcome, schema: Schema) -> object:
+    return [outcome.name, derivations([outcome.name], schema)] if isinstance(outcome, ValueOf) else outcome
+
+
 def _hashed(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
@@ -80,9 +85,13 @@ def rule_prints(model: Model) -> list[RulePrint]:
     for rule in model.decision_rules:
         tests = {condition.feature: canonical(condition.values) for condition in rule.conditions}
         numbers = [value + 0.0 for _, value in rule.stated_probabilities]
-        numbers += [float(rule.outcome) + 0.0] if schema.is_numeric else []
+        numbers += [float(rule.label) + 0.0] if schema.is_numeric and rule.is_fixed else []
         rows = _hashed(tests, derivations(tests, schema), terms if model.total in tests else "")
-        labels = [schema.target.name, rule.outcome, *(label for label, _ in rule.stated_probabilities)]
+        labels = [
+            schema.target.name,
+            _outcome(rule.outcome, schema),
+            *(label for label, _ in rule.stated_probabilities),
+        ]
         logic = _hashed(rows if tests else [above, terms], labels, numbers)
         hashes = (_hashed(tests), _hashed(numbers), logic, _hashed(above))
         prints.append(RulePrint(rule.id, *(each[:_DIGITS] for each in hashes)))
@@ -103,7 +112,7 @@ def routing_prints(rules: Model) -> tuple[str, ...]:
         own = _hashed(logic, derivations(logic, schema), terms if rules.total in logic else "")
         prints.append(_hashed(own, above))
         above += int(own, 16)  # A sum, since the order of the rules above makes no difference.
-    whole = _hashed(terms, prints, [rule.outcome for rule in rules.decision_rules])
+    whole = _hashed(terms, prints, [_outcome(rule.outcome, schema) for rule in rules.decision_rules])
     return tuple(each[:_ROUTING_DIGITS] for each in (whole, *prints))
 
 
@@ -120,10 +129,10 @@ def logic_hash(rules: Model) -> str:
             {each.feature: canonical(each.values) for each in rule.conditions},
             [
                 rule.id,
-                rule.outcome,
+                _outcome(rule.outcome, schema),
                 rule.reason,
                 rule.score,
-                () if schema.is_numeric else rule.probabilities(schema.classes),
+                () if schema.is_numeric or not rule.is_fixed else rule.probabilities(schema.classes),
             ],
         ]
         for rule in rules.decision_rules

@@ -199,10 +199,10 @@ class Model(RuleBase):
         assert self.ranked is not None
         if parts := dict(self.sharing):
             return tuple(parts.get(label, 0.0) / sum(parts.values()) for label in self.schema.classes)
-        return of_every_class(((self.ranked, 0.0),), rule.outcome, self.schema.classes)
+        return of_every_class(((self.ranked, 0.0),), rule.label, self.schema.classes)
 
     def own_share_of_rest(self, rule: Rule) -> float:
-        return self.shares_of_rest(rule)[self.schema.class_index[rule.outcome]]
+        return self.shares_of_rest(rule)[self.schema.class_index[rule.label]]
 
     @property
     def total_range(self) -> tuple[int, int]:
@@ -250,6 +250,9 @@ class Model(RuleBase):
 
     def _tested(self) -> Iterable[Rule]:
         return self.rules
+
+    def _deciding(self) -> Iterable[Rule]:
+        return self.decision_rules
 
     def _used_names(self) -> set[str]:
         return super()._used_names() | {term.feature for term in self.terms if not isinstance(term, PointList)}

@@ -7,8 +7,9 @@ from math import nan
 from typing import Literal, NamedTuple
 
 from rulec.core.clauses import Clause, clauses
-from rulec.core.errors import Span, counted
+from rulec.core.errors import RulecError, Span, counted, shown
 from rulec.core.estimate import ConfidenceBound, exact_interval
+from rulec.core.outcomes import Outcome, ValueOf
 from rulec.core.probabilities import Stated, left_by, of_every_class
 from rulec.core.schema import Feature, Label, Schema
 from rulec.core.values import Category, CategorySet, ValueSet
@@ -85,7 +86,7 @@ class Rule:
 
     id: str
     conditions: tuple[Condition, ...]
-    outcome: Label
+    outcome: Outcome
     reason: str | None = None
     statistics: RuleStatistics | None = field(default=None, compare=False)
     comments: tuple[str, ...] = field(default=(), compare=False)
@@ -97,7 +98,23 @@ class Rule:
     is_stale: bool = field(default=False, compare=False)
 
     @property
-    def answer(self) -> tuple[Label, Score | None]:
+    def is_fixed(self) -> bool:
+        """Whether it gives every row the same class or number."""
+        return isinstance(self.outcome, Label)
+
+    @property
+    def label(self) -> Label:
+        """The outcome, for a job that needs it to be fixed."""
+        if not isinstance(self.outcome, Label):
+            raise self.refusal("this job")
+        return self.outcome
+
+    def refusal(self, job: str) -> RulecError:
+        given = f"the value of {shown(self.outcome.name)}" if isinstance(self.outcome, ValueOf) else "a missing value"
+        return RulecError(f"Rule {self.id} gives {given}, and {job} needs a fixed class or number from every rule.")
+
+    @property
+    def answer(self) -> tuple[Outcome, Score | None]:
         """Two rules that have the same answer can stand in for each other."""
         return self.outcome, self.score
 
@@ -140,11 +157,11 @@ class Rule:
     @property
     def probability(self) -> float | None:
         """The share of its class to expect among new rows that it decides; None if the rule was edited."""
-        if self.gives_number:
+        if self.gives_number or not self.is_fixed:
             return None
         if not (stated := self.stated_probabilities) and self.stated:
             return self.stated.probability  # A cut-off's is the mean of its rows'.
-        return None if self.is_stale else dict(stated).get(self.outcome, float(left_by(stated)))
+        return None if self.is_stale else dict(stated).get(self.label, float(left_by(stated)))
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -163,11 +180,11 @@ class Rule:
         """As it states them: NaN if they are withheld, and certainty if it states none. All back ends ask here."""
         if self.is_withheld:
             return (nan,) * len(classes)
-        return of_every_class(self.stated_probabilities, self.outcome, classes)
+        return of_every_class(self.stated_probabilities, self.label, classes)
 
     def confidence(self, schema: Schema) -> float:
         """The probability of its own outcome."""
-        return float(self.probabilities(schema.classes)[schema.class_index[self.outcome]])
+        return float(self.probabilities(schema.classes)[schema.class_index[self.label]])
 
 
 RowRole = Literal["training", "validation", "pruning", "reference", "mixed"]
@@ -207,6 +224,24 @@ class RuleBase:
     def _tested(self) -> Iterable[Rule]:
         raise NotImplementedError
 
+    def _deciding(self) -> Iterable[Rule]:
+        raise NotImplementedError
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether no rule gives an input's value or a missing one. Only a plain list can."""
+        return all(rule.is_fixed for rule in self._deciding())
+
+    def require_fixed(self, job: str) -> None:
+        for rule in self._deciding():
+            if not rule.is_fixed:
+                raise rule.refusal(job)
+
+    @property
+    def given_names(self) -> set[str]:
+        """The inputs whose values rules give."""
+        return {rule.outcome.name for rule in self._deciding() if isinstance(rule.outcome, ValueOf)}
+
     @property
     def condition_count(self) -> int:
         return sum(rule.condition_count for rule in self._tested())
@@ -216,7 +251,7 @@ class RuleBase:
         return (condition for rule in self._tested() for condition in rule.conditions)
 
     def _used_names(self) -> set[str]:
-        return {condition.feature for condition in self.conditions}
+        return {condition.feature for condition in self.conditions} | self.given_names
 
     @property
     def used_features(self) -> tuple[Feature, ...]:
@@ -259,6 +294,9 @@ class RuleList(RuleBase):
 
     def _tested(self) -> Iterable[Rule]:
         return self.rules
+
+    def _deciding(self) -> Iterable[Rule]:
+        return self.with_default
 
     @property
     def with_default(self) -> tuple[Rule, ...]:

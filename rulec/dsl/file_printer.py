@@ -13,6 +13,7 @@ from rulec.dsl.printer import (
     FORMAT_VERSION,
     declaration,
     filled,
+    named_by_let,
     quoted,
     rule_lines,
     setting_line,
@@ -65,7 +66,8 @@ def _is_wrapped(rule: Rule, lines: list[str]) -> bool:
 
 def plain_text(model: Model) -> str:
     """A line per rule, with no figures."""
-    lines = [*map(spell_let, model.derived_features), *_rank(model)]
+    needed = {each.name for each in model.derived_features}
+    lines = [*(spell_let(each) for each in named_by_let(model) if each.name in needed), *_rank(model)]
     lines += [*(spell_rule(rule, model.schema) for rule in model.knock_outs), *_scorecard(model)]
     for term in model.terms:
         lines += [_term_heading(term, model), *(spell_award(*each, model) for each in _awards(term, model))]
@@ -79,10 +81,10 @@ def _paragraphs(model: Model) -> Iterator[list[str]]:
         *_comments(model.comments),
         f"FORMAT {FORMAT_VERSION}",
         *(spell_policy(model.policy) if model.policy else ()),
-        *filled([spell_target(schema)]),
+        *(filled([spell_target(schema)]) if schema.sums else ()),  # There is no class where all outcomes are inputs'.
         *_rank(model),
         *(line for each in schema.columns for line in filled(input_parts(each))),
-        *(line for each in schema.derived for line in filled([spell_let(each), *spell_called(each.called)])),
+        *(line for each in named_by_let(model) for line in filled([spell_let(each), *spell_called(each.called)])),
     ]
     decisions = [_decision(rule, at, model.decision_schema) for at, rule in enumerate(model.decision_rules, 1)]
     if model.knock_outs:

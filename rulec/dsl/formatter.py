@@ -29,7 +29,7 @@ from rulec.dsl.printer import (
     spell_sql,
     spell_value,
 )
-from rulec.dsl.syntax import Comment, Syntax, SyntaxNode, span_of, subtree, subtrees, tokens
+from rulec.dsl.syntax import Comment, Syntax, SyntaxNode, formula_tokens, span_of, subtree, subtrees, tokens
 
 _TESTS = {
     "between": "{0} BETWEEN {1} AND {2}",
@@ -248,7 +248,7 @@ def _rule(node: SyntaxNode, schema: Schema) -> Iterator[_Line]:
             yield _Line(f"{'AND' if has_tests else f'{opening}IF'} {_clause(part, schema)}", end, has_tests)
             has_tests = True
         elif part.data == "outcome":
-            answer = [f"{keyword} {_name(words[0])} = {_value(words[1])}"]
+            answer = [f"{keyword} {_name(words[0])} {_outcome(part)}"]
             for stated in subtrees(node, "score", "probability", "stale"):
                 answer += [stated.data.upper(), *tokens(stated), *map(_counts, subtrees(stated))]
                 end = span_of(stated).end
@@ -259,6 +259,14 @@ def _rule(node: SyntaxNode, schema: Schema) -> Iterator[_Line]:
             yield _Line(f"  BECAUSE {quoted(text_of(words[0]))}", end)
         elif part.data == "allow":
             yield _Line(f"  ALLOW {', '.join(words).lower()}", end)
+
+
+def _outcome(node: SyntaxNode) -> str:
+    if formula := subtree(node, "formula"):
+        return f"= {_arithmetic(formula_tokens(formula))}"
+    if given := subtree(node, "value_of"):
+        return f"= VALUE OF {_name(tokens(given)[0])}"
+    return f"= {_value(tokens(node)[1])}" if tokens(node)[1:] else "IS MISSING"
 
 
 def _effect(node: SyntaxNode) -> str:

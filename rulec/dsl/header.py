@@ -21,8 +21,8 @@ from rulec.core.sql_definition import PARSERS, SqlDefinition
 from rulec.core.values import NumberSet
 from rulec.dsl.literals import Mistake, kind_of, label_of, number_of, text_of, value_of
 from rulec.dsl.mistakes import newer_format_help
-from rulec.dsl.printer import FORMAT_VERSION
-from rulec.dsl.syntax import SyntaxNode, subtree, subtrees, tokens
+from rulec.dsl.printer import FORMAT_VERSION, formula_input
+from rulec.dsl.syntax import SyntaxNode, formula_tokens, outcome_nodes, subtree, subtrees, tokens
 from rulec.dsl.target import lower_target
 
 TESTS = ("compare", "between", "is_in", "not_in", "is_missing", "is_present")
@@ -81,7 +81,6 @@ def lower_schema(root: SyntaxNode) -> Schema:
     for (version,) in map(tokens, subtrees(root, "format")):
         if version not in map(str, range(1, FORMAT_VERSION + 1)):
             raise Mistake(version, f"unknown format {version[:20]}", newer_format_help(version[:20]))
-    target = lower_target(root)
     features: dict[str, Feature] = {}
     for node in subtrees(root, "input"):
         feature = _input(node)
@@ -92,7 +91,14 @@ def lower_schema(root: SyntaxNode) -> Schema:
         limits.DERIVED.require(number, "The file")
         feature = lower_let(node, features)
         features[feature.name] = feature
-    return Schema(target, tuple(features.values()))
+    for node in _in_outcomes(root, "formula"):
+        feature = lower_formula(node, features)
+        features[feature.name] = feature
+    return Schema(lower_target(root, features), tuple(features.values()))
+
+
+def _in_outcomes(root: SyntaxNode, part: str) -> Iterator[SyntaxNode]:
+    return (each for outcome in outcome_nodes(root) for each in subtrees(outcome, part))
 
 
 def lower_policy(root: SyntaxNode) -> Policy:
@@ -167,10 +173,20 @@ def _inferred_inputs(root: SyntaxNode) -> tuple[Feature, ...]:
         if kinds.get(name, Kind.ANY) is Kind.ANY:
             kinds[name] = kind_of(listed[0]) if listed else Kind.ANY
     ordered = [text_of(tokens(node)[1]) for node in subtrees(root, "keeps")]
+    ordered += [text_of(each) for node in _in_outcomes(root, "formula") for each in tokens(node) if each.type in _NAMES]
     for name in (*(each for node in subtrees(root, "let") for each in operand_names(node)), *ordered):
         kinds[name] = Kind.NUMBER if kinds.get(name, Kind.ANY) is Kind.ANY else kinds[name]
+    for name in {text_of(tokens(node)[0]): None for node in _in_outcomes(root, "value_of")}:
+        kinds[name] = _kind_of_outcomes(root) if kinds.get(name, Kind.ANY) is Kind.ANY else kinds[name]
     derived = {text_of(tokens(node)[0]) for node in subtrees(root, "total", "let")}
     return tuple(Feature(name, kind) for name, kind in kinds.items() if name not in derived)
+
+
+def _kind_of_outcomes(root: SyntaxNode) -> Kind:
+    """As far as the text shows it."""
+    if any(_in_outcomes(root, "formula")) or any(not subtree(each, "values") for each in subtrees(root, "target")):
+        return Kind.NUMBER
+    return next((kind_of(label) for each in outcome_nodes(root) for label in tokens(each)[1:]), Kind.TEXT)
 
 
 def lower_reading(node: SyntaxNode, kind: Kind, name: str) -> Cleaning:
@@ -238,6 +254,15 @@ def lower_let(node: SyntaxNode, earlier: Mapping[str, Feature]) -> Feature:
     name, *written = tokens(node)
     if text_of(name) in earlier:
         raise Mistake(name, f"{shown(text_of(name))} is an input already", "Give the derived input a name of its own.")
+    expression = _expression(node, written, earlier, shown(text_of(name)))
+    return Feature(text_of(name), Kind.NUMBER, derivation=expression, called=given_text(node, "called"))
+
+
+def lower_formula(node: SyntaxNode, inputs: Mapping[str, Feature]) -> Feature:
+    return formula_input(_expression(node, formula_tokens(node), inputs, "this formula"), inputs)
+
+
+def _expression(node: SyntaxNode, written: Sequence[Token], earlier: Mapping[str, Feature], what: str) -> Expression:
     steps: list[Name | Constant | Sign] = []
     kinds: list[Kind] = []
     for token, is_negation in _postfix(written):
@@ -257,12 +282,12 @@ def lower_let(node: SyntaxNode, earlier: Mapping[str, Feature]) -> Feature:
     # Steps are counted, and not words, so that what is written back is within the limit too.
     if len(steps) >= 2 * limits.EXPRESSION.most:
         limit = limits.EXPRESSION
-        raise Mistake(name, f"this has over {limit.most} {limit.unit}", limit.advice)
+        raise Mistake(tokens(node)[0], f"this has over {limit.most} {limit.unit}", limit.advice)
     expression = Expression(tuple(steps))
     if kinds == [Kind.DATE] or not expression.names:
         advice = "Work a number out from inputs, as in LET burden = amount / duration, or LET days = closed - opened."
-        raise Mistake(node, f"{shown(text_of(name))} is {'a date' if expression.names else 'a constant'}", advice)
-    return Feature(text_of(name), Kind.NUMBER, derivation=expression, called=given_text(node, "called"))
+        raise Mistake(node, f"{what} is {'a date' if expression.names else 'a constant'}", advice)
+    return expression
 
 
 def _operand(token: Token, earlier: Mapping[str, Feature]) -> tuple[Name | Constant, Kind]:

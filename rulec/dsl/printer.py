@@ -12,9 +12,10 @@ from rulec.core.date_formats import FIRST_SHORT_YEAR
 from rulec.core.layout import POLICY_WIDTH
 from rulec.core.model import Link, Model, Policy
 from rulec.core.numbers import format_number
+from rulec.core.outcomes import Outcome, ValueOf
 from rulec.core.rules import Condition, Rule
 from rulec.core.scale import Scale
-from rulec.core.schema import Feature, Kind, Label, Row, Schema, Value, date_of
+from rulec.core.schema import Feature, Kind, Label, Row, Schema, Value, date_of, free_name
 from rulec.core.target import Number, usual_loss
 from rulec.core.terms import FAR, Points, Slope
 
@@ -72,6 +73,32 @@ def spell_expression(expression: Expression) -> str:
             else spell_value(each.value, Kind.DATE if each.is_date else Kind.NUMBER)
         )
     )
+
+
+def formula_input(expression: Expression, inputs: Mapping[str, Feature]) -> Feature:
+    """The derived input that a formula is the value of. It may be among the `inputs` already."""
+    name = free_name(spell_expression(expression), "_", lambda n: n in inputs and inputs[n].derivation != expression)
+    return inputs.get(name) or Feature(name, Kind.NUMBER, derivation=expression)
+
+
+def is_formula(feature: Feature) -> bool:
+    """Whether an outcome that gives it is written as its expression."""
+    return feature.derivation is not None and feature.name == spell_expression(feature.derivation)
+
+
+def named_by_let(model: Model) -> list[Feature]:
+    """The derived inputs, but for the formulas that only outcomes use."""
+    derived, named = model.schema.derived, {each.feature for each in model.conditions}
+    named.update(name for each in model.assertions for name in each.names)
+    named.update(name for each in derived if each.derivation for name in each.derivation.names)
+    inline = model.given_names - named
+    return [each for each in derived if each.name not in inline or each.called or not is_formula(each)]
+
+
+def spell_outcome(outcome: Outcome, schema: Schema) -> str:
+    if isinstance(outcome, ValueOf):
+        return outcome.name if is_formula(schema.by_name[outcome.name]) else f"VALUE OF {spell_name(outcome.name)}"
+    return "MISSING" if outcome is None else spell_value(outcome)
 
 
 def spell_let(feature: Feature) -> str:
@@ -219,7 +246,8 @@ def scale_sentence(scale: Scale, ranked: Label | None) -> str:
 
 def spell_answer(rule: Rule, schema: Schema) -> str:
     score = f" SCORE {format_number(rule.score.value)}" if rule.score else ""
-    return f"{spell_name(schema.target.name)} = {spell_value(rule.outcome)}{score}"
+    verb = "IS" if rule.outcome is None else "="
+    return f"{spell_name(schema.target.name)} {verb} {spell_outcome(rule.outcome, schema)}{score}"
 
 
 def spell_probabilities(rule: Rule) -> str:

@@ -13,12 +13,13 @@ from lark import Token
 from rulec.core.assertions import Assertion, Ignores, Implies, Keeps, Never
 from rulec.core.errors import MOST_DIAGNOSTICS, RulesFileError, Span, shown, suggest
 from rulec.core.findings import Code, Finding
+from rulec.core.outcomes import Outcome, ValueOf
 from rulec.core.probabilities import Stated, left_by
 from rulec.core.rules import DEFAULT_ID, Condition, Rule, Score, merge
-from rulec.core.schema import Feature, Label, Schema
+from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.terms import FAR
 from rulec.core.values import NumberSet, ValueSet, excluding
-from rulec.dsl.header import ASSERTIONS, TESTS, operands, sign_of
+from rulec.dsl.header import ASSERTIONS, TESTS, lower_formula, operands, sign_of
 from rulec.dsl.literals import Mistake, label_of, number_of, text_of, value_of
 from rulec.dsl.printer import spell_name, spell_value
 from rulec.dsl.syntax import Syntax, SyntaxNode, span_of, subtree, subtrees, tokens
@@ -32,6 +33,7 @@ class Statements:
         self.syntax = syntax
         self.schema = schema
         self.categories = {feature.name: frozenset(feature.categories) for feature in schema.features}
+        self.given_kind = _kind_of_target(schema)
         self.findings: list[Finding] = []
         self.written: dict[str, list[tuple[Condition, Span]]] = {}
         self.comments_of_assertions: list[tuple[str, ...]] = []
@@ -79,9 +81,15 @@ class Statements:
         self, node: SyntaxNode, rule_id: str, comments: tuple[str, ...], *, is_scaled: bool = False
     ) -> Rule:
         """A rule that gives a number, or a class with its score or its probability unless a scale gives that."""
-        name, token = tokens(next(subtrees(node, "outcome")))
-        self.require_target(name)
-        rule = self.rule(node, rule_id, self.label(token), comments)
+        written = next(subtrees(node, "outcome"))
+        self.require_target(tokens(written)[0])
+        rule = self.rule(node, rule_id, self._outcome(written), comments)
+        if not rule.is_fixed:
+            if self.ranked is not None:
+                raise Mistake(written, "in a ranked file, every rule gives a class", "Name one, or leave out RANK.")
+            for stated in subtrees(node, "score", "probability", "stale"):
+                raise Mistake(stated, "only a class has a probability", "Leave this out.")
+            return rule
         if self.schema.is_numeric:
             for stated in subtrees(node, "score", "probability", "stale"):
                 raise Mistake(stated, "the target is a number, which has no probability", "Leave this out.")
@@ -93,10 +101,27 @@ class Statements:
         rule = replace(rule, score=self._score(node))
         return replace(rule, shares=self._shares(node, rule), is_stale=subtree(node, "stale") is not None)
 
+    def _outcome(self, node: SyntaxNode) -> Outcome:
+        if formula := subtree(node, "formula"):
+            feature = lower_formula(formula, self.schema.by_name)
+        elif given := subtree(node, "value_of"):
+            feature = self.input_named(tokens(given)[0])
+        else:
+            return self.label(tokens(node)[1]) if tokens(node)[1:] else None
+        if feature.kind not in (Kind.NUMBER, Kind.TEXT, Kind.BOOLEAN):
+            message = f"{shown(feature.name)} is of type {feature.kind}, which no rule can give"
+            raise Mistake(node, message, "An outcome is a number, text, or true or false. Declare it as one of them.")
+        self.given_kind = self.given_kind or feature.kind
+        if feature.kind is not self.given_kind or self.schema.is_numeric != (feature.kind is Kind.NUMBER):
+            message = f"{shown(feature.name)} is of type {feature.kind}, and the target is not"
+            advice = "Give all outcomes one type. Numbers need TARGET name NUMBER, and a class with signs needs quotes."
+            raise Mistake(node, message, advice)
+        return ValueOf(feature.name)
+
     def _shares(self, rule_node: SyntaxNode, rule: Rule) -> Stated:
         if (node := next(subtrees(rule_node, "score", "probability"), None)) is None:
             return ()
-        given = dict([rule.score or (rule.outcome, _probability(tokens(node)[0]))])
+        given = dict([rule.score or (rule.label, _probability(tokens(node)[0]))])
         for label, number in (tokens(each) for listed in subtrees(node) for each in subtrees(listed)):
             if self.label(label) in given:
                 advice = f"The number after {node.data.upper()} is that class's. Take it out of the brackets."
@@ -131,7 +156,7 @@ class Statements:
         self.written[rule_id] = [(self._clause(each), span_of(each)) for each in subtrees(node, "any_of", *TESTS)]
         return merge(test for test, _ in self.written[rule_id])
 
-    def rule(self, node: SyntaxNode, rule_id: str, outcome: Label, comments: tuple[str, ...]) -> Rule:
+    def rule(self, node: SyntaxNode, rule_id: str, outcome: Outcome, comments: tuple[str, ...]) -> Rule:
         conditions = self.conditions(node, rule_id)
         clauses, tests = subtrees(node, "any_of", *TESTS), (test for test, _ in self.written[rule_id])
         places = {test.feature: clause for clause, test in zip(clauses, tests, strict=True)}
@@ -216,6 +241,13 @@ class Statements:
 
     def _warn(self, code: Code, mistake: Mistake) -> None:
         self.findings.append(Finding(code, self.rule_id, mistake.diagnostic(self.syntax.source)))
+
+
+def _kind_of_target(schema: Schema) -> Kind | None:
+    """None if it has no classes."""
+    if schema.is_numeric:
+        return Kind.NUMBER
+    return next(({str: Kind.TEXT, bool: Kind.BOOLEAN}.get(type(each), Kind.NUMBER) for each in schema.classes), None)
 
 
 def amount_of(token: Token, least: float = -FAR) -> float:

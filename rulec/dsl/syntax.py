@@ -135,5 +135,15 @@ def subtrees(node: SyntaxNode, *names: str) -> Iterator[SyntaxNode]:
     return (child for child in node.children if isinstance(child, Tree) and (not names or child.data in names))
 
 
+def outcome_nodes(root: SyntaxNode) -> list[SyntaxNode]:
+    return [each for rule in subtrees(root, "rule", "default") for each in subtrees(rule, "outcome")]
+
+
+def formula_tokens(formula: SyntaxNode) -> list[Token]:
+    """Typed as those of a LET are."""
+    types = {"NUMBER": "AMOUNT", "FIRST_SIGN": "SIGN"}
+    return [each.update(type=types.get(each.type, each.type)) for each in tokens(formula)]
+
+
 def subtree(node: SyntaxNode, name: str) -> SyntaxNode | None:
     return next(subtrees(node, name), None)

@@ -1,23 +1,24 @@
 """Lowers TARGET, or infers the target from the outcomes of the rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import cast, get_args
 
 from lark import Token
 
 from rulec.core.errors import shown, suggest
+from rulec.core.schema import Feature, Kind
 from rulec.core.target import Classes, LossName, Number, Target, usual_loss
 from rulec.dsl.literals import Mistake, label_of, text_of
 from rulec.dsl.printer import spell_value
-from rulec.dsl.syntax import SyntaxNode, subtree, subtrees, tokens
+from rulec.dsl.syntax import SyntaxNode, outcome_nodes, subtree, subtrees, tokens
 
 
-def lower_target(root: SyntaxNode) -> Target:
+def lower_target(root: SyntaxNode, inputs: Mapping[str, Feature]) -> Target:
     declared = list(subtrees(root, "target"))
     if len(declared) > 1:
         raise Mistake(declared[1], "a file has one target", "Keep one TARGET line.")
     if not declared:
-        return _inferred(root)
+        return _inferred(root, inputs)
     if (listed := subtree(declared[0], "values")) is None:
         return _number(declared[0])
     if not tokens(listed):
@@ -25,13 +26,16 @@ def lower_target(root: SyntaxNode) -> Target:
     return _classes(tokens(declared[0])[0], tokens(listed))
 
 
-def _inferred(root: SyntaxNode) -> Target:
+def _inferred(root: SyntaxNode, inputs: Mapping[str, Feature]) -> Target:
     if (card := subtree(root, "scorecard")) and not subtree(root, "total"):
         advice = "Put a line above it, as in TARGET risk IN (high, low) or TARGET price NUMBER."
         raise Mistake(card, "a scorecard needs its classes, or a number", advice)
-    outcomes = [tokens(each) for rule in subtrees(root, "rule", "default") for each in subtrees(rule, "outcome")]
-    name, listed = outcomes[0][0], [label for _, label in outcomes]
-    if all(each.type == "NUMBER" for each in listed) and not all(each.lstrip("+-").isdigit() for each in listed):
+    outcomes = outcome_nodes(root)
+    name, listed = tokens(outcomes[0])[0], [label for each in outcomes for label in tokens(each)[1:]]
+    given = (inputs.get(text_of(tokens(each)[0])) for node in outcomes for each in subtrees(node, "value_of"))
+    varies = any(each and each.kind is Kind.NUMBER for each in given) or any(subtree(n, "formula") for n in outcomes)
+    is_whole = all(each.lstrip("+-").isdigit() for each in listed)
+    if all(each.type == "NUMBER" for each in listed) and (varies or not is_whole):
         return Number(text_of(name))
     return _classes(name, [*listed, *(tokens(each)[0] for each in subtrees(root, "rank"))])
 

@@ -12,7 +12,7 @@ from rulec.core.schema import Kind, Schema
 from rulec.dsl.header import all_tests, operands
 from rulec.dsl.literals import Mistake, kind_of, text_of
 from rulec.dsl.printer import quoted
-from rulec.dsl.syntax import SyntaxNode, span_of, subtree, subtrees, tokens
+from rulec.dsl.syntax import SyntaxNode, outcome_nodes, span_of, subtree, subtrees, tokens
 
 _WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 _JOINT = re.compile(r"(?<=[^\W\d_])[ _-]+(?=[^\W\d_])")
@@ -44,8 +44,8 @@ def misspellings(root: SyntaxNode, schema: Schema) -> Iterator[Mistake]:
         for listed in categories.values():
             yield from _near(listed, "category", "INPUT lines")
     if not subtree(root, "target"):
-        answers = (each for rule in subtrees(root, "rule", "default") for each in subtrees(rule, "outcome"))
-        labels = [*(tokens(each)[0] for each in subtrees(root, "rank")), *(tokens(each)[1] for each in answers)]
+        answers = (label for each in outcome_nodes(root) for label in tokens(each)[1:])
+        labels = [*(tokens(each)[0] for each in subtrees(root, "rank")), *answers]
         yield from _near([each for each in labels if kind_of(each) is Kind.TEXT], "class", "a TARGET line")
 
 

@@ -3,19 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rulec.core.arrays import Floats, Integers
 from rulec.core.model import Computed, Highest, Link, Model
+from rulec.core.outcomes import ValueOf
 from rulec.core.reasons import MOST_REASONS, PLACES, ReasonTable
 from rulec.core.scale import Scale
 from rulec.core.schema import Schema
 from rulec.core.terms import FAR, MOST_EXPONENT, PointList, Slope, Term, grouped
 from rulec.data.derived import with_derived
-from rulec.data.table import Dataset, OrderedColumn, Table
+from rulec.data.table import CategoryColumn, Dataset, OrderedColumn, Table
 from rulec.evaluate.match import deciding_rules
 
 
@@ -84,7 +85,22 @@ def numbers_of(model: Model, table: Table) -> Numbers:
     if isinstance(model.decision, Computed):
         return Numbers(computed(model, table))
     deciding = deciding_rules(model.decision_list, table)
-    return Numbers(np.array([rule.outcome for rule in model.decision_rules], np.float64).take(deciding), deciding)
+    return Numbers(outcomes_at(model, table, deciding), deciding)
+
+
+def outcomes_at(model: Model, table: Table, deciding: Integers) -> NDArray[Any]:
+    """What these deciding rules give the rows: doubles with NaN for missing, or else objects with None."""
+    outcomes = [rule.outcome for rule in model.decision_rules]
+    fixed = [None if isinstance(each, ValueOf) else each for each in outcomes]
+    found = np.array(fixed, np.float64 if model.schema.is_numeric else object).take(deciding)
+    for name in model.given_names:
+        column = with_derived(table, model.schema.behind([name])).columns[name]
+        rows = np.take([each == ValueOf(name) for each in outcomes], deciding)
+        if isinstance(column, CategoryColumn):
+            found[rows] = np.array([*column.levels, None], object).take(column.codes[rows])
+        else:
+            found[rows] = column.values[rows]
+    return found
 
 
 def shares(model: Model, scored: Floats) -> Floats:
@@ -119,7 +135,7 @@ class Answers:
 
 
 def answers_of(model: Model, table: Table) -> Answers:
-    """For a model of classes."""
+    """For a model of classes whose outcomes are all fixed."""
     return _by_highest(model, table) if isinstance(model.decision, Highest) else _by_first_match(model, table)
 
 
@@ -135,7 +151,7 @@ def deciders_of(model: Model, table: Table) -> Integers:
 def _by_first_match(model: Model, table: Table) -> Answers:
     table, scored = _with_total(model, table)
     deciding, rules, schema = deciding_rules(model.decision_list, table), model.decision_rules, model.schema
-    outcomes = np.array([schema.class_index[rule.outcome] for rule in rules])
+    outcomes = np.array([schema.class_index[rule.label] for rule in rules])
     points = np.zeros(table.rows) if scored is None else scored.sum(axis=1)
     return Answers(outcomes.take(deciding), partial(probabilities_at, model, deciding, points), deciding, scored)
 

@@ -9,11 +9,11 @@ import pyarrow as pa
 from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, note, shown
 from rulec.core.model import Model
-from rulec.core.schema import free_name
+from rulec.core.schema import Kind, free_name
 from rulec.data.reader import Inputs
 from rulec.data.sources.memory import text_of
 from rulec.data.table import Table
-from rulec.evaluate.evaluator import answers_of, numbers_of, reasons_of
+from rulec.evaluate.evaluator import answers_of, deciders_of, numbers_of, outcomes_at, reasons_of
 
 
 def answer_tables(
@@ -23,6 +23,8 @@ def answer_tables(
     if with_probabilities and rules.schema.is_numeric:
         name = shown(rules.schema.target.name)
         raise RulecError(f"The target {name} is a number, so it has no probabilities. Leave out --proba.")
+    if with_probabilities:
+        rules.require_fixed("--proba")
     inputs = Inputs.of(rules, data)
     source = inputs.source
     carried = list(dict.fromkeys(source.require(name, "to keep") for name in (source.columns if keep_all else keep)))
@@ -36,9 +38,14 @@ def answer_tables(
 def _answers(rules: Model, table: Table, with_probabilities: bool) -> Iterator[tuple[str, pa.Array]]:
     if rules.schema.is_numeric:
         values, deciding = numbers_of(rules, table)
-        yield "prediction", pa.array(values)
+        yield "prediction", pa.array(values, mask=np.isnan(values))
         if deciding is not None:
             yield from _grounds(rules, table, deciding, None)
+        return
+    if not rules.is_fixed:
+        deciding = deciders_of(rules, table)
+        yield "prediction", pa.array(outcomes_at(rules, table, deciding), _class_type(rules))
+        yield from _grounds(rules, table, deciding, None)
         return
     answers = answers_of(rules, table)
     yield "prediction", pa.array(rules.schema.classes).take(answers.classes)
@@ -49,6 +56,14 @@ def _answers(rules: Model, table: Table, with_probabilities: bool) -> Iterator[t
     if with_probabilities:
         for label, column in zip(rules.schema.classes, answers.probabilities().T, strict=True):
             yield f"p_{text_of(label)}", pa.array(column, mask=np.isnan(column))
+
+
+def _class_type(rules: Model) -> pa.DataType:
+    """It is the same for every piece, even one whose answers are all missing."""
+    if rules.schema.classes:
+        return pa.array(rules.schema.classes).type
+    is_boolean = any(rules.schema.by_name[name].kind is Kind.BOOLEAN for name in rules.given_names)
+    return pa.bool_() if is_boolean else pa.string()
 
 
 def _grounds(rules: Model, table: Table, deciding: Integers, totals: Floats | None) -> Iterator[tuple[str, pa.Array]]:
