@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any
 
-from rulec.backends.heading import heading
+from rulec.backends.heading import heading, supplied_inputs
 from rulec.backends.trial import Found, Trial, node_package
-from rulec.core.errors import NotCompilable
+from rulec.core.errors import NotCompilable, note
 from rulec.core.model import Computed, Highest, Model
 
 
@@ -49,6 +49,8 @@ class Backend:
 
     def _rendered(self, rules: Model, file: str | None, options: dict[str, Any]) -> Any:
         self._require_compilable(rules)
+        for sentence in supplied_inputs(rules) if self.runner and not self.is_for_database else ():
+            note(sentence)
         return _function(self.renderer)(rules, **options, **{"file": file} if self.writes_heading else {})
 
     def _require_compilable(self, rules: Model) -> None:

@@ -15,7 +15,7 @@ from rulec.core.model import Model
 from rulec.core.outcomes import Outcome, ValueOf
 from rulec.core.policy import policy_of
 from rulec.core.reasons import ReasonTable
-from rulec.core.schema import Schema
+from rulec.core.schema import Feature, Schema
 from rulec.core.target import Number
 from rulec.core.terms import Normal, Slope
 from rulec.core.values import NumberSet, ValueSet
@@ -51,13 +51,17 @@ def canonical(values: ValueSet) -> list[object]:
 
 
 def derivations(names: Iterable[str], schema: Schema) -> list[object]:
-    """How these inputs are worked out and cleaned."""
+    """How these inputs are worked out, defined and cleaned."""
     behind = schema.behind(names) if schema.derived else [schema.by_name.get(name) for name in sorted(set(names))]
     return [
-        [each.name, each.derivation.steps if each.derivation else each.cleaning.signature]
+        [each.name, each.derivation.steps if each.derivation else each.cleaning.signature, *_definition(each)]
         for each in sorted(filter(None, behind), key=lambda each: each.name)
-        if each.derivation or each.cleaning
+        if each.derivation or each.cleaning or each.sql
     ]
+
+
+def _definition(feature: Feature) -> list[object]:
+    return [feature.sql.dialect, feature.sql.text] if feature.sql else []
 
 
 def _outcome(outcome: Outcome, schema: Schema) -> object:
@@ -121,7 +125,13 @@ def logic_hash(rules: Model) -> str:
     rules = policy_of(rules)
     schema = rules.schema
     inputs = {
-        each.name: [each.kind, each.categories, each.cleaning.signature, each.derivation and each.derivation.steps]
+        each.name: [
+            each.kind,
+            each.categories,
+            each.cleaning.signature,
+            each.derivation and each.derivation.steps,
+            *_definition(each),
+        ]
         for each in (*rules.used_features, *rules.derived_features)
     }
     decision = [

@@ -23,9 +23,9 @@ _PURE = """
     bitwiseand bitwiseor bitwisexor lower upper initcap length trim substring left right replace translate reverse
     concat concatws dpipe splitpart strposition contains startswith endswith ascii chr md5 typeof
     like ilike glob similarto escape regexplike regexpilike regexpfullmatch regexpextract regexpreplace
-    extract year quarter month week weekofyear day dayofmonth dayofweek dayofweekiso dayofyear hour minute second lastday
+    extract year quarter month week weekofyear day dayofmonth dayofweek dayofweekiso dayofyear hour minute second
     date datediff dateadd datesub datetrunc timestamptrunc timestampdiff datefromparts timetostr strtotime strtodate
-    tsordstodate tsordstotimestamp timestrtotime
+    lastday tsordstodate tsordstotimestamp timestrtotime
 """
 _PURE_NODES = frozenset(_PURE.split())
 _PURE_FUNCTIONS = frozenset({"julianday", "date_part", "datepart", "weekday", "isodow", "strlen", "octet_length"})

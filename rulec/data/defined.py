@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulec.core.errors import RulecError, shown
+from rulec.core.model import Model
 from rulec.core.schema import Feature, Kind, Schema
 from rulec.core.sql_definition import SqlDefinition
 from rulec.data.cleaning.cells import CellReader
@@ -27,6 +29,14 @@ _LOCKED_DOWN: dict[str, str | bool | int | float | list[str]] = {
 _ON_TEXT = ("lower", "upper", "trim", "length", "substring", "left", "right", "replace", "dpipe", "concat", "like",
             "ilike", "startswith", "endswith", "contains", "splitpart", "regexplike", "regexpfullmatch")  # fmt: skip
 _ON_PEERS = ("eq", "neq", "gt", "gte", "lt", "lte", "nullsafeeq", "nullsafeneq", "in", "coalesce", "nullif")
+
+
+def as_supplied(rules: Model) -> Model:
+    """With a plain column for each input that SQL defines."""
+    if not any(each.sql for each in rules.schema.features):
+        return rules
+    features = tuple(replace(each, sql=None) for each in rules.schema.features)
+    return replace(rules, schema=replace(rules.schema, features=features))
 
 
 def is_to_work_out(feature: Feature, source: Source) -> bool:
@@ -94,7 +104,9 @@ def _typed_cells(
     # Beside a column of codes such as 01, a column of 1 and 2 holds codes too.
     for parent in (each.parent for each in named if each.parent and each.parent.key in _ON_PEERS):
         peers = [each.name for each in parent.iter_expressions() if each.key == "column"]
-        if any(features[each].kind is Kind.TEXT and batch.columns[spelled[each]].null_count < batch.rows for each in peers):
+        if any(
+            features[each].kind is Kind.TEXT and batch.columns[spelled[each]].null_count < batch.rows for each in peers
+        ):
             features |= {name: Feature(name, Kind.TEXT) for name in peers}
     typed = {name: _typed(features[name], reader, batch, column, source) for name, column in spelled.items()}
     reader.report(set(spelled.values()))

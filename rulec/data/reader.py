@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from rulec.data.cleaning.losses import losses
 from rulec.data.cleaning.recorder import Recorder, note_cleaning
 from rulec.data.cleaning.unrecorded import UnrecordedSteps
 from rulec.data.context import as_dates, group_numbers
+from rulec.data.defined import columns_behind, is_to_work_out, worked_out
 from rulec.data.derived import with_derived
 from rulec.data.sources.grid import GridSource
 from rulec.data.sources.memory import MemorySource, as_arrow
@@ -233,11 +235,15 @@ class Inputs:
     ) -> None:
         self._recorded = recorded
         declared = [each.name for each in schema.columns]
+        behind = [name for each in needed if each.sql for name in each.sql.columns]
         self.source = open_source(
-            data, [*declared, target if isinstance(target, str) else schema.target.name], declared
+            data, [*declared, *behind, target if isinstance(target, str) else schema.target.name], declared
         )
         self.reader = column_reader(self.source)
-        needed = [each for each in needed if not each.derivation]
+        self.defined = [each for each in needed if is_to_work_out(each, self.source)]
+        for each in self.defined:
+            columns_behind(each, self.source)
+        needed = [each for each in needed if not each.derivation and each not in self.defined]
         self._schema, self._needed = schema, needed
         self.columns = {each.name: self.source.require(each.name, "the rules test it", declared) for each in needed}
         self._known = {each.name: {*each.categories, *mentioned.get(each.name, ())} for each in schema.features}
@@ -254,8 +260,10 @@ class Inputs:
 
     def tables(self, carried: Sequence[str] = ()) -> Iterator[tuple[Batch, Table]]:
         """A piece at a time. The batch has the `carried` columns as the source holds them."""
+        start = 0
         for batch in self.source.batches([*self.columns.values(), *carried]):
-            yield batch, self._table(self._read(batch), batch)
+            yield batch, self._table(self._read(batch), batch, start)
+            start += batch.rows
         self._report()
 
     def tables_to_answer(self, rules: Model, carried: Sequence[str] = ()) -> Iterator[tuple[Batch, Table]]:
@@ -295,7 +303,8 @@ class Inputs:
         by = [self.source.require(name, "to group by") for name in by]
         exposure = None if target is Labels.NONE else self._schema.exposure
         roles = Roles(self.source, target, weights, context.or_recorded(self._recorded, self.source), exposure)
-        found = {each: self.source.named(each.name) for each in self._schema.columns if each.name not in self.columns}
+        others = (each for each in self._schema.columns if each.name not in self.columns and not each.sql)
+        found = {each: self.source.named(each.name) for each in others}
         spare = {feature: names[0] for feature, names in found.items() if len(names) == 1}
         batch = self.source.read([*self.columns.values(), *spare.values(), *roles.columns, *by])
         labelled = roles.read(self.reader, batch, self._schema.target)
@@ -319,8 +328,13 @@ class Inputs:
         self._report()
         return batch, self._table(columns, batch)
 
-    def _table(self, columns: dict[str, Column], batch: Batch) -> Table:
-        return with_derived(Table(columns, batch.rows), self._schema.derived)
+    @cached_property
+    def _worked_out(self) -> dict[str, Column]:
+        return {each.name: worked_out(each, self.source, self._schema, self._known[each.name]) for each in self.defined}
+
+    def _table(self, columns: dict[str, Column], batch: Batch, start: int = 0) -> Table:
+        defined = {name: each.take(slice(start, start + batch.rows)) for name, each in self._worked_out.items()}
+        return with_derived(Table(columns | defined, batch.rows), self._schema.derived)
 
     def _read(self, batch: Batch) -> dict[str, Column]:
         columns = {}

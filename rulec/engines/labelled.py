@@ -13,6 +13,7 @@ from rulec.core.settings import Settings
 from rulec.core.target import Number
 from rulec.data.cleaning.labels import NoUsableRows, OtherLabelType, TooManyLabels
 from rulec.data.cleaning.recorder import note_cleaning
+from rulec.data.defined import as_supplied
 from rulec.data.orders import declared_orders
 from rulec.data.reader import NO_CONTEXT, Context, Inputs, Labels
 from rulec.data.sources.source import Source, folded
@@ -166,10 +167,11 @@ def statistics_of(
                 inputs.source,
             )
             return
+        table.define(rules.used_features)
         header, schema = table.header, rules.schema
         # Inputs that no rule tests only help to recognise the training data.
         columns = {each.name: each.name for each in schema.columns if table.kinds.get(each.name) is each.kind}
-        columns |= Inputs.of(rules, header).columns
+        columns |= Inputs.of(as_supplied(rules), header).columns
         label = None if target_in(header) is Labels.NONE else header.require(named, "the target")
         roles = [label, _role(table, weights_in(header), "the weights")]
         exposure = _role(table, label and schema.exposure, "the exposure")

@@ -57,7 +57,9 @@ def stored_table(
     With `records`, the table notes what cleaning such a file took.
     """
     data = located(data)
-    files = files_for_engine(data) if isinstance(data, DataFile) else []
+    # SQL that defines an input reads cells as they are written, and those of a large file are cleaned on the way in.
+    has_sql = any(isinstance(each, Feature) and each.sql for each in kinds.values())
+    files = files_for_engine(data) if isinstance(data, DataFile) and not has_sql else []
     if not (files or isinstance(data, Database)):
         yield None
         return

@@ -15,6 +15,7 @@ from rulec.core.rules import Condition
 from rulec.core.schema import Feature, Kind, day_number
 from rulec.data.cleaning.convert import ColumnReader
 from rulec.data.cleaning.labels import read_labels
+from rulec.data.defined import as_supplied
 from rulec.data.reader import Inputs, Labels, holder_of
 from rulec.data.sources.source import Batch, Source
 from rulec.data.table import Dataset
@@ -66,7 +67,9 @@ def profile_of_every_row(rules: Model, data: Any, target: Any) -> DataProfile:
     schema, read_as, features = rules.schema, columns_as_read(rules), watched(rules)
     expected = schema.target.name if target is None or target is Labels.NONE else target
     with stored_table(data, read_as, expected, no_progress) as table:
-        inputs = Inputs.of(rules, table.header if table else data, expected)
+        if table:
+            table.define(rules.used_features)
+        inputs = Inputs.of(as_supplied(rules), table.header, expected) if table else Inputs.of(rules, data, expected)
         source = inputs.source
         if target is Labels.NONE or schema.is_numeric:
             target = None

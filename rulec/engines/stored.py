@@ -1,6 +1,6 @@
 """A table in an engine: its columns, and the queries that read them as the evaluator would."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import pyarrow as pa
@@ -11,14 +11,15 @@ from rulec.core.errors import RulecError, shown
 from rulec.core.progress import Progress
 from rulec.core.schema import Feature, Kind, Schema
 from rulec.data.cleaning.recorder import Recorder
+from rulec.data.defined import columns_behind, is_to_work_out, not_worked_out
 from rulec.data.sources.database import CELL_BYTES
 from rulec.data.sources.memory import MemorySource, memory_source
 from rulec.engines.base import ScanEngine
 
 
 def once_cleaned(schema: Schema) -> Schema:
-    """For reading values that have been cleaned."""
-    return replace(schema, features=tuple(replace(each, cleaning=AS_IT_STANDS) for each in schema.features))
+    """For reading values that have been worked out and cleaned."""
+    return replace(schema, features=tuple(replace(each, cleaning=AS_IT_STANDS, sql=None) for each in schema.features))
 
 
 class StoredTable:
@@ -41,11 +42,28 @@ class StoredTable:
         self.progress, self.recorders = progress, recorders
         self.scans = self.rows_fetched = 0
         self._version, self._first_version = version, version()
-        self.kinds = {
-            name: kind for name, kind in engine.kinds(source).items() if not name.startswith("__index_level_")
-        }
-        self.header = self._named(pa.table(dict.fromkeys(self.kinds, pa.nulls(0))))
+        self._describe()
         (self.rows,) = self.scan(f"SELECT count(*) FROM {source} AS source", "Counting the rows")[0].to_pylist()
+
+    def _describe(self) -> None:
+        described = self.engine.kinds(self.source).items()
+        self.kinds = {name: kind for name, kind in described if not name.startswith("__index_level_")}
+        self.header = self._named(pa.table(dict.fromkeys(self.kinds, pa.nulls(0))))
+
+    def define(self, features: Iterable[Feature]) -> None:
+        """Gives it a column for each of these inputs that the engine is to work out."""
+        dialect, defined = self.engine.dialect, {}
+        for feature in features:
+            if feature.sql and is_to_work_out(feature, self.header):
+                if feature.sql.dialect != dialect.name:
+                    raise not_worked_out(feature, self.header, f"this database is {dialect.name}")
+                columns_behind(feature, self.header)
+                defined[feature.name] = f"({feature.sql.text}) AS {dialect.identifier(feature.name)}"
+        if defined:
+            hidden = {column for name in defined for column in self.header.named(name)}
+            kept = [dialect.identifier(each) for each in self.kinds if each not in hidden]
+            self.source = f"(SELECT {', '.join([*kept, *defined.values()])} FROM {self.source} AS source)"
+            self._describe()
 
     def fits(self, columns: int) -> bool:
         return bool(self.rows * columns * CELL_BYTES <= self.memory)

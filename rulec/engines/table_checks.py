@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from rulec.backends.sql.writer import SqlOptions, table_name
+from rulec.backends.sql.writer import SqlOptions, SqlWriter, table_name
 from rulec.core.cleaning import stand_ins, typed_text
 from rulec.core.errors import RulecError, counted, listing, shown, suggest
 from rulec.core.model import Model
@@ -42,10 +42,11 @@ def as_given(value: Any, kind: Kind, stored: str, double: float | None = None) -
 def misfits(rules: Model, engine: Engine, options: SqlOptions) -> list[Misfit]:
     """In the first rows of the table that `options` were fitted to."""
     dialect, found = engine.dialect, list[Misfit]()
-    features = [each for each in rules.used_features if each.kind is not Kind.ANY]
+    named = SqlWriter(rules, dialect, options).columns
+    features = [each for each in rules.used_features if each.kind is not Kind.ANY and each.name in named]
     if not features:
         return found
-    columns = [options.rename.get(each.name, each.name) for each in features]
+    columns = [named[each.name] for each in features]
     selected = ", ".join(map(dialect.identifier, columns))
     rows = engine.fetch(f"SELECT {selected} FROM {table_name(dialect, options.table or '')} LIMIT {TABLE_ROWS}")
     for at, (feature, column) in enumerate(zip(features, columns, strict=True)):
@@ -137,7 +138,7 @@ def fitted_options(rules: Model, engine: Engine, options: SqlOptions) -> SqlOpti
         raise RulecError("--db shows the types of one table. Name it with --table.")
     types = engine.column_types(table_name(engine.dialect, options.table))
     folded = {engine.dialect.folded(name): stored for name, stored in types.items()}
-    columns = {each.name: options.rename.get(each.name, each.name) for each in rules.used_features}
+    columns = SqlWriter(rules, engine.dialect, options).columns
     for column in (*columns.values(), *options.keep):
         if engine.dialect.folded(column) not in folded:
             advice = f"{suggest(column, list(types), 'columns')} For an input, give --rename INPUT=COLUMN."

@@ -16,7 +16,7 @@ from rulec.core.values import Interval, NumberSet
 from rulec.dsl.printer import spell_row
 from rulec.solver.axes import set_bits
 from rulec.solver.index import BoxIndex, key_of
-from rulec.solver.real import RealRows
+from rulec.solver.real import RealRows, spell_proviso
 from rulec.solver.search import BUDGET, Budget, OutOfBudget, Unconfirmed, free_boxes, narrowed_past
 from rulec.solver.space import Box, Space
 from rulec.solver.totals import reach
@@ -187,7 +187,7 @@ class Equivalence:
         given = {name: value for name, value in row.items() if name not in self.totals}
         derived = {name: value for name, value in self.real.worked_out(row).items() if name not in row}
         following = f" (so {spell_row(derived, self.schema)})" if derived else ""
-        return spell_row(given, self.schema) + following if given else "every row"
+        return spell_row(given, self.schema) + following + spell_proviso(given, self.schema) if given else "every row"
 
 
 def _whole(value: object) -> int:

@@ -7,7 +7,7 @@ from rulec.core.schema import Kind, Row, Schema
 from rulec.core.values import NumberSet
 from rulec.data.derived import with_derived
 from rulec.data.table import table_of
-from rulec.dsl.printer import spell_row
+from rulec.dsl.printer import spell_name, spell_row
 from rulec.solver.axes import OrderedAxis
 from rulec.solver.bounds import Bounds, only
 from rulec.solver.preimages import Solver
@@ -17,6 +17,12 @@ from rulec.solver.space import Box, Space
 Group = tuple[str, ...]  # Axes that depend on each other through the columns behind them.
 _MOST_UNCONFIRMED = 2
 _BOXES_PER_SOLUTION = 2000  # What to solve for one box takes from the budget.
+
+
+def spell_proviso(names: Iterable[str], schema: Schema) -> str:
+    """Follows a row that the solver found, since it takes an input that SQL defines to be free."""
+    defined = [spell_name(name) for name in names if name in schema.by_name and schema.by_name[name].sql]
+    return f" (if SQL can give {' and '.join(defined)} such a value)" if defined else ""
 
 
 class RealRows:
@@ -42,7 +48,8 @@ class RealRows:
     def spelled(self, row: Row) -> str:
         """Its real columns, and then what follows from them."""
         derived = {name: value for name, value in self.worked_out(row).items() if name not in row}
-        return spell_row(row, self.schema) + (f" (so {spell_row(derived, self.schema)})" if derived else "")
+        following = f" (so {spell_row(derived, self.schema)})" if derived else ""
+        return spell_row(row, self.schema) + following + spell_proviso(row, self.schema)
 
     def find(self, inside: Box, outside: Sequence[Box] = (), budget: int | Budget = BUDGET) -> Box | None:
         """A box within `inside` that meets none of `outside`, and has an `example`."""

@@ -19,6 +19,7 @@ from rulec.core.errors import RulecError, listing, warn
 from rulec.core.model import Highest, Model
 from rulec.core.rules import Rule, RuleList
 from rulec.core.schema import Kind, Row, plain_row
+from rulec.data.defined import as_supplied
 from rulec.data.derived import with_derived
 from rulec.data.reader import Inputs
 from rulec.data.sources.delimited import DelimitedSource
@@ -81,6 +82,7 @@ class Cases:
 
     @classmethod
     def probes(cls, rules: Model) -> "Cases":
+        rules = as_supplied(rules)
         free = as_columns(rules) if rules.schema.derived else rules
         probes = point_probes(free) if free.has_total else probe_rows(free, own_rows)
         if probes.unknown:
@@ -99,16 +101,17 @@ class Cases:
         places: list[int] = []
         for batch, table in inputs.tables():
             places += batch.places_of(range(table.rows))
-            rows += Table({name: table.columns[name] for name in inputs.columns}, table.rows).as_rows()
+            rows += Table({each.name: table.columns[each.name] for each in rules.used_features}, table.rows).as_rows()
             if isinstance(inputs.source, DelimitedSource):
                 columns = (batch.columns[each].to_pylist() for each in inputs.columns.values())
                 cells += (dict(zip(inputs.columns, each, strict=True)) for each in zip(*columns, strict=True))
         name = inputs.source.name
-        if inputs.columns and not rows:
+        if rules.used_features and not rows:
             raise RulecError(f"{name} is empty: it has no rows.")
-        read = cls(rules, name, rows, places=places, place=inputs.source.place)
+        read = cls(as_supplied(rules), name, rows, places=places, place=inputs.source.place)
         if not cells:
             return [read]
+        cells = [row | written for row, written in zip(rows, cells, strict=True)]
         return [read, replace(read, name=name + AS_WRITTEN, rows=cells, as_text=frozenset(inputs.columns), read=rows)]
 
     def spelled(self) -> list["Cases"]:

@@ -17,10 +17,11 @@ from rulec.backends.sql.text_syntax import TEXT_SYNTAX
 from rulec.backends.sql.writer import SqlOptions, SqlWriter, table_name
 from rulec.backends.trial import Deployed
 from rulec.core import limits
-from rulec.core.errors import NotCompilable, RulecError, counted, note, require_choice, warn
+from rulec.core.errors import NotCompilable, RulecError, counted, listing, note, require_choice, shown, warn
 from rulec.core.model import Model
 from rulec.core.progress import Progress, no_progress
 from rulec.core.schema import Kind
+from rulec.data.defined import as_supplied
 from rulec.data.files import PathLike, read_text
 from rulec.engines.base import Engine
 from rulec.engines.location import embedded_engine, open_engine
@@ -111,7 +112,7 @@ def verify(rules: Model, data: Any, scope: VerifyOptions, progress: Progress = n
             sql = _deployed_sql(rules, all_cases, scope, data, runs, unfit)
             verdicts, assumptions = verdicts + sql.verdicts, sql.assumptions
         elif backend.is_for_database:
-            runs += _database_runs(backend, all_cases(), scope, unfit)
+            runs += _database_runs(rules, backend, all_cases(), scope, unfit)
         elif own:
             tried = [run for cases in all_cases() for run in cases.run(backend, own)]
             runs, verdicts = runs + tried, [*verdicts, module_verdict(rules, own, tried)]
@@ -139,12 +140,16 @@ def _installed(backends: Iterable[Backend]) -> list[Backend]:
 
 
 def _all_cases(rules: Model, data: Any) -> list[Cases]:
+    if defined := [each.name for each in rules.used_features if each.sql]:
+        note(f"The code is given {listing(defined)} as columns. Only --db with --table runs the SQL that defines them.")
     probes = Cases.probes(rules)
     return [probes, *probes.spelled(), *([] if data is None else Cases.of_data_and_cells(rules, data))]
 
 
-def _database_runs(backend: Backend, all_cases: Sequence[Cases], scope: VerifyOptions, unfit: list[str]) -> list[Run]:
-    rules, runs = all_cases[0].rules, []
+def _database_runs(
+    rules: Model, backend: Backend, all_cases: Sequence[Cases], scope: VerifyOptions, unfit: list[str]
+) -> list[Run]:
+    runs = []
     with ExitStack() as cleanup:
         for engine in map(cleanup.enter_context, scope.engines(rules)):
             runs += [run for cases in all_cases for run in cases.run(backend, None, engine)]
@@ -153,7 +158,11 @@ def _database_runs(backend: Backend, all_cases: Sequence[Cases], scope: VerifyOp
 
 
 def _table_options(rules: Model, engine: Engine, scope: VerifyOptions) -> SqlOptions:
-    return fitted_options(rules, engine, SqlOptions(table=scope.table, rename=scope.rename, returns=scope.returns))
+    options = SqlOptions(table=scope.table, rename=scope.rename, returns=scope.returns)
+    for name, definition in SqlWriter(rules, engine.dialect, options).definitions.items():
+        if why := definition.why_not_run():
+            raise RulecError(f"rulec does not run the SQL of {shown(name)}: {why}. Give --rename {name}=COLUMN.")
+    return fitted_options(rules, engine, options)
 
 
 def _evidence(
@@ -264,7 +273,7 @@ def run_on_table(rules: Model, engine: Engine, table: str, options: SqlOptions, 
     features = rules.used_features
     fetched = []
     for feature in features:
-        column = dialect.identifier(writer.columns[feature.name])
+        column = writer.stored(feature.name)
         # Drivers shorten a 32-bit float on the way.
         is_typed = TEXT_SYNTAX[dialect.name].typed.format(column)
         double = f"CASE WHEN {is_typed} THEN CAST({column} AS {dialect.rows.column_type(Kind.NUMBER)}) END"
@@ -279,23 +288,25 @@ def run_on_table(rules: Model, engine: Engine, table: str, options: SqlOptions, 
         }
         for row in rows
     ]
-    cases = Cases(replace(rules, schema=once_cleaned(rules.schema)), table, Cases.of_data(rules, data).rows)
+    cases = Cases(
+        replace(rules, schema=once_cleaned(rules.schema)), table, Cases.of_data(as_supplied(rules), data).rows
+    )
     cases = replace(cases, answers=(options.returns,)) if own else cases
     return cases.compare(f"{dialect.name}, expression", {index: row[len(fetched) :] for index, row in enumerate(rows)})
 
 
 def table_sample(rules: Model, engine: Engine, table: str, options: SqlOptions) -> tuple[Sample, dict[str, str]]:
     """The first rows, and the inputs' types. Where the engine holds a column to none, its values tell it."""
-    features, types = rules.used_features, dict(options.column_types)
-    columns = [engine.dialect.identifier(options.rename.get(each.name, each.name)) for each in features]
-    rows = _first_rows(engine, table, columns)
+    features, writer = rules.used_features, SqlWriter(rules, engine.dialect, options)
+    types = {each.name: options.column_types.get(each.name, "") for each in features}
+    rows = _first_rows(engine, table, [writer.stored(each.name) for each in features])
     values = {
         each.name: [as_given(row[at], each.kind, types[each.name]) for row in rows] for at, each in enumerate(features)
     }
     for name, held in values.items():
         found = {type(each) for each in held if each is not None}
         types[name] = types[name] or ("real" if found == {float} else "integer" if found == {int} else "")
-    return replace(Sample.of(rules, values), name=table, values=values), types
+    return replace(Sample.of(as_supplied(rules), values), name=table, values=values), types
 
 
 def _first_rows(engine: Engine, table: str, selected: Sequence[str]) -> Sequence[tuple[Any, ...]]:

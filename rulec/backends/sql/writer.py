@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from rulec.backends.heading import heading
+from rulec.backends.heading import heading, supplied_inputs
 from rulec.backends.links import COMPUTATIONS
 from rulec.backends.render import render
 from rulec.backends.sql.answers import FirstMatchWriter, NumberWriter, PointsWriter, ScoreWriter, TermWriter
@@ -17,9 +17,10 @@ from rulec.backends.sql.guards import read_column
 from rulec.backends.sql.limits import planned_expressions
 from rulec.backends.sql.stages import CommonTable, deriving_stages, named_column
 from rulec.backends.trial import compared_answers, shown_answers
-from rulec.core.errors import RulecError, require_choice, shown, suggest
+from rulec.core.errors import RulecError, note, require_choice, shown, suggest
 from rulec.core.model import Link, Model, require_first_match
 from rulec.core.schema import Kind, free_name
+from rulec.core.sql_definition import SqlDefinition
 
 FORMS = ("expression", "select", "view", "dbt-model", "dbt-macro")
 ANSWERS: tuple[str, ...] = ("prediction", "rule", "probability", "score", "total", "reason")
@@ -68,9 +69,11 @@ class SqlOptions:
 def to_sql(rules: Model, dialect: Dialect, options: SqlOptions, file: str | None = None) -> str:
     writer = SqlWriter(rules, dialect, options)
     table = options.table or ""
+    for sentence in supplied_inputs(rules, [*writer.definitions, *options.rename]):
+        note(sentence)
     if options.form == "expression":
         return writer.expression()
-    comment = "\n   ".join(heading(rules, file))
+    comment = "\n   ".join(heading(rules, file, writer.definitions))
     if options.form == "dbt-macro":
         name = options.name or re.sub(r"\W", "_", f"predict_{rules.schema.target.name}", flags=re.ASCII)
         if not (name.isidentifier() and name.isascii()):
@@ -122,38 +125,72 @@ def for_jinja(sql: str) -> str:
 
 
 class SqlWriter:
+    """`definitions` has the inputs whose SQL is written back, and `columns` the table's name for each of the others."""
+
     def __init__(self, rules: Model, dialect: Dialect, options: SqlOptions) -> None:
         self.rules, self.dialect, self.options = rules, dialect, options
         declared = list(rules.schema.by_name)
-        for name in (*options.rename, *options.column_types):
+        self.definitions = {
+            each.name: each.sql
+            for each in rules.used_features
+            if each.sql
+            and each.sql.dialect == dialect.name
+            and (each.name not in options.rename or each.sql.reads(each.name))
+            if not (options.is_query and each.sql.needs_its_query)
+        }
+        behind = {name for each in self.definitions.values() for name in each.columns}
+        for name in (*(each for each in options.rename if each not in behind), *options.column_types):
             if name not in rules.schema.by_name:
                 raise RulecError(f"The rules have no input {shown(name)}. {suggest(name, declared, 'inputs')}")
             if rules.schema.by_name[name].derivation:
                 raise RulecError(f"{shown(name)} is derived, so it has no column. Name the inputs that its LET reads.")
-        self.columns = {each.name: options.rename.get(each.name, each.name) for each in rules.used_features}
+        self.columns = {
+            each.name: options.rename.get(each.name, each.name)
+            for each in rules.used_features
+            if each.name not in self.definitions
+        }
         spelled: dict[str, str] = {}
         for column in self.columns.values():
             if (twin := spelled.setdefault(dialect.folded(column), column)) != column:
                 both = f"both {shown(twin)} and {shown(column)}"
                 raise dialect.refusal(both, "it ignores the case of names", "Give --rename INPUT=COLUMN for one.")
 
-    def _guarded(self, alias: str | None) -> dict[str, str]:
+    def stored(self, name: str, alias: str | None = None) -> str:
+        """An input's value, before any guard."""
         prefix = f"{self.dialect.identifier(alias)}." if alias else ""
+        if name in self.definitions:
+            return self._written_back(self.definitions[name], prefix)
+        return prefix + self.dialect.identifier(self.columns[name])
+
+    def _written_back(self, definition: SqlDefinition, prefix: str) -> str:
+        inputs, rename = {each.casefold() for each in self.rules.schema.by_name}, self.options.rename
+
+        def column(name: str, spelled: str) -> str:
+            # Beside an input of the same name, some engines would take a bare name for that.
+            start = prefix if self.options.alias or name.casefold() in inputs else ""
+            return start + (self.dialect.identifier(rename[name]) if name in rename else spelled)
+
+        sql = f"({definition.with_columns(column)})"
+        is_no_value = definition.is_test and self.dialect.name == "sqlserver"
+        return f"(CASE WHEN {sql} THEN 1 WHEN NOT {sql} THEN 0 END)" if is_no_value else sql
+
+    def _guarded(self, alias: str | None) -> dict[str, str]:
         return {
-            name: read_column(
+            each.name: read_column(
                 self.dialect,
-                prefix + self.dialect.identifier(column),
-                self.rules.schema.by_name[name],
-                self.rules.mentioned_categories.get(name, ()),
-                self.options.column_types.get(name),
+                self.stored(each.name, alias),
+                each,
+                self.rules.mentioned_categories.get(each.name, ()),
+                self.options.column_types.get(each.name),
+                False if each.name in self.definitions and self.definitions[each.name].is_test else None,
             )
-            for name, column in self.columns.items()
+            for each in self.rules.used_features
         }
 
     @property
     def _doubles(self) -> set[str]:
         """Without a declared type, a number's guard always gives a double."""
-        return self.columns.keys() - self.options.column_types.keys()
+        return {*self.columns, *self.definitions} - self.options.column_types.keys()
 
     def _expression_alias(self) -> str | None:
         """The table's own name serves, where it would hide a column."""

@@ -8,6 +8,7 @@ from rulec.core.numbers import format_number
 from rulec.core.rules import DEFAULT_ID
 from rulec.core.schema import Label, Row, Schema, json_row
 from rulec.dsl.printer import spell_cell, spell_name, spell_row, spell_value
+from rulec.solver.real import spell_proviso
 
 ProofStatus = Literal["proved", "broken", "unknown", "vacuous"]
 
@@ -76,6 +77,7 @@ class Proof:
         for opening, witness in zip(("The row", "With"), self.witnesses, strict=False):
             values = (self._changes() if lines else spell_row(witness.row, self._schema)) or "with any values"
             derived = f" (so {spell_row(witness.derived, self._schema)})" if witness.derived else ""
+            derived += spell_proviso(self.changed if lines else witness.row, self._schema)
             lines.append(f"{opening} {values}{derived}{', it' if lines else ''} gets {witness._answer(self._schema)}.")
         return tuple(lines)
 

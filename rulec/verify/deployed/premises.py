@@ -41,6 +41,7 @@ class Sample:
         inputs = Inputs.of(rules, data)
         batch, table = inputs.whole()
         values = {each: batch.columns[column].unique().to_pylist() for each, column in inputs.columns.items()}
+        values |= {each.name: list(set(table.columns[each.name].as_list())) for each in inputs.defined}
         return cls(inputs.source.name, values, table)
 
 
