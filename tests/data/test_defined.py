@@ -73,7 +73,7 @@ def test_duckdb_reads_no_file_even_without_the_allow_list(tmp_path, monkeypatch)
     (tmp_path / "own.txt").write_text("gold")
     monkeypatch.setattr(SqlDefinition, "why_not_run", lambda _: None)
     with pytest.raises(RulecError, match="disabled"):
-        values({"plan": PLANS}, f"(SELECT content FROM read_text('{tmp_path / 'own.txt'}'))")
+        values({"plan": PLANS}, f"(SELECT count(*) FROM read_text('{tmp_path / 'own.txt'}'))")
 
 
 def test_cells_get_the_types_that_the_sql_needs(tmp_path):
