@@ -26,6 +26,7 @@ from rulec.dsl.printer import (
     spell_mark,
     spell_name,
     spell_policy,
+    spell_premise,
     spell_sql,
     spell_value,
 )
@@ -223,7 +224,7 @@ def _assertion(node: SyntaxNode, schema: Schema) -> str:
         kept = f"NEVER {tokens(never)[0].upper()} {_name(words[2])}" if never else f"KEEPS {_value(words[2])}"
         return f"{words[0].upper()} {_name(words[1])} {kept}{learned}"
     tests = " AND ".join(_clause(each, schema) for each in subtrees(node, "any_of", *TESTS))
-    return f"IF {tests} THEN {_name(words[0])} {sign_of(node)} {_value(words[1])}"
+    return f"{spell_premise(tests, _name(words[0]))} {sign_of(node)} {_value(words[1])}"
 
 
 def _arithmetic(written: Sequence[Token]) -> str:

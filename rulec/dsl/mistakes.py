@@ -22,6 +22,7 @@ _CULPRIT = re.compile(r'"[^"\n]*"?|`[^`\n]*`?|[<>=!&|]+|[^\s(),<>=!\[\]]+|.')
 _REST_OF_WORD = re.compile(r"[^\s(),]+")
 _VERSION = re.compile(r"^\s*format\s+([0-9]{1,9})\b", re.IGNORECASE | re.MULTILINE)
 _COMPARISONS = {"EQUAL", "LESSTHAN", "MORETHAN"}
+_ASSERT_AT_END = re.compile(r"\bassert[ \t]+\Z", re.IGNORECASE)
 _TOKEN_NAMES = {
     "LPAR": "'('",
     "RPAR": "')'",
@@ -89,6 +90,11 @@ def diagnose(source: SourceText, last_end: int, last: Token | None, expected: se
     last_start = last_end - len(last or "")
     if last is not None and is_cut_by_comment(last, text):
         return cut_by_comment(last, source)
+    # A word after ASSERT fits as the target's name. With no comparison after it, it was likely meant for a keyword.
+    if last is not None and "EQUAL" in expected and _ASSERT_AT_END.search(text, max(last_start - 80, 0), last_start):
+        keyword = nearest(last, ["IF", "IGNORES", "MORE", "LESS"])
+        advice = f"Did you mean {keyword}?" if keyword else "Expected IF, IGNORES, MORE, LESS or a bound, as y >= 0."
+        return Diagnostic(source, Span(last_start, last_end), f"unexpected {shown(str(last))}", advice)
     gap = _GAP.match(text, last_end)
     culprit = _CULPRIT.match(text, gap.end() if gap else last_end)
     if culprit is None:

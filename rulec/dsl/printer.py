@@ -276,7 +276,14 @@ def spell_assertion(assertion: Assertion, schema: Schema) -> str:
         kept = f"NEVER {label.upper()} {target}" if isinstance(assertion.label, Never) else f"KEEPS {label}"
         return f"ASSERT {way} {spell_name(assertion.name)} {kept}{learned}"
     tests = " AND ".join(spell_clauses(assertion.conditions, schema))
-    return f"ASSERT IF {tests} THEN {target} {assertion.sign} {label}"
+    return f"ASSERT {spell_premise(tests, target)} {assertion.sign} {label}"
+
+
+def spell_premise(tests: str, target: str) -> str:
+    """An assertion up to its sign. Right after ASSERT, three more words are keywords."""
+    if tests:
+        return f"IF {tests} THEN {target}"
+    return f"`{target}`" if target.upper() in ("MORE", "LESS", "IGNORES") else target
 
 
 def spell_limits(feature: Feature) -> str:

@@ -126,7 +126,9 @@ class OrderedAxis:
         if not self._is_date and len(format_number(near)) > 12:
             reach = near + math.copysign(max(abs(near), min(gap, 1.0), 1e-9) / 100, near - start)
             whole = float(math.ceil(near) if near > start else math.floor(near))
-            if start.is_integer() and abs(near) >= 10 and min(near, far) <= whole <= max(near, far):
+            # A whole value and a whole threshold speak for a column of counts.
+            is_counted = start.is_integer() and (abs(near) >= 10 or math.nextafter(near, start).is_integer())
+            if is_counted and min(near, far) <= whole <= max(near, far):
                 near = whole
             else:
                 near = shortest_near(near, *sorted((near, min(reach, far, key=lambda end: abs(end - near)))))

@@ -121,3 +121,21 @@ def test_a_number_has_a_deciding_rule_and_no_probabilities():
     assert rules.predict_rule({"km": [11, 1]}).tolist() == ["r1", "default"]
     with pytest.raises(rulec.RulecError, match="is a number"):
         rules.predict_proba({"km": [1]})
+
+
+@pytest.mark.parametrize("target", ["fare", "`more`", "`ignores`"])
+def test_an_assertion_with_no_if_is_about_every_row(target):
+    text = f"IF km > 10 THEN {target} = 12.5\nOTHERWISE {target} = -1\nASSERT {target} >= 0\nASSERT {target} < 13\n"
+    for each in (text, rulec.fmt(text), rulec.parse(text).to_dsl()):
+        assert [proof.verdict for proof in rulec.parse(each).test().proofs] == ["broken", "proved"]
+
+
+def test_a_misspelt_keyword_after_assert_is_not_taken_for_the_target():
+    with pytest.raises(rulec.RulecError, match="Did you mean IGNORES"):
+        rulec.parse("OTHERWISE fare = 4.5\nASSERT IGNORE km")
+
+
+@pytest.mark.parametrize(("threshold", "start", "nearest"), [(6, 8, 5), (6, 8.5, 5.97), (5.5, 8, 5.47)])
+def test_explain_keeps_a_count_whole(threshold, start, nearest):
+    rules = rulec.parse(f"IF rooms >= {threshold} THEN rent = 12.5\nOTHERWISE rent = 4")
+    assert rules.explain({"rooms": start}).change.values == {"rooms": pytest.approx(nearest, abs=0.025)}
