@@ -1,7 +1,7 @@
 """The refit: proposes every single edit of each list, and makes the best supported one while any is left."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -40,6 +40,8 @@ Conditions = tuple[Condition, ...]
 # However sure, an edit has to save this share of the loss to be worth a new signature.
 _LEAST_SAVING = 0.02
 _MOST_EDITS = 20
+# A rule's mean needs no search. Its gain has half the z of its distance from the number, so this is 3 standard errors.
+_RESTATING_BAR = 1.5
 
 
 class ProposedEdit(NamedTuple):
@@ -240,9 +242,9 @@ class Refitter:
         return self._without_shadowed(model, signed) if self.edits else model
 
     def _edited(self, model: Model, progress: Progress) -> Model:
-        now = self.rows.of(model)
-        while len(self.edits) < _MOST_EDITS:
-            progress("Weighing edits", len(self.edits), _MOST_EDITS)
+        now, most = self.rows.of(model), _MOST_EDITS + (len(model.decision_rules) if model.schema.is_numeric else 0)
+        while len(self.edits) < most:
+            progress("Weighing edits", len(self.edits), most)
             self.held_back = {}
             if not (best := self._best(model, now)):
                 break
@@ -294,10 +296,26 @@ class Refitter:
         keeps_classes = model.ranks_money and self.rows.price is None
         for editable in islice(editable_lists(model, self.rows), 1 if keeps_classes else None):
             proposer = Proposer(editable, now, deciding, self._first, self._subgroups, constraints, most_moved, least)
-            for each in proposer.new_answers() if keeps_classes else proposer.proposals():
-                evidence = each.evidence._replace(squares=each.evidence.squares * self.design_effect)
-                if evidence.merit > 0 and evidence.gain >= least:
-                    yield each._replace(evidence=evidence)
+            proposals = self._sure(proposer.new_answers() if keeps_classes else proposer.proposals())
+            edits = [each for each in proposals if each.evidence.gain >= least]
+            restated = list(self._restated(proposer)) if model.schema.is_numeric else []
+            # When all numbers have drifted, moving rows to a rule with a higher one would only mask that.
+            best = max((each.evidence.gain for each in edits), default=0.0)
+            yield from restated if sum(each.evidence.gain for each in restated) >= best else edits
+
+    def _sure(self, proposals: Iterable[ProposedEdit]) -> Iterator[ProposedEdit]:
+        for each in proposals:
+            evidence = each.evidence._replace(squares=each.evidence.squares * self.design_effect)
+            if evidence.merit > 0:
+                yield each._replace(evidence=evidence)
+
+    def _restated(self, proposer: Proposer) -> Iterator[ProposedEdit]:
+        """New numbers. Each has to save only its own rows' part of the least gain."""
+        losses = np.bincount(proposer.deciding, proposer.now.loss)
+        means = (each._replace(evidence=each.evidence._replace(bar=_RESTATING_BAR)) for each in proposer.new_answers())
+        for each in self._sure(means):
+            if each.evidence.gain * losses.sum() >= proposer.least_gain * losses[each.place]:
+                yield each
 
     def _limit_on(self, proposal: ProposedEdit, model: Model, left: float) -> str | None:
         if proposal.evidence.moved > left:

@@ -144,7 +144,9 @@ def test_a_table_that_stays_in_its_engine_gives_the_rates_of_all_rows(tmp_path):
     frame = claims(rows=60_000)
     with duckdb.connect(tmp_path / "claims.duckdb") as connection:
         connection.from_df(frame).create("policies")
-    rules = rulec.learn(f"duckdb:///{tmp_path}/claims.duckdb", "claims", table="policies", exposure="years", memory="2MB")
+    rules = rulec.learn(
+        f"duckdb:///{tmp_path}/claims.duckdb", "claims", table="policies", exposure="years", memory="2MB"
+    )
     assert rules.history.rows_fetched < len(frame)
     assert list(predicted(rules, frame)) == list(predicted(rulec.learn(frame, "claims", exposure="years"), frame))
 
@@ -175,3 +177,14 @@ def test_a_refit_makes_only_the_edits_that_new_rows_ask_for():
 @pytest.mark.parametrize("brevity", [1, 1.1, 1.3])
 def test_a_rule_can_swallow_one_that_only_fits_noise(brevity):
     assert size(rulec.learn(claims(rows=60_000), "claims", exposure="years", brevity=brevity)) == 1
+
+
+def test_a_refit_follows_a_general_rise_by_the_numbers_and_moves_no_cut():
+    rng = np.random.default_rng(0)
+    earlier, later = (pd.DataFrame({"km": rng.integers(5, 90, 1000)}) for _ in range(2))
+    earlier["fare"], later["fare"] = (each.km**2 * rng.gamma(20, 0.05, 1000) for each in (earlier, later))
+    later["fare"] *= 1.2
+    rules = rulec.learn(earlier, "fare")
+    refitted = rules.refit(later, max_change=1)
+    assert list(refitted.predict_rule(later)) == list(rules.predict_rule(later))
+    assert refitted.predict(later).mean() == pytest.approx(later.fare.mean(), rel=0.02)
