@@ -11,7 +11,7 @@ from rulec.core.errors import RulecError, listing, note, shown, warn
 from rulec.core.model import Model
 from rulec.core.schema import Feature, Kind, Schema, Value
 from rulec.core.settings import Settings
-from rulec.core.target import Classes, Number, Target
+from rulec.core.target import Classes, Number, Target, usual_loss
 from rulec.data.cleaning import screen
 from rulec.data.cleaning.cells import CellReader
 from rulec.data.cleaning.convert import ColumnReader
@@ -107,6 +107,7 @@ def read_training(
     schema = with_records(Schema(labelled.target, tuple(features)), reader)
     dataset = labelled.dataset(with_cleaning_of(cleaned, schema), Table(columns, len(labelled.labels)))
     screen.warn_of_giveaways(dataset)
+    screen.warn_of_a_far_number(dataset)
     return dataset, labelled.kept
 
 
@@ -129,7 +130,7 @@ def _target_of(
         )
     if for_classes or not (for_number or roles.holds_amounts(batch)):
         return Classes(name, ())
-    usual = earlier.loss if isinstance(earlier, Number) else "poisson" if roles.exposure_name else "squared"
+    usual = earlier.loss if isinstance(earlier, Number) else usual_loss(roles.exposure_name)
     return Number(name, settings.loss or usual, roles.exposure_name)
 
 

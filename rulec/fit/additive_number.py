@@ -56,7 +56,7 @@ def learn_additive(problem: Problem) -> Fit:
         if len(ways[each.name]) > (each.kind is Kind.TEXT or not each.categories)
     }
     sample = search_sample(problem.data.without(constraints.hidden | stuck), problem.settings.seed)
-    terms = _searched(sample, problem, link, [sum(ways[each.name]) for each in sample.schema.features])
+    terms = _searched(_winsorised(sample), problem, link, [sum(ways[each.name]) for each in sample.schema.features])
     kind = "additive model" if link is Link.SUM else "rate table"
     model = Model(
         rows.schema,
@@ -78,6 +78,12 @@ def learn_additive(problem: Problem) -> Fit:
 
 def _lines_of(start: Model | None) -> tuple[Rule, ...]:
     return start.rules if start else ()
+
+
+def _winsorised(data: Dataset) -> Dataset:
+    """The few furthest numbers count as the next. Terms would else combine to single out one far row, and tell it."""
+    ordered, few = np.sort(data.labels), min(FEW_ROWS - 1, data.rows // 10)
+    return replace(data, labels=data.labels.clip(ordered[few], ordered[-1 - few]))
 
 
 def _searched(data: Dataset, problem: Problem, link: Link, directions: list[int]) -> list[Term]:

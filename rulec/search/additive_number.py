@@ -26,7 +26,7 @@ _LEAST_EVIDENCE, _LEAST_SHARE = 4.0, 0.0004
 _SLOPE_LENGTH = 1.1  # In conditions.
 _PAIR_EVIDENCE = 3.0  # Beyond that of its two conditions, as it is the best of so many.
 _CATEGORY_EVIDENCE = 0.3  # What sorting the categories into bands gains from noise, for each beyond two.
-_MOST_PAIRS, _PAIRED_INPUTS = 16, 7
+_MOST_PAIRS, _PAIRED_INPUTS = 6, 7
 _ROUNDS, _MOST_SCANS = 4, 300
 # A scan tries the moves that promise this share of the best one's gain, and a few that seem to fall just short.
 _NEAR_BEST, _SLACK, _LEAST_GAIN, _TRIES = 0.15, 0.3, 0.02, 4

@@ -14,7 +14,9 @@ from rulec.search.loss import Regression
 from rulec.search.slopes import Swap
 
 _SHORTLIST = 16
-_MOST_OVERLAP = 0.75  # Of the rows of either test. A term that kept more would be a band in disguise.
+# Of the rows of either test. A term is the exception, so that each input's own table is true of most rows. Of the four
+# corners of two cuts, the smallest always qualifies.
+_MOST_OVERLAP = 0.5
 _OWN_PART = 0.05  # Of a corner's variance, which the terms of one input are taken not to make up for.
 
 

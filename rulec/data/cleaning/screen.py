@@ -114,6 +114,18 @@ def warn_of_giveaways(data: Dataset) -> None:
             )
 
 
+def warn_of_a_far_number(data: Dataset) -> None:
+    """A slip of the keyboard can outweigh all other rows."""
+    if data.schema.is_numeric and data.rows >= _TELLING_ROWS:
+        amounts = data.labels * data.row_weights / data.given_weights
+        squares = np.square(amounts - amounts.mean())
+        if squares.max() > 0.9 * squares.sum() and np.ptp(amounts):
+            warn(
+                f"One row holds over 90% of the variance of {shown(data.schema.target.name)}, and sways every mean "
+                "that it is in. Check the largest and the least value."
+            )
+
+
 def _has_the_same_order(column: Column, labels: Floats) -> bool:
     """As the target in other units has, or its logarithm: by Spearman's correlation."""
     if isinstance(column, CategoryColumn) or column.missing.mean() > 0.01 or len(labels) < _TELLING_ROWS:
