@@ -33,6 +33,7 @@ from rulec.solver.proofs.prover import prove
 from rulec.solver.search import BUDGET
 
 _UNPROTECT = "Remove it, or learn again with --ignore."
+_MOST_ALIKE = 10
 
 
 @dataclass(frozen=True)
@@ -235,11 +236,27 @@ def _takes_values(award: Rule) -> bool:
 def _check_on_data(checker: _Checker, model: Model, usage: Usage, min_rows: float) -> None:
     rows = f"the {counted(usage.rows, 'row')} given"
     awards = [(rule, usage.awards[rule.id]) for rule in model.rules if rule.id in usage.awards and _takes_values(rule)]
+    idle, thin = list[Objection](), list[Objection]()
     for rule, (matched, decides) in (*zip(model.decision_rules[:-1], usage.counts, strict=False), *awards):
         if rule.id in checker.dead:
             continue
         if not matched:
-            checker.add(Code.NEVER_FIRES, rule, f"holds on none of {rows}", "Check its values and units, or delete it.")
+            advice = "Check its values and units, or delete it."
+            idle.append(Objection(Code.NEVER_FIRES, rule, f"holds on none of {rows}", advice))
         elif decides < min_rows:
             claim = f"decides {decides:,.6g} of {rows}, and holds on {matched:,.6g}"
-            checker.add(Code.FEW_ROWS, rule, claim, "So few rows say little about it. Test it on more, or delete it.")
+            advice = "So few rows say little about it. Test it on more, or delete it."
+            thin.append(Objection(Code.FEW_ROWS, rule, claim, advice))
+    for claims in (idle, thin):
+        for each in claims if model.decision_rules else _gathered(claims):
+            checker.report(each)
+
+
+def _gathered(claims: Sequence[Objection]) -> Sequence[Objection]:
+    """An ensemble has more leaves than a table can fill, and one finding says so."""
+    claims = [each for each in claims if each.code not in each.rule.allowed]
+    if len(claims) <= _MOST_ALIKE:
+        return claims
+    first, others = claims[0], tuple(each.rule.id for each in claims[1:])
+    text = f"{first.text}; {len(others):,} more lines are like it"
+    return [first._replace(text=text, advice="Check on more rows. --json names every line.", others=others)]

@@ -18,11 +18,10 @@ def residual_amounts(loss: LossName, mean: float, dialect: Dialect) -> list[str]
 def _unit_deviance(loss: LossName, expected: str, least: str) -> str:
     if loss == "squared":
         return f"(label - {expected}) * (label - {expected})"
-    expected = f"GREATEST({expected}, {least})"
-    ratio = f"GREATEST(label, {least}) / {expected}"
-    return (
-        f"2 * (label * LN({ratio}) - label + {expected})" if loss == "poisson" else f"2 * ({ratio} - LN({ratio}) - 1)"
-    )
+    ratio = f"GREATEST(label, {least}) / GREATEST({expected}, {least})"
+    if loss == "poisson":
+        return f"2 * (label * LN({ratio}) - label + GREATEST({expected}, 0))"
+    return f"2 * ({ratio} - LN({ratio}) - 1)"
 
 
 def band_of_answer(cuts: Sequence[float], dialect: Dialect) -> str:

@@ -97,10 +97,9 @@ def unit_deviance(loss: LossName, actual: Floats, expected: Floats | float, leas
     """engines/residuals.py has the same in SQL."""
     if loss == "squared":
         return np.square(actual - expected)
-    expected = np.maximum(expected, least)
-    ratio = np.maximum(actual, least) / expected
+    ratio = np.maximum(actual, least) / np.maximum(expected, least)
     if loss == "poisson":
-        return np.asarray(2 * (actual * np.log(ratio) - actual + expected))
+        return np.asarray(2 * (actual * np.log(ratio) - actual + np.maximum(expected, 0)))
     return np.asarray(2 * (ratio - np.log(ratio) - 1))
 
 

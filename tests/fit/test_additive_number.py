@@ -227,3 +227,24 @@ def test_a_refit_keeps_an_assertion():
     )
     refitted = rules.refit(homes()[0], max_change=1)
     assert "Held back by an assertion" in str(refitted.history) and amounts(refitted) == amounts(rules)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_terms_do_not_combine_to_tell_one_far_row(seed):
+    table = homes(200, seed)[0]
+    table.loc[0, "price"] = 1e9
+    with pytest.warns(rulec.RulecWarning, match="One row holds"):
+        answers = additive(table).predict(table)
+    assert np.ptp(answers) < 200_000
+
+
+def test_rows_with_no_event_have_no_deviance_to_explain():
+    table = policies(3000)[0]
+    assert additive(table, "claims", exposure="years").evaluate(table[table["claims"] == 0]).explained is None
+
+
+def test_check_gathers_the_many_lines_of_a_sum_that_few_rows_reach():
+    lists = "".join(f"LIST t{at}\nIF area > {1000 + at} THEN ADD 1.5\nOTHERWISE ADD 2\n" for at in range(30))
+    rules = rulec.parse(f"TARGET price NUMBER\nINPUT area NUMBER\nSCORECARD SUM\n{lists}")
+    (finding,) = rules.check(homes(50)[0]).findings
+    assert (finding.code, finding.rule, len(finding.others)) == ("never_fires", "t0.1", 29)
