@@ -1,6 +1,6 @@
-"""The settings as keywords of the public functions, for type checkers and for `help`.
+"""The settings and options as keywords of the public functions, for type checkers and for `help`.
 
-A test holds the dictionaries to core/settings.py.
+A test holds those of the settings to core/settings.py.
 """
 
 import inspect
@@ -21,6 +21,7 @@ from rulec.core.settings import (
     offered_by,
 )
 from rulec.core.target import LossName
+from rulec.data.files import PathLike
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -87,6 +88,34 @@ class LearnKeywords(PruneKeywords, ImportKeywords, total=False):
     trials: int
     smoothing: float
     priors: Priors
+
+
+class SqlArguments(TypedDict, total=False):
+    """The options of `to_sql`; docs/guides/deploying.md explains each."""
+
+    form: str
+    table: str | None
+    name: str | None
+    alias: str | None
+    rename: Mapping[str, str]
+    column_types: Mapping[str, str]
+    keep: Sequence[str]
+    returns: str
+    nested: bool
+
+
+class VerifyArguments(TypedDict, total=False):
+    """The options of `verify`; docs/guides/verifying.md explains each."""
+
+    dialect: str | None
+    db: str | None
+    table: str | None
+    rename: Mapping[str, str]
+    sql: PathLike | None
+    python: PathLike | None
+    returns: str
+    column_types: Mapping[str, str]
+    sample: bool
 
 
 def listing_settings(job: Job) -> Callable[[Function], Function]:

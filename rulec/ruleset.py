@@ -1,9 +1,9 @@
 """The rule set that users hold."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +37,7 @@ from rulec.fit.facts import Fit
 from rulec.fit.history import History, history_of
 from rulec.fit.request import ON_DATA, Request
 from rulec.fit.revision import prune, refit, refresh
-from rulec.keywords import PruneKeywords, listing_settings
+from rulec.keywords import PruneKeywords, SqlArguments, VerifyArguments, listing_settings
 from rulec.rule import Rule
 
 # Learning and predicting do without these, so they load on first use.
@@ -55,34 +55,6 @@ if TYPE_CHECKING:
 
 _AS_RECORDED: Any = object()
 MAX_CHANGE = 0.05
-
-
-class SqlArguments(TypedDict, total=False):
-    """The options of `to_sql`; docs/guides/deploying.md explains each."""
-
-    form: str
-    table: str | None
-    name: str | None
-    alias: str | None
-    rename: Mapping[str, str]
-    column_types: Mapping[str, str]
-    keep: Sequence[str]
-    returns: str
-    nested: bool
-
-
-class VerifyArguments(TypedDict, total=False):
-    """The options of `verify`; docs/guides/verifying.md explains each."""
-
-    dialect: str | None
-    db: str | None
-    table: str | None
-    rename: Mapping[str, str]
-    sql: PathLike | None
-    python: PathLike | None
-    returns: str
-    column_types: Mapping[str, str]
-    sample: bool
 
 
 @dataclass(frozen=True, repr=False)

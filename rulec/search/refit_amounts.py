@@ -22,7 +22,6 @@ from rulec.search.binned_rows import FEWEST_ROWS
 _LEVEL = 0.01  # For all amounts together, by Bonferroni's correction.
 _MOST_EDITS, _SCORING_STEPS = 20, 8
 _ROUNDING = 0.25  # In standard errors.
-_VARIANCE_POWERS = {"squared": 0, "poisson": 1, "gamma": 2}
 
 
 class Amount(NamedTuple):
@@ -114,7 +113,7 @@ class _Scoring:
 
     def __init__(self, model: Model, data: Dataset) -> None:
         self.link, self.data, self.values = model.link, data, numbers_of(model, data.table).values
-        self.power = _VARIANCE_POWERS[number_of(model).loss]
+        self.target = number_of(model)
         self.least = least_expected(float(np.average(data.labels, weights=data.row_weights)))
 
     def _derivatives(self, shifts: Floats) -> tuple[Floats, Floats]:
@@ -126,7 +125,7 @@ class _Scoring:
             if self.link is Link.LOGISTIC:
                 values = values / (values + 1 - self.values)
                 rates = values * (1 - values)
-        weights = self.data.row_weights * rates / np.maximum(values, self.least) ** self.power
+        weights = self.data.row_weights * rates / self.target.variance(np.maximum(values, self.least))
         return weights * (self.data.labels - values), weights * rates
 
     def scores(self, design: Any, chosen: list[int], changes: Floats) -> Floats:
@@ -151,5 +150,5 @@ class _Scoring:
 
     def _dispersion(self, scores: Floats, information: Floats) -> float:
         """A perfect fit still has that of rounding."""
-        floor = self.least**2 if self.link is Link.SUM and not self.power else 1e-18
+        floor = self.least**2 if self.link is Link.SUM and self.target.loss == "squared" else 1e-18
         return max(float(scores @ scores / max(information.sum(), 1e-300)), floor)
