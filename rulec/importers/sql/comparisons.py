@@ -2,12 +2,13 @@
 
 import operator
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date
 from typing import Any
 
 from rulec.core.errors import Span, shown
 from rulec.core.limits import Limit
+from rulec.core.outcomes import Outcome, ValueOf
 from rulec.core.rules import Condition, merge
 from rulec.core.schema import Kind, day_number
 from rulec.core.values import CategorySet, NumberSet, ValueSet, excluding
@@ -126,10 +127,11 @@ def loosened(value: SqlValue) -> SqlValue:
 
 class Comparer:
     """Each method gives the rows on which the test is true, or with `wanted` false those on which it is false. On the
-    others it is unknown. `compares_bytes` is for an engine on which rulec compares text as bytes."""
+    others it is unknown. `compares_bytes` is for an engine on which rulec compares text as bytes.
+    `declared` names the inputs whose type was not inferred."""
 
-    def __init__(self, arithmetic: Arithmetic, compares_bytes: bool) -> None:
-        self.arithmetic, self.compares_bytes = arithmetic, compares_bytes
+    def __init__(self, arithmetic: Arithmetic, compares_bytes: bool, declared: Collection[str]) -> None:
+        self.arithmetic, self.compares_bytes, self.declared = arithmetic, compares_bytes, declared
         self.features, self.assumed, self.dialect = arithmetic.features, arithmetic.assumed, arithmetic.dialect
 
     def plain(self, term: SqlTerm) -> SqlTerm:
@@ -142,6 +144,16 @@ class Comparer:
 
     def _input(self, term: SqlTerm) -> str:
         return str(term.value) if term.op == "column" else self.arithmetic.input_for(self.arithmetic.number(term), term)
+
+    def result(self, term: SqlTerm) -> Outcome:
+        plain = self.plain(term)
+        if plain.op == "const" and not isinstance(plain.value, date):
+            return plain.value
+        if plain.op != "column":
+            number = self.arithmetic.number(plain)
+            if number.is_date or "remainder" in number.doubts:
+                raise Unreadable(term.at, "only the engine can work this result out", "Give it as a column.")
+        return ValueOf(self._input(plain))
 
     def missing(self, term: SqlTerm, wanted: bool) -> Ways:
         if (term := self.plain(term)).op == "const":
@@ -160,7 +172,8 @@ class Comparer:
         if other.op == "const":
             return self.among(left, sign, [right], wanted)
         for term in (one, other):
-            if term.op == "column" and not (kind := self.features[str(term.value)].kind).is_ordered:
+            kind = self.features[str(term.value)].kind if term.op == "column" else Kind.NUMBER
+            if not kind.is_ordered or (kind is Kind.DATE and term.value not in self.declared):  # It may be a time.
                 advice = "Rules compare two columns only by their difference. Work the test out as a column first."
                 raise Unreadable(one.at, f"this compares {shown(term.value)}, which is {kind}, with a column", advice)
         name, is_turned = self.arithmetic.difference(one, other)

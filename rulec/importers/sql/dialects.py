@@ -1,7 +1,7 @@
 """What the SQL does not say: what its engine does, what the user tells, and what its reading has to assume."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from rulec.core.errors import listing
@@ -10,7 +10,8 @@ from rulec.core.schema import Label
 _SENTENCES = {
     "number": "Numbers in {} are never NaN, and compare as doubles. A 32-bit float, or a number of over 15 digits, "
     "may fall on the other side of a threshold in the SQL.",
-    "untyped": "Nothing in the SQL gives a type to {}, so the values are taken for numbers.",
+    "untyped": "Nothing in the SQL gives a type to {}, so the rules give those values as text. If they are not, "
+    "say so with --column-type.",
     "text": "Text in {} compares exactly: case, accents and trailing spaces count.",
     "date": "Values in {} are dates, with no time of day.",
     "boolean": "Values in {} are true, false or NULL.",
@@ -40,6 +41,7 @@ class Clarifications:
     otherwise: Label | None = None
     whole_numbers: Collection[str] = ()
     booleans: Collection[str] = ()
+    column_types: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

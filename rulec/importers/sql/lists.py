@@ -1,9 +1,7 @@
 """Terms to first-match lists. A test is true, false or unknown, as in SQL, and a WHEN takes only the first."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import date
 from functools import cache
 from typing import NamedTuple
 
@@ -27,17 +25,13 @@ from rulec.importers.sql.comparisons import (
     none_of,
 )
 from rulec.importers.sql.dialects import Assumptions
-from rulec.importers.sql.literals import iso_date
+from rulec.importers.sql.kinds import column_kinds
 from rulec.importers.sql.parser import past
-from rulec.importers.sql.terms import PREDICATES, SqlTerm, Unreadable, constant
+from rulec.importers.sql.terms import PREDICATES, SqlTerm, Unreadable, constant, results, searched
 
 RULES = Limit(20_000, "rules from SQL", "An OR between columns repeats what is nested under it. Import it in parts.")
 NEVER = Condition("", NumberSet())  # Stands for a test that holds on no row, whatever its columns.
 _SUPPORTED = "Work it out as a column of an inner query or of the table, and test that column."
-
-# The first sign that a column shows decides. A test that does not fit it is refused later, at its own place.
-_SIGNS = {"date": Kind.DATE, "text": Kind.TEXT, "boolean": Kind.BOOLEAN, "number": Kind.NUMBER, "iso": Kind.DATE}
-_OF_TYPE = {str: "text", bool: "boolean", int: "number", float: "number", date: "date"}
 
 
 class CaseBranch(NamedTuple):
@@ -50,7 +44,11 @@ class CaseBranch(NamedTuple):
 
 class Lowering:
     """`features` has the known inputs, and gains those that the terms need. With `has_totals`, a sum of CASEs that
-    give whole numbers is not multiplied out: it becomes an input, and `totals` has the lists that it adds up."""
+    give whole numbers is not multiplied out: it becomes an input, and `totals` has the lists that it adds up.
+
+    With `keeps_sql`, a part that rules cannot say is no refusal: its key is added to `kept`, and the lists are void.
+    `defined` names the columns that stand for such parts.
+    """
 
     def __init__(
         self,
@@ -61,14 +59,41 @@ class Lowering:
         compares_bytes: bool = False,
         whole_numbers: Collection[str] = (),
         has_totals: bool = False,
+        defined: Collection[str] = (),
+        keeps_sql: bool = False,
     ) -> None:
-        kinds, self.untyped = column_kinds(terms, {name: each.kind for name, each in known.items()})
+        kinds = column_kinds(terms, {name: each.kind for name, each in known.items()}, assumed.dialect)
+        kinds |= {name: Kind.ANY for name in defined if kinds[name] is Kind.DATE}  # It may have a time of day.
         self.features = {**known, **{name: known.get(name) or Feature(name, kind) for name, kind in kinds.items()}}
-        self.comparer = Comparer(Arithmetic(self.features, whole_numbers, assumed), compares_bytes)
-        self.has_totals = has_totals
+        self.comparer = Comparer(Arithmetic(self.features, whole_numbers, assumed), compares_bytes, known.keys())
+        self.has_totals, self.keeps_sql = has_totals, keeps_sql
+        self.kept: set[bytes] = set()
         self.totals: dict[str, list[list[CaseBranch]]] = {}
         self._total_names: dict[bytes, str] = {}
-        self.choices, self.truth = cache(self._choices), cache(self._truth)
+        self.choices, self.truth = cache(self._choices), cache(self._truth_or_kept)
+
+    def _keep(self, term: SqlTerm, obstacle: Unreadable) -> None:
+        if not (self.keeps_sql and term.op != "column" and term.excerpt()):
+            raise obstacle
+        self.kept.add(term.key)
+
+    def _truth_or_kept(self, term: SqlTerm, wanted: bool) -> Ways:
+        try:
+            return self._truth(term, wanted)
+        except Unreadable as obstacle:
+            self._keep(term, obstacle)
+            return []
+
+    def try_results(self, term: SqlTerm) -> None:
+        """Raises unless each result is a constant, an input or a formula, or is kept."""
+        for result in results(term):
+            try:
+                self.try_results(result)
+            except Unreadable as obstacle:
+                self._keep(result, obstacle)
+        if not (results(term) and self.kept):
+            for choice in self.choices(term):
+                self.comparer.result(choice.value)
 
     def _choices(self, term: SqlTerm) -> list[CaseBranch]:
         found = []
@@ -116,15 +141,13 @@ class Lowering:
 
     def _looked_up(self, term: SqlTerm) -> Iterator[CaseBranch]:
         subject, *arms, otherwise = term.args
-        keys, results = arms[::2], arms[1::2]
+        keys, given = arms[::2], arms[1::2]
         values = self._operand(subject)
         if len(values) == 1 or any(each.op != "const" for each in (*keys, *(each.value for each in values))):
-            tests = (SqlTerm("compare", (subject, key), key.at, "=") for key in keys)
-            parts = (part for pair in zip(tests, results, strict=True) for part in pair)
-            yield from self.choices(SqlTerm("case", (*parts, otherwise), term.at))
+            yield from self.choices(searched(term))
             return
         # A CASE on the result of another keeps that one's rules, and only changes what they give.
-        known = [(key, result) for key, result in zip(keys, results, strict=True) if not key.is_null]
+        known = [(key, result) for key, result in zip(keys, given, strict=True) if not key.is_null]
         near: dict[object, list[tuple[SqlTerm, SqlTerm]]] = {}
         for key, result in known:
             near.setdefault(loosened(key.value), []).append((key, result))
@@ -136,7 +159,7 @@ class Lowering:
 
         chosen = [result_of(each.value) for each in values]
         used = set(chosen)
-        for key, result in zip(keys, results, strict=True):
+        for key, result in zip(keys, given, strict=True):
             yield from () if result in used else _under([], self.choices(result), key.at)
         for own, result in zip(values, chosen, strict=True):
             yield from _under([own.conditions], self.choices(result), own.at)
@@ -157,7 +180,9 @@ class Lowering:
                 yield CaseBranch(conditions, values[0 if zeros[1] else 1])
             else:
                 is_as_named = all(each.key == arg.key for each, arg in zip(values, args, strict=True))
-                yield CaseBranch(conditions, replace(term, args=values, name=term.name if is_as_named else ""))
+                yield CaseBranch(
+                    conditions, replace(term, args=values, source=None, name=term.name if is_as_named else "")
+                )
 
     def _combined(self, operands: Sequence[list[CaseBranch]], at: Span) -> list[tuple[Way, tuple[SqlTerm, ...]]]:
         found: list[tuple[Way, tuple[SqlTerm, ...]]] = [((), ())]
@@ -210,7 +235,7 @@ class Lowering:
             return self._on_values(args, lambda one, other: self.comparer.compare(one, str(term.value), other, wanted))
         if op == "in":
             return self._on_values(args[:1], lambda value: self._among(value, args[1:], wanted))
-        return self._on_values([term], lambda value: self.comparer.compare(value, "<>", constant(False, at), wanted))
+        return self._on_values([term], lambda value: self.comparer.compare(value, "<>", constant(0, at), wanted))
 
     def _on_values(self, operands: Sequence[SqlTerm], test: Callable[..., Ways]) -> Ways:
         combined = self._combined([self._operand(each) for each in operands], operands[0].at)
@@ -242,64 +267,3 @@ def live(choices: Sequence[CaseBranch]) -> list[CaseBranch]:
     """Without those that cannot hold, or that stand below one that always does."""
     end = next(position for position, each in enumerate(choices) if not each.conditions)
     return [each for each in choices[: end + 1] if can_hold(each.conditions)]
-
-
-def column_kinds(terms: Iterable[SqlTerm], known: Mapping[str, Kind]) -> tuple[dict[str, Kind], list[str]]:
-    """Also gives the columns that are only compared with each other, and are taken for numbers."""
-    groups, every = _Groups(), [each for term in terms for each in term.walk()]
-    signs: list[tuple[SqlTerm, str]] = []
-    for term in every:
-        op, args = term.op, term.args
-        if op == "const" and term.value is not None:
-            signs.append((term, "iso" if iso_date(term.value) else _OF_TYPE[type(term.value)]))
-        elif op == "column" and str(term.value) in known:
-            signs.append((term, known[str(term.value)].value))
-        elif op in ("compare", "in", "-"):
-            groups.join(args)
-            signs += [(args[0], "compared"), (term, "number" if op == "-" else "boolean")]
-        elif op in ("coalesce", "nullif", "bytes"):
-            groups.join([term, *args])
-        elif op == "case":
-            groups.join([term, *args[1::2], args[-1]])
-            signs += [(each, "boolean") for each in args[:-1:2]]
-        elif op == "lookup":
-            groups.join([term, *args[2::2], args[-1]])
-            groups.join([args[0], *args[1:-1:2]])
-            signs.append((args[0], "compared"))
-        elif op in ("+", "*", "/", "double", "finite", "days", "date"):
-            signs += [(each, "date" if op in ("days", "date") else "number") for each in args]
-            signs.append((term, "date" if op == "date" else "number"))
-        elif op in PREDICATES:
-            signs += [(each, "boolean") for each in (term, *(() if op == "missing" else args))]
-    shown: dict[object, set[str]] = defaultdict(set)
-    for term, sign in signs:
-        shown[groups.root(term)].add(sign)
-    kinds, untyped = {}, []
-    for name, term in {str(each.value): each for each in every if each.op == "column"}.items():
-        found = shown[groups.root(term)]
-        kind = known.get(name) or next((kind for sign, kind in _SIGNS.items() if sign in found), None)
-        kinds[name] = kind or (Kind.NUMBER if "compared" in found else Kind.ANY)
-        if kind is None and "compared" in found:
-            untyped.append(name)
-    return kinds, untyped
-
-
-class _Groups:
-    """Terms that must have one type."""
-
-    def __init__(self) -> None:
-        self.parents: dict[object, object] = {}
-
-    def root(self, term: SqlTerm) -> object:
-        start = key = term.value if term.op == "column" else term
-        while key in self.parents:
-            key = self.parents[key]  # type: ignore[assignment]
-        if key != start:
-            self.parents[start] = key
-        return key
-
-    def join(self, terms: Sequence[SqlTerm]) -> None:
-        first = self.root(terms[0])
-        for term in terms[1:]:
-            if (root := self.root(term)) != first:
-                self.parents[root] = first

@@ -3,27 +3,42 @@
 import textwrap
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import PurePath
+from typing import NamedTuple
 
 from rulec.core.errors import RulecError, SourceText, Span, shown, suggest
 from rulec.core.layout import LINE_WIDTH
 from rulec.core.model import Model
+from rulec.core.outcomes import Outcome, ValueOf
 from rulec.core.rules import DEFAULT_ID, Condition, Rule, RuleList
 from rulec.core.schema import Feature, Kind, Label, Schema, free_name
-from rulec.core.target import Classes
+from rulec.core.target import Classes, Number, Target
+from rulec.core.terms import FAR
+from rulec.dsl.printer import formula_input
 from rulec.importers.sql.comparisons import Way, can_hold
-from rulec.importers.sql.dialects import SOURCE_DIALECTS, Clarifications, Idioms
-from rulec.importers.sql.lists import NEVER, CaseBranch, Lowering
+from rulec.importers.sql.defined import DefinedInputs
+from rulec.importers.sql.dialects import SOURCE_DIALECTS, Assumptions, Clarifications, Idioms
+from rulec.importers.sql.excerpts import declared_type
+from rulec.importers.sql.lists import NEVER
+from rulec.importers.sql.literals import is_number
 from rulec.importers.sql.parser import room_to_recurse, without_jinja
 from rulec.importers.sql.statement import Statement
-from rulec.importers.sql.terms import SqlTerm, Unreadable, constant
+from rulec.importers.sql.terms import Unreadable
 from rulec.solver.real import RealRows
 from rulec.solver.search import OutOfBudget
 from rulec.solver.space import Space
+
+_KINDS = {str: Kind.TEXT, bool: Kind.BOOLEAN, int: Kind.NUMBER, float: Kind.NUMBER}
+
+
+class _Branch(NamedTuple):
+    conditions: Way
+    outcome: Outcome
+    at: Span
 
 
 @dataclass(frozen=True)
@@ -47,23 +62,33 @@ def import_sql(source: SourceText, dialect: str, idioms: Idioms, answers: Clarif
 
 def _imported(statement: Statement, dialect: str, answers: Clarifications) -> ImportedSql:
     column, assumed, source = statement.deciding(answers.target, looks_within=True), statement.assumed, statement.source
-    term = statement.term(column)
+    term = statement.term(statement.origin(column))
+    declared, whole_numbers = _declared(answers, list(statement.names.columns), dialect)
+    term, lowering = DefinedInputs(dialect, statement.names.taken).lowered(term, declared, whole_numbers)
+    choices = [
+        _Branch(way, lowering.comparer.result(value), at or value.at) for way, value, at in lowering.choices(term)
+    ]
     names = list(dict.fromkeys(str(each.value) for each in term.columns))
-    booleans = {name: Feature(name, Kind.BOOLEAN) for name in _inputs_named(answers.booleans, names)}
-    lowering = Lowering([term], booleans, assumed, whole_numbers=_inputs_named(answers.whole_numbers, names))
-    choices = lowering.choices(term)
     if len(choices) == 1 or not names:
         raise Unreadable(term.at, "this is no CASE that tests a column", "Give a CASE, or a query that has one.")
-    features = (*(lowering.features[each] for each in names), *(e for e in lowering.features.values() if e.derivation))
-    target = free_name(answers.target or column.name or "result", "_result", lowering.features.__contains__)
-    choices, filling = _with_classes(choices, Schema(Classes(target, ()), features), answers.otherwise)
-    labels = [each.value.value for each in choices]
-    classes = tuple(dict.fromkeys(each for each in labels if isinstance(each, str | int)))
+    inputs = {name: each for name, each in lowering.features.items() if name in names or each.derivation}
+    for topic, subjects in lowering.comparer.assumed.subjects.items():
+        assumed.subjects.setdefault(topic, {}).update(subjects)
+    typed = lowering.comparer.declared
+    kind = _kind_of_results(choices, inputs, typed, assumed)
     for name in names:
-        if (kind := lowering.features[name].kind) is not Kind.TEXT and name not in booleans:
-            assumed.add(kind.value, name)
-    for name in lowering.untyped:
-        assumed.add("untyped", name)
+        if (own := inputs[name].kind) is not Kind.TEXT and not (
+            own is Kind.BOOLEAN and (name in declared or inputs[name].sql)
+        ):
+            assumed.add(own.value, name)
+    choices, filling = _with_nulls(choices, inputs, kind, answers.otherwise)
+    choices = _with_formulas(choices, inputs)
+    read = {*inputs, *(name for each in inputs.values() if each.sql for name in each.sql.columns)}
+    name = free_name(answers.target or column.name or "result", "_result", read.__contains__)
+    target: Target = Classes(name, tuple(dict.fromkeys(e.outcome for e in choices if isinstance(e.outcome, Label))))
+    if kind is Kind.NUMBER and any(isinstance(each.outcome, float | ValueOf) for each in choices):
+        target, choices = Number(name), [_as_double(each) for each in choices]
+    features = tuple(inputs.values())
     for clause in statement.clauses(column.scope):
         assumed.add("clause", clause.name)
     if filling is not None:
@@ -72,7 +97,7 @@ def _imported(statement: Statement, dialect: str, answers: Clarifications) -> Im
     heading += (line for each in assumed.sentences for line in textwrap.wrap(f"Assumed: {each}", LINE_WIDTH))
     *rules, default = _rules(choices, features[0], source)
     comments = tuple(map(_comment, heading))
-    listed = RuleList(Schema(Classes(target, classes), features), tuple(rule for rule, _ in rules), default[0])
+    listed = RuleList(Schema(target, features), tuple(rule for rule, _ in rules), default[0])
     return ImportedSql(
         Model.of(listed, comments=comments), assumed.sentences, source, {rule.id: at for rule, at in (*rules, default)}
     )
@@ -86,59 +111,91 @@ def _inputs_named(given: Collection[str], names: Sequence[str]) -> list[str]:
     return [name if name in names else spelled[name.lower()] for name in given]
 
 
-def _with_classes(
-    choices: list[CaseBranch], schema: Schema, otherwise: Label | None
-) -> tuple[list[CaseBranch], Label | None]:
-    """Also gives the class that stands for NULL, if any row gets that."""
-    given = [each.value for each in choices if not each.value.is_null]
-    for value in given:
-        if value.op != "const" or not isinstance(value.value, str | int):
-            advice = "A class is a text, a whole number or a boolean. Give a name here, and look the amount up by it."
-            raise Unreadable(value.at, f"this result is {_described(value)}, so it cannot be a class", advice)
-        if type(value.value) is not type(given[0].value):
-            message = f"this result is not of the same type as {shown(given[0].value)}"
-            raise Unreadable(value.at, message, "Write all the results as text, or none.")
-    if not given:
-        raise Unreadable(
-            choices[0].value.at, "every result of this CASE is NULL", "Give a CASE that decides something."
-        )
-    nulls = [position for position, each in enumerate(choices) if each.value.is_null]
-    reached = next((choices[each] for each in nulls if _may_decide(choices, each, schema)), None)
-    if reached and otherwise is None:
-        message = "this gives NULL for some rows, as a CASE with no ELSE does, but rules give every row a class"
-        raise Unreadable(reached.at or reached.value.at, message, "Name the class for those with --otherwise CLASS.")
-    if reached:
-        label = _as_class(otherwise, given[0])
-        filled = (
-            each._replace(value=constant(label, each.value.at)) if each.value.is_null else each for each in choices
-        )
-        return list(filled), label
-    kept = [each for each in choices if not each.value.is_null]
-    if choices[-1].value.is_null:  # The last WHEN takes all that is left, so it is the ELSE.
+def _declared(answers: Clarifications, names: Sequence[str], dialect: str) -> tuple[dict[str, Feature], list[str]]:
+    """The columns whose types the user gave, and those of them that hold whole numbers."""
+    types = dict.fromkeys(answers.whole_numbers, "BIGINT") | dict.fromkeys(answers.booleans, "BOOLEAN")
+    types |= answers.column_types
+    named = zip(_inputs_named(types, names), types.values(), strict=True)
+    found = {name: declared_type(each, SOURCE_DIALECTS[dialect]) for name, each in named}
+    features = {name: Feature(name, kind) for name, (kind, _) in found.items()}
+    return features, [name for name, (_, is_whole) in found.items() if is_whole]
+
+
+def _kind_of_results(choices: Sequence[_Branch], inputs: dict[str, Feature], typed: Collection[str], assumed: Assumptions) -> Kind:
+    """An input that is given, and whose type nothing shows, becomes text."""
+    first = None
+    for _, outcome, at in choices:
+        if outcome is None:
+            continue
+        kind = inputs[outcome.name].kind if isinstance(outcome, ValueOf) else _KINDS[type(outcome)]
+        if isinstance(outcome, ValueOf) and kind is Kind.ANY and outcome.name not in typed:
+            inputs[outcome.name], kind = replace(inputs[outcome.name], kind=Kind.TEXT), Kind.TEXT
+            assumed.add("untyped", outcome.name)
+        if kind in (Kind.DATE, Kind.ANY):
+            raise Unreadable(at, "no rule can give a value of this type", "Cast it to text, a number or a boolean.")
+        if kind is not (first := first or kind):
+            message = f"this result is not of the same type as those before it, which are {first}"
+            raise Unreadable(at, message, "Give all the results one type.")
+    if first is None:
+        raise Unreadable(choices[0].at, "every result of this CASE is NULL", "Give a CASE that decides something.")
+    return first
+
+
+def _with_nulls(
+    choices: list[_Branch], inputs: Mapping[str, Feature], kind: Kind, otherwise: Label | None
+) -> tuple[list[_Branch], Label | None]:
+    """Leaves out a NULL that no row gets. Also gives what stands for the others, if anything does."""
+    schema = Schema(Classes("", ()), tuple(inputs.values()))
+    reached = {at for at, each in enumerate(choices) if each.outcome is None and _may_decide(choices, at, schema)}
+    kept = choices if reached else [*(each for each in choices[:-1] if each.outcome is not None), choices[-1]]
+    if kept[-1].outcome is None and len(choices) - 1 not in reached:  # The last WHEN takes all that is left.
+        *kept, _ = kept
         is_live = _may_decide(kept, len(kept) - 1, schema)
         kept = [*(kept[:-1] if is_live else kept), kept[-1]._replace(conditions=())]
-    return kept, None
+    if otherwise is None or not (reached or any(isinstance(each.outcome, ValueOf) for each in kept)):
+        return kept, None
+    label, filled = _as_result(otherwise, kind), []
+    for way, outcome, at in kept:
+        if isinstance(outcome, ValueOf):
+            missing = Condition(outcome.name, inputs[outcome.name].set_of(()).with_missing(True))
+            filled += [_Branch((*way, missing), label, at)] if can_hold((*way, missing)) else []
+        filled.append(_Branch(way, label if outcome is None else outcome, at))
+    return filled, label
 
 
-def _described(value: SqlTerm) -> str:
-    if value.op != "const":
-        return "a column's value" if value.op == "column" else "worked out"
-    return "a number with a point" if isinstance(value.value, float) else "a date"
+def _with_formulas(choices: Sequence[_Branch], inputs: dict[str, Feature]) -> list[_Branch]:
+    """A derived input that is only ever given is written in its rules."""
+    needed = {test.feature for each in choices for test in each.conditions}
+    needed.update(name for each in inputs.values() if each.derivation for name in each.derivation.names)
+    formulas: dict[Outcome, Outcome] = {}
+    for name, feature in list(inputs.items()):
+        if feature.derivation and name not in needed and any(each.outcome == ValueOf(name) for each in choices):
+            del inputs[name]
+            formula = formula_input(feature.derivation, inputs)
+            inputs[formula.name], formulas[ValueOf(name)] = formula, ValueOf(formula.name)
+    return [each._replace(outcome=formulas.get(each.outcome, each.outcome)) for each in choices]
 
 
-def _as_class(label: Label | None, like: SqlTerm) -> Label:
+def _as_double(branch: _Branch) -> _Branch:
+    if not isinstance(number := branch.outcome, int | float):
+        return branch
+    if float(number) != number or abs(number) > FAR:
+        raise Unreadable(branch.at, "a rule cannot give a number of this size", "If it is a code, give it as text.")
+    return branch._replace(outcome=float(number))
+
+
+def _as_result(label: Label, kind: Kind) -> Label:
     text = str(label)
-    if isinstance(like.value, str):
+    if kind is Kind.TEXT:
         return text
-    if isinstance(like.value, bool) and text.lower() in ("true", "false"):
+    if kind is Kind.BOOLEAN and text.lower() in ("true", "false"):
         return text.lower() == "true"
-    with suppress(ValueError):
-        if not isinstance(like.value, bool):
-            return int(text)
-    raise RulecError(f"The SQL gives classes such as {shown(like.value)}, so --otherwise cannot be {shown(label)}.")
+    if kind is Kind.NUMBER and is_number(text):
+        return int(text) if text.lstrip("-").isdigit() else float(text)
+    raise RulecError(f"The results of the SQL are of type {kind}, so --otherwise cannot be {shown(label)}.")
 
 
-def _may_decide(choices: Sequence[CaseBranch], position: int, schema: Schema) -> bool:
+def _may_decide(choices: Sequence[_Branch], position: int, schema: Schema) -> bool:
     if not can_hold(own := choices[position].conditions):
         return False
     earlier = [each.conditions for each in choices[:position] if can_hold(each.conditions)]
@@ -148,23 +205,21 @@ def _may_decide(choices: Sequence[CaseBranch], position: int, schema: Schema) ->
     return True
 
 
-def _rules(choices: Sequence[CaseBranch], first: Feature, source: SourceText) -> Iterator[tuple[Rule, Span]]:
+def _rules(choices: Sequence[_Branch], first: Feature, source: SourceText) -> Iterator[tuple[Rule, Span]]:
     lines = source.text.split("\n")
     starts = list(accumulate((len(each) + 1 for each in lines), initial=0))
     seen: Counter[int] = Counter()
-    for position, (conditions, value, place) in enumerate(choices, 1):
-        at = place or value.at
+    for position, (conditions, outcome, at) in enumerate(choices, 1):
         line = bisect_right(starts, at.start)
         seen[line] += 1
-        assert isinstance(value.value, str | int)
         quoted = lines[line - 1][: 2 * LINE_WIDTH].strip()
         quoted = f"{quoted[:LINE_WIDTH]}…" if len(quoted) > LINE_WIDTH else quoted
         comments = (_comment(f"Line {line}: {quoted}"),) if seen[line] == 1 else ()
         if position == len(choices):
-            yield Rule(DEFAULT_ID, (), value.value, comments=comments), at
+            yield Rule(DEFAULT_ID, (), outcome, comments=comments), at
         else:
             name = f"line_{line}_{seen[line]}" if seen[line] > 1 else f"line_{line}"
-            yield Rule(name, _written(conditions, first), value.value, comments=comments), at
+            yield Rule(name, _written(conditions, first), outcome, comments=comments), at
 
 
 def _written(conditions: Way, first: Feature) -> Way:

@@ -6,7 +6,6 @@ from sqlglot import exp
 
 from rulec.core.errors import SourceText, listing, shown, suggest
 from rulec.importers.sql.dialects import Assumptions, Idioms, SourceDialect
-from rulec.importers.sql.literals import Keywords
 from rulec.importers.sql.parser import Node, parsed, place_of, span_of, statement_of
 from rulec.importers.sql.phrases import Phrase, marked
 from rulec.importers.sql.queries import Definition, InputNames, Queries, QueryClause, QueryScope
@@ -35,8 +34,9 @@ class Statement:
         tree = parsed(marked(self.tokens, source.text, phrases, dialect), source.text, dialect)
         self.queries = Queries(dialect, idioms.fence)
         self.names = InputNames(self.queries, inputs or {}, taken)
-        keywords = Keywords(self.tokens)
-        self.translator = Translator(source.text, keywords, idioms, phrases, self.names, self.assumed, inputs is None)
+        self.translator = Translator(
+            source.text, self.tokens, idioms, phrases, self.names, self.assumed, inputs is None
+        )
         if isinstance(tree, exp.Create) and isinstance(tree.expression, exp.Query):
             if isinstance(tree.this, exp.Schema):
                 at = place_of(tree.this, self.start)

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
-from sqlglot import exp
+from sqlglot import Token, exp
 
 from rulec.core.errors import Span, shown
 from rulec.importers.sql.dialects import Assumptions, Idioms, SourceDialect
+from rulec.importers.sql.excerpts import Excerpts, kind_of
 from rulec.importers.sql.literals import Keywords, is_number, iso_date, literal
 from rulec.importers.sql.parser import Node, fits, parts_of, pattern, place_of
 from rulec.importers.sql.phrases import MARK, Phrase
 from rulec.importers.sql.queries import Definition, InputNames, Queries, QueryScope, Stored
-from rulec.importers.sql.terms import SqlTerm, constant, opaque
+from rulec.importers.sql.terms import Excerpt, SqlTerm, constant, opaque, results
 
 _COMPARISONS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _OPERATORS = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.SafeDivide: "/", exp.Nullif: "nullif"}
@@ -19,6 +21,8 @@ _OPERATORS = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.SafeDi
 _PARTS = {"this", "expression", "expressions", "ifs", "default", "true", "false", "low", "high", "to", "negate"}
 _PARTS |= {"typed", "safe", "is_nvl", "is_null", "is_string", "table", "db", "catalog"}
 _NAMES = {"dpipe": "||", "mod": "%", "intdiv": "whole division", "select": "a subquery", "subquery": "a subquery"}
+_NO_VALUES = (exp.Any, exp.All, exp.Interval, exp.Tuple, exp.Star, exp.Literal, exp.National, exp.HexString, exp.Var)
+_WHOLE_BITS = {"TINYINT": 7, "UTINYINT": 7, "SMALLINT": 15, "INT": 31, "BIGINT": 53}
 
 
 class Translator:
@@ -27,7 +31,7 @@ class Translator:
     def __init__(
         self,
         text: str,
-        keywords: Keywords,
+        tokens: Sequence[Token],
         idioms: Idioms,
         phrases: Sequence[Phrase],
         names: InputNames,
@@ -35,9 +39,10 @@ class Translator:
         keeps_steps: bool,
     ) -> None:
         self.text, self.idioms, self.phrases, self.names = text, idioms, phrases, names
-        self.keywords, self.assumed, self.keeps_steps = keywords, assumed, keeps_steps
+        self.keywords, self.assumed, self.keeps_steps = Keywords(tokens), assumed, keeps_steps
         self.queries: Queries = names.queries
         self.dialect: SourceDialect = names.queries.dialect
+        self.excerpts = Excerpts(text, tokens, self.dialect)
         self.defined: dict[int, SqlTerm] = {}
         self.bound: list[tuple[Node, SqlTerm]] = []
         self.at = Span(0, 1)  # The last place that was passed, for a node that has none.
@@ -61,7 +66,25 @@ class Translator:
             if fits(reference, node, []):
                 return total
         is_plain = parts_of(node).keys() <= _PARTS
-        return self._idiom(node, scope) or (is_plain and self._known(node, scope)) or self._opaque(node, scope)
+        found = self._idiom(node, scope) or (is_plain and self._known(node, scope)) or self._opaque(node, scope)
+        if isinstance(node, exp.Paren | exp.Column) and found.source:
+            return found
+        return replace(found, source=cache(partial(self._excerpt, node, scope)))
+
+    def _excerpt(self, node: Node, scope: QueryScope) -> Excerpt | None:
+        text = self.excerpts.of(node, partial(self._column_text, scope))
+        is_value, is_test = not isinstance(node, _NO_VALUES), isinstance(node, exp.Predicate | exp.Escape)
+        return Excerpt(text, partial(kind_of, node, self.dialect), is_value, is_test) if text else None
+
+    def _column_text(self, scope: QueryScope, column: Node) -> str | None:
+        """The input's name, or what an earlier step works out."""
+        if (term := self._column(column, scope)).op != "column":
+            excerpt = term.excerpt()
+            return excerpt and f"({excerpt.text})"
+        if term.value == self.queries.spelled(column.this):
+            at = place_of(column.this, self.at)
+            return self.text[at.start : at.end]
+        return str(exp.to_identifier(str(term.value), quoted=True).sql(self.dialect.parser))
 
     def _made(self, op: str, nodes: Sequence[Node], scope: QueryScope, value: str | bool | None = None) -> SqlTerm:
         args = tuple(constant(None, self.at) if each is None else self.term(each, scope) for each in nodes)
@@ -107,6 +130,8 @@ class Translator:
         if kind is exp.Not:
             return self._made("not", [node.this], scope)
         if kind in _OPERATORS:
+            if kind not in (exp.SafeDivide, exp.Nullif) and any(map(_is_other_operator, operands)):
+                return None  # Engines differ on how tightly those bind.
             return self._made(_OPERATORS[kind], operands, scope, kind is exp.SafeDivide or None)
         if kind is exp.Neg:
             inner = self.term(node.this, scope)
@@ -163,7 +188,9 @@ class Translator:
             return inner
         if name == "BIT" and self.dialect.parser == "tsql" and inner.op == "const" and inner.value in (0, 1):
             return constant(bool(inner.value), inner.at)
-        if name == "DOUBLE" or (name == "DATE" and self.dialect.parser != "sqlite"):
+        if results(inner) and _keeps_values(inner, to, self.dialect):
+            return inner
+        if inner.op != "opaque" and (name == "DOUBLE" or (name == "DATE" and self.dialect.parser != "sqlite")):
             return self._converted(SqlTerm(name.lower(), (inner,), inner.at))
         return self._opaque(node, scope, [inner, self.term(to, scope)])
 
@@ -224,6 +251,23 @@ class Translator:
             (key, len(part) if isinstance(part, list) else hasattr(part, "args") or str(part)) for key, part in parts
         ]
         return opaque(f"{name} cannot be imported", at, tuple(args), ascii((node.key, shape)))
+
+
+def _is_other_operator(node: Node) -> bool:
+    is_operator = isinstance(node, exp.Binary | exp.Unary | exp.AtTimeZone) and not isinstance(node, exp.Dot)
+    return is_operator and type(node) not in (*_OPERATORS, exp.Paren, exp.Neg)
+
+
+def _keeps_values(term: SqlTerm, to: Node, dialect: SourceDialect) -> bool:
+    """Whether a cast to this type changes none of the constants between which the term chooses."""
+    if term.op != "const":
+        return bool(results(term)) and all(_keeps_values(each, to, dialect) for each in results(term))
+    if type(term.value) is int:
+        return 0 <= term.value < 2 ** _WHOLE_BITS.get(to.this.name, 0) and to.this.name in _WHOLE_BITS
+    if isinstance(term.value, str) and term.value.isascii() and to.is_type("text", "varchar", "nvarchar"):
+        length = to.expressions[0].name if to.expressions else "30" if dialect.parser == "tsql" else "MAX"
+        return length.upper() == "MAX" or (length.isdigit() and len(term.value) <= int(length))
+    return term.is_null
 
 
 def _nodes(parts: Sequence[tuple[str, object]]) -> Iterator[Node]:

@@ -57,14 +57,10 @@ def test_a_comparison_with_null_is_neither_true_nor_false(test, for_null):
 @pytest.mark.parametrize(
     ("branch", "said"),
     [
-        ("WHEN s LIKE 'r%' THEN 'x'", "LIKE"),
-        ("WHEN s < 'm' THEN 'x'", "order|collation"),
-        ("WHEN my_function(a) > 1 THEN 'x'", "(?i)my_function"),
+        ("WHEN RANDOM() > 0.5 THEN 'x'", "RANDOM"),
         ("WHEN a IN (SELECT b FROM u) THEN 'x'", "query"),
-        ("WHEN a > 5 THEN s", "a column's value"),
-        ("WHEN a > 5 THEN 1.5", "a number with a point"),
+        ("WHEN a > 5 THEN CAST(d AS DATE)", "of this type"),
         ("WHEN a > 5 THEN 1", "not of the same type"),
-        ("WHEN a > 5 THEN NULL", "--otherwise"),
     ],
 )
 def test_what_rules_cannot_say_is_refused_at_its_line(tmp_path, branch, said):
@@ -80,20 +76,18 @@ def test_text_without_one_case_is_refused(sql):
         rulec.from_sql(sql, "postgres")
 
 
-def test_an_absent_else_is_asked_about_only_if_a_row_reaches_it():
+def test_an_absent_else_gives_a_missing_value_unless_another_is_named():
     open_ended = "CASE WHEN a < 1 THEN 'x' WHEN a >= 1 THEN 'y' END"
-    with pytest.raises(rulec.RulecError, match="--otherwise"):
-        answers(open_ended)
+    assert answers(open_ended) == [*"xxxyyy", None, None, None]
     assert answers(open_ended, otherwise="z") == list("xxxyyyzzz")
     assert answers(open_ended.replace(" END", " WHEN a IS NULL THEN 'z' END")) == list("xxxyyyzzz")
 
 
-def test_integer_division_is_stated_or_refused():
+def test_integer_division_is_stated_or_stays_sql():
     sql = "CASE WHEN a / b > 1 THEN 'x' ELSE 'y' END"
     assert "keeps its remainder" in rulec.from_sql(sql, "postgres").to_dsl()
     assert "remainder" not in rulec.from_sql(sql, "duckdb").to_dsl()
-    with pytest.raises(rulec.RulecError, match=r"(?i)division|divide"):
-        rulec.from_sql(sql, "postgres", whole_numbers=["a", "b"])
+    assert 'SQL postgres "a / b > 1"' in rulec.from_sql(sql, "postgres", whole_numbers=["a", "b"]).to_dsl()
 
 
 def test_a_collation_that_ignores_case_is_stated():
