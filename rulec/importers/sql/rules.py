@@ -76,11 +76,9 @@ def _imported(statement: Statement, dialect: str, answers: Clarifications) -> Im
         assumed.subjects.setdefault(topic, {}).update(subjects)
     typed = lowering.comparer.declared
     kind = _kind_of_results(choices, inputs, typed, assumed)
-    for name in names:
-        if (own := inputs[name].kind) is not Kind.TEXT and not (
-            own is Kind.BOOLEAN and (name in declared or inputs[name].sql)
-        ):
-            assumed.add(own.value, name)
+    for each in map(inputs.__getitem__, names):
+        if each.kind is not Kind.TEXT and (each.kind is not Kind.BOOLEAN or each.name not in typed):
+            assumed.add(each.kind.value, each.name)
     choices, filling = _with_nulls(choices, inputs, kind, answers.otherwise)
     choices = _with_formulas(choices, inputs)
     read = {*inputs, *(name for each in inputs.values() if each.sql for name in each.sql.columns)}
@@ -121,7 +119,9 @@ def _declared(answers: Clarifications, names: Sequence[str], dialect: str) -> tu
     return features, [name for name, (_, is_whole) in found.items() if is_whole]
 
 
-def _kind_of_results(choices: Sequence[_Branch], inputs: dict[str, Feature], typed: Collection[str], assumed: Assumptions) -> Kind:
+def _kind_of_results(
+    choices: Sequence[_Branch], inputs: dict[str, Feature], typed: Collection[str], assumed: Assumptions
+) -> Kind:
     """An input that is given, and whose type nothing shows, becomes text."""
     first = None
     for _, outcome, at in choices:

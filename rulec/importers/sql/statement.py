@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from rulec.core.errors import SourceText, listing, shown, suggest
 from rulec.importers.sql.dialects import Assumptions, Idioms, SourceDialect
-from rulec.importers.sql.parser import Node, parsed, place_of, span_of, statement_of
+from rulec.importers.sql.parser import parsed, place_of, span_of, statement_of
 from rulec.importers.sql.phrases import Phrase, marked
 from rulec.importers.sql.queries import Definition, InputNames, Queries, QueryClause, QueryScope
 from rulec.importers.sql.terms import SqlTerm, Unreadable
@@ -93,13 +93,14 @@ class Statement:
     @property
     def worked_out(self) -> list[Definition]:
         """The columns that are not just carried along from a table."""
-        return [each for each in self.scope.outputs if not isinstance(self._origin(each), exp.Column)]
+        return [each for each in self.scope.outputs if not isinstance(self.origin(each).node, exp.Column)]
 
     def _is_case(self, column: Definition) -> bool:
-        return self._origin(column).find(exp.Case, exp.If) is not None
+        return self.origin(column).node.find(exp.Case, exp.If) is not None
 
-    def _origin(self, column: Definition) -> Node:
-        node, scope = column.node, column.scope
-        while isinstance(node, exp.Column) and isinstance(found := self.queries.resolve(node, scope), Definition):
-            node, scope = found.node, found.scope
-        return node
+    def origin(self, column: Definition) -> Definition:
+        while isinstance(column.node, exp.Column):
+            if not isinstance(found := self.queries.resolve(column.node, column.scope), Definition):
+                break
+            column = found
+        return column

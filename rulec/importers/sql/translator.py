@@ -219,12 +219,19 @@ class Translator:
         if isinstance(found, Definition):
             term = self.definition(found)
             self.at = at
-            if not (self.keeps_steps and any(each.op == "opaque" for each in term.walk())):
+            if not (self.keeps_steps and self._is_input(found, term)):
                 # A test stands where the column is used, and not where it is worked out.
                 return term if term.op == "opaque" else replace(term, at=at, name=term.name or found.name)
             found = Stored(node.this)
             self.assumed.add("step", self.names.of(found))
         return SqlTerm("column", (), at, self.names.of(found))
+
+    def _is_input(self, step: Definition, term: SqlTerm) -> bool:
+        """`LOWER(plan) AS plan` is none, since the table's own column would be taken for it."""
+        if not any(each.op == "opaque" for each in term.walk()):
+            return False
+        is_namesake = any(str(each.value).lower() == step.name.lower() for each in term.columns)
+        return not (is_namesake and not step.node.find(exp.AggFunc, exp.Window) and term.excerpt())
 
     def _phrase(self, phrase: Phrase, columns: list[Node], scope: QueryScope) -> SqlTerm:
         at = self.at
