@@ -95,6 +95,7 @@ def from_sql(
     otherwise: Label | None = None,
     whole_numbers: Collection[str] = (),
     booleans: Collection[str] = (),
+    column_types: Mapping[str, str] | None = None,
 ) -> RuleSet:
     """Turn a CASE, bare or within a query or a view, into rules. A `Path` is read. See docs/guides/importing.md."""
     from rulec.importers.sql.dialects import Clarifications
@@ -106,7 +107,7 @@ def from_sql(
         source = SourceText("<text>", text.removeprefix("\ufeff"))
     else:
         raise RulecError(f"from_sql takes the SQL itself, or a pathlib.Path to its file, not {shown(text)}.")
-    answers = Clarifications(target, otherwise, as_names(whole_numbers), as_names(booleans))
+    answers = Clarifications(target, otherwise, as_names(whole_numbers), as_names(booleans), column_types or {})
     parsed, history, inherited = inherit(source, dialect_named(dialect), answers)
     return RuleSet(parsed.rules, history, parsed.syntax.source, inherited)
 

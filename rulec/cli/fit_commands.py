@@ -75,6 +75,9 @@ def import_model(
     ] = None,
     whole_number: Annotated[list[str] | None, shared.columns_option("It holds whole numbers only.")] = None,
     boolean: Annotated[list[str] | None, shared.columns_option("It holds true and false.")] = None,
+    column_type: Annotated[
+        list[str] | None, Option(metavar="COL=TYPE", help="The type of a column that SQL reads, such as date.")
+    ] = None,
     dummies: Annotated[list[str] | None, shared.columns_option("Fold its pandas.get_dummies columns back.")] = None,
     otherwise: Annotated[
         str | None, Option(metavar="CLASS", help="For rows on which PMML, SQL or a decision table is silent.")
@@ -102,15 +105,22 @@ def import_model(
         for_models = [data, allow_pickle, feature_name, dummies, classes, category, keywords(options), trace]
         if any(for_models) or missing_value is not None:
             raise RulecError(
-                "SQL is imported as it stands, with --target, --otherwise, --whole-number and --boolean alone. To "
-                "shorten the rules on data, run `rulec prune` on them."
+                "SQL is imported as it stands, with --target, --otherwise, --whole-number, --boolean and "
+                "--column-type alone. To shorten the rules on data, run `rulec prune` on them."
             )
-        numbers, booleans = whole_number or (), boolean or ()
         found = api.from_sql(
-            model, dialect, target=target, otherwise=otherwise, whole_numbers=numbers, booleans=booleans
+            model,
+            dialect,
+            target=target,
+            otherwise=otherwise,
+            whole_numbers=whole_number or (),
+            booleans=boolean or (),
+            column_types=shared.pairs("--column-type", column_type),
         )
         deliver(found, output)
         return
+    if column_type:
+        raise RulecError("--column-type is for SQL. A model or a decision table has its own types.")
     categories: dict[str, list[str]] = {}
     for name, _, value in (each.partition("=") for each in category or ()):
         categories.setdefault(name, []).append(value)

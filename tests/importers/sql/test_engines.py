@@ -101,7 +101,8 @@ def imported(seeds, dialect):
     for seed in seeds:
         sql = Writer(seed, dialect).decision()
         try:
-            yield sql, rulec.from_sql(sql, dialect, otherwise="none")
+            numbers = dict.fromkeys(re.findall(r"\b[abc]\b", sql), "double")
+            yield sql, rulec.from_sql(sql, dialect, otherwise="none", column_types=numbers)
         except rulec.RulecError as refusal:
             assert re.search("past the limit|no CASE that tests a column|every result", str(refusal)), sql
 
