@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from rulec.core.errors import counted
+from rulec.core.outcomes import Outcome
 from rulec.core.rules import Rule as RuleNode
-from rulec.core.schema import Label
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,7 +18,7 @@ class Rule:
         return self._node.id
 
     @property
-    def outcome(self) -> Label:
+    def outcome(self) -> Outcome:
         return self._node.outcome
 
     @property

@@ -12,7 +12,7 @@ from rulec.core.numbers import format_number
 from rulec.core.progress import Progress
 from rulec.core.rules import Rule, RuleList
 from rulec.dsl.loader import Parsed
-from rulec.dsl.printer import spell_clauses, spell_name, spell_value
+from rulec.dsl.printer import spell_clauses, spell_name, spell_outcome
 from rulec.solver.index import before
 from rulec.solver.real import RealRows
 from rulec.solver.regions import Regions
@@ -109,6 +109,7 @@ class _ListCheck:
         advice = "It can go. Check again after each removal, since one may make another matter."
         if not self.regions.matters(position, self.regions.boxes[position]):
             answer = "number" if rule.gives_number else "class and score" if rule.score else "class"
+            answer = answer if rule.is_fixed else "outcome"
             text = f"changes no answer: later rules give its rows the same {answer}"
             self.report(Objection(Code.REDUNDANT_RULE, rule, text, advice))
             return
@@ -137,4 +138,4 @@ class _ListCheck:
 
 
 def _given(rule: Rule) -> str:
-    return spell_value(rule.outcome) + (f" with the score {format_number(rule.score.value)}" if rule.score else "")
+    return spell_outcome(rule.outcome) + (f" with the score {format_number(rule.score.value)}" if rule.score else "")

@@ -51,8 +51,8 @@ def misplaced_classes(rules: Sequence[Rule]) -> Iterator[Objection]:
     for rule in flagged:
         if top and _score(rule) < _score(top):
             text = (
-                f"gives {spell_value(rule.outcome)} at a score of {format_number(_score(rule))}, "
-                f"less than {_beside(top)}, which gives {spell_value(top.outcome)}"
+                f"gives {spell_value(rule.label)} at a score of {format_number(_score(rule))}, "
+                f"less than {_beside(top)}, which gives {spell_value(top.label)}"
             )
             advice = "The rows that get the class are then not those with the highest scores. Check that this is meant."
             yield Objection(Code.CLASS_ORDER, rule, text, advice, (top.id,))
@@ -60,10 +60,10 @@ def misplaced_classes(rules: Sequence[Rule]) -> Iterator[Objection]:
 
 def _misplaced_cut_offs(riskiest_first: Sequence[Rule], card: Model) -> Iterator[Objection]:
     for riskier, rule in dict.fromkeys(pairwise(riskiest_first)):
-        if rule.outcome == card.ranked != riskier.outcome and not card.ranks_money:
+        if rule.outcome == card.ranked != riskier.label and not card.ranks_money:
             text = (
-                f"gives {spell_value(rule.outcome)} to totals that the scale makes safer than those of "
-                f"{spell_name(riskier.id)}, which gives {spell_value(riskier.outcome)}"
+                f"gives {spell_value(rule.label)} to totals that the scale makes safer than those of "
+                f"{spell_name(riskier.id)}, which gives {spell_value(riskier.label)}"
             )
             advice = "Check the cut-offs, and whether more points double the odds or halve them."
             yield Objection(Code.CLASS_ORDER, rule, text, advice, (riskier.id,))

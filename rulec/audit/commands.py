@@ -115,6 +115,8 @@ def explain_row(
         if fixed or outcome is not None:
             raise RulecError("No change is searched for where terms give the number. Leave out --fixed and --outcome.")
         return terms_of_number(rules, row)
+    if outcome is not None:
+        rules.require_fixed("--outcome")
     wanted = None if outcome is None else _wanted(rules.schema, outcome)
     if not (rules.decision_rules or fixed):
         return contributions(rules, row, wanted)
@@ -165,6 +167,7 @@ def report_on(
     review_cost: float | None = None,
 ) -> str:
     rules, text, data = parsed.rules, parsed.syntax.source, located(data)
+    rules.require_fixed("the report")
     hashes = {f"Rules ({text.name}), SHA-256": text.sha256 or hashlib.sha256(text.text.encode()).hexdigest()}
     hashes["Logic, SHA-256"] = logic_hash(rules)
     with collected_remarks() as remarks:

@@ -21,11 +21,12 @@ from rulec.audit.edit import Edit
 from rulec.core.errors import counted
 from rulec.core.layout import percent, text_table
 from rulec.core.model import Model
+from rulec.core.outcomes import Outcome
 from rulec.core.progress import Progress, no_progress
 from rulec.core.schema import Label
 from rulec.data.table import Table
-from rulec.dsl.printer import spell_assertion, spell_value
-from rulec.evaluate.evaluator import answers_of, deciders_of
+from rulec.dsl.printer import spell_assertion, spell_outcome, spell_value
+from rulec.evaluate.evaluator import answers_of, deciders_of, outcomes_at, plain_outcomes
 from rulec.evaluate.rates import Rates
 from rulec.solver.equivalence import Pair, search_pairs
 from rulec.solver.search import BUDGET, SEARCHES
@@ -33,13 +34,13 @@ from rulec.solver.space import Box, Space
 
 _OF_PROBABILITIES = ("probability", "runners-up")
 _EDITS_SHOWN = 20
-_REGIONS_SHOWN = {"class": 3, "number": 3, "score alone": 2, "reason alone": 1}
+_REGIONS_SHOWN = {"class": 3, "number": 3, "outcome": 3, "score alone": 2, "reason alone": 1}
 
 
 @dataclass(frozen=True)
 class Transition:
-    old: Label
-    new: Label
+    old: Outcome
+    new: Outcome
     rows: int
 
 
@@ -77,7 +78,8 @@ class Difference:
     rates: tuple[Rates, ...] = ()  # The old and the new, in place of `accuracy`, if the labels are another outcome.
     edits: tuple[Edit, ...] = ()
     backtests: Backtests | None = None  # If a file is ranked, or the rows have a time or a value.
-    amounts: Amounts | None = None  # If the target is a number.
+    amounts: Amounts | None = None  # If the target is a number, and every outcome is fixed.
+    is_fixed: bool = True  # False if a rule gives an input's value, or a missing one.
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"edits": [asdict(each) | {"text": str(each)} for each in self.edits]}
@@ -106,7 +108,7 @@ class Difference:
         if self.amounts:
             yield from self.amounts._parts()
         elif self.rows is not None:
-            moves = [[spell_value(each.old), spell_value(each.new), each.rows] for each in self.moves]
+            moves = [[spell_outcome(each.old), spell_outcome(each.new), each.rows] for each in self.moves]
             summary = f"{sum(each.rows for each in self.moves):,} of {counted(self.rows, 'row')} change their outcome."
             if self.rescored is not None:
                 summary += f" The score alone changes for {counted(self.rescored, 'row')}."
@@ -125,7 +127,7 @@ class Difference:
     def _verdict(self) -> str:
         if self.same:
             answers = "class and reason" if self.old_ranked is None else "class, score and reason"
-            answers = "number and reason" if self.amounts else answers
+            answers = "number and reason" if self.amounts else answers if self.is_fixed else "outcome and reason"
             agreement = f"the two agree on every possible row, in {answers}."
             if self.weakened:
                 return f"Weaker promises, though {agreement}"
@@ -151,7 +153,7 @@ class Difference:
             sentences.append(f"The two differ in {counted(len(self.regions), 'region')}{more}.")
         if not (sentences or self.regions):
             sentences.append(f"The two give different {'numbers' if self.amounts else 'reasons'}.")
-        if self.same_classes is not False and self.reads_alike and not self.amounts:
+        if self.same_classes is not False and self.reads_alike and self.is_fixed and not self.amounts:
             known = "Every possible row keeps its class."
             sentences.append(known if self.same_classes else "It is unknown whether any row changes its class.")
         return " ".join(sentences)
@@ -209,6 +211,8 @@ def diff(
     `old_table` is the table as the old file reads it, if that is another way. For a table that stays in its engine,
     `decided` has the rows of each pair of rules.
     """
+    if not (old.is_fixed and new.is_fixed):
+        return replace(_by_rule(old, new, table, old_table, limit, budget, progress, decided), is_fixed=False)
     if not old.schema.is_numeric:
         return _by_rule(old, new, table, old_table, limit, budget, progress, decided)
     same, amounts = compare(old, new, SEARCHES // 2 * budget)
@@ -267,7 +271,7 @@ def _by_rule(
         )
         comparison.seen.update(counts)
     regions, has_all = _regions(comparison, of_class, counts, limit)
-    moves: Counter[tuple[Label, Label]] = Counter()
+    moves: Counter[tuple[Outcome, Outcome]] = Counter()
     for (before, after), rows in counts.items() if counts else ():
         if of_class((before, after)):
             moves[olds[before].outcome, news[after].outcome] += rows
@@ -324,10 +328,14 @@ def _counted(
     width = len(comparison.models[1].decision_rules)
     cells = before.astype(np.int64) * width + after
     counts: Counter[Pair] = Counter()
-    for cell, first, rows in zip(*np.unique(cells, return_index=True, return_counts=True), strict=True):
+    places = np.arange(len(cells))
+    if parting := [cell for cell in np.unique(cells).tolist() if comparison.may_part(divmod(cell, width))]:
+        old, new = map(plain_outcomes, map(outcomes_at, comparison.models, tables, (before, after)))
+        places = np.flatnonzero(~np.isin(cells, parting) | np.array(list(map(differ, old, new))))
+    for cell, first, rows in zip(*np.unique(cells[places], return_index=True, return_counts=True), strict=True):
         if is_changed(pair := divmod(int(cell), width)):
             counts[pair] = int(rows)
-            one, other = (table.take(np.array([first])).as_rows()[0] for table in tables)
+            one, other = (table.take(places[[first]]).as_rows()[0] for table in tables)
             if one == other:
                 comparison.seen.add(pair)
     return counts

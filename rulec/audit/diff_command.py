@@ -58,6 +58,11 @@ def diff_rules(
         old, new = require_first_match(old, "diff"), require_first_match(new, "diff")
     elif any(each is not None and each is not False for each in (*context, review_cost)):
         raise RulecError("A backtest needs classes, and these files give a number. Leave out the time, value and cost.")
+    for one, other in ((old, new), (new, old)):
+        if other.is_additive:
+            one.require_fixed("a comparison with a scorecard")
+        if target is not None or any(each is not None and each is not False for each in (*context, review_cost)):
+            one.require_fixed("a backtest")
     AT_LEAST_ONE.require("limit", limit)
     if old.schema.target.name != new.schema.target.name:
         was, now = shown(old.schema.target.name), shown(new.schema.target.name)
@@ -69,7 +74,9 @@ def diff_rules(
         found = diff(*job.shared, None, limit, progress=progress)
     else:
         data = located(data)
-        is_large = isinstance(data, DataFile) and files_for_engine(data) and job.reads_alike
+        is_large = (
+            isinstance(data, DataFile) and files_for_engine(data) and job.reads_alike and old.is_fixed and new.is_fixed
+        )
         found = job.in_engine(data) if is_large or isinstance(data, Database) else job.in_memory(data)
     return replace(with_edits(found, old, new, job.shared), weakened=tuple(weakenings(old, new)))
 
@@ -104,6 +111,8 @@ class _Diff:
         source, table = inputs.source, inputs.table()
         new_table = table if self.reads_alike else Inputs.of(tested_by_either(after, before), source).table()
         found = diff(before, after, new_table, self.limit, old_table=table, progress=self.progress)
+        if not found.is_fixed:
+            return found
         labels, context = self._labels(source), self._context(source)
         if found.amounts:
             numbers = numbers_of(before, table).values, numbers_of(after, new_table).values
@@ -119,6 +128,8 @@ class _Diff:
         return self._measured(found, sides, replace(new, deciding=[*old.deciding, *new.deciding]), labels)
 
     def in_engine(self, data: Any) -> Difference:
+        for each in self.shared:
+            each.require_fixed("a comparison within a database")
         if not self.reads_alike:
             raise RulecError("The two files read a column in different ways. Export the table to compare them on it.")
         if self.new.schema.is_numeric:

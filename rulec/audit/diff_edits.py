@@ -13,11 +13,11 @@ from rulec.core.numbers import format_number
 from rulec.core.rules import Rule
 from rulec.core.schema import Feature, Kind, Schema
 from rulec.core.values import CategorySet, NumberSet, ValueSet, excluding
-from rulec.dsl.printer import spell_plain_name, spell_value
+from rulec.dsl.printer import spell_outcome, spell_plain_name, spell_value
 
 
-def spell_outcome(rule: Rule) -> str:
-    return spell_value(rule.outcome) + (f" (score {format_number(rule.score.value)})" if rule.score else "")
+def _given(rule: Rule) -> str:
+    return spell_outcome(rule.outcome) + (f" (score {format_number(rule.score.value)})" if rule.score else "")
 
 
 class Side(NamedTuple):
@@ -25,7 +25,7 @@ class Side(NamedTuple):
 
     rules: Sequence[Rule]
     schema: Schema
-    gives: Callable[[Rule], str] = spell_outcome
+    gives: Callable[[Rule], str] = _given
 
     def phrase(self, rule: Rule) -> str:
         tests = tests_phrase(rule.conditions, self.schema)
@@ -33,7 +33,7 @@ class Side(NamedTuple):
 
 
 def answer_edits(old: Rule, new: Rule) -> Iterator[Edit]:
-    if (was := spell_value(old.outcome)) != (now := spell_value(new.outcome)):
+    if (was := spell_outcome(old.outcome)) != (now := spell_outcome(new.outcome)):
         yield Edit("outcome", was, now)
     if old.score and new.score and old.score.value != new.score.value:
         yield Edit("score", old.score.value, new.score.value)

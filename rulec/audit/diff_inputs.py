@@ -9,11 +9,20 @@ from rulec.audit.readings import reading_sentences
 from rulec.core.arithmetic import Expression, Name
 from rulec.core.errors import RulecError, shown, warn
 from rulec.core.model import Link, Model
+from rulec.core.outcomes import ValueOf
 from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Feature, Kind, free_name
 from rulec.core.terms import PointList
 from rulec.core.values import excluding
-from rulec.dsl.printer import quoted, spell_expression, spell_let, spell_name, spell_plain_name, spell_value
+from rulec.dsl.printer import (
+    named_by_let,
+    quoted,
+    spell_expression,
+    spell_let,
+    spell_name,
+    spell_plain_name,
+    spell_value,
+)
 from rulec.solver.bounds import Steps
 
 _KINDS = {Link.NONE: "a list of rules", Link.POINTS: "a points scorecard"}
@@ -48,7 +57,9 @@ def _range(feature: Feature) -> str:
 
 
 def _let_edits(old: Model, new: Model) -> Iterator[Edit]:
-    before, after = ({each.name: each for each in model.derived_features} for model in (old, new))
+    before, after = (
+        {each.name: each for each in named_by_let(model) if each in model.derived_features} for model in (old, new)
+    )
     for name in before | after:
         if name not in before:
             yield Edit("let added", new=spell_let(after[name]), input=name)
@@ -130,6 +141,11 @@ def _with_inputs(rules: Model, features: dict[str, Feature], names: Mapping[str,
         values = excluding(nothing) if takes_present else nothing
         return Condition(condition.feature, values.with_missing(condition.values.missing))
 
+    def renamed(rule: Rule) -> Rule:
+        if not isinstance(rule.outcome, ValueOf):
+            return rule
+        return replace(rule, outcome=ValueOf(names.get(rule.outcome.name, rule.outcome.name)))
+
     def retyped(some: Iterable[Rule]) -> tuple[Rule, ...]:
         return tuple(replace(rule, conditions=tuple(map(typed, rule.conditions))) for rule in some)
 
@@ -145,4 +161,5 @@ def _with_inputs(rules: Model, features: dict[str, Feature], names: Mapping[str,
         for term in rules.terms
     )
     shared = replace(rules, schema=schema, terms=terms)
-    return shared.with_decision_rules((*retyped(rules.knock_outs), *rules.bands)) if rules.decision_rules else shared
+    deciding = map(renamed, (*retyped(rules.knock_outs), *rules.bands))
+    return shared.with_decision_rules(deciding) if rules.decision_rules else shared

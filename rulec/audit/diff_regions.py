@@ -10,14 +10,16 @@ from rulec.audit.diff_points import spell_run
 from rulec.audit.diff_reasons import spell_reason
 from rulec.core.errors import counted
 from rulec.core.model import Model
+from rulec.core.outcomes import Outcome, ValueOf
 from rulec.core.progress import Progress
 from rulec.core.rules import DEFAULT_ID, Rule, RuleList
-from rulec.core.schema import Label, Row, json_row
+from rulec.core.schema import Row, json_row
 from rulec.data.table import table_of
-from rulec.dsl.printer import spell_clauses, spell_name, spell_value
+from rulec.dsl.printer import spell_clauses, spell_name, spell_outcome
 from rulec.evaluate.evaluator import answers_of, totals
 from rulec.solver.equivalence import Overlay, Pair
 from rulec.solver.index import STEPS_PER_QUERY, BoxIndex
+from rulec.solver.partings import parting_row, value_in
 from rulec.solver.real import RealRows
 from rulec.solver.search import SEARCHES, STEPS_PER_RULE, Budget, OutOfBudget, Unconfirmed, narrowed_past
 from rulec.solver.space import Box, Space
@@ -27,7 +29,7 @@ _EXCEPTIONS_SHOWN = 6
 _BOXES_TRIED = 10
 
 
-def differ(one: Label | None, other: Label | None) -> bool:
+def differ(one: Outcome, other: Outcome) -> bool:
     """The class 1 is not the class true."""
     return one != other or type(one) is not type(other)
 
@@ -39,8 +41,8 @@ class Region:
     The `example` is invented, so that a diff can be shared. It is None if only the data shows such rows.
     """
 
-    old: Label
-    new: Label
+    old: Outcome
+    new: Outcome
     old_rule: str
     new_rule: str
     where: str
@@ -64,16 +66,18 @@ class Region:
     @property
     def _changes(self) -> str:
         outcome = "number" if isinstance(self.old, float) else "class"
+        if any(each is None or isinstance(each, ValueOf) for each in (self.old, self.new)):
+            outcome = "outcome"
         return outcome if self._changes_class else "score alone" if self._changes_score else "reason alone"
 
     def __str__(self) -> str:
         rules = f"old rule {spell_name(self.old_rule)}, new rule {spell_name(self.new_rule)}"
         rows = "" if self.rows is None else f": {counted(self.rows, 'row')} of the data"
-        change = f"{spell_value(self.old)} -> {spell_value(self.new)}"
+        change = f"{spell_outcome(self.old)} -> {spell_outcome(self.new)}"
         if isinstance(self.old, float) and isinstance(self.new, float):
             change += f", {signed(self.new - self.old)}"
         if not self._changes_class:
-            change = f"stays {spell_value(self.old)}"
+            change = f"stays {spell_outcome(self.old)}"
         if self.old_score is not None and self.new_score is not None and (self._changes_class or self._changes_score):
             change += f", score {self.old_score:.6g} -> {self.new_score:.6g}"
         if not self._changes_class and self.old_reason != self.new_reason:
@@ -89,7 +93,8 @@ class Region:
 
 def tested_by_either(old: Model, new: Model) -> Model:
     default = old.decision_rules[-1] if old.decision_rules else Rule(DEFAULT_ID, (), 0.0)
-    either = Model.of(RuleList(old.schema, (*old.rules, *new.rules), default))
+    giving = (rule for rule in new.decision_rules[-1:] if isinstance(rule.outcome, ValueOf))
+    either = Model.of(RuleList(old.schema, (*old.rules, *new.rules, *giving), default))
     return replace(either, terms=(*old.slopes, *new.slopes))
 
 
@@ -112,10 +117,17 @@ class ModelComparison:
         """None if the two decide no row together. It can raise OutOfBudget."""
         raise NotImplementedError
 
+    def outcomes(self, pair: Pair) -> tuple[Outcome, Outcome]:
+        return self.models[0].decision_rules[pair[0]].outcome, self.models[1].decision_rules[pair[1]].outcome
+
+    def may_part(self, pair: Pair) -> bool:
+        """Whether it depends on the row if the pair's outcomes differ."""
+        return differ(*self.outcomes(pair)) and any(isinstance(each, ValueOf) for each in self.outcomes(pair))
+
     def size(self, pair: Pair) -> float:
-        """How far a number moves. All changes of class are alike."""
-        old, new = (model.decision_rules[at].outcome for model, at in zip(self.models, pair, strict=True))
-        return abs(float(new) - float(old)) or 1.0 if self.schema.is_numeric else 1.0
+        """How far a fixed number moves. All other changes are alike."""
+        old, new = self.outcomes(pair)
+        return abs(new - old) or 1.0 if isinstance(old, float) and isinstance(new, float) else 1.0
 
     def changes_score(self, pair: Pair) -> bool:
         """For some row that the pair decides."""
@@ -145,6 +157,9 @@ class ModelComparison:
         )
         row = None if example is None else json_row(example, self.schema)
         text = None if example is None else self.real.spelled(example)
+        if example is not None and self.may_part(pair):
+            values = (value_in(self.real.worked_out(example), each) for each in self.outcomes(pair))
+            text = f"{text}: {' -> '.join(map(spell_outcome, values))}"
         return Region(
             one.outcome, other.outcome, one.id, other.id, where, tuple(dict.fromkeys(unless)), row, text, rows,
             old_score, new_score, one.reason, other.reason,
@@ -185,10 +200,18 @@ class ListComparison(ModelComparison):
         example = None
         if is_seen:
             with suppress(OutOfBudget):
-                example = self.real.row(box, earlier, self.whole.part(self.budget))
-        elif not box or (example := self.real.row(box, earlier, budget)) is None:
+                example = self._example(pair, box, earlier, self.whole.part(self.budget))
+        elif not box or (example := self._example(pair, box, earlier, budget)) is None:
             return None
         return self._described(pair, box, earlier, example, rows)
+
+    def _example(self, pair: Pair, box: Box, earlier: Sequence[Box], budget: Budget) -> Row | None:
+        old, new = (model.decision_rules[at] for model, at in zip(self.models, pair, strict=True))
+        if self.may_part(pair) and self.space.has_rows(box):
+            row = parting_row(self.real, self.outcomes(pair), box, earlier, budget)
+            if row is not None or old.reason == new.reason:
+                return row
+        return self.real.row(box, earlier, budget)
 
 
 class PointsComparison(ModelComparison):

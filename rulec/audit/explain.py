@@ -8,17 +8,20 @@ from rulec.audit.contributions import PointTotal, added_up, per_unit
 from rulec.core.errors import RulecError, shown
 from rulec.core.layout import figure_range, percent, percent_range
 from rulec.core.model import Model
+from rulec.core.outcomes import Outcome, ValueOf
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Kind, Label, Row, Schema, json_row
 from rulec.core.terms import FAR
 from rulec.data.table import table_of
 from rulec.dsl.printer import (
+    is_formula,
     spell_cell,
     spell_clause,
     spell_clauses,
     spell_expression,
     spell_name,
+    spell_outcome,
     spell_plain_name,
     spell_row,
     spell_rule,
@@ -28,6 +31,7 @@ from rulec.evaluate.evaluator import deciders_of
 from rulec.solver.bounds import between
 from rulec.solver.moves import Mover
 from rulec.solver.nearest import nearest_by_points, nearest_region
+from rulec.solver.partings import value_in
 from rulec.solver.real import RealRows
 from rulec.solver.regions import Regions
 from rulec.solver.search import OutOfBudget, Unconfirmed
@@ -45,7 +49,7 @@ class Failure:
 class Counterfactual:
     """`values` are the new ones, of the columns that change."""
 
-    outcome: Label
+    outcome: Label | None
     rule: str
     values: dict[str, object]
     steps: tuple[str, ...]
@@ -55,7 +59,8 @@ class Counterfactual:
 
 @dataclass(frozen=True)
 class Explanation:
-    """Without a `change`, `search` says whether there is "none", or whether that is "unknown".
+    """Without a `change`, `search` says whether there is "none", or whether that is "unknown". It is
+    "skipped" if the rule gives an input's value, which the least change moves.
     `probability` and `interval` are those that the rule states for new rows, if it does. Of a number, the
     interval is for their mean, and any `exposure` is what it is a rate of.
     `score` is the probability of the `ranked` class, and `points` the sum on a scorecard of points.
@@ -63,7 +68,7 @@ class Explanation:
 
     row: dict[str, object]
     target: str
-    outcome: Label
+    outcome: Label | None
     rule: str
     text: str
     reason: str | None
@@ -84,7 +89,7 @@ class Explanation:
         return asdict(self)
 
     def __str__(self) -> str:
-        is_number, given = isinstance(self.outcome, float), spell_value(self.outcome) + per_unit(self.exposure)
+        is_number, given = isinstance(self.outcome, float), spell_outcome(self.outcome) + per_unit(self.exposure)
         answer = f"{spell_name(self.target)} = {given}, by rule {spell_name(self.rule)}:"
         lines = [answer, f"  {self.text}", *([f"  Because: {self.reason}"] if self.reason is not None else [])]
         if self.ranked is not None and self.score is not None:
@@ -104,11 +109,13 @@ class Explanation:
         lines += ["", "Earlier rules that do not hold:"] if self.failed else []
         lines += [f"  {spell_name(each.rule)} needs {'; '.join(each.tests)}" for each in self.failed]
         if change := self.change:
-            gives = spell_value(change.outcome)
+            gives = spell_outcome(change.outcome)
             gives += "" if change.score is None else f" with the score {change.score:.6g}"
             gives += "" if change.total is None else f", at a total of {change.total}"
             lines += ["", f"The smallest change gives {gives}, by rule {spell_name(change.rule)}:"]
             return "\n".join([*lines, *(f"  {step}" for step in change.steps)])
+        if self.search == "skipped":
+            return "\n".join(lines)
         if self.search == "unknown":
             return "\n".join(
                 [*lines, "", "The smallest change is unknown: the search could neither find one nor rule it out."]
@@ -121,7 +128,7 @@ def explain(
 ) -> Explanation:
     schema, position = rules.schema, _deciding(rules, row)
     rule = rules.decision_rules[position]
-    if wanted == rule.outcome:
+    if wanted is not None and wanted == rule.outcome:
         given = f"number {spell_value(wanted)}" if rule.gives_number else f"class {shown(wanted)}"
         raise RulecError(f"The row has the {given} already. Ask for another outcome, or for none.")
     on_inputs = rules.knock_outs
@@ -129,32 +136,37 @@ def explain(
     full = real.worked_out(row)
     failed = tuple(Failure(each.id, _failed_tests(each, full, schema)) for each in on_inputs[:position])
     try:
-        mover = Mover(real, row, [each.name for each in schema.behind(fixed)])
-        change = _smallest_change(rules, mover, _sought(rules, rule.outcome, wanted), progress)
-        search = "found" if change else "none"
+        change, search = None, "skipped"
+        if not isinstance(rule.outcome, ValueOf):
+            mover = Mover(real, row, [each.name for each in schema.behind(fixed)])
+            change = _smallest_change(rules, mover, _sought(rules, rule.outcome, wanted), progress)
+            if change and change.outcome == rule.outcome:  # Another rule gives an input that has this very value.
+                raise Unconfirmed
+            search = "found" if change else "none"
     except OutOfBudget:
         change, search = None, "unknown"
     points, is_stated = _points(rules, full, position), rule.stated and not rules.is_scaled(rule)
     return Explanation(
-        json_row(row, schema), schema.target.name, rule.outcome, rule.id, spell_rule(rule, rules.decision_schema),
-        rule.reason, failed, change, search, *((rule.probability, rule.interval) if is_stated else (None, None)),
+        json_row(row, schema), schema.target.name, value_in(full, rule.outcome), rule.id,
+        spell_rule(rule, rules.decision_schema), rule.reason,
+        failed, change, search, *((rule.probability, rule.interval) if is_stated else (None, None)),
         rules.ranked, rules.score_at(rule, points.total if points else None), points,
         json_row({each.name: full[each.name] for each in real.derived}, schema),
         tuple(
-            f"{spell_plain_name(each)} = {spell_expression(each.derivation)} = "
-            f"{spell_cell(full[each.name], each.kind)}"
+            ("" if is_formula(each) else f"{spell_plain_name(each)} = ")
+            + f"{spell_expression(each.derivation)} = {spell_cell(full[each.name], each.kind)}"
             for each in real.derived if each.derivation
         ),
         stale=rule.is_stale, exposure=schema.exposure,
     )  # fmt: skip
 
 
-def _sought(rules: Model, given: Label, wanted: Label | None) -> set[Label]:
+def _sought(rules: Model, given: Outcome, wanted: Label | None) -> set[Outcome]:
     """The outcomes that a change may give. A wanted number is reached by any that goes as far, or further."""
     others = {rule.outcome for rule in rules.decision_rules} - {given}
-    if isinstance(wanted, float):
-        is_higher = wanted > float(given)
-        return {each for each in others if (float(each) >= wanted if is_higher else float(each) <= wanted)}
+    if isinstance(wanted, float) and isinstance(given, float):
+        numbers = (each for each in others if isinstance(each, float))
+        return {each for each in numbers if (each >= wanted if wanted > given else each <= wanted)}
     return others if wanted is None else others & {wanted}
 
 
@@ -177,7 +189,7 @@ def _failed_tests(rule: Rule, row: Row, schema: Schema) -> tuple[str, ...]:
     )
 
 
-def _smallest_change(rules: Model, mover: Mover, wanted: set[Label], progress: Progress) -> Counterfactual | None:
+def _smallest_change(rules: Model, mover: Mover, wanted: set[Outcome], progress: Progress) -> Counterfactual | None:
     real, space, row = mover.real, mover.space, mover.row
 
     def nearest(within: Box) -> Box | None:
@@ -214,7 +226,9 @@ def _smallest_change(rules: Model, mover: Mover, wanted: set[Label], progress: P
         steps.append(step)
     values = json_row({name: after[name] for name in names}, rules.schema)
     total = points.total if points and not points.is_knocked_out else None
-    return Counterfactual(rule.outcome, rule.id, values, tuple(steps), rules.score_at(rule, total), total)
+    return Counterfactual(
+        value_in(full, rule.outcome), rule.id, values, tuple(steps), rules.score_at(rule, total), total
+    )
 
 
 def _onwards(rules: Model, real: RealRows, row: Row, after: Row, name: str) -> str:

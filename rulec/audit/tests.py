@@ -23,8 +23,8 @@ from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.memory import text_of
 from rulec.data.sources.source import Batch, Source, folded
 from rulec.data.table import Table
-from rulec.dsl.printer import spell_name, spell_row, spell_value
-from rulec.evaluate.evaluator import answers_of, deciders_of, numbers_of
+from rulec.dsl.printer import spell_name, spell_outcome, spell_row, spell_value
+from rulec.evaluate.evaluator import answers_of, deciders_of, numbers_of, outcomes_at, plain_outcomes
 from rulec.evaluate.match import deciding_rules
 from rulec.solver.proofs.proof import Proof
 from rulec.solver.proofs.prover import prove
@@ -33,7 +33,7 @@ _UNREACHED_SHOWN = 100
 _RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 1e-9, 1e-12  # So that 0.1 + 0.2 passes for 0.3.
 _NAMES_A_CASE = re.compile(r"case|test|scenario|description|(.*[ _.-])?(id|name)")
 _HOLDS_THE_ANSWER = re.compile(r"expect.*|.*expected|answer|result|outcome")
-Wrong = dict[int, tuple[Label | None, Label]]  # By row, what it expects and what it gets.
+Wrong = dict[int, tuple[Label | None, Label | None]]  # By row, what it expects and what it gets.
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class FailedCase:
     place: str
     names: dict[str, str]
     expected: Label | None
-    given: Label
+    given: Label | None
     rule: str | None
     row: dict[str, object]
     row_text: str
@@ -58,7 +58,7 @@ class FailedCase:
         expected = "has no expected answer" if self.expected is None else f"expects {spell_value(self.expected)}"
         unnamed = {None: "the scorecard", DEFAULT_ID: "the default"}
         decider = unnamed.get(self.rule) or f"rule {spell_name(self.rule or '')}"
-        gives = f"{'and' if self.expected is None else 'but'} {decider} gives {spell_value(self.given)}"
+        gives = f"{'and' if self.expected is None else 'but'} {decider} gives {spell_outcome(self.given)}"
         opening = f"Failed: {self.place}{f' ({names})' if names else ''} {expected}, {gives}."
         return "\n  ".join(filter(None, [opening, self.row_text, self.advice]))
 
@@ -106,6 +106,19 @@ def _wrong_classes(model: Model, inputs: Inputs, batch: Batch, table: Table, tar
     return {at: (None if labels[at] < 0 else classes[labels[at]], own[given[at]]) for at in failing.tolist()}
 
 
+def _wrong_values(model: Model, inputs: Inputs, batch: Batch, table: Table, target: str) -> Wrong:
+    """Where an outcome may be missing, an empty cell expects that."""
+    given = plain_outcomes(outcomes_at(model, table, deciders_of(model, table)))
+    if model.schema.is_numeric:
+        expected = plain_outcomes(read_numbers(inputs.reader, batch, target))
+        inputs.reader.refuse_strays()
+    else:
+        known = tuple(each for each in dict.fromkeys([*model.schema.classes, *given]) if each is not None)
+        classes, labels = read_labels(inputs.reader, batch, target, known)
+        expected = [None if each < 0 else classes[each] for each in labels]
+    return {at: pair for at, pair in enumerate(zip(expected, given, strict=True)) if pair[0] != pair[1]}
+
+
 def _wrong_numbers(model: Model, inputs: Inputs, batch: Batch, table: Table, target: str) -> Wrong:
     expected, given = read_numbers(inputs.reader, batch, target), numbers_of(model, table).values
     inputs.reader.refuse_strays()
@@ -118,7 +131,8 @@ def _failures(
     model: Model, inputs: Inputs, batch: Batch, table: Table, target: str, naming: list[str]
 ) -> Iterator[FailedCase]:
     schema = model.schema
-    wrong = (_wrong_numbers if schema.is_numeric else _wrong_classes)(model, inputs, batch, table, target)
+    compare = _wrong_values if not model.is_fixed else _wrong_numbers if schema.is_numeric else _wrong_classes
+    wrong = compare(model, inputs, batch, table, target)
     failing, deciding = np.array(list(wrong), np.intp), deciders_of(model, table)
     values = with_derived(table.take(failing), model.derived_features).as_rows()
     for at, number, row in zip(failing.tolist(), batch.places_of(failing), values, strict=True):
@@ -133,7 +147,7 @@ def _failures(
             model.decision_rules[deciding[at]].id if model.decision_rules else None,
             json_row(row, schema),
             spell_row(row, schema),
-            _advice(expected, schema, target),
+            _advice(expected, schema, target) if model.is_fixed else "",
         )
 
 

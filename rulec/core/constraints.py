@@ -60,7 +60,7 @@ class Constraints:
         conditions = []
         for each in (each for each in rule.conditions if each.feature not in self.hidden):
             values = each.values
-            for direction in self.directions(each.feature, rule.outcome):
+            for direction in self.directions(each.feature, rule.label):
                 values = _onward(values, schema.by_name[each.feature], direction)
             conditions += (
                 [] if values.is_everything else [each if values == each.values else Condition(each.feature, values)]

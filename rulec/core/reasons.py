@@ -139,17 +139,17 @@ def _directions(card: Model) -> list[int]:
     low, high = band(least), band(most)
     outermost = {DOWN: low, UP: high}
     between = DOWN if (card.score_at(high, most) or 0) < (card.score_at(low, least) or 0) else UP
-    if low.outcome == high.outcome:
+    if low.outcome == high.label:
         low, high = band(-math.inf), band(math.inf)
-    ends: dict[Label | None, int] = {low.outcome: DOWN, high.outcome: UP}
+    ends: dict[Label | None, int] = {low.label: DOWN, high.label: UP}
     if len(ends) == 1:
-        ends = {low.outcome: between if low.outcome == card.ranked else -between}
+        ends = {low.label: between if low.outcome == card.ranked else -between}
     between = ends.get(card.ranked, between)
     if card.favours_ranked:
         between = -between
     elif card.scale is None and card.average_total is not None:
-        between = -ends.get(band(float(round(card.average_total))).outcome, -between)
+        between = -ends.get(band(float(round(card.average_total))).label, -between)
     return [
-        between if card.scale and rule is not outermost[-between] else ends.get(rule.outcome, between)
+        between if card.scale and rule is not outermost[-between] else ends.get(rule.label, between)
         for rule in card.bands
     ]

@@ -32,7 +32,7 @@ class Units:
 
     def standard_rules(self, rules: RuleList) -> RuleList:
         outcomes = (
-            replace(each, outcome=(float(each.outcome) - self.offset) / self.scale) for each in rules.with_default
+            replace(each, outcome=(float(each.label) - self.offset) / self.scale) for each in rules.with_default
         )
         return RuleList.of(rules.schema, outcomes)
 

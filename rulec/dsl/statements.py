@@ -106,8 +106,12 @@ class Statements:
             feature = lower_formula(formula, self.schema.by_name)
         elif given := subtree(node, "value_of"):
             feature = self.input_named(tokens(given)[0])
+        elif not tokens(node)[1:]:
+            return None
+        elif (word := tokens(node)[1]).type == "WORD" and self.schema.is_numeric and word in self.schema.by_name:
+            raise Mistake(word, "a bare word is a class", f"For the input's value, write VALUE OF {word}.")
         else:
-            return self.label(tokens(node)[1]) if tokens(node)[1:] else None
+            return self.label(word)
         if feature.kind not in (Kind.NUMBER, Kind.TEXT, Kind.BOOLEAN):
             message = f"{shown(feature.name)} is of type {feature.kind}, which no rule can give"
             raise Mistake(node, message, "An outcome is a number, text, or true or false. Declare it as one of them.")

@@ -301,7 +301,7 @@ class EngineStatistics:
     def answered(self, model: Model) -> "EngineStatistics":
         """The same rows, with the number that the model gives as `answer`, and as the input of the target's name."""
         if model.decision_rules:
-            results = [double(float(rule.outcome), self.dialect) for rule in model.decision_rules]
+            results = [double(float(rule.label), self.dialect) for rule in model.decision_rules]
             answer = self.cases.case(model.decision_list, results, [""] * len(results), nest=False)
         else:
             answer = NumberWriter(model, self.cases, nest=False).expression("prediction")
@@ -417,7 +417,7 @@ class EngineStatistics:
     def confusions(self, model: Model, by: str | None = None) -> dict[str | None, Floats]:
         rows, position, width = self._totalled(model), self.schema.class_index, len(self.factors)
         if model.decision_rules:
-            predicted = rows._first_match(model, [position[rule.outcome] for rule in model.decision_rules])
+            predicted = rows._first_match(model, [position[rule.label] for rule in model.decision_rules])
         else:
             predicted = self._winner(model, position)
         group = "0" if by is None else self._group(by)

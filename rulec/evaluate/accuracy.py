@@ -44,7 +44,7 @@ class Accuracy:
         right = np.zeros(len(data.schema.classes))
         for rule in rules.decision_rules:
             assert rule.statistics
-            own = data.schema.class_index[rule.outcome]
+            own = data.schema.class_index[rule.label]
             right[own] += rule.statistics.decided[own]
         return cls(right, data.statistics(), data.factors, data.has_row_weights)
 

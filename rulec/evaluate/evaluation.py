@@ -278,7 +278,7 @@ def _rule_figures(
     alike = is_weighted_alike(rules, data)
     shares = _stated_shares(all_rules) if alike else [None] * len(all_rules)
     for rule, counts, stated in zip(all_rules, by_rule, shares, strict=True):
-        own, estimate = data.schema.class_index[rule.outcome], rule.estimate if rule.estimate and alike else 0.0
+        own, estimate = data.schema.class_index[rule.label], rule.estimate if rule.estimate and alike else 0.0
         (hits, matches), (right, decides) = ((whole(each[own]), whole(each.sum())) for each in counts)
         _, at_best = exact_interval(hits, matches, design_effect) or (0, 1)
         interval, least = (
@@ -287,7 +287,7 @@ def _rule_figures(
         )
         promise = (rule.probability, rule.interval) if rule.stated else (None, None)
         yield RuleFigures(
-            rule.id, rule.outcome, decides, right, share(right, decides), interval,
+            rule.id, rule.label, decides, right, share(right, decides), interval,
             matches, share(hits, matches), rule.estimate, rule.is_stale,
             hits < estimate * matches, at_best < estimate, decides / total, stated,
             *promise, right < least * decides, interval is not None and interval[1] < least,

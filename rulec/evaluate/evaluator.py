@@ -13,7 +13,7 @@ from rulec.core.model import Computed, Highest, Link, Model
 from rulec.core.outcomes import ValueOf
 from rulec.core.reasons import MOST_REASONS, PLACES, ReasonTable
 from rulec.core.scale import Scale
-from rulec.core.schema import Schema
+from rulec.core.schema import Label, Schema
 from rulec.core.terms import FAR, MOST_EXPONENT, PointList, Slope, Term, grouped
 from rulec.data.derived import with_derived
 from rulec.data.table import CategoryColumn, Dataset, OrderedColumn, Table
@@ -101,6 +101,11 @@ def outcomes_at(model: Model, table: Table, deciding: Integers) -> NDArray[Any]:
         else:
             found[rows] = column.values[rows]
     return found
+
+
+def plain_outcomes(values: NDArray[Any]) -> list[Label | None]:
+    """Those of `outcomes_at`, with None for any that is missing."""
+    return [each if each == each else None for each in values.tolist()]
 
 
 def shares(model: Model, scored: Floats) -> Floats:

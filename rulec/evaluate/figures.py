@@ -88,12 +88,12 @@ def _runners_up(rule: Rule, first: tuple[Label, float], figures: RuleStatistics,
     """The likeliest classes after `first`, as far as they stand out from the rest."""
     label, probability = first
     shares = around(probability, schema.class_index[label], figures.decided)
-    rest = sorted(zip(schema.classes, shares, strict=True), key=lambda pair: (pair[0] != rule.outcome, -pair[1]))
+    rest = sorted(zip(schema.classes, shares, strict=True), key=lambda pair: (pair[0] != rule.label, -pair[1]))
     rest = [each for each in rest if each[0] != label]
     named: list[tuple[Label, float]] = []
     while len(rest) > 1:
         # Unless a scored rule names its own class, that takes all that is left.
-        if rest[0][0] != rule.outcome and _loss_of_sharing([share for _, share in rest]) < _LEAST_GAIN:
+        if rest[0][0] != rule.label and _loss_of_sharing([share for _, share in rest]) < _LEAST_GAIN:
             break
         other, share = rest.pop(0)
         step = Decimal(1).scaleb(min(Decimal(str(share)).adjusted(), -2))
@@ -113,8 +113,8 @@ def with_statistics(
 ) -> Rule:
     """It keeps any score, and states no other probability until it is given one."""
     rounded, target = tuple(map(round_count, matched)), schema.target
-    estimate = round(float(target.estimate(np.array(rounded), rule.outcome, bound)), _ESTIMATE_DECIMALS)
-    own = target.stratum(rule.outcome)
+    estimate = round(float(target.estimate(np.array(rounded), rule.label, bound)), _ESTIMATE_DECIMALS)
+    own = target.stratum(rule.label)
     figures = RuleStatistics(rounded, tuple(map(round_count, decided)), estimate, own=own)
     shares = _runners_up(rule, rule.score, figures, schema) if rule.score else ()
     return replace(rule, statistics=figures, shares=shares, is_stale=False)
@@ -125,7 +125,7 @@ def with_exact_shares(rule: Rule, counts: Sequence[float], schema: Schema, bound
     rule = with_statistics(rule, counts, counts, schema, bound)
     assert rule.statistics
     shares = rule.statistics.class_shares(rule.statistics.decided)
-    return replace(rule, shares=to_the_bit(shares, rule.outcome, rule.outcome, schema.classes))
+    return replace(rule, shares=to_the_bit(shares, rule.label, rule.label, schema.classes))
 
 
 def measure(rules: Model, data: SufficientStatistics, bound: ConfidenceBound) -> Model:
@@ -198,7 +198,7 @@ def with_expectations(rules: Model, provenance: Provenance) -> Model:
         luck = provenance.optimism, provenance.confidence_bound.design_effect
         figures = replace(rule.statistics, expected=expected(rule.statistics, conditions, *luck))
         assert figures.expected
-        own = (rule.outcome, figures.expected.probability if len(rules.schema.classes) > 1 else 1.0)
+        own = (rule.label, figures.expected.probability if len(rules.schema.classes) > 1 else 1.0)
         return replace(rule, statistics=figures, shares=(own, *_runners_up(rule, own, figures, rules.schema)))
 
     if rules.decision_rules:

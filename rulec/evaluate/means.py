@@ -42,13 +42,13 @@ def _figures(
     rule: Rule, matched: Floats, decided: Floats, rows: float, pooled: float, target: Number, bound: ConfidenceBound
 ) -> RuleStatistics:
     if rows < FEW_ROWS:
-        of_matched, of_decided = (_moments(float(each[0]), float(rule.outcome), 0) for each in (matched, decided))
+        of_matched, of_decided = (_moments(float(each[0]), float(rule.label), 0) for each in (matched, decided))
         return RuleStatistics(of_matched, of_decided, 0.0, own=0)
     weight, total = float(decided[0]), float(decided[1])
     evidence, scatter = evidence_of(rows, weight, target), float(target.least_error(decided)) + _PRIOR_ROWS * pooled
     ends = mean_interval(total / weight, scatter, weight, evidence, target.loss, bound.design_effect)
     of_matched, of_decided = (_rounded(each, evidence * each[0] / weight, target) for each in (matched, decided))
-    estimate = float(f"{target.estimate(np.array(of_matched), rule.outcome, bound):.6g}")
+    estimate = float(f"{target.estimate(np.array(of_matched), rule.label, bound):.6g}")
     expected = rounded_outward(round_count(of_decided[1] / of_decided[0]), *ends) if ends else None
     return RuleStatistics(of_matched, of_decided, estimate, expected, own=0)
 

@@ -185,7 +185,7 @@ def _by_rule(segmenter: Segmenter, is_weighted_alike: bool) -> tuple[Segment, ..
     rules = segmenter.model.decision_rules
     found = segmenter.by(segmenter.model, [rule.id for rule in rules]) if rules else ()
     return tuple(
-        replace(each._judged(rule.interval if is_weighted_alike else None), expected=float(rule.outcome))
+        replace(each._judged(rule.interval if is_weighted_alike else None), expected=float(rule.label))
         for rule, each in zip(rules, found, strict=True)
     )
 

@@ -89,7 +89,7 @@ def classes_of(schema: Schema) -> tuple[Label, ...]:
 
 def outcomes_of(rules: Model) -> tuple[Label, ...]:
     """The class that each row of a profile's cells gets."""
-    return tuple(rule.outcome for rule in rules.decision_rules) or classes_of(rules.schema) or (0.0,)
+    return tuple(rule.label for rule in rules.decision_rules) or classes_of(rules.schema) or (0.0,)
 
 
 def watched(rules: Model) -> tuple[Feature, ...]:

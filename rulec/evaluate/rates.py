@@ -186,7 +186,7 @@ def rates_of(
         data.is_weighted,
         part(sizes, total),
         tuple(by_class(counts.confusion)),
-        tuple(part(each, total, rule.outcome, rule=rule.id) for rule, (_, each) in decided),
+        tuple(part(each, total, rule.label, rule=rule.id) for rule, (_, each) in decided),
         tuple(groups),
     )
 

@@ -37,7 +37,7 @@ def with_bounds(model: Model, constraints: Constraints) -> Model:
 
 def _bounds(model: Model, constraints: Constraints) -> Iterator[Bound]:
     implied = [each for each in constraints.assertions if isinstance(each, Implies)]
-    locked = [Implies(rule.conditions, rule.outcome) for rule in constraints.leading] if constraints.trends else []
+    locked = [Implies(rule.conditions, rule.label) for rule in constraints.leading] if constraints.trends else []
     for each in sorted((*locked, *implied), key=lambda each: each.is_negated):
         value = float(each.label)
         if each.is_negated:
@@ -65,11 +65,11 @@ def _held(rules: tuple[Rule, ...], bound: Bound, ids: Iterator[str]) -> Iterator
 
     met = [rule for rule in rules if within(rule) is not None]
     # One rule serves for all those at the end that break it.
-    last_sound = max((at for at, rule in enumerate(met) if rule.locked or rule.outcome in allowed), default=-1)
+    last_sound = max((at for at, rule in enumerate(met) if rule.locked or rule.label in allowed), default=-1)
     is_served = False
     for rule in rules:
         both = within(rule)
-        if both is None or rule.locked or rule.outcome in allowed:
+        if both is None or rule.locked or rule.label in allowed:
             yield rule
         elif both == rule.conditions:
             yield from [] if is_served else [replace(rule, outcome=nearest)]

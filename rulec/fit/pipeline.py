@@ -158,7 +158,7 @@ def _with_numbers(model: Model, problem: Problem, stated: RuleList | None) -> Mo
     constraints, must_fall = problem.constraints, bool(problem.constraints.trends)
     if stated:
         constraints = restrictions_of(model.schema, model.assertions, constraints)
-        values = [float(rule.outcome) for rule in stated.with_default if not rule.locked]
+        values = [float(rule.label) for rule in stated.with_default if not rule.locked]
         must_fall = bool(constraints.trends) and values == sorted(values, reverse=True)
     model = model.with_decision_rules((*constraints.leading, *model.decision_rules))
     model = with_values(

@@ -146,7 +146,7 @@ def baseline_of(rules: Model, profile: DataProfile) -> Baseline:
         classes=tuple(each for each in profile.true_classes.items() if each[1]),
         answers=tuple(each for each in profile.answers(rules).items() if each[1]),
         decided=tuple((rule.id, int(profile.cells[at].sum())) for at, rule in deciders),
-        right=tuple((rule.id, profile.of_class(at, rule.outcome)) for at, rule in deciders if keeps_right),
+        right=tuple((rule.id, profile.of_class(at, rule.label)) for at, rule in deciders if keeps_right),
         spreads=tuple(_spread(rules, each, profile.inputs[each.name], profile.rows) for each in watched(rules)),
         logic=routing_prints(rules),
         numbers=_in_bands(Spread(rules.schema.target.name), profile.numbers) if profile.numbers else None,

@@ -183,7 +183,7 @@ def _with_classes_of(start: Model, data: Dataset) -> Dataset:
     """A knock-out may give a class that no row has, such as "refer"."""
     if data.schema.is_numeric:
         return data
-    given = {rule.outcome for rule in start.decision_rules if rule.locked}
+    given = {rule.label for rule in start.decision_rules if rule.locked}
     given |= {each.label for each in start.assertions if not isinstance(each, Ignores)}
     known = data.schema.classes
     if not set(start.schema.classes) & set(known) or type(start.schema.classes[0]) is not type(known[0]):

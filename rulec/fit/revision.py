@@ -267,7 +267,7 @@ def _refit_rows(model: Model, sample: Dataset, sizes: Floats, settings: Settings
         return rows.for_money(model, settings.review_cost, settings.budget is not None)
     costs, threshold = cost_matrix(sample, settings.costs), None
     if model.ranked is not None and settings.budget is None and settings.min_precision is None:
-        own, other = (model.schema.class_index[each] for each in (model.ranked, model.decision_rules[-1].outcome))
+        own, other = (model.schema.class_index[each] for each in (model.ranked, model.decision_rules[-1].label))
         found = threshold_of(sample, settings, own, other) if own != other else 1.0
         free = [rule for rule in model.decision_rules if rule.score and not rule.locked]
         if all(rule.score and (rule.score.value > found) == (rule.outcome == model.ranked) for rule in free):

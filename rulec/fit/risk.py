@@ -144,7 +144,7 @@ def _with_scores(problem: Problem, drafted: Drafted, goal: Goal, other: Label) -
     # A floor on precision was met by the scores as they are.
     is_promised = (np.arange(len(scores)) < flagged) & (settings.min_precision is not None)
     scores = shortened(scores, sizes, is_promised | is_fixed, 0.0 if draft.ranks_money else goal.threshold)
-    outcomes = [rule.outcome if at < first else label if at < flagged else other for at, rule in enumerate(deciders)]
+    outcomes = [rule.label if at < first else label if at < flagged else other for at, rule in enumerate(deciders)]
     return draft.with_decision_rules(
         scored(rule, Score(label, score), outcome, each, draft.schema, problem.bound)
         for rule, score, outcome, each in zip(deciders, scores.tolist(), outcomes, counts, strict=True)

@@ -91,7 +91,7 @@ def confirmed(
         return np.asarray(rule.statistics.decided @ costs)
 
     def cost(rule: Rule) -> float:
-        return float(cost_of_each_answer(rule)[rules.schema.class_index[rule.outcome]])
+        return float(cost_of_each_answer(rule)[rules.schema.class_index[rule.label]])
 
     kept = rules.decision_list.with_rules(
         each for each in rules.rules if each.locked or (each.support or 0) >= settings.min_support

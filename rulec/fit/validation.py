@@ -154,5 +154,5 @@ def _confusion(rules: Model, rows: SufficientStatistics) -> Floats:
     confusion = np.zeros((len(rows.schema.classes),) * 2)
     for rule in rules.decision_rules:
         assert rule.statistics
-        confusion[:, rows.schema.class_index[rule.outcome]] += rule.statistics.decided
+        confusion[:, rows.schema.class_index[rule.label]] += rule.statistics.decided
     return confusion

@@ -32,7 +32,7 @@ def _shorten(rule: Rule, guarded: Sequence[Rule], context: Context) -> Rule:
     estimate = context.estimate(rule)
     while tests:
         statistics = covers.statistics(_each_left_out(stack, covers.everything))
-        without = schema.target.estimate(statistics, rule.outcome, context.settings.confidence_bound)
+        without = schema.target.estimate(statistics, rule.label, context.settings.confidence_bound)
         for place in range(len(tests)) if guarded else ():
             gained = (*tests[:place], *tests[place + 1 :], Condition(tests[place].feature, ~tests[place].values))
             if any(all(not each.values.is_empty for each in merge((*gained, *other.conditions))) for other in guarded):

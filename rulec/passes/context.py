@@ -37,4 +37,4 @@ class Context:
 
     def estimate(self, rule: Rule) -> float:
         statistics = self.covers.statistics(self.covers.of(rule.conditions))
-        return float(self.covers.data.schema.target.estimate(statistics, rule.outcome, self.settings.confidence_bound))
+        return float(self.covers.data.schema.target.estimate(statistics, rule.label, self.settings.confidence_bound))

@@ -66,7 +66,7 @@ class AccuracySearch:
         rule = rule if rule.locked else self.constraints.conformed(rule, self.rules.schema)
         if not rule.conditions:
             return None
-        label, cover = self.rules.schema.class_index[rule.outcome], self.data.covers.of(rule.conditions)
+        label, cover = self.rules.schema.class_index[rule.label], self.data.covers.of(rule.conditions)
         right, support = self.data.weigh(cover, label)
         key = SortKey(0, 0, next(self.serial))
         if self.edits:
@@ -80,7 +80,7 @@ class AccuracySearch:
         """Searches from each of a few defaults. In a hurry, only the best start is followed up."""
         if not self.settings.choose_default:
             return self._finished(
-                *self._improved(*self._start(self.rules.schema.class_index[self.rules.default.outcome]))
+                *self._improved(*self._start(self.rules.schema.class_index[self.rules.default.label]))
             )
         found = [self._start(int(self.data.loss.sum(axis=1).argmin()))]
         first = found[0][0]
@@ -251,7 +251,7 @@ def _further_steps(rules: Iterable[Rule], schema: Schema) -> Iterator[Rule]:
     step halfway between each two neighbours in one, and a step beyond each end."""
     flights: dict[object, list[Rule]] = defaultdict(list)
     for rule in rules:
-        flights[rule.outcome, frozenset(_shape(each, schema) for each in rule.conditions)].append(rule)
+        flights[rule.label, frozenset(_shape(each, schema) for each in rule.conditions)].append(rule)
     for flight in (each for each in flights.values() if len(each) > 1):
         flight.sort(key=lambda rule: sorted(_thresholds(rule, schema).items()))
         halves = [(*pair, 0.5) for pair in itertools.pairwise(flight)]

@@ -70,8 +70,8 @@ class RefitRows:
         """`on_scale` has each row's score by a scale, which counts where its rule states none."""
         data = self.data
         if data.schema.is_numeric:
-            return self.of_numbers(np.array([rule.outcome for rule in rules]).take(deciding))
-        classes = np.array([data.schema.class_index[rule.outcome] for rule in rules])
+            return self.of_numbers(np.array([rule.label for rule in rules]).take(deciding))
+        classes = np.array([data.schema.class_index[rule.label] for rule in rules])
         stated = np.array([rule.score.value if rule.score else 0.0 for rule in rules])
         labels = np.arange(len(data.schema.classes))[:, None]
         if self.ranked is None:

@@ -112,7 +112,7 @@ def measured_as_stated(
     rules, means = [], mean_scores(model, rows).tolist() if model.scale else []
     for at, (rule, each) in enumerate(zip(model.decision_rules, counts or rows.rule_statistics(model), strict=True)):
         found = scored(
-            rule, rule.score or Score(model.ranked, rounded(means[at])), rule.outcome, each, rows.schema, bound
+            rule, rule.score or Score(model.ranked, rounded(means[at])), rule.label, each, rows.schema, bound
         )
         rules.append(found if rule.score else replace(found, score=None, shares=()))
     return model.with_decision_rules(rules)

@@ -42,7 +42,7 @@ def as_terms(model: Model) -> Model:
     """A list of numbers is a sum of one term."""
     if model.is_additive:
         return model
-    awards = [(rule.conditions, points_of([float(rule.outcome)])) for rule in model.decision_rules]
+    awards = [(rule.conditions, points_of([float(rule.label)])) for rule in model.decision_rules]
     return Model(model.schema, (PointList.of("", awards, model.schema),), Link.SUM, Computed())
 
 

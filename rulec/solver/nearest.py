@@ -7,8 +7,8 @@ from itertools import chain, count
 from typing import NamedTuple
 
 from rulec.core.model import Model
+from rulec.core.outcomes import Outcome
 from rulec.core.progress import Progress, no_progress
-from rulec.core.schema import Label
 from rulec.solver.moves import Move, Mover
 from rulec.solver.regions import Regions
 from rulec.solver.search import OutOfBudget, narrowed_past, ways_out
@@ -35,7 +35,7 @@ class _Lead(NamedTuple):
 
 
 def nearest_region(
-    regions: Regions, mover: Mover, within: Box, wanted: Collection[Label], progress: Progress = no_progress
+    regions: Regions, mover: Mover, within: Box, wanted: Collection[Outcome], progress: Progress = no_progress
 ) -> Box | None:
     """A box in which the moved row has a wanted outcome. Cheapest boxes first: narrowing a box never
     makes it cheaper, so the first whose nearest row is not taken by an unwanted rule is the best."""
@@ -46,7 +46,7 @@ class _NearestSearch:
     """To hold each wanted rule against all the unwanted ones above it is quadratic. So in a long list a rule starts
     rough, and only steps out of the rules that take its nearest row. Most get too dear to come up again."""
 
-    def __init__(self, regions: Regions, mover: Mover, within: Box, wanted: Collection[Label]) -> None:
+    def __init__(self, regions: Regions, mover: Mover, within: Box, wanted: Collection[Outcome]) -> None:
         self.space, self.mover, self.boxes, self.within = regions.space, mover, regions.boxes, within
         self.budget, self.spent = regions.budget + _BUDGET_PER_RULE * len(self.boxes), 0
         self.queue: list[_Lead] = []
@@ -125,7 +125,7 @@ class _NearestSearch:
         return None
 
 
-def nearest_by_points(card: Model, mover: Mover, within: Box, wanted: Collection[Label]) -> Box | None:
+def nearest_by_points(card: Model, mover: Mover, within: Box, wanted: Collection[Outcome]) -> Box | None:
     """The same for a scorecard of points. To solve for derived inputs is dear, so a box has the least price that it
     can have until it lies on the cheapest way (lazy search), and only then its own."""
     column = len(mover.real.columns) + 1  # All distances together come to less than one more column.

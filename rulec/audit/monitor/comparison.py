@@ -27,6 +27,7 @@ _MOST_CAUSES = 3
 
 
 def monitor(rules: Model, data: Any, target: Any) -> Monitoring:
+    rules.require_fixed("monitoring")
     if rules.schema.is_numeric:
         return _monitor_numbers(rules, located(data), target)
     profile, reference = _profile(rules, data, target), reference_of(rules)
@@ -143,7 +144,7 @@ def _are_bands(rules: Model, profile: DataProfile, outcome: str) -> bool:
 
 def _rule_changes(rules: Model, profile: DataProfile, reference: Reference) -> list[RuleChange]:
     decided, labelled = profile.cells.sum(axis=1).tolist(), profile.cells[:, :-1].sum(axis=1).tolist()
-    right = [profile.of_class(at, rule.outcome) for at, rule in enumerate(rules.decision_rules)]
+    right = [profile.of_class(at, rule.label) for at, rule in enumerate(rules.decision_rules)]
     moved = significant(
         [
             ShareTest()
@@ -164,7 +165,7 @@ def _rule_changes(rules: Model, profile: DataProfile, reference: Reference) -> l
         side: Literal["below", "above"] = "below" if promise and (rate or 0) < promise[0] else "above"
         changes.append(
             RuleChange(
-                rule.id, rule.outcome, decided[at], decided[at] / profile.rows,
+                rule.id, rule.label, decided[at], decided[at] / profile.rows,
                 None if then is None else then / reference.rows, moved[at],
                 labelled[at], rate, promise[1] if promise else None, side if is_off else None,
             )

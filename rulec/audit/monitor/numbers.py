@@ -90,7 +90,7 @@ def _stated_bias(rule: Rule) -> Bias | None:
     if not (rule.current and rule.stated):
         return None
     mean, low, high = rule.stated
-    return Bias(rule.current.decided[0], mean - float(rule.outcome), max(mean - low, high - mean) / Z_95)
+    return Bias(rule.current.decided[0], mean - float(rule.label), max(mean - low, high - mean) / Z_95)
 
 
 def _test(model: Model, then: Bias | None, now: Residuals, design_effect: float) -> ShareTest:

@@ -65,7 +65,7 @@ def reference_of(rules: Model) -> Reference:
     if deciders and None not in decided:
         given: Counter[Label] = Counter()
         for rule, taken in zip(deciders, decided, strict=True):
-            given[rule.outcome] += round(taken or 0)
+            given[rule.label] += round(taken or 0)
         answers = given
     was_fitted = bool(origin and (origin.data or origin.role == "training"))
     promises = [

@@ -77,7 +77,7 @@ def _measured_rules(model: Model, root: SyntaxNode, recorded: Sequence[str]) -> 
     schema, known, in_place = model.schema, set(recorded), True
     for at, (rule, node) in enumerate(zip(model.decision_rules, subtrees(root, "rule", "default"), strict=True)):
         written = subtree(node, "figures")
-        figures, mark = lower_figures(written, schema, rule.outcome) if written else (None, "current")
+        figures, mark = lower_figures(written, schema, rule.label) if written else (None, "current")
         found = _fingerprint(rule, figures, mark, schema)
         in_place = in_place and at < len(recorded) and recorded[at] == found
         if not in_place:
@@ -89,10 +89,10 @@ def _stating(rule: Rule, figures: RuleStatistics, mark: str, schema: Schema) -> 
     rule = replace(rule, is_stale=True) if mark == "edited" else replace(rule, statistics=figures)
     if rule.score:
         shares = around(rule.score.value, schema.class_index[rule.score.label], figures.decided)
-        return replace(rule, shares=to_the_bit(shares, rule.score.label, rule.outcome, schema.classes)[1:])
+        return replace(rule, shares=to_the_bit(shares, rule.score.label, rule.label, schema.classes)[1:])
     if rule.is_stale:
         return rule
-    return replace(rule, shares=to_the_bit(_probabilities(figures), rule.outcome, rule.outcome, schema.classes))
+    return replace(rule, shares=to_the_bit(_probabilities(figures), rule.label, rule.label, schema.classes))
 
 
 def _probabilities(figures: RuleStatistics) -> tuple[float, ...]:
@@ -123,5 +123,5 @@ def _fingerprint(rule: Rule, statistics: RuleStatistics | None, mark: str, schem
             )
         figures += [float(each) + 0.0 for each in statistics.expected or ()]
     figures += [[rule.score.label, rule.score.value + 0.0]] if rule.score else []
-    text = json.dumps([logic, schema.target.name, rule.outcome, figures, *derivations(logic, schema)], sort_keys=True)
+    text = json.dumps([logic, schema.target.name, rule.label, figures, *derivations(logic, schema)], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:_DIGITS]

@@ -24,6 +24,7 @@ from rulec.solver.proofs.lists import ListSearch, falling
 from rulec.solver.proofs.pairs import Pairs
 from rulec.solver.proofs.proof import ProofStatus, Witness
 from rulec.solver.proofs.sums import NumberSearch, SumSearch
+from rulec.solver.proofs.varying import VaryingClaim, in_varying_list, outcome_cuts
 from rulec.solver.search import Budget, OutOfBudget, Unconfirmed
 from rulec.solver.space import Box
 from rulec.solver.totals import Standing, bands_holding, reach, total_runs
@@ -44,9 +45,10 @@ class Outcome(NamedTuple):
 
 def decide(model: Model, assertion: Assertion, budget: Budget, usual: bool = False) -> Outcome:
     """`usual` leaves out rows with missing and unheard-of values, so that only "broken" then means anything."""
-    claim = claim_of(model, assertion)
+    claim = claim_of(model, assertion) if model.is_fixed else VaryingClaim(model, assertion)
+    search = _SEARCHES.get(model.link, _in_sums) if model.is_fixed else in_varying_list
     if isinstance(assertion, Implies):
-        one = cases = Domain(scope_of(model, assertion.conditions, usual=usual), budget)
+        one = cases = Domain(scope_of(model, assertion.conditions, outcome_cuts(model, assertion), usual), budget)
     else:
         cases = pairs = Pairs(model, assertion, budget, usual)
         one = pairs.one_row
@@ -54,7 +56,7 @@ def decide(model: Model, assertion: Assertion, budget: Budget, usual: bool = Fal
     if not cases.tightened(cases.within):
         return Outcome("proved")
     try:
-        if rows := _SEARCHES.get(model.link, _in_sums)(model, claim, cases):
+        if rows := search(model, claim, cases):
             return Outcome("broken", claim.witnesses(rows, derived))
         if not cases.has_doubts:
             return Outcome("proved")
@@ -182,7 +184,8 @@ def _pool(feature: Feature, one: Domain, model: Model) -> list[Value | None]:
 def _beyond_cells(feature: Feature, one: Domain, model: Model) -> list[float]:
     """Values for a column that matters by more than its thresholds."""
     found = []
-    if any(each.derivation and feature.name in each.derivation.names for each in one.derived):
+    is_operand = any(each.derivation and feature.name in each.derivation.names for each in one.derived)
+    if is_operand or (feature.kind is Kind.NUMBER and feature.name in model.given_names):
         usual = day_number(date(2024, 1, 1))
         found += _ROUND if feature.kind is Kind.NUMBER else [usual - each for each in _ROUND if 1 <= each < 1e5]
     if slopes := [each for each in model.slopes if each.feature == feature.name]:

@@ -108,7 +108,7 @@ class ClassClaim(Claim):
         if self.scored is not None:
             totals = np.array([each.total or 0 for each in standings], float)
             scores = probabilities_at(self.model, deciding, totals)[:, index[self.scored]]
-        return self.levels(np.array([index[rule.outcome] for rule in rules]).take(deciding), scores)
+        return self.levels(np.array([index[rule.label] for rule in rules]).take(deciding), scores)
 
     def _scores(self, answers: Answers) -> Floats | None:
         return None if self.scored is None else answers.probabilities()[:, self.model.schema.class_index[self.scored]]
