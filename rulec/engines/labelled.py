@@ -8,6 +8,7 @@ from typing import Any
 from rulec.core.errors import RulecError, nearest, note, shown, warn
 from rulec.core.model import Model
 from rulec.core.progress import Progress, no_progress
+from rulec.core.rules import Rule, RuleList
 from rulec.core.schema import Feature, Kind, Schema
 from rulec.core.settings import Settings
 from rulec.core.target import Number
@@ -19,6 +20,7 @@ from rulec.data.reader import NO_CONTEXT, Context, Inputs, Labels
 from rulec.data.sources.source import Source, folded
 from rulec.data.table import Dataset
 from rulec.data.training_set import as_names, exposure_of, purpose, read_training, spare_columns, with_cleaning_of
+from rulec.dsl.printer import spell_outcome
 from rulec.engines.location import located, stored_table
 from rulec.engines.statistics import EngineStatistics, sample_size
 from rulec.engines.stored import StoredTable, once_cleaned
@@ -150,6 +152,8 @@ def statistics_of(
     Without `weights`, the column `usual_weights` serves, if the data has it. `target` may be one of `Labels`.
     """
 
+    rules.require_fixed("measuring")
+
     def weights_in(source: Source) -> Any:
         return usual_weights if weights is None and usual_weights and source.named(usual_weights) else weights
 
@@ -204,6 +208,8 @@ def evaluation_on(
     is_discreet: bool = False,
 ) -> Evaluated:
     """The rows can no longer be counted, as their engine is closed."""
+    if not rules.is_fixed:
+        return _counted_by_outcome(rules, data, target, weights, by, context, review_cost)
     data, own, outcome = located(data), rules.schema.target.name, outcome_name(rules, target)
     may_be_amounts = not rules.schema.is_numeric and folded(outcome) != folded(own)
     if rules.schema.is_numeric and (context.value or review_cost is not None):
@@ -269,6 +275,20 @@ def evaluation_on(
             return with_means(counted), rows, source
         except OtherLabelType:
             raise error from None
+
+
+def _counted_by_outcome(
+    rules: Model, data: Any, target: Any, weights: Any, by: Sequence[str], context: Context, review_cost: float | None
+) -> Evaluated:
+    """Each outcome counts as a class, under its text."""
+    if target is not None or context.time or context.value or review_cost is not None:
+        rules.require_fixed("a measure against labels")
+    note("Not every outcome is fixed, so the rows are only counted. `rulec test` compares each with its answer.")
+    texts = [spell_outcome(rule.outcome, rules.schema) for rule in rules.decision_rules]
+    plain = (Rule(rule.id, rule.conditions, text) for rule, text in zip(rules.decision_rules, texts, strict=True))
+    named = Model.of(RuleList.of(rules.schema.with_classes(tuple(dict.fromkeys(texts))), plain))
+    with statistics_of(named, data, Labels.NONE, weights, by) as (rows, source):
+        return evaluate_outcome(named, rows, None), rows, source
 
 
 def _tell_of_no_target(rules: Model, source: Source) -> None:
