@@ -12,7 +12,8 @@ from rulec.core.numbers import format_number
 from rulec.core.progress import Progress
 from rulec.core.rules import Rule, RuleList
 from rulec.dsl.loader import Parsed
-from rulec.dsl.printer import spell_clauses, spell_name, spell_outcome
+from rulec.dsl.outcome_text import outcome_text
+from rulec.dsl.printer import spell_clauses, spell_name
 from rulec.solver.index import before
 from rulec.solver.real import RealRows
 from rulec.solver.regions import Regions
@@ -138,4 +139,4 @@ class _ListCheck:
 
 
 def _given(rule: Rule) -> str:
-    return spell_outcome(rule.outcome) + (f" with the score {format_number(rule.score.value)}" if rule.score else "")
+    return outcome_text(rule.outcome) + (f" with the score {format_number(rule.score.value)}" if rule.score else "")

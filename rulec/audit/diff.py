@@ -25,7 +25,8 @@ from rulec.core.outcomes import Outcome
 from rulec.core.progress import Progress, no_progress
 from rulec.core.schema import Label
 from rulec.data.table import Table
-from rulec.dsl.printer import spell_assertion, spell_outcome, spell_value
+from rulec.dsl.outcome_text import outcome_text
+from rulec.dsl.printer import spell_assertion, spell_value
 from rulec.evaluate.evaluator import answers_of, deciders_of, outcomes_at, plain_outcomes
 from rulec.evaluate.rates import Rates
 from rulec.solver.equivalence import Pair, search_pairs
@@ -108,7 +109,7 @@ class Difference:
         if self.amounts:
             yield from self.amounts._parts()
         elif self.rows is not None:
-            moves = [[spell_outcome(each.old), spell_outcome(each.new), each.rows] for each in self.moves]
+            moves = [[outcome_text(each.old), outcome_text(each.new), each.rows] for each in self.moves]
             summary = f"{sum(each.rows for each in self.moves):,} of {counted(self.rows, 'row')} change their outcome."
             if self.rescored is not None:
                 summary += f" The score alone changes for {counted(self.rescored, 'row')}."

@@ -13,11 +13,12 @@ from rulec.core.numbers import format_number
 from rulec.core.rules import Rule
 from rulec.core.schema import Feature, Kind, Schema
 from rulec.core.values import CategorySet, NumberSet, ValueSet, excluding
-from rulec.dsl.printer import spell_outcome, spell_plain_name, spell_value
+from rulec.dsl.outcome_text import outcome_text
+from rulec.dsl.printer import spell_plain_name, spell_value
 
 
 def _given(rule: Rule) -> str:
-    return spell_outcome(rule.outcome) + (f" (score {format_number(rule.score.value)})" if rule.score else "")
+    return outcome_text(rule.outcome) + (f" (score {format_number(rule.score.value)})" if rule.score else "")
 
 
 class Side(NamedTuple):
@@ -33,7 +34,7 @@ class Side(NamedTuple):
 
 
 def answer_edits(old: Rule, new: Rule) -> Iterator[Edit]:
-    if (was := spell_outcome(old.outcome)) != (now := spell_outcome(new.outcome)):
+    if (was := outcome_text(old.outcome)) != (now := outcome_text(new.outcome)):
         yield Edit("outcome", was, now)
     if old.score and new.score and old.score.value != new.score.value:
         yield Edit("score", old.score.value, new.score.value)

@@ -15,7 +15,8 @@ from rulec.core.progress import Progress
 from rulec.core.rules import DEFAULT_ID, Rule, RuleList
 from rulec.core.schema import Row, json_row
 from rulec.data.table import table_of
-from rulec.dsl.printer import spell_clauses, spell_name, spell_outcome
+from rulec.dsl.outcome_text import outcome_text
+from rulec.dsl.printer import spell_clauses, spell_name
 from rulec.evaluate.evaluator import answers_of, totals
 from rulec.solver.equivalence import Overlay, Pair
 from rulec.solver.index import STEPS_PER_QUERY, BoxIndex
@@ -73,11 +74,11 @@ class Region:
     def __str__(self) -> str:
         rules = f"old rule {spell_name(self.old_rule)}, new rule {spell_name(self.new_rule)}"
         rows = "" if self.rows is None else f": {counted(self.rows, 'row')} of the data"
-        change = f"{spell_outcome(self.old)} -> {spell_outcome(self.new)}"
+        change = f"{outcome_text(self.old)} -> {outcome_text(self.new)}"
         if isinstance(self.old, float) and isinstance(self.new, float):
             change += f", {signed(self.new - self.old)}"
         if not self._changes_class:
-            change = f"stays {spell_outcome(self.old)}"
+            change = f"stays {outcome_text(self.old)}"
         if self.old_score is not None and self.new_score is not None and (self._changes_class or self._changes_score):
             change += f", score {self.old_score:.6g} -> {self.new_score:.6g}"
         if not self._changes_class and self.old_reason != self.new_reason:
@@ -159,7 +160,7 @@ class ModelComparison:
         text = None if example is None else self.real.spelled(example)
         if example is not None and self.may_part(pair):
             values = (value_in(self.real.worked_out(example), each) for each in self.outcomes(pair))
-            text = f"{text}: {' -> '.join(map(spell_outcome, values))}"
+            text = f"{text}: {' -> '.join(map(outcome_text, values))}"
         return Region(
             one.outcome, other.outcome, one.id, other.id, where, tuple(dict.fromkeys(unless)), row, text, rows,
             old_score, new_score, one.reason, other.reason,

@@ -14,6 +14,7 @@ from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Kind, Label, Row, Schema, json_row
 from rulec.core.terms import FAR
 from rulec.data.table import table_of
+from rulec.dsl.outcome_text import outcome_text
 from rulec.dsl.printer import (
     is_formula,
     spell_cell,
@@ -21,7 +22,6 @@ from rulec.dsl.printer import (
     spell_clauses,
     spell_expression,
     spell_name,
-    spell_outcome,
     spell_plain_name,
     spell_row,
     spell_rule,
@@ -89,7 +89,7 @@ class Explanation:
         return asdict(self)
 
     def __str__(self) -> str:
-        is_number, given = isinstance(self.outcome, float), spell_outcome(self.outcome) + per_unit(self.exposure)
+        is_number, given = isinstance(self.outcome, float), outcome_text(self.outcome) + per_unit(self.exposure)
         answer = f"{spell_name(self.target)} = {given}, by rule {spell_name(self.rule)}:"
         lines = [answer, f"  {self.text}", *([f"  Because: {self.reason}"] if self.reason is not None else [])]
         if self.ranked is not None and self.score is not None:
@@ -109,7 +109,7 @@ class Explanation:
         lines += ["", "Earlier rules that do not hold:"] if self.failed else []
         lines += [f"  {spell_name(each.rule)} needs {'; '.join(each.tests)}" for each in self.failed]
         if change := self.change:
-            gives = spell_outcome(change.outcome)
+            gives = outcome_text(change.outcome)
             gives += "" if change.score is None else f" with the score {change.score:.6g}"
             gives += "" if change.total is None else f", at a total of {change.total}"
             lines += ["", f"The smallest change gives {gives}, by rule {spell_name(change.rule)}:"]

@@ -23,7 +23,8 @@ from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.memory import text_of
 from rulec.data.sources.source import Batch, Source, folded
 from rulec.data.table import Table
-from rulec.dsl.printer import spell_name, spell_outcome, spell_row, spell_value
+from rulec.dsl.outcome_text import outcome_text
+from rulec.dsl.printer import spell_name, spell_row, spell_value
 from rulec.evaluate.evaluator import answers_of, deciders_of, numbers_of, outcomes_at, plain_outcomes
 from rulec.evaluate.match import deciding_rules
 from rulec.solver.proofs.proof import Proof
@@ -58,7 +59,7 @@ class FailedCase:
         expected = "has no expected answer" if self.expected is None else f"expects {spell_value(self.expected)}"
         unnamed = {None: "the scorecard", DEFAULT_ID: "the default"}
         decider = unnamed.get(self.rule) or f"rule {spell_name(self.rule or '')}"
-        gives = f"{'and' if self.expected is None else 'but'} {decider} gives {spell_outcome(self.given)}"
+        gives = f"{'and' if self.expected is None else 'but'} {decider} gives {outcome_text(self.given)}"
         opening = f"Failed: {self.place}{f' ({names})' if names else ''} {expected}, {gives}."
         return "\n  ".join(filter(None, [opening, self.row_text, self.advice]))
 

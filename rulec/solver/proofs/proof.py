@@ -7,7 +7,8 @@ from rulec.core.assertions import Assertion
 from rulec.core.numbers import format_number
 from rulec.core.rules import DEFAULT_ID
 from rulec.core.schema import Label, Row, Schema, json_row
-from rulec.dsl.printer import spell_cell, spell_name, spell_outcome, spell_row, spell_value
+from rulec.dsl.outcome_text import outcome_text
+from rulec.dsl.printer import spell_cell, spell_name, spell_row, spell_value
 from rulec.solver.real import spell_proviso
 
 ProofStatus = Literal["proved", "broken", "unknown", "vacuous"]
@@ -30,7 +31,7 @@ class Witness:
     total: int | None = None
 
     def _answer(self, schema: Schema) -> str:
-        said = f"{spell_name(schema.target.name)} = {spell_outcome(self.outcome)}"
+        said = f"{spell_name(schema.target.name)} = {outcome_text(self.outcome)}"
         if self.score is not None and self.scored is not None:
             said += f" (probability of {spell_value(self.scored)} {format_number(self.score)})"
         if self.rule is not None:
