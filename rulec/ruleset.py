@@ -15,6 +15,7 @@ from rulec.core.arrays import Floats, Integers
 from rulec.core.errors import RulecError, SourceText, cells_withheld
 from rulec.core.findings import MIN_RULE_ROWS
 from rulec.core.model import Model, require_first_match, require_rule_list
+from rulec.core.outcomes import Outcome
 from rulec.core.policy import policy_of
 from rulec.core.progress import Progress, no_progress
 from rulec.core.ranges import PART
@@ -30,7 +31,15 @@ from rulec.dsl.file_printer import plain_text
 from rulec.dsl.pair import save_pair
 from rulec.engines.labelled import evaluation_on
 from rulec.evaluate.evaluation import Evaluation
-from rulec.evaluate.evaluator import answers_of, deciders_of, numbers_of, predicted_classes, reasons_of, totals
+from rulec.evaluate.evaluator import (
+    answers_of,
+    deciders_of,
+    numbers_of,
+    outcomes_at,
+    predicted_classes,
+    reasons_of,
+    totals,
+)
 from rulec.evaluate.match import label_array
 from rulec.evaluate.number_evaluation import NumberEvaluation
 from rulec.fit.facts import Fit
@@ -81,7 +90,7 @@ class RuleSet:
         return self._model.is_additive
 
     @property
-    def default(self) -> Label:
+    def default(self) -> Outcome:
         """The answer for a row that no rule decides."""
         return require_rule_list(self._model, "a default").decision_list.default.outcome
 
@@ -106,14 +115,17 @@ class RuleSet:
         return self._model.condition_count
 
     def predict(self, data: Any) -> NDArray[Any]:
-        """Each row's class or number. Over an exposure, that is the rate for one unit."""
+        """Each row's class or number. Over an exposure, that is the rate for one unit. Missing is None, or NaN."""
         if self._model.schema.is_numeric:
             return self._per_row(lambda table: numbers_of(self._model, table).values, data)
+        if not self._model.is_fixed:
+            return self._per_row(lambda table: outcomes_at(self._model, table, self._deciding(table)), data)
         return label_array(list(self.classes)).take(self._per_row(partial(predicted_classes, self._model), data))
 
     def predict_proba(self, data: Any) -> Floats:
         """Each row's class probabilities, in the order of `classes`. They are NaN where a rule's figures are stale."""
         self._require_classes("probabilities")
+        self._model.require_fixed("predict_proba")
         return self._per_row(lambda table: answers_of(self._model, table).probabilities(), data)
 
     def predict_totals(self, data: Any) -> Floats:
@@ -173,6 +185,7 @@ class RuleSet:
     ) -> "RuleSet":
         """A new rule set: this one post-pruned, sorted and measured on `data`, by its own settings or those given."""
         rules = require_rule_list(self._model, "pruning")
+        rules.require_fixed("pruning")
         recorded = {name: value for name, value in rules.settings.items() if name not in ("weights", "group", "time")}
         applied = Request.of("prune", settings, ["progress"], recorded).applied(ON_DATA | {Stage.CLASS_WEIGHTS})
         result = prune(rules, data, target, applied, progress)
@@ -358,6 +371,7 @@ class RuleSet:
         return self._source.name if self._source and self._source.sha256 else None
 
     def _revisable(self, job: str) -> Model:
+        self._model.require_fixed(job)
         return self._model if self._model.schema.is_numeric else require_first_match(self._model, job)
 
     def _edited_to(self, fitted: Fit) -> "RuleSet":

@@ -17,6 +17,7 @@ from rulec.audit.tests import proof_tally
 from rulec.core.errors import Diagnostic, SourceText, Span, counted, listing, shown
 from rulec.core.findings import Code, Finding
 from rulec.core.model import Highest, Model
+from rulec.core.outcomes import ValueOf
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Rule, RuleList
 from rulec.core.terms import PointList
@@ -166,13 +167,16 @@ class _Checker:
             for name, span in {test.feature: span for test, span in parsed.written[rule.id][::-1]}.items():
                 for column in exposed(name):
                     self.add(Code.PROTECTED_COLUMN, rule, f"tests {column}", _UNPROTECT, span)
+            for column in exposed(rule.outcome.name) if isinstance(rule.outcome, ValueOf) else ():
+                self.add(Code.PROTECTED_COLUMN, rule, f"gives {column}", _UNPROTECT, rule.span)
         for term in parsed.rules.terms:
             if not isinstance(term, PointList) and term.span:
                 for column in exposed(term.feature):
                     place = Diagnostic(parsed.syntax.source, term.span, f"a term scores {column}", _UNPROTECT)
                     self.findings.append(Finding(Code.PROTECTED_COLUMN, term.feature, place))
         used = parsed.rules.derived_features
-        for feature, node in zip(schema.derived, subtrees(parsed.syntax.root, "let"), strict=True):
+        # The formulas of outcomes come last, and have no LET.
+        for feature, node in zip(schema.derived, subtrees(parsed.syntax.root, "let"), strict=False):
             if feature not in used:
                 message = f"no rule uses the derived input {shown(feature.name)}"
                 place = Diagnostic(parsed.syntax.source, span_of(node), message, "Its LET can go.")
@@ -220,7 +224,7 @@ def _check_logic(checker: _Checker, model: Model, overlaps: bool, budget: int, p
             checker.report(claim)
     for claim in (*logic.unknowns(), *misplaced_classes(live if has_order else ())):
         checker.report(claim)
-    if model.schema.is_numeric:
+    if model.schema.is_numeric or model.given_names:
         return
     given, default = {rule.outcome for rule in live}, model.decision_rules[-1]
     for label in (each for each in model.schema.classes if each not in given):

@@ -17,7 +17,7 @@ from rulec.dsl.outcome_text import outcome_text
 from rulec.dsl.printer import spell_plain_name, spell_value
 
 
-def _given(rule: Rule) -> str:
+def spell_given(rule: Rule) -> str:
     return outcome_text(rule.outcome) + (f" (score {format_number(rule.score.value)})" if rule.score else "")
 
 
@@ -26,7 +26,7 @@ class Side(NamedTuple):
 
     rules: Sequence[Rule]
     schema: Schema
-    gives: Callable[[Rule], str] = _given
+    gives: Callable[[Rule], str] = spell_given
 
     def phrase(self, rule: Rule) -> str:
         tests = tests_phrase(rule.conditions, self.schema)

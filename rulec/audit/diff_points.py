@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 
-from rulec.audit.diff_edits import Side, rule_edits, spell_outcome
+from rulec.audit.diff_edits import Side, rule_edits, spell_given
 from rulec.audit.diff_reasons import spell_reason
 from rulec.audit.edit import Edit
 from rulec.audit.phrases import values_phrase
@@ -125,7 +125,7 @@ def _awarded(terms: Sequence[PointList], cell: int, card: Model, space: Space) -
 def _band_edits(old: Model, new: Model) -> Iterator[Edit]:
     def answers(run: tuple[int, int]) -> list[tuple[str, str]]:
         bands = (card.decision_rules[next(bands_holding(card, run[0]))] for card in (old, new))
-        return [(spell_outcome(band), spell_reason(band.reason)) for band in bands]
+        return [(spell_given(band), spell_reason(band.reason)) for band in bands]
 
     for (before, after), group in groupby(total_runs(old, new), answers):
         runs = list(group)

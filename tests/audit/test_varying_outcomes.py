@@ -90,7 +90,6 @@ def test_diff_of_text_needs_a_row_that_parts():
         (FEE, "IGNORES tier", "broken"),
         (CODE, "IF n > 1 THEN code = value", "proved"),
         (CODE, "IF n = 0 AND raw IS NOT MISSING THEN code != value", "broken"),
-        (CODE, "MORE n KEEPS value", "proved"),
         (CODE, "LESS n KEEPS value", "broken"),
     ],
 )

@@ -31,6 +31,7 @@ from rulec.solver.totals import Standing, bands_holding, reach, total_runs
 
 _CURVED = "A NORMAL term has no thresholds to search between, and no sampled row breaks the assertion."
 _SLOPED = "No row that was tried breaks it, but the bounds on its slopes, with room for rounding, do not rule one out."
+_VARYING = "No row that was tried breaks it, but a rule gives an input's value, which may move either way."
 
 _SAMPLED_ROWS, _MOST_CELLS, _ALONG_A_SLOPE = 8000, 500, 21
 _ROUND = [float(f"{digit}e{power}") for power in range(-1, 6) for digit in (1, 2, 5)]
@@ -68,6 +69,8 @@ def decide(model: Model, assertion: Assertion, budget: Budget, usual: bool = Fal
             return Outcome("broken", claim.witnesses(rows, derived))
     if cases.has_doubts and len(model.lists) < len(model.terms):
         reason = _CURVED if any(isinstance(each, Normal) for each in model.terms) else _SLOPED
+    if cases.has_doubts and model.given_names and isinstance(cases, Pairs):
+        reason = _VARYING
     return Outcome("unknown", reason=reason)
 
 
