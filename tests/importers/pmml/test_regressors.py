@@ -12,9 +12,9 @@ from rulec.core.schema import plain_row
 from rulec.core.target import Number
 from rulec.solver.probes import probe_rows
 from tests.conftest import require
-from tests.importers.pmml.test_models import GRID, INPUTS, Y, document, mining, model, random_tree, simple
 from tests.support import pmml
 from tests.support.numeric_models import LINKS, random_number_model
+from tests.support.pmml_documents import GRID, INPUTS, Y, document, mining, model, random_tree, simple
 
 RESCALED = '<Targets><Target field="y" rescaleFactor="0.3" rescaleConstant="1.25"/></Targets>'
 TOTAL = '<Output><OutputField name="total" optype="continuous" dataType="double" feature="predictedValue"/></Output>'
