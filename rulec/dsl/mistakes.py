@@ -35,6 +35,7 @@ _TOKEN_NAMES = {
     "LOWERS": "LOWERS",
     "RAISES": "RAISES",
     "SIGN": "a sign such as + or /",
+    "FIRST_SIGN": "a sign such as + or /",
 }
 _REPLACEMENTS = {
     "==": "=", "<>": "!=", "=<": "<=", "=>": ">=", "≤": "<=", "≥": ">=", "≠": "!=",
