@@ -13,6 +13,8 @@ from tests.support.pmml_documents import (
     GRID,
     INPUTS,
     LAST,
+    C,
+    X,
     call,
     document,
     mining,
