@@ -30,7 +30,7 @@ def scaled_shares(card: Model, cut_off: Rule, score: str) -> list[str]:
 
 
 def scaled_confidence(card: Model, cut_off: Rule, score: str) -> str:
-    return scaled_shares(card, cut_off, score)[card.schema.class_index[cut_off.outcome]]
+    return scaled_shares(card, cut_off, score)[card.schema.class_index[cut_off.label]]
 
 
 def whole_bands(card: Model) -> list[tuple[int, int, int]]:

@@ -10,12 +10,13 @@ from rulec.backends.bands import scaled_shares
 from rulec.backends.inputs import arithmetic, input_context
 from rulec.backends.links import COMPUTATIONS
 from rulec.backends.render import render
-from rulec.backends.trial import Found, Trial, compared_answers, run_on_node
+from rulec.backends.trial import Found, Trial, compared_answers, has_probabilities, prediction_kind, run_on_node
 from rulec.core.arithmetic import Constant, Name
 from rulec.core.clauses import Clause, Comparison
 from rulec.core.layout import LINE_WIDTH
 from rulec.core.model import Link, Model
 from rulec.core.numbers import format_number
+from rulec.core.outcomes import Outcome, ValueOf
 from rulec.core.reasons import DIRECTIONS, DOWN, MOST_REASONS, PLACES, UP, ReasonTable
 from rulec.core.rules import Condition
 from rulec.core.schema import Feature, Kind, Label, Schema, date_of, plain_row
@@ -127,12 +128,23 @@ def _slope(schema: Schema, term: Slope) -> str:
     return f"[{', '.join(f'[{index}, {literal(points)} * {units}]' for index, points in term.points)}]"
 
 
+def _outcome(outcome: Outcome, schema: Schema, labels: dict[Label, str]) -> str:
+    if isinstance(outcome, ValueOf):
+        own = _variable(outcome.name)
+        return f"Number.isNaN({own}) ? null : {own}" if schema.is_numeric else own
+    return "null" if outcome is None else labels.get(outcome, literal(outcome))
+
+
+def _answer_type(rules: Model) -> str:
+    return ("number" if rules.schema.is_numeric else "Label") + ("" if rules.is_fixed else " | null")
+
+
 def _decisions(rules: Model) -> Iterator[str]:
     """What each rule that decides returns."""
     labels, table = _labels(rules.schema), ReasonTable.of(rules) if rules.has_total else None
     for at, rule in enumerate(rules.decision_rules):
-        arguments = [labels.get(rule.outcome, literal(rule.outcome)), literal(rule.id)]
-        if not rules.schema.is_numeric:
+        arguments = [_outcome(rule.outcome, rules.schema, labels), literal(rule.id)]
+        if has_probabilities(rules):
             arguments.append(literal(rule.probabilities(rules.schema.classes)))
         if rule.score:
             arguments.append(literal(rule.score.value))
@@ -150,13 +162,14 @@ def _decisions(rules: Model) -> Iterator[str]:
 def _exports(rules: Model) -> dict[str, _Export]:
     target = _Export("The name of what is predicted.", "string", is_function=False)
     decide = _Export(_LINKS[rules.link].about, "Decision")
-    if rules.schema.is_numeric:
-        return {"TARGET": target, "decide": decide, "predict": _Export("The row's number.", "number")}
+    predict = _Export(f"The row's {'number' if rules.schema.is_numeric else 'class'}.", _answer_type(rules))
+    if not has_probabilities(rules):
+        return {"TARGET": target, "decide": decide, "predict": predict}
     return {
         "TARGET": target,
         "CLASSES": _Export("Every class.", "readonly Label[]", is_function=False),
         "decide": decide,
-        "predict": _Export("The row's class.", "Label"),
+        "predict": predict,
         "predictProba": _Export("A Map from each class to its probability.", "Map<Label, number>"),
     }
 
@@ -170,10 +183,15 @@ def _types(rules: Model) -> dict[str, tuple[str, str]]:
     # With `unknown`, a value whose type is an interface would be no row.
     row = "The inputs. Other columns are ignored.", _object_type([*columns, "[other: string]: any"])
     if rules.schema.is_numeric:
-        return {"Row": row, "Decision": ("An answer.", _object_type(["value: number", *members]))}
+        return {"Row": row, "Decision": ("An answer.", _object_type([f"value: {_answer_type(rules)}", *members]))}
+    labels = _TYPES[prediction_kind(rules)] if rules.given_names else " | ".join(_labels(rules.schema).values())
+    label = "A class.", _in_comment(labels or "never")
+    if not rules.is_fixed:
+        decision = "An answer.", _object_type([f"label: {_answer_type(rules)}", *members])
+        return {"Label": label, "Row": row, "Decision": decision}
     parts = ["label: Label", "probabilities: number[]", *members]
     return {
-        "Label": ("A class.", _in_comment(" | ".join(_labels(rules.schema).values()))),
+        "Label": label,
         "Row": row,
         "Decision": ("An answer. Its lists of numbers are in the order of CLASSES.", _object_type(parts)),
     }

@@ -11,13 +11,14 @@ from rulec.backends.bands import scaled_shares
 from rulec.backends.inputs import arithmetic, input_context
 from rulec.backends.links import COMPUTATIONS, takes_exp
 from rulec.backends.render import render
-from rulec.backends.trial import Answer, Found, Trial, compared_answers
+from rulec.backends.trial import Answer, Found, Trial, compared_answers, has_probabilities, prediction_kind
 from rulec.core.arithmetic import Constant, Name
 from rulec.core.clauses import Clause, Comparison
 from rulec.core.errors import RulecError
 from rulec.core.layout import LINE_WIDTH
 from rulec.core.model import Link, Model
 from rulec.core.numbers import format_number
+from rulec.core.outcomes import ValueOf
 from rulec.core.reasons import DIRECTIONS, DOWN, MOST_REASONS, PLACES, UP, ReasonTable
 from rulec.core.rules import Condition, Rule, RuleList
 from rulec.core.schema import Feature, Kind, Schema, date_of, plain_row
@@ -108,7 +109,7 @@ _LINKS = {
 
 def to_python(rules: Model, *, nested: bool = False) -> str:
     features, link = rules.used_features, _LINKS[rules.link]
-    classes = () if rules.schema.is_numeric else rules.schema.classes
+    classes = rules.schema.classes if has_probabilities(rules) else ()
     variables, context = _variables((*features, *rules.derived_features), link.taken), input_context(rules)
     operand = partial(_operand, rules.schema, variables)
     derived = [
@@ -126,10 +127,10 @@ def to_python(rules: Model, *, nested: bool = False) -> str:
         f"{link.part}.py.j2",
         **context,
         **_terms(rules, link, variables, nested),
-        **_decision(rules, link, nested),
+        **_decision(rules, link, variables, nested),
         target=literal(rules.schema.target.name),
-        answer="label" if classes else "value",
-        label_type=type(classes[0]).__name__ if classes else "float",
+        answer="value" if rules.schema.is_numeric else "label",
+        label_type=_label_type(rules) + ("" if rules.is_fixed else " | None"),
         classes=classes and _tuple([literal(label) for label in classes]),
         ranked=None if rules.ranked is None else literal(rules.ranked),
         scale=rules.scale,
@@ -139,6 +140,12 @@ def to_python(rules: Model, *, nested: bool = False) -> str:
         inputs=[(variables[each.name], _read(each, nested)) for each in features],
         test=test,
     )
+
+
+def _label_type(rules: Model) -> str:
+    if rules.schema.is_numeric:
+        return "float"
+    return {Kind.NUMBER: "int", Kind.TEXT: "str", Kind.BOOLEAN: "bool"}[prediction_kind(rules)]
 
 
 def _read(feature: Feature, is_inlined: bool) -> str:
@@ -195,7 +202,7 @@ def _slope(term: Slope, variable: str, schema: Schema) -> str:
     return _tuple([f"({index}, {points} * {units})" for index, points in term.points])
 
 
-def _decision(rules: Model, link: _PythonLink, nested: bool) -> dict[str, object]:
+def _decision(rules: Model, link: _PythonLink, variables: dict[str, str], nested: bool) -> dict[str, object]:
     if rules.link in COMPUTATIONS:
         return {}
     if not rules.decision_rules:
@@ -208,6 +215,11 @@ def _decision(rules: Model, link: _PythonLink, nested: bool) -> dict[str, object
         for rule in rules.decision_rules
     ]
     results = list(map(link.result.format_map, decisions))
+    for at, rule in enumerate(rules.decision_rules):
+        if isinstance(rule.outcome, ValueOf):
+            own = variables[rule.outcome.name]
+            given = f"value=None if isnan({own}) else {own}" if rules.schema.is_numeric else f"label={own}"
+            results[at] += f"._replace({given})"
     return {
         "decisions": decisions,
         "results": results,
@@ -221,9 +233,10 @@ def _tuple(items: list[str]) -> str:
 
 
 def _arguments(rule: Rule, model: Model) -> str:
-    if model.schema.is_numeric:
+    if not has_probabilities(model):
+        outcome = repr(float(rule.label)) if rule.gives_number else literal(rule.label if rule.is_fixed else None)
         reason = [] if rule.reason is None else [literal(rule.reason)]
-        return ", ".join([repr(float(rule.outcome)), literal(rule.id), *reason])
+        return ", ".join([outcome, literal(rule.id), *reason])
     shares = [repr(each).replace("nan", 'float("nan")') for each in rule.probabilities(model.schema.classes)]
     if model.is_scaled(rule):
         shares = scaled_shares(model, rule, "score")

@@ -18,7 +18,7 @@ from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Kind
 from rulec.core.target import Number
 from rulec.core.terms import FAR, PointList, Slope
-from rulec.dsl.printer import scale_sentence, spell_clauses, spell_let, spell_name, spell_value
+from rulec.dsl.printer import lets_in_use, scale_sentence, spell_clauses, spell_name, spell_outcome, spell_value
 from rulec.solver.proofs.prover import prove
 
 # What Markdown would act on. An underscore within a word, and a sign before a space or =, are safe.
@@ -39,7 +39,7 @@ def _support(rule: Rule) -> str:
     return "-" if rule.support is None else f"{round(rule.support, 1):,.12g}"
 
 
-def _cells(rule: Rule, tests: str) -> list[str]:
+def _cells(rule: Rule, tests: str, rules: Model) -> list[str]:
     figures = [_support(rule), percent(rule.estimate)]
     if rule.stated:
         stated = [percent(rule.probability), percent_range(rule.interval)]
@@ -47,7 +47,7 @@ def _cells(rule: Rule, tests: str) -> list[str]:
         stated = ["stale"] * 2 if rule.is_stale else [percent(rule.probability) if rule.shares else "-", "-"]
     figures = [*stated, *(["stale"] * 2 if rule.is_stale else figures)]
     score = format_number(rule.score.value) if rule.score else ""
-    return [rule.id, tests, spell_value(rule.outcome), score, *figures, rule.reason or ""]
+    return [rule.id, tests, spell_outcome(rule.outcome, rules.schema), score, *figures, rule.reason or ""]
 
 
 def _trimmed(header: list[str], rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
@@ -59,7 +59,7 @@ def _trimmed(header: list[str], rows: list[list[str]]) -> tuple[list[str], list[
 def _deciders(rules: Model, tested: str, listed: Sequence[tuple[Rule, str]], caption: str) -> RuleTable:
     header = ["rule", tested, spell_name(rules.schema.target.name)]
     header += ["score", "probability", "95% interval", "support", "estimate", "because"]
-    rows = [_cells(*each) for each in listed]
+    rows = [_cells(*each, rules) for each in listed]
     if tested == "total":  # Support and estimate count every total that a band matches, not only those shown.
         rows = [[*row[:-3], "", "", row[-1]] for row in rows]
     header, rows = _trimmed(header, rows)
@@ -116,7 +116,7 @@ def _per_unit(rules: Model) -> str:
 def _number_cells(rule: Rule, rules: Model) -> list[str]:
     interval = " to ".join(map(format_number, rule.stated[1:])) if rule.stated else "-"
     figures = ["stale"] * 2 if rule.is_stale else [interval, _support(rule)]
-    return [rule.id, _tests(rule, rules), spell_value(rule.outcome), *figures, rule.reason or ""]
+    return [rule.id, _tests(rule, rules), spell_outcome(rule.outcome, rules.schema), *figures, rule.reason or ""]
 
 
 def _regression_table(rules: Model) -> RuleTable:
@@ -171,7 +171,7 @@ def rule_tables(rules: Model) -> list[RuleTable]:
 
 def to_html_table(rules: Model) -> str:
     return render(
-        "table.html.j2", lets=list(map(spell_let, rules.derived_features)), tables=rule_tables(rules), most=200
+        "table.html.j2", lets=lets_in_use(rules), tables=rule_tables(rules), most=200
     )
 
 
@@ -187,7 +187,7 @@ def _assertion_tables(rules: Model) -> list[RuleTable]:
 
 def to_markdown(rules: Model) -> str:
     title = _escaped(rules.policy.title).replace("#", "\\#")
-    paragraphs = [*owner_and_version(rules.policy), *map(spell_let, rules.derived_features)]
+    paragraphs = [*owner_and_version(rules.policy), *lets_in_use(rules)]
     lines = [f"# {title}", ""] if title else []
     lines += [line for each in paragraphs for line in (_escaped(each), "")]
     for header, rows, caption in (*rule_tables(rules), *_assertion_tables(rules)):

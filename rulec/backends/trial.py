@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from rulec.core.errors import RulecError
 from rulec.core.model import Model
 from rulec.core.reasons import REASON_OUTPUTS
-from rulec.core.schema import Feature, Row
+from rulec.core.schema import Feature, Kind, Row
 
 if TYPE_CHECKING:
     from rulec.backends.sql.dialects import Dialect
@@ -51,9 +51,22 @@ class Trial:
     unpaid: frozenset[int] = frozenset()  # The rows past the budget, which are for a fast form only.
 
 
+def has_probabilities(rules: Model) -> bool:
+    return rules.is_fixed and not rules.schema.is_numeric
+
+
+def prediction_kind(rules: Model) -> Kind:
+    schema = rules.schema
+    if schema.is_numeric or not schema.classes:
+        usual = Kind.NUMBER if schema.is_numeric else Kind.TEXT
+        return next((schema.by_name[name].kind for name in rules.given_names), usual)
+    label = schema.classes[0]
+    return Kind.TEXT if isinstance(label, str) else Kind.BOOLEAN if isinstance(label, bool) else Kind.NUMBER
+
+
 def compared_answers(rules: Model) -> tuple[str, ...]:
     """What is held against the evaluator. A query's answers start with these, in this order."""
-    if rules.schema.is_numeric:
+    if not has_probabilities(rules):
         return ("prediction", "rule") if rules.decision_rules else ("prediction",)
     if not rules.decision_rules:
         return "prediction", "probability"

@@ -20,6 +20,7 @@ LIST_HEADERS = ("list's average", "list's code", "list's text")  # Filled on the
 OWN_HEADERS = f"rule|list|points( for .*)?|score|probability|reason|{'|'.join(LIST_HEADERS)}|{COMMENTS}"
 
 ANY = "-"
+VALUE_OF = re.compile(r"value\s+of\s+(.+)", re.IGNORECASE)
 _ANY = re.compile(r"|-+|[–—−*]|any|otherwise|else", re.IGNORECASE)
 _SIGNS = {"≤": "<=", "⩽": "<=", "≦": "<=", "=<": "<=", "≥": ">=", "⩾": ">=", "≧": ">=", "=>": ">=", "＜": "<",
           "＞": ">", "≠": "!=", "<>": "!=", "==": "="}  # fmt: skip

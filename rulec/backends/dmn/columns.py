@@ -41,6 +41,14 @@ class Columns:
     def add_total(self, name: str, decision: str) -> None:
         self._own[name] = InputClause(name, decision, "number", (decision,))
 
+    def given(self, name: str) -> InputClause:
+        """An input's value once cleaned, for a rule to give."""
+        feature = self._schema.by_name[name]
+        column = self._own[name]
+        changed = _cleaned_texts(feature) if feature.kind is Kind.TEXT else dict.fromkeys(missing_marks(feature))
+        arms = (f"if {column.expression} = {literal(old)} then {literal(new)} else " for old, new in changed.items())
+        return column._replace(expression="".join(arms) + column.expression)
+
     def cells(self, conditions: Iterable[Condition]) -> dict[InputClause, str] | None:
         """None if no value that FEEL has can meet them."""
         cells = {}

@@ -1,6 +1,7 @@
 """Runs the DMN's FEEL on feelin, under Node. That reads no XML, so its expressions and cells are handed to it."""
 
 import json
+import math
 from collections.abc import Iterator
 from typing import Any
 from xml.etree.ElementTree import Element, fromstring
@@ -36,7 +37,10 @@ def run(trial: Trial) -> Iterator[Found]:
     program = render(
         "dmn_trial.js.j2", feelin=json.dumps(str(node_package("feelin"))), job=json.dumps(job, default=str)
     )
-    yield "DMN, on feelin", {index: tuple(answer) for index, answer in enumerate(run_on_node(program, "the DMN"))}
+    answers = zip(trial.rows, run_on_node(program, "the DMN"), strict=True)
+    given, infinite = rules.given_names, (math.inf, -math.inf)  # FEEL has no such number to give.
+    found = {at: tuple(each) for at, (row, each) in enumerate(answers) if all(row[it] not in infinite for it in given)}
+    yield "DMN, on feelin", found
 
 
 def _decision(element: Element, named: dict[str, str | None]) -> dict[str, Any]:

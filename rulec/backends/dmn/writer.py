@@ -8,12 +8,13 @@ from rulec.backends.dmn.columns import Columns
 from rulec.backends.dmn.document import DecisionTable, InputClause, InputData, LiteralExpression, TableRow, document
 from rulec.backends.dmn.feel import MOST_DIGITS, TYPES, Names, literal
 from rulec.backends.heading import heading
-from rulec.backends.trial import shown_answers
+from rulec.backends.trial import has_probabilities, prediction_kind, shown_answers
 from rulec.core.errors import NotCompilable, note, shown
 from rulec.core.model import Link, Model
+from rulec.core.outcomes import ValueOf
 from rulec.core.reasons import DIRECTIONS, DOWN, MOST_REASONS, PLACES, REASON_OUTPUTS, UP, Reason, ReasonTable
 from rulec.core.rules import Rule
-from rulec.core.schema import Feature, Kind, Schema
+from rulec.core.schema import Feature, Kind
 
 MOST_CELLS = 1_000_000
 _ALWAYS = InputClause("always", "true", "boolean", ())  # Modellers want at least one column.
@@ -38,17 +39,20 @@ def _has_text_marks(feature: Feature) -> bool:
 
 def written(rules: Model, names: Names, file: str | None = None) -> str:
     """The decision that answers comes last."""
+    _require_no_formula(rules)
     columns, name = Columns(rules, names), names.new(rules.schema.target.name)
-    types = {"prediction": _label_type(rules.schema), "rule": "string", "reason": "string"}
+    given = {each: columns.given(each) for each in sorted(rules.given_names)}
+    types = {"prediction": _label_type(rules), "rule": "string", "reason": "string"}
     types |= dict.fromkeys(REASON_OUTPUTS, "string")
     outputs = {each: types.get(each, "number") for each in shown_answers(rules)}
     decisions, further, linked = _LINKS[rules.link](rules, names, columns)
 
     def results(at: int, rule: Rule) -> list[str]:
+        outcome = rule.outcome
         cells = {
-            "prediction": literal(rule.outcome),
+            "prediction": given[outcome.name].expression if isinstance(outcome, ValueOf) else literal(outcome),
             "rule": literal(rule.id),
-            "probability": literal(None if rules.schema.is_numeric else rule.confidence(rules.schema)),
+            "probability": literal(rule.confidence(rules.schema) if has_probabilities(rules) else None),
             "score": literal(float(rule.score.value) if rule.score else None),
             "reason": literal(rule.reason),
             **linked[at],
@@ -59,6 +63,7 @@ def written(rules: Model, names: Names, file: str | None = None) -> str:
         return [cells[each] for each in outputs]
 
     answers = ((rule, results(at, rule)) for at, rule in enumerate(rules.decision_rules))
+    further += tuple(each for column in given.values() for each in column.needs)
     decisions.append(_table(name, columns, outputs, answers, further))
     _require_few_cells(each for each in decisions if isinstance(each, DecisionTable))
     inputs = [InputData(names.inputs[each.name], TYPES[each.kind], each.name) for each in rules.used_features]
@@ -153,13 +158,20 @@ def _reason_cells(card: Model, ranked: Mapping[int, str]) -> list[dict[str, str]
     return found
 
 
-def _label_type(schema: Schema) -> str:
-    if schema.is_numeric:
-        return "number"
-    for label in schema.classes:
+def _require_no_formula(rules: Model) -> None:
+    for rule in rules.decision_rules:
+        if isinstance(rule.outcome, ValueOf) and rules.schema.by_name[rule.outcome.name].derivation:
+            raise NotCompilable(
+                f"Rule {rule.id} gives {shown(rule.outcome.name)}, which DMN cannot work out exactly: its decimals "
+                "round otherwise than doubles do. Work it out before the decision, and give VALUE OF that input."
+            )
+
+
+def _label_type(rules: Model) -> str:
+    for label in () if rules.schema.is_numeric else rules.schema.classes:
         if isinstance(label, int) and abs(label) >= 10**MOST_DIGITS:
             raise NotCompilable(f"DMN holds {MOST_DIGITS} digits, and the class {label} has more. Put it in quotes.")
-    return {str: "string", bool: "boolean", int: "number"}[type(schema.classes[0])]
+    return TYPES[prediction_kind(rules)]
 
 
 def _require_few_cells(tables: Iterable[DecisionTable]) -> None:

@@ -21,10 +21,11 @@ from rulec.backends.excel.plan import (
 )
 from rulec.backends.excel.reader import InputReader, derived_value
 from rulec.backends.links import COMPUTATIONS, units_at_ends
-from rulec.backends.trial import shown_answers
+from rulec.backends.trial import has_probabilities, shown_answers
 from rulec.core.clauses import Clause, Comparison
 from rulec.core.errors import NotCompilable, shown
 from rulec.core.model import Link, Model
+from rulec.core.outcomes import ValueOf
 from rulec.core.reasons import DOWN, PLACES, REASON_OUTPUTS, UP, ReasonTable
 from rulec.core.rules import Rule
 from rulec.core.schema import Feature, Kind, Label
@@ -34,6 +35,7 @@ from rulec.data.sources.source import folded
 _MOST_NESTED = 40  # Of Excel's 64 levels. The tests take the rest.
 _MOST_ARGUMENTS = 250
 _LONGEST_TEST = LONGEST_FORMULA // 2
+_GIVEN = {Kind.NUMBER: "{0}", Kind.TEXT: 'IF(ISTEXT({0}),{0},"")', Kind.BOOLEAN: 'IF(ISNUMBER({0}),{0}=1,"")'}
 
 
 class Scoring(NamedTuple):
@@ -130,9 +132,9 @@ class _Logic:
     def _decided(self, at: str, found: dict[str, str]) -> dict[str, str]:
         """Adds to `found` the answers of the rule whose number is in the cell `at`."""
         plan, rules, deciders = self._plan, self._rules, self._rules.decision_rules
-        found["prediction"] = plan.pick([_label(rule.outcome) for rule in deciders], at)
+        found["prediction"] = self._outcome(at)
         found["rule"] = plan.pick([rule.id for rule in deciders], at)
-        if not rules.schema.is_numeric:
+        if has_probabilities(rules):
             chances = (rule.confidence(rules.schema) for rule in deciders)
             found["probability"] = plan.pick(["" if math.isnan(each) else each for each in chances], at)
         found["reason"] = plan.pick([rule.reason or "" for rule in deciders], at)
@@ -145,6 +147,21 @@ class _Logic:
             is_flagged = plan.pick([rule.outcome == rules.ranked for rule in deciders], at)
             for what, scaled in (("score", score), ("probability", f"IF({is_flagged},{score},(1-{score})*{share})")):
                 found[what] = f"IF({at}>{len(rules.knock_outs)},{scaled},{found[what]})"
+        return found
+
+    def _outcome(self, at: str) -> str:
+        """A missing one is the empty text."""
+        plan, deciders = self._plan, self._rules.decision_rules
+        found = plan.pick([_label(rule.label) if rule.is_fixed else "" for rule in deciders], at)
+        for name in sorted(self._rules.given_names):
+            feature, cell = self._features[name], self._cells[name]
+            if feature.kind is Kind.TEXT and feature.cleaning.trims:
+                raise NotCompilable(
+                    f"Excel cannot trim every text as the READ line of {shown(name)} says, so no rule can give its "
+                    "value there. Trim the column beforehand, and take that step out of the line."
+                )
+            is_given = plan.pick([rule.outcome == ValueOf(name) for rule in deciders], at)
+            found = plan.column(f"giving {name}", f"IF({is_given},{_GIVEN[feature.kind].format(cell)},{found})")
         return found
 
     def _reasons(self, card: Model, awarded: Sequence[str], deciding: str, own: str) -> dict[str, str]:

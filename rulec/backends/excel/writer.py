@@ -28,7 +28,7 @@ from rulec.core.values import CategorySet, ValueSet, excluding
 from rulec.data.sources.xlsx import column_letters
 from rulec.dsl.evidence import Evidence, to_json
 from rulec.dsl.file_printer import to_dsl
-from rulec.dsl.printer import escape, quoted, scale_sentence, spell_let, spell_value
+from rulec.dsl.printer import escape, lets_in_use, quoted, scale_sentence, spell_outcome, spell_value
 from rulec.formats.sheets import (
     ANY,
     LIST_HEADERS,
@@ -38,6 +38,7 @@ from rulec.formats.sheets import (
     SOURCE_SHEET,
     SOURCE_TITLE,
     SOURCE_TOP,
+    VALUE_OF,
     Atom,
     BadCell,
     CellTerm,
@@ -162,6 +163,14 @@ def _reason(rule: Rule) -> str:
     return "" if rule.reason is None else _phrase(rule.reason)
 
 
+def _outcome(rule: Rule, rules: Model) -> str | float:
+    if not rule.is_fixed:
+        return spell_outcome(rule.outcome, rules.schema)
+    if isinstance(rule.label, str) and VALUE_OF.fullmatch(rule.label):
+        return _quoted(rule.label)
+    return _figure(float(rule.label)) if rules.schema.is_numeric else _value(rule.label)
+
+
 def rules_table(rules: Model) -> SheetTable:
     schema = rules.decision_schema
     features = _tested(rules.decision_rules, schema.features)
@@ -173,12 +182,12 @@ def rules_table(rules: Model) -> SheetTable:
     rows: list[list[str | float]] = []
     for rule in rules.decision_rules:
         name = _quoted(rule.id) if re.fullmatch(r"[0-9]+\.?", rule.id) else _text(rule.id)
-        outcome = _figure(float(rule.outcome)) if schema.is_numeric else _value(rule.outcome)
-        rows.append([name, *_tests(rule, features), outcome])
+        rows.append([name, *_tests(rule, features), _outcome(rule, rules)])
         if is_ranked:
             rows[-1].append(_figure(rule.score.value) if rule.score else "by the scale")
         if has_figures:
-            rows[-1].append("stale" if rule.probability is None else round(rule.probability, 3))
+            unstated = "stale" if rule.is_fixed else ""
+            rows[-1].append(unstated if rule.probability is None else round(rule.probability, 3))
         rows[-1].append(_reason(rule))
     return SheetTable(header, rows, range(1, len(features) + 1), {len(rows) - 1})
 
@@ -272,7 +281,7 @@ def to_excel(rules: Model, file: str | None = None) -> bytes:
 def workbook(rules: Model, file: str | None, rows: int | None, fill: Callable[[PasteArea], None]) -> bytes:
     """With formulas for so many `rows`, or for as many as keep the file small. `fill` may paste some."""
     book, top = Book(), heading(rules, file)
-    lets = list(map(spell_let, rules.derived_features))
+    lets = lets_in_use(rules)
     target, title = rules.schema.target.name, escape(rules.policy.title)
     if rules.decision_rules:
         notes = ["The first row whose tests all hold decides."]

@@ -12,10 +12,11 @@ from rulec.backends.links import COMPUTATIONS, units_at_ends
 from rulec.backends.sql.case import CaseWriter, answer_of, noted
 from rulec.backends.sql.dialects import Dialect
 from rulec.backends.sql.stages import MOST_NUMBERED, Claim, CommonTable, StagedAnswers
-from rulec.backends.trial import shown_answers
+from rulec.backends.trial import prediction_kind, shown_answers
 from rulec.core.model import Link, Model
+from rulec.core.outcomes import ValueOf
 from rulec.core.reasons import DIRECTIONS, DOWN, MOST_REASONS, PLACES, REASON_OUTPUTS, UP, ReasonTable
-from rulec.core.rules import RuleList
+from rulec.core.rules import Rule, RuleList
 from rulec.core.schema import Kind
 from rulec.core.terms import FAR, MOST_EXPONENT, Normal, PointList, Slope, Term, grouped
 
@@ -186,14 +187,22 @@ def _rule_keys(rules: RuleList, dialect: Dialect) -> tuple[str, list[str]]:
 
 class FirstMatchWriter(TermWriter):
     def results(self, what: str) -> list[str]:
-        return [answer_of(rule, what, self.card.schema, self.dialect) for rule in self.card.decision_rules]
+        return [self._result(rule, what) for rule in self.card.decision_rules]
+
+    def _result(self, rule: Rule, what: str) -> str:
+        if what != "prediction" or rule.is_fixed:
+            return answer_of(rule, what, self.card.schema, self.dialect)
+        if isinstance(rule.outcome, ValueOf):
+            return self.cases.given(rule.outcome)
+        return self.dialect.literal(None, prediction_kind(self.card))
 
     def expression(self, what: str) -> str:
         notes = [noted(rule.id, rule) for rule in self.card.decision_rules]
         return self.cases.case(self.card.decision_list, self.results(what), notes, nest=self.nest)
 
     def stages(self, kept: list[str], claim: Claim) -> StagedAnswers:
-        stage, _, answers = self._decided(self.cases, kept, claim)
+        given = [self.cases.values[name] for name in sorted(self.card.given_names)]
+        stage, _, answers = self._decided(self.cases, [*kept, *given], claim)
         return [stage], list(answers.values())
 
     def _decided(self, cases: CaseWriter, kept: list[str], claim: Claim) -> tuple[CommonTable, str, dict[str, str]]:
@@ -202,7 +211,7 @@ class FirstMatchWriter(TermWriter):
         rules = self.card.decision_list
         name, keys = _rule_keys(rules, self.dialect)
         column = claim(name)
-        notes = [noted(f"{rule.id}: {rule.outcome}", rule) for rule in rules.with_default]
+        notes = [noted(f"{rule.id}: {rule.outcome}" if rule.is_fixed else rule.id, rule) for rule in rules.with_default]
         case = cases.case(rules, keys, notes, nest=self.nest, pad="    ")
 
         def looked_up(what: str) -> str:

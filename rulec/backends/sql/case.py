@@ -12,6 +12,7 @@ from rulec.backends.render import render
 from rulec.backends.sql.dialects import Dialect
 from rulec.core.clauses import Clause
 from rulec.core.layout import LINE_WIDTH
+from rulec.core.outcomes import ValueOf
 from rulec.core.rules import Condition, Rule, RuleList
 from rulec.core.schema import Kind, Schema
 from rulec.solver.nesting import Block, flat, nested
@@ -58,6 +59,10 @@ class CaseWriter:
         marks = (re.findall(r"[()]|\bCASE\b|\bEND\b", sql) for sql in self.values.values())
         return max([2, *(depth for each in marks for depth in accumulate(map(steps.__getitem__, each)))]) - 2
 
+    def given(self, outcome: ValueOf) -> str:
+        value, kind = self.values[outcome.name], self.schema.by_name[outcome.name].kind
+        return self.dialect.text_output.format(value) if kind is Kind.TEXT else value
+
     def all_of(self, conditions: Sequence[Condition]) -> str:
         return " AND ".join(test for each in conditions for test in self._tests(each))
 
@@ -88,12 +93,11 @@ class CaseWriter:
 def answer_of(rule: Rule, what: str, schema: Schema, dialect: Dialect) -> str:
     """One of the things that a rule answers, as a literal."""
     if schema.is_numeric and what == "prediction":
-        return dialect.double(float(rule.outcome))
-    probability = math.nan if schema.is_numeric else rule.confidence(schema)
-    answers = {"prediction": rule.outcome, "rule": rule.id, "probability": probability, "reason": rule.reason}
-    value = rule.score.value if what == "score" and rule.score else answers[what]
+        return dialect.double(float(rule.label))
     if what not in ("probability", "score"):
-        return dialect.literal(value)
+        return dialect.literal(rule.label if what == "prediction" else {"rule": rule.id, "reason": rule.reason}[what])
+    probability = rule.confidence(schema)
+    value = rule.score.value if what == "score" and rule.score else probability
     if math.isnan(probability):
         return dialect.scores.double.format(dialect.literal(None, Kind.NUMBER))
     number = dialect.literal(value, Kind.NUMBER)

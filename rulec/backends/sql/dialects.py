@@ -115,6 +115,7 @@ class Dialect:
     # Where text is compared as bytes, these go round each literal and, unless its guard gives bytes, round the input.
     text_operand: str = "{}"
     text_input: str = "{}"
+    text_output: str = "{}"  # Makes text of those bytes again.
     types_nulls: bool = False  # A bare NULL counts as an integer, and a CASE of nothing else is an error.
     lists_pass_null: bool = False  # A setting can make NULL pass NOT IN.
     names_ignore_case: bool = True
@@ -239,7 +240,7 @@ _TABLE = (
                   "WHEN LOWER({0}) IN ('false', 'f', 'no') THEN FALSE ELSE {0} <> 0 END)"},
         (*USUAL[:2], (NUMBER, "double", BARE), (BOOLEAN, r"bool(ean)?|tinyint\(1\)", "({0} <> 0)")),
         name_problem=limits.mysql_name, sizes=(SizeLimit(16 << 20, "bytes (max_allowed_packet)", limits.byte_count),),
-        arithmetic=ArithmeticSyntax("DATEDIFF({0}, {1})", "({0})"),
+        arithmetic=ArithmeticSyntax("DATEDIFF({0}, {1})", "({0})"), text_output="CONVERT({} USING utf8mb4)",
         rows=RowSyntax("DOUBLE", "CHAR CHARACTER SET utf8mb4", "CONVERT(UNHEX('{}') USING utf8mb4)", boolean="SIGNED",
                        special=None, table="(WITH v({names}) AS (\n{rows}\n) SELECT * FROM v) AS v", row="SELECT {}",
                        joiner=" UNION ALL\n"),
@@ -273,7 +274,7 @@ _TABLE = (
          (TEXT, r"char\(\d+\)", "rtrim({0})")),
         name_problem=limits.spark_name,
         # Databricks keeps a collation through a cast to STRING, and Spark 3 has no COLLATE.
-        text_operand="CAST({} AS BINARY)", text_input="CAST({} AS BINARY)",
+        text_operand="CAST({} AS BINARY)", text_input="CAST({} AS BINARY)", text_output="CAST({} AS STRING)",
         arithmetic=ArithmeticSyntax("datediff({0}, {1})"),
         rows=RowSyntax("DOUBLE", "STRING", "CAST(X'{}' AS STRING)"),
         scores=ScoreSyntax("transform(array(array({items})), rulec_totals -> {body})[0]", "{sql}",
@@ -318,6 +319,7 @@ _TABLE = (
          (TEXT, r"n?char(acter)?(\(\d+\))?", "CAST(RTRIM(CAST({0} AS nvarchar(max))) AS varbinary(max))")),
         least_number=2.23e-308, date_literal="CAST('{}' AS date)", booleans=("CAST(0 AS bit)", "CAST(1 AS bit)"),
         text_operand="CAST({} AS varbinary(max))", name_problem=limits.sqlserver_name, depth=8,
+        text_output="CAST({} AS nvarchar(max))",
         types_nulls=True, view_name_parts=2,
         sizes=(SizeLimit(65_535, "names and constants", limits.sqlserver_terms),),
         is_plain=quotes.is_exact_decimal, arithmetic=ArithmeticSyntax("DATEDIFF(day, {1}, {0})", "({0})"),

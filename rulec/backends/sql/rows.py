@@ -5,12 +5,7 @@ import re
 from collections.abc import Sequence
 
 from rulec.backends.sql.dialects import Dialect
-from rulec.core.schema import Feature, Kind, Row, Schema, Value, date_of
-
-
-def prediction_kind(schema: Schema) -> Kind:
-    label = 0.0 if schema.is_numeric else schema.classes[0]
-    return Kind.TEXT if isinstance(label, str) else Kind.BOOLEAN if isinstance(label, bool) else Kind.NUMBER
+from rulec.core.schema import Feature, Kind, Row, Value, date_of
 
 
 def can_hold(dialect: Dialect, features: Sequence[Feature], row: Row) -> bool:

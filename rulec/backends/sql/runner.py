@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from rulec.backends.links import EXP_TOLERANCE, takes_exp
 from rulec.backends.render import render
 from rulec.backends.sql.dialects import Dialect
-from rulec.backends.sql.rows import can_hold, prediction_kind, rows_query
+from rulec.backends.sql.rows import can_hold, rows_query
 from rulec.backends.sql.writer import SqlOptions, SqlWriter
-from rulec.backends.trial import Answer, Found, Trial, compared_answers
+from rulec.backends.trial import Answer, Found, Trial, compared_answers, prediction_kind
 from rulec.core.errors import RulecError, counted, note
 from rulec.core.model import Model
 from rulec.core.reasons import REASON_OUTPUTS
@@ -115,7 +115,7 @@ def _emitted_queries(rules: Model, dialect: Dialect) -> dict[str, Frame]:
 
 def checking_query(rules: Model, answered: Iterable[tuple[Row, Answer]], dialect: Dialect, own: str | None) -> str:
     """One query that holds the rows, and returns those on which the engine differs from the evaluator."""
-    kind, writer = prediction_kind(rules.schema), SqlWriter(rules, dialect, SqlOptions())
+    kind, writer = prediction_kind(rules), SqlWriter(rules, dialect, SqlOptions())
     number = probe_number(rules)
     expected: dict[int, Feature] = {}
     checks = []
@@ -127,12 +127,17 @@ def checking_query(rules: Model, answered: Iterable[tuple[Row, Answer]], dialect
             differs = f"{given} <> {wanted}"
             if takes_exp(rules.link):
                 differs = f"ABS({given} - {wanted}) > {wanted} * {dialect.double(EXP_TOLERANCE)}"
+            column = dialect.identifier(found.name)
+            if rules.is_fixed:
+                differs = f"{column} IS NULL OR {differs}"
+            else:
+                differs += "".join(map(" OR ({} IS NULL AND {} IS NOT NULL)".format, (given, wanted), (wanted, given)))
             expression = (own or writer.expression(what)).strip().rstrip(";")
-            checks.append((expression, dialect.identifier(found.name), differs))
+            checks.append((expression, column, differs))
     rows = [
         row
         | {number.name: float(index)}
-        | {each.name: float(answer[at]) if each.kind is Kind.NUMBER else answer[at] for at, each in expected.items()}
+        | {each.name: float(answer[at]) if type(answer[at]) is int else answer[at] for at, each in expected.items()}
         for index, (row, answer) in enumerate(answered, 1)
         if can_hold(dialect, rules.used_features, row)
     ]

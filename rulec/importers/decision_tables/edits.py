@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby, product
 
-from rulec.core.errors import RulecError, shown, suggest
+from rulec.core.errors import RulecError, shown, suggest, warn
 from rulec.core.freshness import Measured, with_figures
 from rulec.core.model import Link, Model
+from rulec.core.outcomes import Outcome
 from rulec.core.rules import DEFAULT_ID, Condition, Rule, Score
 from rulec.core.schema import Feature, Kind, Label
 from rulec.core.terms import FAR, MOST_POINTS, PointList, Term, award, points_of
@@ -15,6 +16,7 @@ from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.header import Record
 from rulec.data.sources.memory import text_of
 from rulec.data.sources.sheets import Sheet
+from rulec.dsl.printer import is_formula, named_by_let
 from rulec.formats.sheets import (
     LIST_HEADERS,
     OWN_HEADERS,
@@ -23,11 +25,13 @@ from rulec.formats.sheets import (
     SOURCE_SHEET,
     SOURCE_TITLE,
     SOURCE_TOP,
+    VALUE_OF,
     atom_of,
     own_header,
     points_headers,
 )
 from rulec.importers.decision_tables.grid import Grid, find_grid
+from rulec.importers.decision_tables.outcomes import VaryingOutcomes, is_missing
 from rulec.importers.decision_tables.table import origin_comments, rule_ids, with_one_default
 
 
@@ -48,12 +52,17 @@ def with_edits(stored: Model, sheets: Sequence[Sheet], file: DataFile) -> Model:
     if stored.decision_rules:
         edited = edited.with_decision_rules(_decision_rules(stored, _grid(sheets, RULES_SHEET, "rule"), known, file))
     worked_out = stored.decision_schema.by_name.keys() - stored.schema.by_name.keys()
+    worked_out |= {each for each in stored.given_names - edited.given_names if _is_inline(known[each], stored)}
     features = (each for each in known.values() if each.name not in worked_out)
     edited = replace(edited, schema=replace(stored.schema, features=tuple(features)))
     if edited == stored:
         return stored
     edited = replace(edited, provenance=stored.provenance and stored.provenance.after("edited"))
     return with_figures(edited, Measured.of(stored))
+
+
+def _is_inline(feature: Feature, stored: Model) -> bool:
+    return is_formula(feature) and feature not in named_by_let(stored)
 
 
 def _grid(sheets: Sequence[Sheet], title: str, first: str) -> Grid:
@@ -119,16 +128,14 @@ def _decision_rules(stored: Model, grid: Grid, known: dict[str, Feature], file: 
     outcome = next((each for each in reversed(inputs) if grid.name(each) == schema.target.name), None)
     if outcome is None:
         raise RulecError(f"{grid.sheet.name} has no column {shown(schema.target.name)} any more. Put it back.")
-    conditions = grid.conditions([each for each in inputs if each != outcome], known, file)
+    tested = [each for each in inputs if each != outcome]
+    grid.conditions(tested, known, file)  # For the types of new inputs, which outcomes may name.
+    outcomes = [_outcome(stored, grid, row, outcome, known) for row in grid.rows]
+    conditions = grid.conditions(tested, known, file)
     _require_default(grid, grid.rows[-1], conditions[-1])
     ids = [*rule_ids(row.cells[_column(grid, "rule")] for row in grid.rows[:-1]), DEFAULT_ID]
     by_id, rules = {rule.id: rule for rule in stored.decision_rules}, []
-    for row, rule_id, tests in zip(grid.rows, ids, conditions, strict=True):
-        label: Label = (
-            _number(grid, row, outcome, -FAR, FAR)
-            if schema.is_numeric
-            else _label(schema.classes, *grid.written(row, outcome))
-        )
+    for row, rule_id, tests, label in zip(grid.rows, ids, conditions, outcomes, strict=True):
         score = None
         is_cut_off = stored.scale and all(each.feature == stored.total for each in tests)
         if stored.ranked is not None and not is_cut_off:
@@ -137,15 +144,34 @@ def _decision_rules(stored: Model, grid: Grid, known: dict[str, Feature], file: 
         if (label, score) != old.answer:  # What it stated was of another answer.
             old = replace(old, shares=(), is_stale=not is_cut_off and (bool(old.statistics) or old.is_stale))
             old = replace(old, statistics=None) if is_cut_off else old
+            old = old if isinstance(label, Label) else replace(old, statistics=None, is_stale=False)
         rules.append(
             replace(old, conditions=_as_stored(tests, old), outcome=label, score=score, reason=_reason(grid, row))
         )
     return with_one_default(rules, next(iter(known.values()), Feature("", Kind.ANY)), DEFAULT_ID)
 
 
+def _outcome(stored: Model, grid: Grid, row: Record, position: int, known: dict[str, Feature]) -> Outcome:
+    """Only a plain list can give a column, a formula or nothing."""
+    schema, cell = stored.schema, grid.written(row, position)
+    text, reader = cell.text.strip(), VaryingOutcomes(known, schema.target.name)
+    if not stored.is_additive and stored.ranked is None:
+        if is_missing(text):
+            if not text:
+                warn(f"{cell.where}: the outcome is blank, so the rule gives a missing value.")
+            return None
+        if schema.is_numeric and re.search(r"[^\s\d.,eE+-]|(?<![\d.])[eE]", text):
+            return reader.number(cell)
+        if VALUE_OF.fullmatch(text) and not any(type(each) is int for each in schema.classes):
+            kinds = [schema.by_name[name].kind for name in stored.given_names]
+            is_boolean = Kind.BOOLEAN in kinds or any(isinstance(each, bool) for each in schema.classes)
+            return reader.column(cell, Kind.BOOLEAN if is_boolean else Kind.TEXT)
+    return _number(grid, row, position, -FAR, FAR) if schema.is_numeric else _label(schema.classes, *cell)
+
+
 def _label(classes: Sequence[Label], where: str, text: str) -> Label:
     by_text, given = {text_of(each): each for each in classes}, atom_of(text).text
-    given = given.lower() if isinstance(classes[0], bool) else given
+    given = given.lower() if any(isinstance(each, bool) for each in classes) else given
     if given not in by_text:
         raise RulecError(
             f"{where}: {shown(given)} is no class. {suggest(given, list(by_text), 'classes')} To add one, put it on "

@@ -1,13 +1,14 @@
 """A decision table as people write it: a column per input, a row per rule, and the first hit decides."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 
 from rulec.core import limits
-from rulec.core.errors import RulecError, listing, note, shown, suggest, warn
+from rulec.core.errors import RulecError, counted, listing, note, shown, suggest, warn
 from rulec.core.model import Model
+from rulec.core.outcomes import Outcome
 from rulec.core.rules import DEFAULT_ID, Condition, Rule, RuleList
 from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.target import Classes, Number, Target
@@ -16,8 +17,9 @@ from rulec.data.sources.header import Record
 from rulec.data.sources.memory import text_of
 from rulec.data.sources.sheets import Sheet
 from rulec.data.sources.source import folded
-from rulec.formats.sheets import COMMENTS, Atom, atom_of, is_any, looks_like_test
-from rulec.importers.decision_tables.grid import Grid, find_grid
+from rulec.formats.sheets import COMMENTS, VALUE_OF, Atom, atom_of, is_any, looks_like_test
+from rulec.importers.decision_tables.grid import Grid, Written, find_grid
+from rulec.importers.decision_tables.outcomes import VaryingOutcomes, is_amount, is_formula, is_missing
 
 # DMN puts the letter of the hit policy above the numbers.
 _NUMBERS = r"#|№|no\.?|nr\.?|id|row|rule([ _]?(#|no\.?|nr\.?|number|id|name))?|[fu]"
@@ -25,14 +27,6 @@ _OTHER_POLICIES = r"[apro]|c[+<>#]?"
 _BOUNDS = r"(min|max|minimum|maximum|from|to)([ _.].*)?|.*[ _(](min|max|minimum|maximum|from|to)\)?"
 _RANKS = r"priority|order|step|number"
 _REASONS = r"reasons?|because"
-_INPUT, _NAME, _AMOUNT = r"\x00", r"\b[^\W\d]\w*", r"[$€£]?\.?\d[\d.,]*%?"
-_TIMES, _OPERATOR = r"[\s)]*[*×][\s(]*", r"[\s)]*(?:[-+*/^×÷]|\sx\s|(?<=%) of )[\s(]*"
-_FORMULAS = (
-    rf"{_INPUT}{_OPERATOR}(?:{_INPUT}|{_AMOUNT})|{_AMOUNT}{_OPERATOR}{_INPUT}",
-    rf"{_INPUT}\s[+/]\s{_NAME}|{_NAME}\s[+/]\s{_INPUT}",
-    rf"(?:{_INPUT}|{_NAME}){_TIMES}(?:{_INPUT}|{_NAME}|{_AMOUNT})|[.,]\d+%?{_TIMES}{_NAME}",
-    rf"\b(?i:min|max|abs|round|floor|ceil|sqrt)\(.*{_INPUT}",
-)
 _USE_LEARN = "To get rules from a table of data, use learn."
 
 
@@ -51,16 +45,18 @@ def import_table(sheet: Sheet, file: DataFile, target: str | None, otherwise: ob
     if grid.name(outcome) in features:
         raise RulecError(f"{sheet.name} has an input and an outcome named {shown(grid.name(outcome))}. Rename one.")
     _doubt_bounds(grid, [each for each in inputs if features[grid.name(each)].kind.is_ordered])
-    names = [grid.name(each) for each in inputs if features[grid.name(each)].kind is not Kind.TEXT]
-    are_amounts = all(re.fullmatch(f"-?{_AMOUNT}|{_INPUT}", _marked(row.cells[outcome], names)) for row in grid.rows)
-    atoms = [_outcome(grid, row, outcome, names, are_amounts) for row in grid.rows]
-    atoms += [] if catch_all else [Atom(text_of(otherwise))]
-    labels = _amounts(atoms, file.decimal or ("," if sheet.delimiter == ";" else ".")) or _labels(atoms)
-    predicted: Target = Number(grid.name(outcome))
-    if not isinstance(labels[0], float):
-        limits.CLASSES.require(len(set(labels)), f"The column {shown(grid.name(outcome))} of {sheet.name}")
-        _doubt_spellings(labels, sheet.name)
-        predicted = Classes(grid.name(outcome), tuple(sorted(set(labels))))
+    cells = [grid.written(row, outcome) for row in grid.rows]
+    _require_outcomes(cells, grid.name(outcome), features)
+    if not catch_all:
+        cells.append(Written("--otherwise", text_of(otherwise)))
+    tested = dict(features)
+    mark = file.decimal or ("," if sheet.delimiter == ";" else ".")
+    predicted, labels = _outcomes(cells, grid.name(outcome), features, mark)
+    if any(features[name] != each for name, each in tested.items()):  # An outcome gave an input its type.
+        conditions = grid.conditions(inputs, features, file)
+    if isinstance(predicted, Classes):
+        limits.CLASSES.require(len(predicted.classes), f"The column {shown(grid.name(outcome))} of {sheet.name}")
+        _doubt_spellings((each for each in labels if isinstance(each, Label)), sheet.name)
     reasons = grid.headed(_REASONS, asides)[:1]
     rules = []
     ids = rule_ids(row.cells[numbers] if numbers is not None else "" for row in grid.rows)
@@ -188,43 +184,59 @@ def _require_default(grid: Grid, inputs: Sequence[int], has_default: bool, other
     raise RulecError(f"{name} does not say what a row gets that no rule matches. To say so, {advice}. {_USE_LEARN}")
 
 
-def _outcome(grid: Grid, row: Record, position: int, inputs: Sequence[str], are_amounts: bool) -> Atom:
-    """Among amounts, the bare name of an input is a formula too."""
-    where, text = grid.written(row, position)
-    if not text.strip() or looks_like_test(text):
-        found = f"{shown(text.strip())} is no outcome" if text.strip() else "the rule has no outcome"
-        raise RulecError(
-            f"{where}: {found} under {shown(grid.name(position))}. Give one, in double quotes if it looks like a test. "
-            "If the outcome is another column, give --target."
-        )
-    atom = atom_of(text)
-    marked = _marked(atom.text, inputs)
-    if not atom.is_quoted and (_is_formula(marked) or (are_amounts and re.fullmatch(_INPUT, marked))):
-        raise RulecError(
-            f"{where}: {shown(atom.text)} is a formula, and an outcome is fixed. Give the rule a class or a rate, "
-            "such as 0.02, and work out the amount from that. To say that text is meant, put it in double quotes."
-        )
-    return atom
+def _require_outcomes(cells: Sequence[Written], header: str, features: Collection[str]) -> None:
+    advice = "If the outcome is another column, give --target."
+    for where, text in cells:
+        if looks_like_test(text) and not (text.strip().startswith("=") and is_formula(text, features)):
+            raise RulecError(
+                f"{where}: {shown(text.strip())} is no outcome under {shown(header)}. Give one, in double quotes if it "
+                f"looks like a test. {advice}"
+            )
+    blank = [where for where, text in cells if not text.strip()]
+    if len(blank) == len(cells):
+        raise RulecError(f"{blank[0]}: no rule has an outcome under {shown(header)}. {advice}")
+    if blank:
+        more = f" Blanks give one in {counted(len(blank), 'rule')}." if len(blank) > 1 else ""
+        warn(f"{blank[0]}: the outcome is blank, so the rule gives a missing value.{more}")
 
 
-def _marked(text: str, inputs: Sequence[str]) -> str:
-    """With the mark that `_INPUT` matches for each input's name."""
-    for name in sorted(inputs, key=len, reverse=True):
-        text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "\0", text)
-    return text.strip()
+def _outcomes(cells: Sequence[Written], name: str, known: dict[str, Feature], mark: str) -> tuple[Target, list[Outcome]]:
+    """A bare word is a class. Only among amounts is it a column, or missing."""
+    reader, names = VaryingOutcomes(known, name, mark), [each.name for each in known.values() if each.kind is not Kind.TEXT]
+    bare = [atom.text for each in cells if not (atom := atom_of(each.text)).is_quoted]
+    columns = [found[1] for each in bare if (found := VALUE_OF.fullmatch(each))]
+    kinds = [each.kind for each in map(reader.found, columns) if each and each.kind is not Kind.ANY]
+    others = [each for each in bare if not (is_missing(each) or VALUE_OF.fullmatch(each))]
+    are_amounts = len(bare) == len(cells) and bool(others) and all(is_amount(each, names) for each in others)
+    if (
+        any(is_formula(each, names) for each in others)
+        or Kind.NUMBER in kinds
+        or (are_amounts and (any(each in names for each in others) or (columns and not kinds)))
+    ):
+        return Number(name), [_number(each, reader, mark) for each in cells]
+    fixed = [each for each in cells if each.text.strip() and not VALUE_OF.fullmatch(each.text.strip())]
+    atoms = [atom_of(each.text) for each in fixed]
+    if not columns and all(not each.is_quoted and re.fullmatch(_plain(mark), each.text) for each in atoms):
+        if any(mark in each.text for each in atoms):  # As in a rules file.
+            return Number(name), [_number(each, reader, mark) for each in cells]
+    labels = _labels(atoms)
+    if columns and not (labels and isinstance(labels[0], bool) and Kind.TEXT not in kinds):
+        labels = [each.text for each in atoms]
+    is_boolean = isinstance(labels[0], bool) if labels else Kind.BOOLEAN in kinds
+    given: dict[Written, Outcome] = dict(zip(fixed, labels, strict=True))
+    for cell in (each for each in cells if each.text.strip() and each not in given):
+        given[cell] = reader.column(cell, Kind.BOOLEAN if is_boolean else Kind.TEXT)
+    return Classes(name, tuple(sorted(set(labels)))), [given.get(each) for each in cells]
 
 
-def _is_formula(marked: str) -> bool:
-    """Labels have signs too, as A-1, n/a and 4*4 do. So it takes arithmetic on an input, or a name times something."""
-    return any(re.search(each, marked) for each in _FORMULAS)
+def _plain(mark: str) -> str:
+    return rf"-?(0|[1-9][0-9]{{0,17}})([{mark}][0-9]+)?([eE]-[0-9]+)?"
 
 
-def _amounts(atoms: Sequence[Atom], mark: str) -> list[Label]:
-    """As in a rules file, plain numbers are amounts if any has the decimal mark. Empty if they are not."""
-    plain = rf"-?(0|[1-9][0-9]{{0,17}})([{mark}][0-9]+)?([eE]-[0-9]+)?"
-    if any(each.is_quoted or not re.fullmatch(plain, each.text) for each in atoms):
-        return []
-    return [float(each.text.replace(mark, ".")) for each in atoms] if any(mark in each.text for each in atoms) else []
+def _number(cell: Written, reader: VaryingOutcomes, mark: str) -> Outcome:
+    if re.fullmatch(_plain(mark), text := cell.text.strip()):
+        return float(text.replace(mark, "."))
+    return None if is_missing(text) else reader.number(cell)
 
 
 def _labels(atoms: Sequence[Atom]) -> list[Label]:

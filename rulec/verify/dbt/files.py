@@ -135,11 +135,12 @@ def _columns(writer: SqlWriter) -> Iterator[ColumnProperties]:
         **{text: "What pushed the row towards its class. The strongest is reason_1." for _, text in PLACES},
     }
     values: dict[str, Sequence[Label]] = {"rule": [rule.id for rule in rules.decision_rules]}
-    if not rules.schema.is_numeric:
+    if not (rules.schema.is_numeric or rules.given_names):
         values["prediction"] = rules.schema.classes
     has_stale = any(rule.is_withheld for rule in rules.decision_rules)
     for name in writer.answers:
         may_be_null = name in ("reason", *REASON_OUTPUTS) or (name == "probability" and has_stale)
+        may_be_null = may_be_null or (name == "prediction" and not rules.is_fixed)
         accepted = _accepted(values[name], dialect) if name in values else None
         yield ColumnProperties(name, descriptions[name], not may_be_null, accepted)
 

@@ -197,10 +197,9 @@ def test_the_example():
 
 @pytest.mark.parametrize(
     "outcome",
-    ["amount*0.02", "0.02 * amount", "Amount × 2%", "amount/12", "(amount - 100) * rate", "amount + fee",
-     "2% of amount", "min(amount, 500)", "base*1.5", "0.5*base", "=amount*2", "amount"],
+    ["amount + fee", "min(amount, 500)", "amount^2", "amount * 1,000", "amount * $2", "amount * (2", "amount*2) # ("],
 )  # fmt: skip
-def test_an_outcome_that_is_a_formula_is_refused_unless_it_is_quoted(imported, outcome):
+def test_a_formula_that_cannot_be_read_is_refused_unless_it_is_quoted(imported, outcome):
     with pytest.raises(rulec.RulecError, match=r"line 2.*double quotes"):
         imported([["amount", "fee"], ["> 1000", outcome], ["-", "0"]])
     assert outcome in imported([["amount", "fee"], ["> 1000", f'"{outcome}"'], ["-", "0"]]).classes
