@@ -17,7 +17,7 @@ from tests.support.npm import required_package
 from tests.support.varying import POLICIES
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
-CLEANED = 'INPUT c TEXT READ TRIMMED MISSING ("?") SPELLED ("a" AS "A")\nIF c = z THEN y = b\nOTHERWISE y = VALUE OF c'
+CLEANED = 'INPUT c TEXT READ TRIMMED, MISSING ("?"), SPELLED ("a" AS A)\nIF c = z THEN y = b\nOTHERWISE y = VALUE OF c'
 
 
 def model(text):

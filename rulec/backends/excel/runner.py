@@ -82,7 +82,7 @@ def _chosen_rows(trial: Trial) -> list[int]:
     features = trial.rules.used_features
     held = [at for at, row in enumerate(trial.rows) if all(_can_hold(row[each.name]) for each in features)]
     given = trial.rules.given_names
-    held = [at for at in held if all(trial.rows[at][name] != "" for name in given)]  # It would show as missing does.
+    held = [at for at in held if all(trial.rows[at].get(name) != "" for name in given)]  # It would show as missing does.
     cells = len(held) * (400 + 10 * len(features) + trial.rules.condition_count)
     return held[:: cells // _MOST_CELLS + 1]
 

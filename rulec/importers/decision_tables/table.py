@@ -207,7 +207,8 @@ def _outcomes(cells: Sequence[Written], name: str, known: dict[str, Feature], ma
     columns = [found[1] for each in bare if (found := VALUE_OF.fullmatch(each))]
     kinds = [each.kind for each in map(reader.found, columns) if each and each.kind is not Kind.ANY]
     others = [each for each in bare if not (is_missing(each) or VALUE_OF.fullmatch(each))]
-    are_amounts = len(bare) == len(cells) and bool(others) and all(is_amount(each, names) for each in others)
+    has_number = any(each not in known or known[each].kind is Kind.NUMBER for each in others)
+    are_amounts = len(bare) == len(cells) and has_number and all(is_amount(each, names) for each in others)
     if (
         any(is_formula(each, names) for each in others)
         or Kind.NUMBER in kinds
