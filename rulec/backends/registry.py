@@ -30,6 +30,7 @@ class Backend:
     can_nest: bool = False
     is_for_database: bool = False  # It is rendered in a dialect, and run on an engine.
     refuses: Mapping[type, str] = field(default_factory=dict)  # Decisions that it cannot compile, each with why.
+    needs_fixed: bool = False  # It refuses a rule that gives an input's value or a missing one.
     comment: str | None = None  # What starts each line of its heading.
     writes_heading: bool = False  # The renderer does, so it is given the file's name.
     suffix: str | None = None  # It is no text, but the bytes of such a file.
@@ -56,6 +57,9 @@ class Backend:
     def _require_compilable(self, rules: Model) -> None:
         if why := self.refuses.get(type(rules.decision)):
             raise NotCompilable(why)
+        for rule in rules.decision_rules if self.needs_fixed else ():
+            if not rule.is_fixed:
+                raise NotCompilable(f"{rule.refusal(self.title)} Compile it to another language.")
 
     def render_types(self, rules: Model, file: str | None = None) -> str | None:
         return self._heading(rules, file) + _function(self.types)(rules) if self.types else None
@@ -145,6 +149,7 @@ BACKENDS = {
             modules=("jpmml_evaluator",),
             budget=3_000_000,
             refuses={Highest: _PMML_SUMS},
+            needs_fixed=True,
             is_slow=True,
             writes_heading=True,
         ),

@@ -170,9 +170,7 @@ def rule_tables(rules: Model) -> list[RuleTable]:
 
 
 def to_html_table(rules: Model) -> str:
-    return render(
-        "table.html.j2", lets=lets_in_use(rules), tables=rule_tables(rules), most=200
-    )
+    return render("table.html.j2", lets=lets_in_use(rules), tables=rule_tables(rules), most=200)
 
 
 def _escaped(text: str) -> str:

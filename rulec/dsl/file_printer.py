@@ -13,6 +13,7 @@ from rulec.dsl.printer import (
     FORMAT_VERSION,
     declaration,
     filled,
+    lets_in_use,
     named_by_let,
     quoted,
     rule_lines,
@@ -66,8 +67,7 @@ def _is_wrapped(rule: Rule, lines: list[str]) -> bool:
 
 def plain_text(model: Model) -> str:
     """A line per rule, with no figures."""
-    needed = {each.name for each in model.derived_features}
-    lines = [*(spell_let(each) for each in named_by_let(model) if each.name in needed), *_rank(model)]
+    lines = [*lets_in_use(model), *_rank(model)]
     lines += [*(spell_rule(rule, model.schema) for rule in model.knock_outs), *_scorecard(model)]
     for term in model.terms:
         lines += [_term_heading(term, model), *(spell_award(*each, model) for each in _awards(term, model))]

@@ -95,6 +95,11 @@ def named_by_let(model: Model) -> list[Feature]:
     return [each for each in derived if each.name not in inline or each.called or not is_formula(each)]
 
 
+def lets_in_use(model: Model) -> list[str]:
+    needed = {each.name for each in model.derived_features}
+    return [spell_let(each) for each in named_by_let(model) if each.name in needed]
+
+
 def spell_outcome(outcome: Outcome, schema: Schema) -> str:
     if isinstance(outcome, ValueOf):
         return outcome.name if is_formula(schema.by_name[outcome.name]) else f"VALUE OF {spell_name(outcome.name)}"

@@ -26,11 +26,12 @@ from rulec.data.sources.delimited import DelimitedSource
 from rulec.data.table import OrderedColumn, Table, table_of
 from rulec.dsl.printer import spell_row
 from rulec.engines.base import Engine
-from rulec.evaluate.evaluator import Answers, Numbers, answers_of, numbers_of, reasons_of
+from rulec.evaluate.evaluator import Answers, answers_of, deciders_of, numbers_of, outcomes_at, reasons_of
 from rulec.solver.probes import LONG_LIST, Probes, distinct_rows, probe_rows
 from rulec.solver.search import ways_out
 from rulec.solver.space import Box, Space
 from rulec.verify.derived_probes import as_columns, real_rows
+from rulec.verify.given_probes import with_given_values
 from rulec.verify.own_rows import own_rows
 from rulec.verify.raw_probes import raw_rows
 
@@ -88,7 +89,7 @@ class Cases:
         if probes.unknown:
             warn(f"The search for a row that it decides ran out of budget for the rules {listing(probes.unknown)}.")
         rows = real_rows(rules, probes.rows) if rules.derived_features else probes.rows
-        return cls(rules, "probe rows", rows, are_probes=True)
+        return cls(rules, "probe rows", with_given_values(rules, rows), are_probes=True)
 
     @classmethod
     def of_data(cls, rules: Model, data: Any) -> "Cases":
@@ -129,17 +130,25 @@ class Cases:
         return with_derived(table_of(self.read, rules.used_features), rules.derived_features)
 
     @cached_property
-    def _evaluated(self) -> Answers | Numbers:
-        return (numbers_of if self.rules.schema.is_numeric else answers_of)(self.rules, self.table)
+    def _evaluated(self) -> tuple[dict[str, list[Any]], Integers | None]:
+        """The answers that do not follow from the deciding rule alone, and that rule's position."""
+        rules, table = self.rules, self.table
+        if rules.schema.is_numeric:
+            values, deciding = numbers_of(rules, table)
+            return {"prediction": OrderedColumn(values).as_list()}, deciding
+        if not rules.is_fixed:
+            deciding = deciders_of(rules, table)
+            return {"prediction": outcomes_at(rules, table, deciding).tolist()}, deciding
+        answers = answers_of(rules, table)
+        return self._of_classes(answers), answers.deciding
 
     @cached_property
     def expected(self) -> list[Answer]:
-        rules, table, answers = self.rules, self.table, self._evaluated
-        columns = {"prediction": answers.values.tolist()} if isinstance(answers, Numbers) else self._of_classes(answers)
-        if answers.deciding is not None:
+        rules, table, (columns, deciding) = self.rules, self.table, self._evaluated
+        if deciding is not None:
             ids = [rule.id for rule in rules.decision_rules]
-            columns["rule"] = [ids[each] for each in answers.deciding]
-            columns |= {name: each.tolist() for name, each in reasons_of(rules, table, answers.deciding).items()}
+            columns = columns | {"rule": [ids[each] for each in deciding]}
+            columns |= {name: each.tolist() for name, each in reasons_of(rules, table, deciding).items()}
         return list(zip(*(columns[name] for name in self.answers or compared_answers(rules)), strict=True))
 
     def _of_classes(self, answers: Answers) -> dict[str, list[Any]]:
@@ -196,7 +205,7 @@ class Cases:
         every = range(len(self.rows))
         if not (is_long(self.rules) and (self.are_probes or backend.is_slow)):
             return every, frozenset()
-        ends = None if self.rules.is_additive else self._evaluated.deciding  # Every row meets every term.
+        ends = None if self.rules.is_additive else self._evaluated[1]  # Every row meets every term.
         paid = set(even_sample(tests_met(self.rules, ends, len(self.rows)), backend.budget))
         chosen = set(paid)
         if backend.runs_every_rule:

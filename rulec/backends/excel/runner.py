@@ -82,7 +82,9 @@ def _chosen_rows(trial: Trial) -> list[int]:
     features = trial.rules.used_features
     held = [at for at, row in enumerate(trial.rows) if all(_can_hold(row[each.name]) for each in features)]
     given = trial.rules.given_names
-    held = [at for at in held if all(trial.rows[at].get(name) != "" for name in given)]  # It would show as missing does.
+    held = [
+        at for at in held if all(trial.rows[at].get(name) != "" for name in given)
+    ]  # It would show as missing does.
     cells = len(held) * (400 + 10 * len(features) + trial.rules.condition_count)
     return held[:: cells // _MOST_CELLS + 1]
 
@@ -128,7 +130,9 @@ def _answer(trial: Trial, cells: Sequence[Any]) -> Answer:
             found[name] = None
         elif found.get(name) and (scaled := cells[start] + cells[start + 1]):
             found[name] = math.copysign(scaled / 2 ** round(math.log2(scaled / abs(found[name]))), found[name])
-    if found["prediction"] == "" and any(each.id == found["rule"] and not each.is_fixed for each in rules.decision_rules):
+    if found["prediction"] == "" and any(
+        each.id == found["rule"] and not each.is_fixed for each in rules.decision_rules
+    ):
         found["prediction"] = None
     if found.get("reason") == "" and not any(
         each.id == found["rule"] and each.reason == "" for each in rules.decision_rules

@@ -204,6 +204,8 @@ class SqlWriter:
         rules, what, nest = self.rules, what or self.options.returns, self.options.nested
         if rules.schema.is_numeric and what in ("probability", "score", "total"):
             raise RulecError(f"These rules give a number, so they have no {what}. Leave out --returns.")
+        if what == "probability":
+            rules.require_fixed("--returns probability")
         if what == "score" and rules.ranked is None:
             raise RulecError(
                 "These rules rank no class, so they have no score. Learn them with --rank CLASS, or give --returns "

@@ -200,9 +200,14 @@ def _require_outcomes(cells: Sequence[Written], header: str, features: Collectio
         warn(f"{blank[0]}: the outcome is blank, so the rule gives a missing value.{more}")
 
 
-def _outcomes(cells: Sequence[Written], name: str, known: dict[str, Feature], mark: str) -> tuple[Target, list[Outcome]]:
+def _outcomes(
+    cells: Sequence[Written], name: str, known: dict[str, Feature], mark: str
+) -> tuple[Target, list[Outcome]]:
     """A bare word is a class. Only among amounts is it a column, or missing."""
-    reader, names = VaryingOutcomes(known, name, mark), [each.name for each in known.values() if each.kind is not Kind.TEXT]
+    reader, names = (
+        VaryingOutcomes(known, name, mark),
+        [each.name for each in known.values() if each.kind is not Kind.TEXT],
+    )
     bare = [atom.text for each in cells if not (atom := atom_of(each.text)).is_quoted]
     columns = [found[1] for each in bare if (found := VALUE_OF.fullmatch(each))]
     kinds = [each.kind for each in map(reader.found, columns) if each and each.kind is not Kind.ANY]

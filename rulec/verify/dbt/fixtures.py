@@ -11,9 +11,9 @@ from rulec.backends.sql.answers import NumberWriter, PointsWriter, ScoreWriter
 from rulec.backends.sql.case import CaseWriter
 from rulec.backends.sql.dialects import Dialect
 from rulec.backends.sql.guards import is_text_type
-from rulec.backends.sql.rows import can_hold, prediction_kind, rows_query
+from rulec.backends.sql.rows import can_hold, rows_query
 from rulec.backends.sql.writer import SqlWriter
-from rulec.backends.trial import compared_answers
+from rulec.backends.trial import compared_answers, prediction_kind
 from rulec.core.errors import RulecError, warn
 from rulec.core.model import Highest, Model
 from rulec.core.numbers import format_number
@@ -126,7 +126,7 @@ def _queries(writer: SqlWriter, cases: Cases) -> tuple[str, str]:
     if "reason" in writer.answers and "reason" not in answers:
         reasons = {rule.id: rule.reason for rule in rules.decision_rules}
         answers["reason"] = tuple(reasons[each] for each in answers["rule"])
-    kinds = {"prediction": prediction_kind(rules.schema), "rule": Kind.TEXT, "reason": Kind.TEXT}
+    kinds = {"prediction": prediction_kind(rules), "rule": Kind.TEXT, "reason": Kind.TEXT}
     kinds |= dict.fromkeys(REASON_OUTPUTS, Kind.TEXT)
     expected |= {name: (kinds.get(name, Kind.NUMBER), answers[name]) for name in writer.answers}
     selected = "*"
