@@ -52,8 +52,9 @@ def derived_sql(
             sql = dialect.operand(step.value, Kind.DATE if step.is_date else Kind.NUMBER)
             return _Operand(sql, is_date=step.is_date, constant=step.value)
         each, sql = schema.by_name[step.name], values[step.name]
-        is_ready = each.kind is Kind.DATE or each.derivation or each.name in doubles
-        return _Operand(sql if is_ready else double(sql), is_date=each.kind is Kind.DATE)
+        if each.kind is Kind.DATE or each.derivation:
+            return _Operand(sql, is_date=each.kind is Kind.DATE)
+        return _Operand(syntax.column.format(sql) if each.name in doubles else double(sql))
 
     def apply(sign: Sign, left: _Operand, right: _Operand) -> _Operand:
         if left.is_date:

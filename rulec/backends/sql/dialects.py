@@ -91,6 +91,7 @@ class ArithmeticSyntax:
 
     days: str = "{0} - {1}"
     finite: str = "CASE WHEN ABS({0}) < CAST('Infinity' AS DOUBLE) THEN {0} END"
+    column: str = "{}"  # Brackets, where a number's guard ends in an operator's operand.
 
 
 @dataclass(frozen=True)
@@ -260,7 +261,7 @@ _TABLE = (
         names_ignore_case=False, lists_pass_null=True,
         sizes=(SizeLimit(262_144, "bytes (max_query_size)", limits.byte_count),
                SizeLimit(50_000, "syntax nodes (max_ast_elements)", limits.syntax_nodes)),
-        arithmetic=ArithmeticSyntax("dateDiff('day', {1}, {0})", "if(isFinite({0}), {0} + 0, NULL)"),
+        arithmetic=ArithmeticSyntax("dateDiff('day', {1}, {0})", "if(isFinite({0}), {0} + 0, NULL)", "({})"),
         rows=RowSyntax("Nullable(Float64)", "Nullable(String)", "unhex('{}')", "Nullable(Date32)", "Nullable(Bool)",
                        table="values('{typed}',\n{rows})"),
         scores=ScoreSyntax("arrayMap(rulec_totals -> {body}, [[{items}]])[1]", **_IN_ARRAY),

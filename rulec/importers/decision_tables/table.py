@@ -222,9 +222,9 @@ def _outcomes(
         return Number(name), [_number(each, reader, mark) for each in cells]
     fixed = [each for each in cells if each.text.strip() and not VALUE_OF.fullmatch(each.text.strip())]
     atoms = [atom_of(each.text) for each in fixed]
-    if not columns and all(not each.is_quoted and re.fullmatch(_plain(mark), each.text) for each in atoms):
-        if any(mark in each.text for each in atoms):  # As in a rules file.
-            return Number(name), [_number(each, reader, mark) for each in cells]
+    are_plain = all(not each.is_quoted and re.fullmatch(_plain(mark), each.text) for each in atoms)
+    if are_plain and not columns and any(mark in each.text for each in atoms):  # As in a rules file.
+        return Number(name), [_number(each, reader, mark) for each in cells]
     labels = _labels(atoms)
     if columns and not (labels and isinstance(labels[0], bool) and Kind.TEXT not in kinds):
         labels = [each.text for each in atoms]
