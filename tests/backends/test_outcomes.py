@@ -42,6 +42,13 @@ def test_sql_agrees(engine):
         assert_agrees(text, "sql", engine)
 
 
+def test_a_query_gives_the_cleaned_value_beside_the_stored_one(engine):
+    rules = model('INPUT x NUMBER READ MISSING ("-1")\nIF x = 5 THEN y = 1.5\nOTHERWISE y = VALUE OF x')
+    writer = SqlWriter(rules, engine.dialect, SqlOptions("select", "t"))
+    for source in engine.staged(rules.used_features, [{"x": -1.0}]):
+        assert [tuple(row) for row in engine.fetch(writer.select(source))] == [(-1, None, "default")]
+
+
 def test_excel_agrees():
     require("libreoffice")
     all_cases = [Cases.probes(model(each)) for each in POLICIES.values()]

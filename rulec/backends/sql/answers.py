@@ -201,8 +201,11 @@ class FirstMatchWriter(TermWriter):
         return self.cases.case(self.card.decision_list, self.results(what), notes, nest=self.nest)
 
     def stages(self, kept: list[str], claim: Claim) -> StagedAnswers:
-        given = [self.cases.values[name] for name in sorted(self.card.given_names)]
-        stage, _, answers = self._decided(self.cases, [*kept, *given], claim)
+        """Given values get names of their own, since to ClickHouse an output hides a column of the same name."""
+        given = {name: claim(f"given_{at}") for at, name in enumerate(sorted(self.card.given_names), 1)}
+        carried = [f"{self.cases.values[name]} AS {column}" for name, column in given.items()]
+        last = FirstMatchWriter(self.card, replace(self.cases, values=given), nest=self.nest)
+        stage, _, answers = last._decided(self.cases, [*kept, *carried], claim)
         return [stage], list(answers.values())
 
     def _decided(self, cases: CaseWriter, kept: list[str], claim: Claim) -> tuple[CommonTable, str, dict[str, str]]:
