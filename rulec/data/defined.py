@@ -75,7 +75,7 @@ def worked_out(feature: Feature, source: Source, schema: Schema, known: set[obje
     try:
         sql = in_duckdb(feature.sql, columns)
         with duckdb.connect(config=_LOCKED_DOWN) as connection:
-            values = connection.from_arrow(rows).query("source", f"SELECT ({sql}) FROM source").to_arrow_table()[0]
+            values = connection.register("source", rows).sql(f"SELECT ({sql}) FROM source").to_arrow_table()[0]
     except (MayDiffer, duckdb.Error) as error:
         raise not_worked_out(feature, source, str(error).partition("\n")[0].rstrip(".")) from None
     found = Batch({feature.name: values}, batch.rows, batch.places)

@@ -205,7 +205,7 @@ def _deployed_sql(
         reason = ["reason"] if rules.decision_rules else []
         require_choice("returns", scope.returns, dict.fromkeys([*answers, *reason]))
         sql = DeployedSql(rules, scope.deployed["sql"], dialect, scope.rename, scope.returns)
-        absent = "" if sql.frame else "rulec cannot run this query on its own rows. Give the CASE alone."
+        absent = "" if sql.frame else sql.why_no_frame
         # The other engines are slow to start, or are not there.
         if (
             sql.frame
@@ -219,7 +219,7 @@ def _deployed_sql(
                 absent = str(error) if is_bare else f"To run this query on rows, give --db URL for {dialect.name}."
         if engine and scope.table and sql.expression is not None:  # It may rely on the table's names and types.
             runs += [sql.record(0, each) for each in _table_runs(rules, engine, scope, sql.expression, unfit)]
-            if data is not None:
+            if data is not None and sql.frame:
                 runs += sql.sampled([each for each in all_cases() if not (each.are_probes or each.as_text)], engine)
         elif engine and sql.frame:
             runs += sql.sampled(all_cases(), engine)
@@ -244,6 +244,8 @@ def verifying_script(rules: Model, data: Any, scope: VerifyOptions) -> str:
     own = scope.deployed.get("sql")
     if own and (is_whole_query(own.text) or scope.returns != "prediction" or scope.rename):
         raise RulecError("--script takes a bare expression that gives the prediction. Emit it with --form expression.")
+    if own and SqlWriter(rules, dialect_named(scope.dialect), SqlOptions()).definitions:
+        raise RulecError("SQL defines an input, so --script has no rows to try --sql on. Leave out --script.")
     return script(
         [each for each in _all_cases(rules, data) if not each.as_text],
         dialect_named(scope.dialect),

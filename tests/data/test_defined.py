@@ -10,7 +10,7 @@ import pytest
 import rulec
 from rulec.core.errors import RulecError, RulecNote
 from rulec.core.fingerprint import logic_hash
-from rulec.core.sql_definition import SqlDefinition
+from rulec.core.sql_definition import PARSERS, SqlDefinition
 from rulec.data.reader import Inputs
 from rulec.dsl.printer import quoted
 
@@ -141,3 +141,29 @@ def test_verify_runs_it_on_a_table(database):
     found = policy().verify({"plan": PLANS}, db=database, table="t")
     assert found.passed
     assert [run.rows for run in found.runs if run.rows_of == "t"] == [len(PLANS)]
+
+
+@pytest.mark.parametrize("dialect", PARSERS)
+@pytest.mark.parametrize("options", [{}, {"form": "select", "table": "t"}])
+def test_emitted_sql_is_proved_until_a_definition_is_edited(dialect, options, tmp_path):
+    rules = rulec.parse(
+        f"""INPUT v TEXT SQL {dialect} "LOWER(plan)"
+        INPUT w BOOLEAN SQL {dialect} "plan LIKE 'G%'"
+        INPUT plan TEXT
+        IF v = gold AND w = true AND plan != x THEN tier = high
+        OTHERWISE tier = low"""
+    )
+    path, sql = tmp_path / "deployed.sql", rules.to_sql(dialect, **options)
+    path.write_text(sql)
+    assert {each.status for each in rules.verify(sql=path, dialect=dialect).verdicts} == {"proved"}
+    path.write_text(sql.replace("'G%'", "'H%'"))
+    with pytest.raises(RulecError, match="neither proved nor tried"):
+        rules.verify(sql=path, dialect=dialect)
+
+
+def test_sql_written_by_hand_is_proved_or_has_a_witness_with_a_proviso(tmp_path):
+    path, rules = tmp_path / "deployed.sql", policy(name="plan")
+    path.write_text("SELECT CASE WHEN lower(t.plan) = 'gold' THEN 'high' ELSE 'low' END AS tier FROM t")
+    assert rules.verify({"plan": PLANS}, sql=path, dialect="duckdb").passed
+    path.write_text("CASE WHEN plan = 'gold' THEN 'high' ELSE 'low' END")
+    assert "if SQL can give plan such a value" in str(rules.verify(sql=path, dialect="duckdb"))

@@ -55,8 +55,11 @@ class Prover:
     ) -> None:
         self.rules, self.dialect = rules, dialect
         self.writer = SqlWriter(rules, dialect, SqlOptions(rename=rename))
-        self.columns = {each.name: rename.get(each.name, each.name) for each in rules.schema.columns}
-        self.readings = Readings(rules, dialect, self.columns)
+        named = (each.name for each in rules.schema.columns if not (each.sql and each.sql.reads(each.name)))
+        self.columns = {name: rename.get(name, name) for name in named} | self.writer.columns
+        self.columns |= {name: column for name, column in rename.items() if name not in rules.schema.by_name}
+        self.readings = Readings(self.writer)
+        self._definitions = {self._key(each.sql): each for each in self.readings.definitions}
         self._emitted = cache(self._emit)
         self.statement = statement = self._read(source)
         self.returned = self._returned(returns)
@@ -91,13 +94,29 @@ class Prover:
             taken=frozenset(self.rules.schema.by_name),
         )
 
+    def _key(self, expression: str) -> bytes:
+        statement = self._read(SourceText("", expression))
+        return statement.term(statement.deciding(None)).key
+
+    def _defined(self, term: SqlTerm) -> SqlTerm:
+        """With its input in the place of each expression that defines one."""
+
+        @cache
+        def replaced(term: SqlTerm) -> SqlTerm:
+            if not (phrase := self._definitions.get(term.key)):
+                return replace(term, args=tuple(map(replaced, term.args)))
+            column = SqlTerm("column", (), term.at, phrase.value, reading=phrase.reading or "raw")
+            return SqlTerm("bytes", (column,), term.at) if phrase.is_bytes else column
+
+        return replaced(term) if self._definitions else term
+
     def verdict(self, returned: Returned) -> Verdict:
         """One that is not settled is unchecked, until rows are tried."""
         statement, what = self.statement, returned.what
         verdict = partial(Verdict, what, column=returned.name)
         before = {topic: dict(subjects) for topic, subjects in statement.assumed.subjects.items()}
         try:
-            term = statement.term(returned.column)
+            term = self._defined(statement.term(returned.column))
             if found := self._dropped_row(what) or self._witness(what, term):
                 return verdict("differs", example=Mismatch(found.row, (found.signed,), (found.deployed,)))
             for clause in statement.clauses(statement.scope):
@@ -211,7 +230,7 @@ class Prover:
             options = replace(options, returns=what)
         with suppress(RulecError, Unreadable):
             fresh = self._read(SourceText("", to_sql(self.rules, self.dialect, options)))
-            return fresh.term(fresh.deciding(what)).key
+            return self._defined(fresh.term(fresh.deciding(what))).key
         return None
 
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from rulec.backends.sql.dialects import Dialect
 from rulec.backends.sql.guards import read_column
+from rulec.backends.sql.writer import SqlWriter
 from rulec.core.arithmetic import Constant as Amount
 from rulec.core.errors import RulecError, shown
-from rulec.core.model import Model
 from rulec.core.schema import Feature, Kind
 from rulec.importers.sql.dialects import Assumptions
 from rulec.importers.sql.phrases import Phrase
@@ -26,19 +25,28 @@ _TYPES = {
 
 
 class Readings:
-    def __init__(self, rules: Model, dialect: Dialect, columns: Mapping[str, str]) -> None:
-        """`columns` has the table's name for each input."""
-        self.rules, self.dialect = rules, dialect
-        self.may_be_bare: set[str] = set()
-        found = [each for feature in rules.used_features for each in self._of(feature, columns[feature.name])]
-        self.phrases = [*found, *self._constants()]
+    """`phrases` are found by their tokens. Those of inputs that SQL defines are `definitions`, and found as terms."""
 
-    def _of(self, feature: Feature, name: str) -> Iterator[Phrase]:
+    def __init__(self, writer: SqlWriter) -> None:
+        self.rules, self.dialect = writer.rules, writer.dialect
+        self.may_be_bare: set[str] = set()
+        self.phrases: list[Phrase] = []
+        self.definitions: list[Phrase] = []
+        for feature in self.rules.used_features:
+            name, stored = feature.name, writer.stored(feature.name)
+            if name in writer.definitions:
+                is_text = False if writer.definitions[name].is_test else None
+                self.definitions += (Phrase(stored, name, "raw"), *self._of(feature, stored, is_text))
+            else:
+                self.phrases += self._of(feature, stored)
+        self.phrases += self._constants()
+
+    def _of(self, feature: Feature, column: str, is_text: bool | None = None) -> Iterator[Phrase]:
         dialect, tested = self.dialect, self.rules.mentioned_categories.get(feature.name, ())
-        column = dialect.identifier(name)
         is_bytes = feature.kind is Kind.TEXT and dialect.text_operand != "{}" and dialect.text_input == "{}"
         types = (None, *_TYPES[feature.kind], *_TEXTS)
-        for at, sql in enumerate(dict.fromkeys(read_column(dialect, column, feature, tested, each) for each in types)):
+        guarded = (read_column(dialect, column, feature, tested, each, is_text) for each in types)
+        for at, sql in enumerate(dict.fromkeys(guarded)):
             if sql == column:
                 self.may_be_bare.add(feature.name)
             else:
