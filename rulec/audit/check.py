@@ -157,10 +157,10 @@ class _Checker:
 
         @cache
         def exposed(name: str) -> list[str]:
-            behind = (each.name for each in schema.behind([name]) if folded(each.name) in barred)
+            behind = (read for each in schema.behind([name]) for read in each.names_read if folded(read) in barred)
             return [
                 f"the protected column {shown(each)}" + (f" through {shown(name)}" if each != name else "")
-                for each in behind
+                for each in dict.fromkeys(behind)
             ]
 
         for rule in parsed.rules.with_default:

@@ -69,7 +69,7 @@ def check_rules(
 def _require_known(protected: Collection[str], rules: Model, source: Source | None) -> tuple[str, ...]:
     """A mistyped name would protect nothing. Only a table can tell it from a column that was rightly left out, so with
     none, such names are returned."""
-    names = list(rules.schema.by_name)
+    names = [name for each in rules.schema.features for name in each.names_read]
     absent = tuple(each for each in dict.fromkeys(protected) if folded(each) not in map(folded, names))
     for name in absent:
         if source:

@@ -36,6 +36,8 @@ def header_edits(old: Model, new: Model) -> Iterator[Edit]:
         known = old.schema.by_name.get(feature.name, feature)
         if known.called != feature.called:
             yield Edit("called", quoted(known.plain_name), quoted(feature.plain_name), input=feature.name)
+        if known.sql != feature.sql:
+            yield Edit("header", _sql(known), _sql(feature), f"SQL of {spell_plain_name(feature)}", feature.name)
         if (was := _range(known)) != (now := _range(feature)):
             yield Edit("header", was, now, f"range of {spell_plain_name(feature)}", feature.name)
     yield from _let_edits(old, new)
@@ -54,6 +56,10 @@ def _header(model: Model) -> dict[str, str]:
 
 def _range(feature: Feature) -> str:
     return values_phrase(feature, feature.limits) if feature.limits else "not given"
+
+
+def _sql(feature: Feature) -> str:
+    return f"{feature.sql.dialect} {quoted(feature.sql.text)}" if feature.sql else "not given"
 
 
 def _let_edits(old: Model, new: Model) -> Iterator[Edit]:
@@ -80,6 +86,7 @@ def reading_changes(old: Model, new: Model) -> Iterator[Edit]:
 
 def on_shared_inputs(old: Model, new: Model) -> tuple[Model, Model]:
     """Both models, with the inputs of either. Each keeps its own way to read a column that it needs."""
+    old, new = _with_definitions_aligned(old, new)
     columns = _shared_columns(old, new)
     _warn_of_other_case(old, new)
     steps, derived = Steps(), dict[int, Feature]()
@@ -90,19 +97,41 @@ def on_shared_inputs(old: Model, new: Model) -> tuple[Model, Model]:
         # A derived input is what it works out, whatever its name.
         for feature in model.derived_features:
             if numbers[feature.name] not in derived:
-                assert feature.derivation
                 name = free_name(
                     f"{side} {feature.name}" if feature.name in taken else feature.name, "_", taken.__contains__
                 )
-                renamed = (
-                    Name(names.get(each.name, each.name)) if isinstance(each, Name) else each
-                    for each in feature.derivation.steps
-                )
-                derived[numbers[feature.name]] = replace(feature, name=name, derivation=Expression(tuple(renamed)))
+                derived[numbers[feature.name]] = _renamed(feature, {**names, feature.name: name})
                 taken.add(name)
             names[feature.name] = derived[numbers[feature.name]].name
     features = columns | {each.name: each for each in derived.values()}
     return _with_inputs(old, features, renamings["old"]), _with_inputs(new, features, renamings["new"])
+
+
+def _renamed(feature: Feature, names: Mapping[str, str]) -> Feature:
+    steps = feature.derivation.steps if feature.derivation else ()
+    renamed = tuple(Name(names.get(each.name, each.name)) if isinstance(each, Name) else each for each in steps)
+    return replace(
+        feature, name=names.get(feature.name, feature.name), derivation=Expression(renamed) if steps else None
+    )
+
+
+def _with_definitions_aligned(old: Model, new: Model) -> tuple[Model, Model]:
+    """An input that SQL defines is its expression, whatever its name."""
+    before, after = old.schema.by_name, new.schema.by_name
+    taken = {*before, *after}.__contains__
+    clashing = [name for name in before if name in after and before[name].sql != after[name].sql]
+    of_old = {name: free_name(f"old {name}", "_", taken) for name in clashing if before[name].sql}
+    of_new = {name: free_name(f"new {name}", "_", taken) for name in clashing if not before[name].sql}
+    twins = {(each.sql, each.kind): each.name for each in after.values() if each.sql and each.name not in before}
+    for each in before.values():
+        if (each.sql, each.kind) in twins and (each.name in of_old or each.name not in after):
+            of_old[each.name] = twins.pop((each.sql, each.kind))
+
+    def aligned(model: Model, names: Mapping[str, str]) -> Model:
+        features = (_renamed(each, names) for each in model.schema.features)
+        return _with_inputs(model, {each.name: each for each in features}, names) if names else model
+
+    return aligned(old, of_old), aligned(new, of_new)
 
 
 def _warn_of_other_case(old: Model, new: Model) -> None:
@@ -135,11 +164,12 @@ def _shared_columns(old: Model, new: Model) -> dict[str, Feature]:
 
 def _with_inputs(rules: Model, features: dict[str, Feature], names: Mapping[str, str]) -> Model:
     def typed(condition: Condition) -> Condition:
+        name = names.get(condition.feature, condition.feature)
         if rules.schema.by_name[condition.feature].kind is not Kind.ANY:
-            return Condition(names.get(condition.feature, condition.feature), condition.values)
-        nothing, takes_present = features[condition.feature].set_of(()), "" in condition.values
+            return Condition(name, condition.values)
+        nothing, takes_present = features[name].set_of(()), "" in condition.values
         values = excluding(nothing) if takes_present else nothing
-        return Condition(condition.feature, values.with_missing(condition.values.missing))
+        return Condition(name, values.with_missing(condition.values.missing))
 
     def renamed(rule: Rule) -> Rule:
         if not isinstance(rule.outcome, ValueOf):
@@ -149,7 +179,8 @@ def _with_inputs(rules: Model, features: dict[str, Feature], names: Mapping[str,
     def retyped(some: Iterable[Rule]) -> tuple[Rule, ...]:
         return tuple(replace(rule, conditions=tuple(map(typed, rule.conditions))) for rule in some)
 
-    own = {each.name: replace(features[each.name], cleaning=each.cleaning) for each in rules.used_features}
+    cleanings = {names.get(each.name, each.name): each.cleaning for each in rules.used_features}
+    own = {name: replace(features[name], cleaning=cleaning) for name, cleaning in cleanings.items()}
     for each in rules.tested_features:  # A reason names an input as its own file does.
         name = names.get(each.name, each.name)
         own[name] = replace(own.get(name, features[name]), called=each.called)

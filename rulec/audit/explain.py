@@ -32,7 +32,7 @@ from rulec.solver.bounds import between
 from rulec.solver.moves import Mover
 from rulec.solver.nearest import nearest_by_points, nearest_region
 from rulec.solver.partings import value_in
-from rulec.solver.real import RealRows
+from rulec.solver.real import RealRows, spell_proviso
 from rulec.solver.regions import Regions
 from rulec.solver.search import OutOfBudget, Unconfirmed
 from rulec.solver.space import Box, Space
@@ -223,7 +223,7 @@ def _smallest_change(rules: Model, mover: Mover, wanted: set[Outcome], progress:
             needed = Condition(name, space.axes[name].values(space.mask(box, name) & ~1))
             tests = " AND ".join(spell_clauses((needed,), rules.schema, plainly=True))
             step += f" (into the band {tests})" if points else f" (the rules need {tests})"
-        steps.append(step)
+        steps.append(step + spell_proviso([name], rules.schema))
     values = json_row({name: after[name] for name in names}, rules.schema)
     total = points.total if points and not points.is_knocked_out else None
     return Counterfactual(

@@ -57,6 +57,11 @@ class Feature:
     def plain_name(self) -> str:
         return self.called or self.name
 
+    @property
+    def names_read(self) -> tuple[str, ...]:
+        """Its own, and those of the columns that its SQL reads."""
+        return (self.name, *(self.sql.columns if self.sql else ()))
+
     @cached_property
     def ranks(self) -> dict[Value, int]:
         """Each ordered category's place in the order."""

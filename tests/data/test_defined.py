@@ -167,3 +167,19 @@ def test_sql_written_by_hand_is_proved_or_has_a_witness_with_a_proviso(tmp_path)
     assert rules.verify({"plan": PLANS}, sql=path, dialect="duckdb").passed
     path.write_text("CASE WHEN plan = 'gold' THEN 'high' ELSE 'low' END")
     assert "if SQL can give plan such a value" in str(rules.verify(sql=path, dialect="duckdb"))
+
+
+def test_diff_knows_an_input_by_its_expression():
+    assert policy().diff(policy(name="w")).is_same
+    changed = policy().diff(policy("TRIM(LOWER(plan))"), {"plan": PLANS})
+    assert not changed.is_same
+    assert "if SQL can give" in str(changed)
+    plain = rulec.parse("IF plan = gold THEN tier = high\nOTHERWISE tier = low")
+    assert not plain.diff(policy(name="plan")).is_same
+    assert not policy(name="plan").diff(plain).is_same
+
+
+def test_a_column_is_not_hidden_by_the_sql_that_reads_it():
+    rules = rulec.parse(policy("LOWER(sex)").to_dsl() + "ASSERT IGNORES sex\nASSERT IGNORES age\n")
+    assert [each.verdict for each in rules.test().proofs] == ["unknown", "proved"]
+    assert "the protected column 'sex' through 'v'" in str(rules.check(protected=["sex"]))

@@ -97,7 +97,7 @@ class Audit:
 
 def report_page(audit: Audit) -> str:
     rules, evaluation = audit.rules, audit.evaluation
-    tested = {folded(each.name) for each in (*rules.used_features, *rules.derived_features)}
+    tested = {folded(name) for each in (*rules.used_features, *rules.derived_features) for name in each.names_read}
     includes_holdout = evaluation.rows_are == "training" and "holdout" in rules.settings
     rows_are = "training and held-out" if includes_holdout else kind_of_rows(evaluation)
     counted_on = as_counted(f"the {counted(evaluation.rows, f'{rows_are} row')}", audit.is_weighted)
