@@ -22,7 +22,7 @@ _BOXES_PER_SOLUTION = 2000  # What to solve for one box takes from the budget.
 def spell_proviso(names: Iterable[str], schema: Schema) -> str:
     """Follows a row that the solver found, since it takes an input that SQL defines to be free."""
     defined = [spell_name(name) for name in names if name in schema.by_name and schema.by_name[name].sql]
-    return f" (if SQL can give {' and '.join(defined)} such a value)" if defined else ""
+    return f" (if the SQL of {' and '.join(defined)} can give that)" if defined else ""
 
 
 class RealRows:

@@ -91,7 +91,8 @@ def test_cells_get_the_types_that_the_sql_needs(tmp_path):
 def test_a_column_that_the_sql_reads_does_not_stand_for_its_namesake(database):
     rules = policy(name="plan")
     assert list(rules.predict({"plan": PLANS})) == TIERS
-    assert rules.evaluate(rulec.Database(database, table="t")).accuracy == 1
+    for memory in ("1GB", "100B"):  # The second leaves the rows in the engine.
+        assert rules.evaluate(rulec.Database(database, table="t", memory=memory)).accuracy == 1
 
 
 @pytest.mark.parametrize(
@@ -166,17 +167,17 @@ def test_sql_written_by_hand_is_proved_or_has_a_witness_with_a_proviso(tmp_path)
     path.write_text("SELECT CASE WHEN lower(t.plan) = 'gold' THEN 'high' ELSE 'low' END AS tier FROM t")
     assert rules.verify({"plan": PLANS}, sql=path, dialect="duckdb").passed
     path.write_text("CASE WHEN plan = 'gold' THEN 'high' ELSE 'low' END")
-    assert "if SQL can give plan such a value" in str(rules.verify(sql=path, dialect="duckdb"))
+    assert "if the SQL of plan can give that" in str(rules.verify(sql=path, dialect="duckdb"))
 
 
 def test_diff_knows_an_input_by_its_expression():
-    assert policy().diff(policy(name="w")).is_same
+    assert policy().diff(policy(name="w")).same
     changed = policy().diff(policy("TRIM(LOWER(plan))"), {"plan": PLANS})
-    assert not changed.is_same
-    assert "if SQL can give" in str(changed)
+    assert changed.same is False
+    assert "if the SQL of" in str(changed)
     plain = rulec.parse("IF plan = gold THEN tier = high\nOTHERWISE tier = low")
-    assert not plain.diff(policy(name="plan")).is_same
-    assert not policy(name="plan").diff(plain).is_same
+    assert plain.diff(policy(name="plan")).same is False
+    assert policy(name="plan").diff(plain).same is False
 
 
 def test_a_column_is_not_hidden_by_the_sql_that_reads_it():

@@ -61,7 +61,7 @@ def _searched(model: Model, assertion: Assertion, budget: int, whole: Budget | N
     proof = Proof(assertion, spell_assertion(assertion, model.schema), "proved", _schema=model.schema)
     for each in () if isinstance(assertion, Implies) else model.used_features:
         if each.sql and each.sql.reads(assertion.name) and each.name != assertion.name:
-            note = f"The SQL of {spell_name(each.name)} reads {spell_name(assertion.name)}, and a proof cannot see into it."
+            note = f"The SQL of {spell_name(each.name)} reads {spell_name(assertion.name)}, out of a proof's sight."
             return replace(proof, verdict="unknown", notes=(note,))
     read = [each.name for each in (*model.used_features, *model.derived_features)]
     if not isinstance(assertion, Implies) and assertion.name not in read:
