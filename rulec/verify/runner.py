@@ -205,7 +205,9 @@ def _deployed_sql(
         reason = ["reason"] if rules.decision_rules else []
         require_choice("returns", scope.returns, dict.fromkeys([*answers, *reason]))
         sql = DeployedSql(rules, scope.deployed["sql"], dialect, scope.rename, scope.returns)
-        absent = "" if sql.frame else sql.why_no_frame
+        absent = "" if sql.frame else "rulec cannot run this query on its own rows. Give the CASE alone."
+        if SqlWriter(rules, dialect, SqlOptions(rename=scope.rename)).definitions:  # Probe rows lack their columns.
+            sql.frame, absent = None, "SQL defines an input, so a trial takes a table. Give --db and --table."
         # The other engines are slow to start, or are not there.
         if (
             sql.frame
