@@ -117,7 +117,9 @@ def _with_start(settings: Mapping[str, Any]) -> Mapping[str, Any]:
         return settings
     if not isinstance(start, RuleSet | str | os.PathLike):
         raise RulecError(f"start is a rule set or the path of a .rules file, not {shown(start)}.")
-    return {**settings, "start": (start if isinstance(start, RuleSet) else load(start))._model}
+    model = (start if isinstance(start, RuleSet) else load(start))._model
+    model.require_fixed("learning from a start")
+    return {**settings, "start": model}
 
 
 def parse(text: str) -> RuleSet:

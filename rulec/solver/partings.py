@@ -62,7 +62,7 @@ def _ways(schema: Schema, given: Outcome, rival: Outcome) -> tuple[Schema, list[
     if rival is None:
         return schema, [(_present(one),)]
     if not isinstance(rival, ValueOf):
-        equal = one.set_of([rival] if isinstance(rival, _TYPES[one.kind]) else [])  # type: ignore[list-item]
+        equal = one.set_of([rival] if isinstance(rival, _TYPES[one.kind]) else [])
         return schema, [(Condition(one.name, excluding(equal)),), (_missing(one),)]
     other = schema.by_name[rival.name]
     both, either = (

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from rulec.core.schema import Kind, Row, Schema
+from rulec.core.schema import Feature, Kind, Row, Schema
 from rulec.core.values import NumberSet
 from rulec.data.derived import with_derived
 from rulec.data.table import table_of
-from rulec.dsl.printer import spell_name, spell_row
+from rulec.dsl.printer import is_formula, spell_name, spell_row
 from rulec.solver.axes import OrderedAxis
 from rulec.solver.bounds import Bounds, only
 from rulec.solver.preimages import Solver
@@ -45,9 +45,16 @@ class RealRows:
         box = self.find(inside, outside, budget)
         return self.example(box) if box else None
 
+    @property
+    def told(self) -> list[Feature]:
+        """The derived inputs to show beside a row. A formula that no test cuts is only an outcome."""
+        uncut = {name for name, axis in self.space.axes.items() if axis.width <= 2}
+        return [each for each in self.derived if not (is_formula(each) and each.name in uncut)]
+
     def spelled(self, row: Row) -> str:
         """Its real columns, and then what follows from them."""
-        derived = {name: value for name, value in self.worked_out(row).items() if name not in row}
+        full = self.worked_out(row)
+        derived = {each.name: full[each.name] for each in self.told if each.name not in row}
         following = f" (so {spell_row(derived, self.schema)})" if derived else ""
         return spell_row(row, self.schema) + following + spell_proviso(row, self.schema)
 

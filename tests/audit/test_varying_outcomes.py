@@ -49,6 +49,8 @@ def test_the_text_reads_back(text):
         ("INPUT d DATE\nOTHERWISE y = VALUE OF d", "no rule can give"),
         ("RANK b\nIF a > 1 THEN y = g SCORE 0.5\nOTHERWISE y IS MISSING", "every rule gives a class"),
         ("OTHERWISE y = VALUE OF a PROBABILITY 0.5", "only a class"),
+        ("OTHERWISE y = `a b` BECAUSE x", "VALUE OF"),
+        ("OTHERWISE y = `a b`", "a sign such as"),
         ("OTHERWISE y = very-high", "quot"),
     ],
 )
@@ -120,6 +122,11 @@ def test_explain_gives_the_value():
 
 def test_eval_counts_the_rows_of_each_rule():
     assert [each.rows for each in rulec.parse(FEE).evaluate(FEES).rates.rules] == [2, 1, 1, 1]
+
+
+def test_learning_cannot_start_from_them():
+    with pytest.raises(rulec.RulecError, match="Rule r1 gives the value of"):
+        rulec.learn(FEES.assign(fee=1.5), "fee", start=rulec.parse(FEE))
 
 
 @pytest.mark.parametrize("job", ["prune", "refresh", "refit", "monitor", "report"])

@@ -53,7 +53,7 @@ def decide(model: Model, assertion: Assertion, budget: Budget, usual: bool = Fal
     else:
         cases = pairs = Pairs(model, assertion, budget, usual)
         one = pairs.one_row
-    derived = [each.name for each in one.derived]
+    derived = [each.name for each in one.told]
     if not cases.tightened(cases.within):
         return Outcome("proved")
     try:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
+from typing import cast
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from rulec.core.model import Model
 from rulec.core.outcomes import ValueOf
 from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Row
-from rulec.core.values import CategorySet, ValueSet, excluding
+from rulec.core.values import Category, CategorySet, ValueSet, excluding
 from rulec.data.table import Table
 from rulec.evaluate.evaluator import deciders_of, outcomes_at, plain_outcomes
 from rulec.solver.proofs.claims import Claim, Rows
@@ -28,7 +29,7 @@ def _allowed(model: Model, assertion: Implies) -> ValueSet:
     """A missing outcome meets no comparison."""
     if model.schema.is_numeric:
         return assertion.allowed
-    named = CategorySet(frozenset([assertion.label]))  # type: ignore[list-item]
+    named = CategorySet(frozenset([cast(Category, assertion.label)]))
     return excluding(named) if assertion.is_negated else named
 
 
@@ -48,7 +49,7 @@ class VaryingClaim(Claim):
         assertion, values = self.assertion, plain_outcomes(answers)
         if isinstance(assertion, Implies):
             allowed = _allowed(self.model, assertion)
-            return np.array([[each in allowed] for each in values], float)  # type: ignore[operator]
+            return np.array([[each in allowed] for each in values], float)
         if not isinstance(assertion, Keeps):
             return np.outer([self._codes[each] for each in values], [1.0, -1.0])
         if not self.model.schema.is_numeric:
@@ -97,6 +98,6 @@ def _wrong_row(model: Model, assertion: Implies, cases: Domain) -> Rows | None:
             meeting = replace(rule, conditions=(*rule.conditions, Condition(rule.outcome.name, allowed)))
             arms += [(meeting, False), (rule, True)]
         else:
-            arms.append((rule, rule.outcome not in allowed))  # type: ignore[operator]
+            arms.append((rule, rule.outcome not in allowed))
     search = ListSearch(cases, [rule for rule, _ in arms])
     return cases.first_in(search.wrong(np.array([is_wrong for _, is_wrong in arms])))
