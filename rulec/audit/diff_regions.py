@@ -208,7 +208,7 @@ class ListComparison(ModelComparison):
 
     def _example(self, pair: Pair, box: Box, earlier: Sequence[Box], budget: Budget) -> Row | None:
         old, new = (model.decision_rules[at] for model, at in zip(self.models, pair, strict=True))
-        if self.may_part(pair) and self.space.has_rows(box):
+        if self.may_part(pair):
             row = parting_row(self.real, self.outcomes(pair), box, earlier, budget)
             if row is not None or old.reason == new.reason:
                 return row

@@ -140,6 +140,8 @@ def _advice(found: str, expected: set[str], last: Token | None, following: str) 
         return f"Put the column's name in backticks: {quoted(found.strip(chr(34)), '`')}."
     if "STRING" in expected and found[0] not in "(),<>=![]":
         return f"Put text in double quotes: {quoted(found.strip('`'))}. Numbers read 1234.5, and dates 2024-03-01."
+    if expected == {"FIRST_SIGN"}:
+        return "Backticks name an input. Write VALUE OF before it, or put a class in double quotes."
     if keyword := nearest(found, keywords):
         return f"Did you mean {keyword}?"
     advice = f"Expected {_describe(expected)}."
@@ -154,6 +156,7 @@ def _advice(found: str, expected: set[str], last: Token | None, following: str) 
 def _describe(expected: set[str]) -> str:
     names = [name[1:] for name in sorted(expected) if name[0] == "_" and name[1:].isalpha()]
     names += [label for name, label in _TOKEN_NAMES.items() if name in expected]
+    names += [_TOKEN_NAMES["SIGN"]] if expected == {"FIRST_SIGN"} else []
     if expected & _COMPARISONS:
         names.insert(0, "a comparison such as = or <=" if "LESSTHAN" in expected else "'='")
     for name, label in (("BACKTICKED", "a name"), ("DATE", "a value"), ("STRING", "text in double quotes"),

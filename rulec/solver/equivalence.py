@@ -4,9 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 from rulec.core.model import FirstMatch, Link, Model
+from rulec.core.outcomes import Outcome, ValueOf
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import DEFAULT_ID, Condition, Rule
 from rulec.core.schema import Feature, Row, Schema
@@ -16,6 +17,7 @@ from rulec.core.values import Interval, NumberSet
 from rulec.dsl.printer import spell_row
 from rulec.solver.axes import set_bits
 from rulec.solver.index import BoxIndex, key_of
+from rulec.solver.partings import parting_row, value_in
 from rulec.solver.real import RealRows, spell_proviso
 from rulec.solver.search import BUDGET, Budget, OutOfBudget, Unconfirmed, free_boxes, narrowed_past
 from rulec.solver.space import Box, Space
@@ -97,6 +99,7 @@ class Equivalence:
         every = [*lists, *(each for summed in totals.values() for each in summed)]
         tests = [test for arms in every for conditions, _ in arms for test in conditions]
         tested = {each.feature for each in tests} | totals.keys()
+        tested |= {value.name for arms in lists for _, value in arms if isinstance(value, ValueOf)}
         self.schema, self.totals = Schema(Classes("", (0,)), tuple(features.values())), totals
         self.space = Space((each for each in features.values() if each.name in tested), tests)
         self.real = RealRows(self.space, self.schema)
@@ -123,6 +126,8 @@ class Equivalence:
             if given == expected:
                 return None
             box, earlier = overlay.region(pair, possible, Budget())
+            if box and (isinstance(expected, ValueOf) or isinstance(given, ValueOf)):
+                return self._parting(cast(tuple[Outcome, Outcome], (expected, given)), box, earlier)
             row = self._row_in(box, earlier) if box else None
             return None if row is None else Disagreement(self._spelled(row), expected, given)
 
@@ -130,6 +135,11 @@ class Equivalence:
         if unknown and not found:
             raise unknown[-1] if len(unknown) > _MOST_UNKNOWN else Unconfirmed
         return found[0] if found else None
+
+    def _parting(self, outcomes: tuple[Outcome, Outcome], box: Box, earlier: Sequence[Box]) -> Disagreement | None:
+        if (row := parting_row(self.real, outcomes, box, earlier, Budget.of(BUDGET))) is None:
+            return None
+        return Disagreement(self._spelled(row), *(value_in(self.real.worked_out(row), each) for each in outcomes))
 
     def _possible(self) -> Box:
         """A total is a whole number, from the least sum to the most."""

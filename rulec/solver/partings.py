@@ -13,15 +13,18 @@ from rulec.solver.search import Budget, Unconfirmed
 from rulec.solver.space import Box, Space
 
 Way = tuple[Condition, ...]
-_TYPES = {Kind.NUMBER: float, Kind.TEXT: str, Kind.BOOLEAN: bool}
+_KINDS = {int: Kind.NUMBER, float: Kind.NUMBER, str: Kind.TEXT, bool: Kind.BOOLEAN}
 
 
 def parting_row(
     real: RealRows, outcomes: tuple[Outcome, Outcome], inside: Box, outside: Sequence[Box], budget: Budget
 ) -> Row | None:
     """A row within `inside` and in none of `outside`. None proves that the two are equal there."""
+    if not real.space.has_rows(inside):
+        return None
     schema, ways = _ways(real.schema, *sorted(outcomes, key=lambda each: not isinstance(each, ValueOf)))
-    region, others = real.space.conditions(inside), list(map(real.space.conditions, outside))
+    region = real.space.conditions(inside)
+    others = [real.space.conditions(each) for each in outside if real.space.has_rows(each)]
     tests = [test for each in (region, *others, *ways) for test in each]
     names = {*real.space.axes, *(each.feature for each in tests)}
     space = Space((each for each in schema.features if each.name in names), tests)
@@ -62,7 +65,7 @@ def _ways(schema: Schema, given: Outcome, rival: Outcome) -> tuple[Schema, list[
     if rival is None:
         return schema, [(_present(one),)]
     if not isinstance(rival, ValueOf):
-        equal = one.set_of([rival] if isinstance(rival, _TYPES[one.kind]) else [])
+        equal = one.set_of([rival] if _KINDS[type(rival)] is one.kind else [])
         return schema, [(Condition(one.name, excluding(equal)),), (_missing(one),)]
     other = schema.by_name[rival.name]
     both, either = (
