@@ -124,7 +124,7 @@ def _with_definitions_aligned(old: Model, new: Model) -> tuple[Model, Model]:
     of_new = {name: free_name(f"new {name}", "_", taken) for name in clashing if not before[name].sql}
     twins = {(each.sql, each.kind): each.name for each in after.values() if each.sql and each.name not in before}
     for each in before.values():
-        if (each.sql, each.kind) in twins and (each.name in of_old or each.name not in after):
+        if each.sql and (each.sql, each.kind) in twins and (each.name in of_old or each.name not in after):
             of_old[each.name] = twins.pop((each.sql, each.kind))
 
     def aligned(model: Model, names: Mapping[str, str]) -> Model:

@@ -59,10 +59,11 @@ def prove_one(model: Model, assertion: Assertion, budget: int = PROOF_BUDGET, wh
 
 def _searched(model: Model, assertion: Assertion, budget: int, whole: Budget | None) -> Proof:
     proof = Proof(assertion, spell_assertion(assertion, model.schema), "proved", _schema=model.schema)
-    for each in () if isinstance(assertion, Implies) else model.used_features:
-        if each.sql and each.sql.reads(assertion.name) and each.name != assertion.name:
-            note = f"The SQL of {spell_name(each.name)} reads {spell_name(assertion.name)}, out of a proof's sight."
-            return replace(proof, verdict="unknown", notes=(note,))
+    if not isinstance(assertion, Implies):
+        for each in model.used_features:
+            if each.sql and each.sql.reads(assertion.name) and each.name != assertion.name:
+                note = f"The SQL of {spell_name(each.name)} reads {spell_name(assertion.name)}, unseen by proofs."
+                return replace(proof, verdict="unknown", notes=(note,))
     read = [each.name for each in (*model.used_features, *model.derived_features)]
     if not isinstance(assertion, Implies) and assertion.name not in read:
         alike = [each for each in read if each.casefold() == assertion.name.casefold()]
