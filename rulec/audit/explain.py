@@ -155,7 +155,8 @@ def explain(
         tuple(
             ("" if is_formula(each) else f"{spell_plain_name(each)} = ")
             + f"{spell_expression(each.derivation)} = {spell_cell(full[each.name], each.kind)}"
-            for each in real.derived if each.derivation
+            for each in real.derived
+            if each.derivation and (each in real.told or rule.outcome == ValueOf(each.name))
         ),
         stale=rule.is_stale, exposure=schema.exposure,
     )  # fmt: skip

@@ -133,3 +133,15 @@ def test_learning_cannot_start_from_them():
 def test_a_job_that_needs_fixed_outcomes_names_the_rule(job):
     with pytest.raises(rulec.RulecError, match="Rule r1 gives the value of"):
         getattr(rulec.parse(FEE), job)(FEES.assign(fee=1.0))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [("", "", "proved"), ("0.02", "0.03", "differs"), ("NULL\n", "0\n", "differs"), ("last_fee", "amount", "differs")],
+)
+def test_deployed_sql_is_proved(old, new, status, tmp_path):
+    rules, path = rulec.parse(FEE), tmp_path / "fee.sql"
+    path.write_text(rules.to_sql("postgres").replace(old, new))
+    found = rules.verify(sql=path, dialect="postgres")
+    assert bool(found) is (status == "proved")
+    assert status in str(found)

@@ -181,7 +181,10 @@ class Prover:
             self._note_divisors(lowering)
             features, signed, totals = self._totals(lowering)
             return Equivalence(features, totals, []).of_sums(signed, name)
-        deployed = _arms(lowering, lowering.choices(term))
+        if what == "prediction" and not rules.is_fixed:
+            deployed: list[Arm] = [(way, lowering.comparer.result(end)) for way, end, _ in live(lowering.choices(term))]
+        else:
+            deployed = _arms(lowering, lowering.choices(term))
         if what == "total":
             raise Unreadable(term.at, "this is not a sum of CASEs that give whole numbers", "Emit the SQL again.")
         self.readings.require([term], lowering.features, assumed)
