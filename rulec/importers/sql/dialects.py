@@ -28,6 +28,8 @@ _SENTENCES = {
     "alias": "The table has no column {}, so that means the query's own column.",
     "step": "The query works out {} in a way that rules cannot, so the rules need that as an input.",
     "clause": "The rules leave out the query's {}: they answer every row that they are given.",
+    "branch": "dbt takes the branch of Jinja that holds line {}.",
+    "wrapped": "The query hands the CASE's result to {}. The rules give the result of the CASE itself.",
     "null": "Where the SQL gives NULL, the rules give {}.",
 }
 _CASE_BLIND = " This engine's default collation ignores case, so the SQL differs on a value that is spelled otherwise."
@@ -100,5 +102,5 @@ class Assumptions:
 
     def _sentence(self, topic: str) -> str:
         subjects = self.subjects[topic]
-        named = " and ".join(map(str, subjects)) if topic == "clause" else listing(subjects, 100)
+        named = " and ".join(map(str, subjects)) if topic in ("clause", "wrapped") else listing(subjects, 100)
         return _SENTENCES[topic].format(named) + (_CASE_BLIND if topic == "text" and self.dialect.ignores_case else "")

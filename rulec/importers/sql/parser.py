@@ -1,11 +1,10 @@
-"""SQL text, or a dbt model or macro, to sqlglot's syntax tree, by way of its tokens."""
+"""SQL text to sqlglot's syntax tree, by way of its tokens."""
 
 import logging
 import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -13,7 +12,7 @@ from sqlglot import Token, TokenType, exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, TokenError
 
-from rulec.core.errors import SourceText, Span
+from rulec.core.errors import Span
 from rulec.core.limits import Limit
 from rulec.importers.sql.dialects import SourceDialect
 from rulec.importers.sql.terms import Unreadable
@@ -23,14 +22,6 @@ LENGTH = Limit(4_000_000, "characters of SQL", "Check that it is the right file,
 DEPTH = Limit(100, "levels of brackets and CASE", "Write an ELSE CASE or a chain of IIF as further WHENs of one CASE.")
 _FRAMES = 8_000  # sqlglot takes about 25 for each level.
 _STEPS = {TokenType.L_PAREN: 1, TokenType.CASE: 1, TokenType.L_BRACKET: 1}
-
-_OPENING = re.compile(r"\{[{%#]")
-_CLOSING = {"{{": "}}", "{%": "%}", "{#": "#}"}
-_TEXT = r"""(?:'[^']*'|"[^"]*")"""
-_TABLE = re.compile(rf"(?:ref|source)\s*\(\s*{_TEXT}\s*(?:,\s*(?:{_TEXT}|\w+\s*=\s*\w+)\s*)*\)|this")
-_SILENT = {"{{": r"config\s*\(.*\)", "{%": r"macro\s+\w+\s*\(\s*\)|endmacro", "{#": r".*"}
-
-
 _STEPS |= {TokenType.R_PAREN: -1, TokenType.END: -1, TokenType.R_BRACKET: -1}
 _CHECK = "Check the SQL at this place, and that the dialect is the right one."
 
@@ -74,33 +65,27 @@ def tokens_of(text: str, dialect: SourceDialect) -> list[Token]:
         raise Unreadable(Span(start, start + 1), "a text, a name or a comment here is never closed", _CHECK) from None
 
 
-def without_jinja(source: SourceText, dialect: SourceDialect) -> SourceText:
-    """Braces within a text or a comment mean Jinja only if the file has some elsewhere."""
-    text = source.text
-    if len(text) > LENGTH.most:
-        raise past(LENGTH, Span(0, 0))
-    if not re.search(r"\{[{%#]", text):
-        return source
-    try:
-        has_jinja = any(text.startswith(("{{", "{%"), each.start) for each in tokens_of(text, dialect))
-    except Unreadable:
-        has_jinja = True
-    return replace(source, text=rendered(text)) if has_jinja or text.lstrip().startswith("{#") else source
+def commands_of(dialect: SourceDialect) -> set[TokenType]:
+    return _dialect(dialect).tokenizer_class.COMMANDS
 
 
-def statement_of(text: str, dialect: SourceDialect) -> list[Token]:
-    """The tokens of the one statement."""
-    every = tokens_of(text, dialect)
-    _refuse_code_in_comments(text, every)
+def statements_in(tokens: Sequence[Token], text: str, dialect: SourceDialect) -> list[list[Token]]:
     statements: list[list[Token]] = [[]]
-    for token in every:
+    for token in tokens:
         # GO, on a line of its own, ends a batch for SQL Server's clients.
         is_go = token.text.upper() == "GO" and text[token.start - 1 : token.end + 2].strip("\r\n") == token.text
         if token.token_type is TokenType.SEMICOLON or (is_go and dialect.parser == "tsql"):
             statements.append([])
         else:
             statements[-1].append(token)
-    if not (statements := [each for each in statements if each]):
+    return [each for each in statements if each]
+
+
+def statement_of(text: str, dialect: SourceDialect) -> list[Token]:
+    """The tokens of the one statement."""
+    every = tokens_of(text, dialect)
+    refuse_code_in_comments(text, every, Span(0, len(text)))
+    if not (statements := statements_in(every, text, dialect)):
         raise Unreadable(Span(0, 0), "there is no SQL here", "Give a CASE, or a query or a view that has one.")
     if len(statements) > 1:
         advice = "Keep only the statement that has the CASE, since another could change what it means."
@@ -108,8 +93,8 @@ def statement_of(text: str, dialect: SourceDialect) -> list[Token]:
     return statements[0]
 
 
-def _refuse_code_in_comments(text: str, tokens: Sequence[Token]) -> None:
-    ends, starts = [0, *(each.end + 1 for each in tokens)], [*(each.start for each in tokens), len(text)]
+def refuse_code_in_comments(text: str, tokens: Sequence[Token], within: Span) -> None:
+    ends, starts = [within.start, *(each.end + 1 for each in tokens)], [*(each.start for each in tokens), within.end]
     for end, start in zip(ends, starts, strict=True):
         if start - end > 2 and (found := re.search(r"/\*M?!", text[end:start])):
             at = Span(end + found.start(), end + found.end())
@@ -166,35 +151,15 @@ def fits(shape: Any, node: Any, holes: list[tuple[int, Node]]) -> bool:
     return all(fits(part, node.args[name], holes) for name, part in parts.items())
 
 
+def extent_of(node: Node) -> Span:
+    """From the first name, literal or call within the node to the last. A query's WITH is left out."""
+    places = [each.meta for each in node.dfs(prune=lambda each: isinstance(each, exp.With)) if "start" in each.meta]
+    return Span(
+        min((each["start"] for each in places), default=0), max((each["end"] + 1 for each in places), default=0)
+    )
+
+
 def place_of(node: Node, otherwise: Span) -> Span:
     """sqlglot keeps the places of names, literals and calls only, so this is that of the first within the node."""
     inner = (each.meta for each in node.dfs() if "start" in each.meta)
     return Span(meta["start"], meta["end"] + 1) if (meta := next(inner, None)) else otherwise
-
-
-def rendered(text: str) -> str:
-    """Each line stays where it was. A reference to a table becomes a name."""
-    parts, done = [], 0
-    while found := _OPENING.search(text, done):
-        opening, start = found[0], found.start()
-        if (closing := text.find(_CLOSING[opening], found.end())) < 0:
-            raise Unreadable(Span(start, start + 2), "this Jinja is never closed", f"End it with {_CLOSING[opening]}.")
-        inner, blank = text[found.end() : closing].strip("-").strip(), re.sub(r"[^\n]", " ", text[start : closing + 2])
-        if opening == "{{" and inner == "'{'":
-            written = "{"
-        elif opening == "{{" and _TABLE.fullmatch(inner):
-            written = "dbt" + blank[3:]
-        elif re.fullmatch(_SILENT[opening], inner, re.DOTALL) and not _is_within_code(text, start, closing + 2):
-            written = blank
-        else:
-            advice = "Run `dbt compile`, and give the SQL that it writes under target/compiled."
-            raise Unreadable(Span(start, closing + 2), "only dbt can tell what this Jinja gives", advice)
-        parts += [text[done:start], written]
-        done = closing + 2
-    return "".join([*parts, text[done:]])
-
-
-def _is_within_code(text: str, start: int, end: int) -> bool:
-    """Jinja leaves no gap, so it may join two words, or stand within a text."""
-    before, after = text[text.rfind("\n", 0, start) + 1 : start], text[end : end + 1]
-    return before.count("'") % 2 == 1 or bool(before[-1:].strip() and after.strip() and after != "{")

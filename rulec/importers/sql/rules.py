@@ -23,10 +23,13 @@ from rulec.importers.sql.comparisons import Way, can_hold
 from rulec.importers.sql.defined import DefinedInputs
 from rulec.importers.sql.dialects import SOURCE_DIALECTS, Assumptions, Clarifications, Idioms
 from rulec.importers.sql.excerpts import declared_type
+from rulec.importers.sql.jinja import Template
 from rulec.importers.sql.lists import NEVER
 from rulec.importers.sql.literals import is_number
-from rulec.importers.sql.parser import room_to_recurse, without_jinja
+from rulec.importers.sql.parser import room_to_recurse
+from rulec.importers.sql.queries import Definition
 from rulec.importers.sql.statement import Statement
+from rulec.importers.sql.targets import TargetFinder
 from rulec.importers.sql.terms import Unreadable
 from rulec.solver.real import RealRows
 from rulec.solver.search import OutOfBudget
@@ -54,14 +57,18 @@ class ImportedSql:
 def import_sql(source: SourceText, dialect: str, idioms: Idioms, answers: Clarifications) -> ImportedSql:
     try:
         with room_to_recurse():
-            source = without_jinja(source, SOURCE_DIALECTS[dialect])
-            return _imported(Statement(source, SOURCE_DIALECTS[dialect], idioms), dialect, answers)
+            template = Template(source, SOURCE_DIALECTS[dialect])
+            source = template.shown
+            statement, column = TargetFinder(template, SOURCE_DIALECTS[dialect], idioms).find(answers.target)
+            return _imported(statement, column, source, dialect, answers)
     except Unreadable as refusal:
         raise refusal.error(source) from None
 
 
-def _imported(statement: Statement, dialect: str, answers: Clarifications) -> ImportedSql:
-    column, assumed, source = statement.deciding(answers.target, looks_within=True), statement.assumed, statement.source
+def _imported(
+    statement: Statement, column: Definition, source: SourceText, dialect: str, answers: Clarifications
+) -> ImportedSql:
+    assumed = statement.assumed
     term = statement.term(statement.origin(column))
     declared, whole_numbers = _declared(answers, list(statement.names.columns), dialect)
     term, lowering = DefinedInputs(dialect, statement.names.taken).lowered(term, declared, whole_numbers)
@@ -82,7 +89,7 @@ def _imported(statement: Statement, dialect: str, answers: Clarifications) -> Im
     choices, filling = _with_nulls(choices, inputs, kind, answers.otherwise)
     choices = _with_formulas(choices, inputs)
     read = {*inputs, *(name for each in inputs.values() if each.sql for name in each.sql.columns)}
-    name = free_name(answers.target or column.name or "result", "_result", read.__contains__)
+    name = free_name(column.name or "result", "_result", read.__contains__)
     target: Target = Classes(name, tuple(dict.fromkeys(e.outcome for e in choices if isinstance(e.outcome, Label))))
     if kind is Kind.NUMBER and any(isinstance(each.outcome, float | ValueOf) for each in choices):
         target, choices = Number(name), [_as_double(each) for each in choices]

@@ -1,12 +1,13 @@
 """A parsed statement: its queries, and the column that decides."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
-from sqlglot import exp
+from sqlglot import Token, exp
 
-from rulec.core.errors import SourceText, listing, shown, suggest
+from rulec.core.errors import SourceText, Span, listing, shown
 from rulec.importers.sql.dialects import Assumptions, Idioms, SourceDialect
-from rulec.importers.sql.parser import parsed, place_of, span_of, statement_of
+from rulec.importers.sql.parser import Node, parsed, place_of, span_of, statement_of
 from rulec.importers.sql.phrases import Phrase, marked
 from rulec.importers.sql.queries import Definition, InputNames, Queries, QueryClause, QueryScope
 from rulec.importers.sql.terms import SqlTerm, Unreadable
@@ -16,7 +17,10 @@ _WANTED = "Give a CASE, or a SELECT or a view that has one."
 
 
 class Statement:
-    """`source` has no Jinja. `inputs` has the names of known inputs by their columns, and `taken` other names."""
+    """`source` has no Jinja. `inputs` has the names of known inputs by their columns, and `taken` other names.
+
+    `tokens` are those of a part of the source, and `doubts` say where it had Jinja.
+    """
 
     def __init__(
         self,
@@ -27,16 +31,27 @@ class Statement:
         phrases: Sequence[Phrase] = (),
         inputs: Mapping[str, str] | None = None,
         taken: frozenset[str] = frozenset(),
+        tokens: list[Token] | None = None,
+        doubts: Sequence[Span] = (),
     ) -> None:
         self.source, self.dialect, self.assumed = source, dialect, Assumptions(dialect)
-        self.tokens = statement_of(source.text, dialect)
+        self.tokens = tokens or statement_of(source.text, dialect)
         self.start = span_of(self.tokens[0])
-        tree = parsed(marked(self.tokens, source.text, phrases, dialect), source.text, dialect)
-        self.queries = Queries(dialect, idioms.fence)
+        self.queries = Queries(dialect, idioms.fence, doubts)
         self.names = InputNames(self.queries, inputs or {}, taken)
         self.translator = Translator(
             source.text, self.tokens, idioms, phrases, self.names, self.assumed, inputs is None
         )
+
+    @cached_property
+    def tree(self) -> Node:
+        text = self.source.text
+        return parsed(marked(self.tokens, text, self.translator.phrases, self.dialect), text, self.dialect)
+
+    @cached_property
+    def scope(self) -> QueryScope:
+        """Of the query, or of the bare expression."""
+        tree = self.tree
         if isinstance(tree, exp.Create) and isinstance(tree.expression, exp.Query):
             if isinstance(tree.this, exp.Schema):
                 at = place_of(tree.this, self.start)
@@ -47,12 +62,21 @@ class Statement:
         if isinstance(tree, exp.SetOperation):
             at = place_of(tree.expression, self.start)
             raise Unreadable(at, f"{tree.key.upper()} joins two queries here", "Give each SELECT on its own.")
-        self.is_query = isinstance(tree, exp.Query)
-        self.scope = self.queries.scope_of(tree, {}) if self.is_query else QueryScope()
-        if not self.is_query:
-            if not isinstance(tree, exp.Condition | exp.Alias):
-                raise Unreadable(self.start, "this kind of statement cannot be imported", _WANTED)
-            self.scope.columns[""] = [Definition(tree.alias, tree.unalias(), self.scope)]
+        if isinstance(tree, exp.Query):
+            scope = self.queries.scope_of(tree, {})
+            if self.names.known and (starred := next((each for each in scope.chain if each.hides_inner), None)):
+                at = place_of(starred.select, self.start)
+                raise Unreadable(at, "a * here changes the columns", "Name each column instead.")
+            return scope
+        if not isinstance(tree, exp.Condition | exp.Alias):
+            raise Unreadable(self.start, "this kind of statement cannot be imported", _WANTED)
+        scope = QueryScope()
+        scope.columns[""] = [Definition(tree.alias, tree.unalias(), scope)]
+        return scope
+
+    @property
+    def is_query(self) -> bool:
+        return bool(self.scope.select or self.scope.clauses)
 
     def term(self, column: Definition) -> SqlTerm:
         return self.translator.definition(column)
@@ -67,26 +91,20 @@ class Statement:
     def clauses(scope: QueryScope) -> list[QueryClause]:
         return sorted((each for inner in scope.chain for each in inner.clauses), key=lambda each: each.name)
 
-    def deciding(self, name: str | None, *, looks_within: bool = False) -> Definition:
+    def deciding(self, name: str | None) -> Definition:
         """The column of that name, or else the only one that is a CASE."""
         if not self.is_query:
             return self.scope.outputs[0]
         if name and (found := self.named(name)):
             return found
-        within = [each for scope in self.queries.scopes[::-1] for each in scope.outputs] if looks_within else []
-        inner = {id(each.node): each for each in within if each.node.find(exp.Case, exp.If)}.values()
-        if found := next((each for each in inner if name and each.name.lower() == name.lower()), None):
-            return found
-        cases = [each for each in self.scope.outputs if self._is_case(each)] or list(inner)
+        cases = [each for each in self.scope.outputs if self._is_case(each)]
         if len(cases) == 1:
             return cases[0]
         if not cases:
             raise Unreadable(self.start, "no column of this query is a CASE", _WANTED)
         names = [each.name for each in cases if each.name]
         at = place_of(cases[1].node, self.start)
-        if name and looks_within and names:
-            raise Unreadable(at, f"no CASE is named {shown(name)}", suggest(name, names, "CASE columns"))
-        advice = "Choose one with --target NAME." if looks_within else f"Name the one to verify {shown(name)}."
+        advice = f"Name the one to verify {shown(name)}."
         advice += " Give a name, with AS, to one that has none." if len(names) < len(cases) else ""
         raise Unreadable(at, f"{len(cases)} columns are a CASE: {listing(names, 30) or 'none has a name'}", advice)
 

@@ -44,13 +44,14 @@ class DeployedSql:
 
     def _prove(self, source: SourceText, returns: str) -> None:
         from rulec.importers.sql.dialects import SOURCE_DIALECTS
-        from rulec.importers.sql.parser import room_to_recurse, without_jinja
+        from rulec.importers.sql.jinja import Template, without_jinja
+        from rulec.importers.sql.parser import room_to_recurse
         from rulec.verify.deployed.frames import ROWS, columns_read, framed
         from rulec.verify.deployed.prover import Prover
 
         try:
             with room_to_recurse():
-                source = without_jinja(source, SOURCE_DIALECTS[self.dialect.name])
+                source = without_jinja(Template(source, SOURCE_DIALECTS[self.dialect.name]))
                 self.expression = None if is_whole_query(source.text) else source.text
                 prover = Prover(self.rules, self.dialect, source, self.rename, returns)
                 self.verdicts = list(map(prover.verdict, prover.returned))

@@ -70,7 +70,7 @@ def test_what_rules_cannot_say_is_refused_at_its_line(tmp_path, branch, said):
     assert re.search(said, re.sub(r".*\|.*", "", str(refusal.value)))
 
 
-@pytest.mark.parametrize("sql", ["", "SELECT a FROM t", f"SELECT {CASE} FROM t; SELECT 1", "CASE WHEN", "(" * 5000])
+@pytest.mark.parametrize("sql", ["", "SELECT a FROM t", "CASE WHEN", "(" * 5000])
 def test_text_without_one_case_is_refused(sql):
     with pytest.raises(rulec.RulecError):
         rulec.from_sql(sql, "postgres")
