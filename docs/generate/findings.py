@@ -3,10 +3,14 @@
 import tomllib
 import warnings
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import rulec
 from docs.generate.markdown import block
+from rulec.audit.check_sql import check_sql
+from rulec.backends.sql.dialects import dialect_named
 from rulec.core.findings import Code
+from rulec.core.progress import no_progress
 
 _HERE = Path(__file__).parent
 
@@ -20,8 +24,18 @@ def text():
     return "\n\n".join(parts)
 
 
-def _entry(code, means, rules, data=None, **options):
+def _of_sql(text, dialect):
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "model.sql")).write_text(text)
+        return check_sql([path], dialect_named(dialect), True, no_progress)
+
+
+def _entry(code, means, rules, data=None, dialect=None, **options):
     with warnings.catch_warnings(action="ignore", category=rulec.RulecWarning):
-        review = rulec.parse(rules).check(data and _HERE.parents[1] / data, **options)
+        review = (
+            _of_sql(rules, dialect)
+            if dialect
+            else rulec.parse(rules).check(data and _HERE.parents[1] / data, **options)
+        )
     message = next(each.diagnostic.message for each in review.findings if each.code is code)
     return f"### {code}\n\n{means.strip()}\n\n" + block([rules.strip(), "", f"{code.severity}[{code}]: {message}"])

@@ -1,7 +1,7 @@
 """The auditor's commands."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 from typer import Argument, Exit, Option
 
@@ -9,10 +9,12 @@ from rulec import api
 from rulec.audit import tests
 from rulec.audit.commands import check_rules, explain_row, report_on
 from rulec.audit.diff_command import diff_rules
+from rulec.backends.sql.dialects import DIALECTS, dialect_named
 from rulec.cli import options as shared
 from rulec.cli.console import progress_bar, tell, write_report, write_result, write_rules
 from rulec.cli.guard import guard_outputs
 from rulec.core.errors import RulecError, shown
+from rulec.core.extras import extra_module
 from rulec.core.findings import MIN_RULE_ROWS
 from rulec.data.files import write_text
 from rulec.dsl.formatter import formatted
@@ -24,26 +26,53 @@ _REGIONS = 50
 
 
 def check(
-    rules: shared.Rules,
+    rules: Annotated[
+        Path,
+        Argument(metavar="RULES", help="A .rules file; - for standard input. With --dialect, SQL or a folder of it."),
+    ],
     data: Annotated[str | None, Argument(metavar="[DATA]", help="A table on which each rule should fire.")] = None,
     *,
+    dialect: Annotated[
+        str | None, Option("--dialect", metavar="NAME", help="Check every CASE in SQL or dbt models for this engine.")
+    ] = None,
     protected: Protected = None,
     overlaps: Annotated[bool, Option("--overlaps", help="List where order decides the outcome.")] = False,
     min_rows: Annotated[
         float, Option(metavar="N", help="Note a rule that decides fewer rows of DATA.")
     ] = MIN_RULE_ROWS,
-    strict: Annotated[bool, Option("--strict", help="Exit with 1 on notes too.")] = False,
+    strict: Annotated[
+        bool, Option("--strict", help="Exit with 1 on notes too. In SQL, also note each missing ELSE.")
+    ] = False,
     as_json: shared.Json = False,
     output: shared.Output = None,
     reading: shared.Reading,
 ) -> None:
     """Find dead, shadowed and needless rules, broken assertions, typos and stale figures."""
+    if dialect or rules.is_dir() or rules.suffix.lower() == ".sql":
+        if data or protected or overlaps or min_rows != MIN_RULE_ROWS:
+            raise RulecError("Give one file or folder of SQL. For DATA and its options, `rulec import` a CASE first.")
+        _check_sql(rules, dialect, strict, as_json, output)
     guard_outputs([output], [rules, data])
     parsed, table = parse_file(rules), data and reading.file(data)
     with progress_bar() as progress:
         review = check_rules(parsed, table, protected or (), overlaps, min_rows, progress)
     write_report(review, as_json, output)
     raise Exit(1 if review.warnings or (strict and review.notes) else 0)
+
+
+def _check_sql(path: Path, dialect: str | None, strict: bool, as_json: bool, output: Path | None) -> NoReturn:
+    if not dialect:
+        raise RulecError(f"Give a rules file or, to check SQL, --dialect: one of {', '.join(DIALECTS)}.")
+    if path.suffix == ".rules":
+        raise RulecError("--dialect is for checking SQL. Leave it out for a rules file.")
+    extra_module("sqlglot", "sql")
+    from rulec.audit.check_sql import check_sql, sql_files
+
+    guard_outputs([output], files := sql_files(path))
+    with progress_bar() as progress:
+        found = check_sql(files, dialect_named(dialect), strict, progress)
+    write_report(found, as_json, output)
+    raise Exit(1 if found.review.warnings or (strict and (found.findings or found.unread or found.unopened)) else 0)
 
 
 def fmt(

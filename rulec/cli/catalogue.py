@@ -46,7 +46,9 @@ COMMANDS = {
     ),
     "refit": Entry(_MAKE, "fit_commands", "refit", ("policy.rules new.csv --max-change 0.02 -o proposed.rules",)),
     "workbench": Entry(_MAKE, "workbench", "workbench", ("loans.csv --target outcome",)),
-    "check": Entry(_REVIEW, "audit_commands", "check", ("policy.rules loans.csv --protected sex",)),
+    "check": Entry(
+        _REVIEW, "audit_commands", "check", ("policy.rules loans.csv --protected sex", "models/ --dialect snowflake"),
+    ),
     "test": Entry(_REVIEW, "audit_commands", "run_tests", ("policy.rules cases.csv",)),
     "diff": Entry(_REVIEW, "audit_commands", "diff", ("signed.rules proposed.rules --data loans.csv",)),
     "explain": Entry(_REVIEW, "audit_commands", "explain", ("policy.rules loans.csv --row 17", "policy.rules age=30")),

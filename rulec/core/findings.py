@@ -38,6 +38,7 @@ class Code(StrEnum):
     UNUSED_CLASS = "unused_class"
     UNUSED_INPUT = "unused_input"
     OVERLAP = "overlap"
+    NO_ELSE = "no_else"
 
     @property
     def severity(self) -> str:
@@ -51,6 +52,7 @@ _NOTES = (
     Code.UNUSED_CLASS,
     Code.UNUSED_INPUT,
     Code.OVERLAP,
+    Code.NO_ELSE,
     Code.CLASS_ORDER,
     Code.NARROW_MISS,
     Code.MISSING_IN_BAND,
