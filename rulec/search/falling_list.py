@@ -4,7 +4,7 @@ It adds the rule that saves most loss for its length, then refits each split of 
 pays. One histogram scores every split that could join a rule, at every place that the rule could take in the list.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import product
@@ -46,6 +46,24 @@ class CandidateSplits:
         return self._scans.along(histogram).cumsum(axis=2)[:, self._places[0], self._places[1]]
 
 
+class _Runs:
+    """The stops of all scans without padding: the first of each, the second of each, and so on, the longest scan first.
+
+    So each of the `steps` of a running sum adds one slice to another, which is several times faster than `cumsum`.
+    """
+
+    def __init__(self, is_stop: Mask) -> None:
+        order = np.argsort(-is_stop.sum(axis=1), kind="stable")
+        self.stops, ranks = np.nonzero(is_stop[order].T)
+        self.scans = order[ranks]
+        self.by_scan = np.lexsort((self.stops, self.scans))
+        starts = [0, *is_stop.sum(axis=0).cumsum().tolist()]
+        self.steps = [
+            (slice(before, before + end - start), slice(start, end))
+            for before, start, end in zip(starts, starts[1:], starts[2:], strict=False)
+        ]
+
+
 class SplitFinder:
     """Numbers are scanned both ways, with and without their missing values, and categories from the highest down.
 
@@ -70,6 +88,7 @@ class SplitFinder:
         for at, (_, order, ends) in enumerate(scans):
             orders[at, : len(order)], self._lengths[at, : len(ends)] = order, ends
         self._scans = Scans(inputs, orders, rows.is_ordered[inputs])
+        self._runs = _Runs(np.isfinite(self._lengths))
         self._ways = np.resize(ways, len(self._scans.nominal_inputs))[:, None]
 
     def lengthen_sets(self, extra: Callable[[CoarseBinner, int], float]) -> None:
@@ -89,10 +108,11 @@ class SplitFinder:
         return np.asarray(np.logical_and.reduce([self.cover((split,)) for split in rule]))
 
     def deciding(self, rules: Sequence[Conjunction]) -> Integers:
-        passed, undecided = np.zeros(self.rows.count, np.uint16), np.ones(self.rows.count, np.bool_)
+        passed = np.zeros(self.rows.count, np.min_scalar_type(len(rules)))
+        undecided = np.ones(self.rows.count, np.bool_)
         for rule in rules:
             undecided &= ~self.cover(rule)
-            passed += undecided
+            passed += undecided.view(np.uint8)
         return passed.astype(np.intp)
 
     def conditions(self, rule: Conjunction) -> tuple[Condition, ...]:
@@ -130,9 +150,13 @@ class SplitFinder:
         nominal = sums[:, self._scans.nominal_inputs]
         steps = newton_steps(*(each.sum(axis=2) for each in self.rows.loss.derivatives(nominal, values)))
         scans = self._scans.sorted_by(np.where(nominal[0].any(axis=2), steps * self._ways, -np.inf))
-        scanned = scans.along(sums)
-        places = np.nonzero(scanned[0].any(axis=2) & np.isfinite(self._lengths))
-        return CandidateSplits(scanned.cumsum(axis=2)[:, places[0], places[1]], self._lengths[places], scans, places)
+        runs = self._runs
+        scanned = sums.transpose(1, 2, 0, 3)[scans.inputs[runs.scans], scans.orders[runs.scans, runs.stops]]
+        kept = runs.by_scan[scanned[:, 0].any(axis=1)[runs.by_scan]]
+        for before, stop in runs.steps:
+            scanned[stop] += scanned[before]
+        places = runs.scans[kept], runs.stops[kept]
+        return CandidateSplits(scanned[kept].swapaxes(0, 1).copy(), self._lengths[places], scans, places)
 
 
 @dataclass(frozen=True)
@@ -160,7 +184,7 @@ class FallingSearch:
         self.offered: list[Conjunction] = []
         # Different starts and edits often lead to the same list.
         self._lengthened, self._totals = lru_cache(_REMEMBERED)(self._lengthen), lru_cache(_REMEMBERED)(self._sum_up)
-        self._deciding = lru_cache(2)(self.splits.deciding)
+        self._deciding = lru_cache(4)(self.splits.deciding)
 
     def run(self, progress: Progress, start: tuple[Conjunction, ...] = ()) -> FallingList:
         now = self.judged(start)
@@ -185,16 +209,18 @@ class FallingSearch:
         soft, real = self._totals(rules)
         if rules and real[0].min() < self.rows.fewest:
             return None
-        length = sum(split.length for rule in rules for split in rule)
-        return FallingList(rules, float(self._losses(soft, self.rows.loss.value(soft)).sum()) + self.penalty * length)
+        return self._penalised(rules, float(self._losses(soft, self.rows.loss.value(soft)).sum()))
+
+    def _penalised(self, rules: tuple[Conjunction, ...], loss: float) -> FallingList:
+        return FallingList(rules, loss + self.penalty * sum(split.length for rule in rules for split in rule))
 
     def _losses(self, totals: Floats, values: Floats) -> Floats:
         return self.rows.loss.of_groups(totals, values)
 
     def _sum_up(self, rules: tuple[Conjunction, ...]) -> tuple[Floats, Floats]:
-        return self.rows.by_group(self.splits.deciding(rules), len(rules) + 1)
+        return self.rows.by_group(self._deciding(rules), len(rules) + 1)
 
-    def _best(self, now: FallingList, options: Iterator[FallingList | None]) -> FallingList:
+    def _best(self, now: FallingList, options: Iterable[FallingList | None]) -> FallingList:
         for each in options:
             now = each if each and each.cost < now.cost - self.penalty * _NOISE else now
         return now
@@ -217,47 +243,68 @@ class FallingSearch:
             yield self._lengthened(others, rule)[1]
 
     def _additions(self, now: FallingList) -> Iterator[FallingList | None]:
-        """New rules start from the most promising splits, from the list's own splits, and from its whole rules."""
         for rule, place in product(self.offered, range(len(now.rules) + 1)):
             yield self.judged((*now.rules[:place], rule, *now.rules[place:])) if 0 < len(rule) <= self.longest else None
-        longest = min(_LONGEST_NEW, self.longest)
+        for seed in self._seeds(now):
+            yield from self._grown_from(seed, now)
+
+    def _seeds(self, now: FallingList) -> list[Conjunction]:
+        """New rules start from the most promising splits, from the list's own splits, and from its whole rules."""
         firsts: dict[int, Conjunction] = {}
-        for rule, _ in self._ranked(now.rules, (), must_fall=False):
+        for rule, _, _ in self._ranked(now.rules, (), must_fall=False):
             if firsts.setdefault(rule[0].input, rule) and len(firsts) == _BEAM:
                 break
-        for rule in dict.fromkeys(
-            [(), *firsts.values(), *now.rules, *((split,) for each in now.rules for split in each)]
-        ):
-            cost = np.inf
-            while len(rule) < longest:
-                rule, found = self._lengthened(now.rules, rule)
-                if not found or found.cost >= cost:
-                    break
-                cost = found.cost
-                yield found
+        own = ((split,) for each in now.rules for split in each)
+        return list(dict.fromkeys([(), *firsts.values(), *now.rules, *own]))
+
+    def _grown_from(self, rule: Conjunction, now: FallingList) -> Iterator[FallingList]:
+        """The list with a new rule, which takes one split after another while that lowers the cost."""
+        cost = np.inf
+        while len(rule) < min(_LONGEST_NEW, self.longest):
+            rule, found = self._lengthened(now.rules, rule)
+            if not found or found.cost >= cost:
+                return
+            cost = found.cost
+            yield found
 
     def _lengthen(self, others: tuple[Conjunction, ...], base: Conjunction) -> tuple[Conjunction, FallingList | None]:
         """The best rule that has one split more than `base`, and the list that it makes with the `others`."""
-        for _, (rule, place) in zip(range(_RETRIES), self._ranked(others, base), strict=False):
-            if found := self.judged((*others[:place], rule, *others[place:])):
+        for _, (rule, place, loss) in zip(range(_RETRIES), self._ranked(others, base), strict=False):
+            if found := self._confirmed((*others[:place], rule, *others[place:]), loss):
                 return rule, found
         return base, None
 
+    def _confirmed(self, rules: tuple[Conjunction, ...], loss: float) -> FallingList | None:
+        """A list that has this loss by the histogram, which knows only the soft statistics."""
+        return self.judged(rules)
+
     def _ranked(
         self, others: tuple[Conjunction, ...], base: Conjunction, *, must_fall: bool = True
-    ) -> Iterator[tuple[Conjunction, int]]:
-        """Rules of one split more than `base`, the best first, each with its best place among the `others`."""
-        (totals, _), loss, fewest = self._totals(others), self.rows.loss, self.rows.fewest
-        values = loss.value(totals)
-        options = self.splits.candidates(base, self._deciding(others), values)
-        # A row per split and a column per place: the rule takes its rows from the rules at that place and below.
-        taken, left = from_each_on(options.totals), totals[:, None] - options.totals
+    ) -> Iterator[tuple[Conjunction, int, float]]:
+        """Rules of one split more than `base`, the best first, each with its best place among the `others` and loss."""
+        totals, _ = self._totals(others)
+        options = self.splits.candidates(base, self._deciding(others), self.rows.loss.value(totals))
+        losses = self._placed(totals, options.totals, must_fall=must_fall)
+        costs = (losses / self.penalty + options.lengths[:, None]).round(7)
+        for at in np.argsort(best := costs.min(axis=1), kind="stable").tolist():
+            if best[at] == np.inf:
+                return
+            place = int(costs[at].argmin())
+            yield (*base, options.split(at)), place, float(losses[at, place])
+
+    def _placed(self, totals: Floats, covered: Floats, *, must_fall: bool = True) -> Floats:
+        """The loss of a list with these totals and one rule more, by new rule and place. Infinite if not allowed.
+
+        `covered` is what each new rule covers of each old one. It takes that from the rules at its place and below.
+        """
+        loss, fewest = self.rows.loss, self.rows.fewest
+        values, taken, left = loss.value(totals), from_each_on(covered), totals[:, None] - covered
         own_values, left_values, losses = loss.value(taken), loss.value(left), self._losses(totals, values)
         costs = losses.cumsum() - losses + self._losses(taken, own_values)
         costs += from_each_on(self._losses(left, left_values))
         is_allowed = taken[0] >= fewest
         if not self.must_fall:
-            is_allowed &= from_each_on((left[0] < fewest) & (options.totals[0] > 0)) == 0
+            is_allowed &= from_each_on((left[0] < fewest) & (covered[0] > 0)) == 0
         else:
             is_allowed &= own_values > left_values
         if must_fall and self.must_fall:
@@ -266,8 +313,4 @@ class FallingSearch:
             above = np.append(np.inf, values[:-1])
             falls_above = np.append(True, np.logical_and.accumulate(values < above)[:-1])
             is_allowed &= (from_each_on(is_spoiled) == 0) & (own_values < above) & falls_above
-        costs = np.where(is_allowed, costs / self.penalty + options.lengths[:, None], np.inf).round(7)
-        for at in np.argsort(best := costs.min(axis=1), kind="stable").tolist():
-            if best[at] == np.inf:
-                return
-            yield (*base, options.split(at)), int(costs[at].argmin())
+        return np.where(is_allowed, costs, np.inf)

@@ -1,12 +1,13 @@
-"""The search for a regression list: that for a falling list, with the values left free unless an assertion binds them.
+"""The search for a regression list: the moves of the falling list, with values that are free unless an assertion binds.
 
 It starts from a tree's paths, each without the tests that the rules above it make needless.
 Its rows are in standard units.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -30,13 +31,15 @@ from rulec.search.loss import NUMBER_LOSSES
 
 # A condition must save what the best of all tests would by chance (the risk inflation criterion of Foster and George),
 # and this share of the loss that the list explains.
-_TESTS_PER_INPUT, _LEAST_SAVING = 30, 0.0005
+_TESTS_PER_INPUT, _LEAST_SAVING = 30, 0.0025
 _OPTIMISM = 3.0  # In rows. Leaving one out gives 2, and the search adds to that.
-_MOST_EXPLAINED = 10  # x the loss that is left. So rows without noise get every rule that they follow.
+_MOST_EXPLAINED = 5  # x the loss that is left. So rows without noise get every rule that they follow.
 _LEAST_PENALTY = 1e-9  # For each row. Less is rounding.
 _LUCK_PER_CATEGORY = 0.64  # The chi-square of the best subset of categories that do not matter is 2 / pi for each.
 _ROUNDS, _SETTLED = 3, 0.2
 _LONGEST = 5
+_LEAST_PROGRESS = 0.05  # Of the cost. A pass that saves less is the last.
+_CHANGED = 0.2  # In the log of a rule's rows.
 
 
 class Prices(NamedTuple):
@@ -65,10 +68,15 @@ def on_new_rows(losses: Floats, rows: Floats) -> Floats:
     return np.asarray(losses * (1 + _OPTIMISM / np.maximum(rows - 1, 1)))
 
 
+def _has_settled(before: FallingList, after: FallingList) -> bool:
+    return before.cost - after.cost <= _LEAST_PROGRESS * abs(after.cost)
+
+
 class RegressionSearch(FallingSearch):
     def __init__(self, splits: SplitFinder, constraints: Constraints, penalty: float) -> None:
         self._set_up(splits, constraints, penalty)
         self.must_fall, self.longest = any(splits.rows.directions), constraints.max_conditions or _LONGEST
+        self._tried: dict[Conjunction, float] = {}
 
     def judged(self, rules: tuple[Conjunction, ...]) -> FallingList | None:
         """Without the rules that an edit has left no rows. If that is the default, the last rule takes its place."""
@@ -77,8 +85,59 @@ class RegressionSearch(FallingSearch):
         is_rising = self.must_fall and (np.diff(self.rows.loss.value(self._totals(rules)[0])) >= 0).any()
         return None if is_rising else self.costed(rules)
 
+    def _confirmed(self, rules: tuple[Conjunction, ...], loss: float) -> FallingList | None:
+        """With free values, and weights that count rows, the histogram has told all."""
+        is_told = self.rows.real is self.rows.soft and not self.must_fall
+        return self._penalised(rules, loss) if is_told else self.judged(rules)
+
     def _losses(self, totals: Floats, values: Floats) -> Floats:
         return on_new_rows(super()._losses(totals, values), totals[0])
+
+    def run(self, progress: Progress, start: tuple[Conjunction, ...] = ()) -> FallingList:
+        """It adds many rules at a time, and only then refits the list."""
+        now = self.judged(start)
+        assert now
+        self._tried.clear()
+        now = self._refitted(now)
+        while True:
+            progress("Adding rules", len(now.rules), len(now.rules) + 1)
+            before, now = now, self._refitted(self._extended(now))
+            if _has_settled(before, now):
+                return now
+
+    def _refitted(self, now: FallingList) -> FallingList:
+        """From the last rule up. A rule is tried again only when it has come to decide far more or fewer rows."""
+        while True:
+            before = now
+            for rule in reversed(before.rules):
+                if rule not in now.rules:
+                    continue
+                at = now.rules.index(rule)
+                size = math.log(self._totals(now.rules)[1][0, at])
+                if abs(size - self._tried.get(rule, math.inf)) > _CHANGED:
+                    self._tried[rule] = size
+                    now = self._best(now, self._edits(now, at))
+            if _has_settled(before, now):
+                return now
+
+    def _extended(self, now: FallingList) -> FallingList:
+        sources = [partial(self._grown_from, seed) for seed in self._seeds(now)]
+        for options in (*sources, self._with_offered):
+            while not self.constraints.is_full(len(now.rules)) and (longer := self._best(now, options(now))) is not now:
+                now = longer
+        return now
+
+    def _with_offered(self, now: FallingList) -> Iterator[FallingList | None]:
+        """The best of the offered rules, at its best place."""
+        if not self.offered:
+            return
+        deciding, groups = self._deciding(now.rules), len(now.rules) + 1
+        covers = (np.flatnonzero(self.splits.cover(each)) for each in self.offered)
+        covered = np.array([[np.bincount(deciding[at], each[at], groups) for each in self.rows.soft] for at in covers])
+        lengths = np.array([[sum(split.length for split in each)] for each in self.offered])
+        costs = self._placed(self._totals(now.rules)[0], covered.swapaxes(0, 1)) / self.penalty + lengths
+        at, place = divmod(int(costs.round(7).argmin()), groups)
+        yield self.judged((*now.rules[:place], self.offered[at], *now.rules[place:]))
 
     def start_from(self, rules: tuple[Conjunction, ...]) -> tuple[Conjunction, ...]:
         """The first rules, as far as they pay and the limits allow."""
@@ -112,8 +171,11 @@ def regression_rules(
     rules = () if must_fall else tuple(_priced(each, splits) for each in rules)
     for _ in range(_ROUNDS):
         search = RegressionSearch(splits, constraints, prices.condition)
-        search.offered = list(dict.fromkeys(candidates))
-        rules = search.run(progress, search.start_from(rules)).rules
+        search.offered = [each for each in dict.fromkeys(candidates) if 0 < len(each) <= search.longest]
+        found = search.run(progress, search.start_from(rules))
+        if constraints.is_full(len(found.rules)):  # The tree's first rules are seldom the best few.
+            found = min(found, search.run(progress), key=lambda each: each.cost)
+        rules = found.rules
         earlier, prices = prices, Prices.of(data, splits.deciding(rules), settings)
         if abs(math.log(prices.condition / earlier.condition)) < _SETTLED:
             break
@@ -121,7 +183,7 @@ def regression_rules(
 
 
 def _binned(data: Dataset, paths: Sequence[Rule], constraints: Constraints) -> BinnedRows:
-    """Its `real` statistics only count rows, as an exposure does not."""
+    """The first of its `real` statistics counts rows, as an exposure does not."""
     ways = {each.name: constraints.directions(each.name, Never.LOWERS) for each in data.schema.features}
     # Numbers that are codes have no ranges to hold to a direction.
     features = [
@@ -134,7 +196,8 @@ def _binned(data: Dataset, paths: Sequence[Rule], constraints: Constraints) -> B
     counts, bins = data.given_weights, bins_of(inputs, data.table)
     support = constraints.min_support * counts.sum() / data.row_weights.sum()
     fewest, directions = max(rows.fewest, FEW_ROWS, support), [sum(ways[each.name]) for each in features]
-    return replace(rows, inputs=inputs, bins=bins, real=counts[None], fewest=fewest, directions=directions)
+    real = rows.soft if np.array_equal(counts, rows.soft[0]) else counts[None]
+    return replace(rows, inputs=inputs, bins=bins, real=real, fewest=fewest, directions=directions)
 
 
 def _with_cuts(binner: CoarseBinner, column: Column, tests: Sequence[Condition]) -> CoarseBinner:

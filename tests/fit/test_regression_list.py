@@ -50,6 +50,17 @@ def test_rows_without_noise_give_their_own_numbers():
     assert list(predicted(rulec.learn(frame, "fare"), frame)) == list(frame.fare)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_planted_rules_are_found_on_inputs_that_the_tree_misses(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.integers(10, size=(4000, 20))).add_prefix("x")
+    pairs = (rng.choice(frame.columns, 2, replace=False) for _ in range(8))
+    covers = [(frame[high] >= rng.integers(5, 9)) & (frame[low] < rng.integers(2, 6)) for high, low in pairs]
+    fares = np.select(covers, rng.integers(-20, 20, 8))
+    rules = rulec.learn(frame.assign(fare=fares + rng.normal(size=4000)), "fare")
+    assert np.square(predicted(rules, frame) - fares).mean() < 0.01 * fares.var()
+
+
 def test_noise_gets_hardly_a_rule():
     noise = (trips(seed, 600).assign(fare=np.random.default_rng(seed + 99).normal(size=600)) for seed in range(6))
     assert sum(size(rulec.learn(each, "fare")) for each in noise) <= 3
