@@ -152,7 +152,7 @@ class SplitFinder:
         scans = self._scans.sorted_by(np.where(nominal[0].any(axis=2), steps * self._ways, -np.inf))
         runs = self._runs
         scanned = sums.transpose(1, 2, 0, 3)[scans.inputs[runs.scans], scans.orders[runs.scans, runs.stops]]
-        kept = runs.by_scan[scanned[:, 0].any(axis=1)[runs.by_scan]]
+        kept = runs.by_scan[np.asarray(scanned[:, 0].any(axis=1))[runs.by_scan]]
         for before, stop in runs.steps:
             scanned[stop] += scanned[before]
         places = runs.scans[kept], runs.stops[kept]

@@ -5,7 +5,7 @@ Its rows are in standard units.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -40,6 +40,8 @@ _ROUNDS, _SETTLED = 3, 0.2
 _LONGEST = 5
 _LEAST_PROGRESS = 0.05  # Of the cost. A pass that saves less is the last.
 _CHANGED = 0.2  # In the log of a rule's rows.
+
+_Additions = Callable[[FallingList], Iterator[FallingList | None]]
 
 
 class Prices(NamedTuple):
@@ -121,8 +123,9 @@ class RegressionSearch(FallingSearch):
                 return now
 
     def _extended(self, now: FallingList) -> FallingList:
-        sources = [partial(self._grown_from, seed) for seed in self._seeds(now)]
-        for options in (*sources, self._with_offered):
+        sources: list[_Additions] = [partial(self._grown_from, seed) for seed in self._seeds(now)]
+        sources.append(self._with_offered)
+        for options in sources:
             while not self.constraints.is_full(len(now.rules)) and (longer := self._best(now, options(now))) is not now:
                 now = longer
         return now
