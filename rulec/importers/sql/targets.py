@@ -53,7 +53,7 @@ class TargetFinder:
             return None
         outputs = [each for each in statement.scope.outputs if not target or each.name.lower() == target.lower()]
         paths = [path for path in map(statement.queries.carried, outputs) if self._chooses(statement, path[-1], target)]
-        if len(paths) != 1 or (not target and self.template.blocks and len(self.script.columns) > 1):
+        if len(paths) != 1 or (not target and statement.queries.doubts and len(self.script.columns) > 1):
             return None
         column, reached = paths[0][-1], [extent_of(each.node) for each in _reached(statement, paths[0][-1])]
         if not all(first_within(reached, extent(each.tokens)) for each in named):

@@ -95,6 +95,8 @@ def test_without_a_target_the_cases_are_listed():
     sql = f"SELECT {CASE} AS band,\n{OTHER} FROM t;\nUPDATE t SET size = {OTHER}"
     with pytest.raises(rulec.RulecError, match=r"band:1\s+result:2\s+size:3"):
         answers(sql, None)
+    with pytest.raises(rulec.RulecError, match=r"band:1\s+b:1"):
+        answers(f"SELECT {CASE} AS band, CASE WHEN a > {{{{ n }}}} THEN 1 END AS b FROM t", None)
     with pytest.raises(rulec.RulecError, match="Did you mean 'band'"):
         answers(sql, "bnad")
 
