@@ -14,7 +14,7 @@ from rulec.importers.sql.terms import PREDICATES, Excerpt, SqlTerm, Unreadable, 
 
 _LONGEST_NAME = 40
 _WORDS = {"<": "below", "<=": "at_most", ">": "above", ">=": "at_least", "=": "is", "<>": "is_not", "!=": "is_not"}
-_WORDS |= {"+": "plus", "-": "minus", "*": "times", "/": "per", "%": "mod", "AS": ""}
+_WORDS |= {"+": "plus", "-": "minus", "*": "times", "/": "per", "%": "mod", "&": "bit_and", "@": "variable", "AS": ""}
 
 
 class DefinedInputs:
@@ -89,6 +89,7 @@ class DefinedInputs:
         stem = "_".join(re.findall(r"[^\W_]+", words.lower()))
         if len(stem) > _LONGEST_NAME:
             stem = stem[: _LONGEST_NAME + 1].rpartition("_")[0]
-        stem = stem if stem[:1].isalpha() else f"sql_{stem}".rstrip("_")
+        # A column of the input's name would stand for it, and a table may well have one of a single word.
+        stem = stem if stem[:1].isalpha() and "_" in stem else f"sql_{stem}".rstrip("_")
         taken = {each.lower() for each in (*self.taken, *self.definitions)}
         return next(name for n in range(1, len(taken) + 2) if (name := f"{stem}_{n}" if n > 1 else stem) not in taken)

@@ -20,6 +20,7 @@ _OPENS |= {TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1, TokenType.END: -1}
 _BRACKETS = Token(TokenType.L_PAREN, "("), Token(TokenType.R_PAREN, ")")
 _VOLATILE = {"RAND", "RANDN", "RANDOM", "UNIFORM", "UUID", "NEWID", "NEXTVAL", "NEXT_VALUE_FOR", "CLOCK_TIMESTAMP"}
 _VOLATILE |= {"RAND32", "RAND64", "RANDCANONICAL", "RANDOMBLOB", "CRYPT_GEN_RANDOM", "SEQ1", "SEQ2", "SEQ4", "SEQ8"}
+_NUMERIC = (exp.Sum, exp.Avg, exp.Abs, exp.Mod, exp.BitwiseAnd, exp.BitwiseOr)  # Whatever their operands are.
 _TYPES: dict[Kind, Collection[Node]] = {
     Kind.BOOLEAN: ("boolean",),
     Kind.TEXT: ("varchar", "nvarchar", "text"),
@@ -87,7 +88,7 @@ def kind_of(node: Node, dialect: SourceDialect) -> Kind | None:
 
     if node.find(exp.Collate):
         return Kind.ANY
-    if isinstance(node.this if isinstance(node, exp.Window) else node, exp.Sum | exp.Avg | exp.Abs | exp.Mod):
+    if isinstance(node.this if isinstance(node, exp.Window) else node, _NUMERIC):
         return Kind.NUMBER
     found = annotate_types(node.copy(), dialect=dialect.parser).type
     if found is None or found.is_type("unknown", "null"):

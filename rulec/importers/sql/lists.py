@@ -64,6 +64,8 @@ class Lowering:
     ) -> None:
         kinds = column_kinds(terms, {name: each.kind for name, each in known.items()}, assumed.dialect)
         kinds |= {name: Kind.ANY for name in defined if kinds[name] is Kind.DATE}  # It may have a time of day.
+        if assumed.dialect.parser in ("mysql", "sqlite", "clickhouse"):  # There any number but 0 is true.
+            kinds |= {name: Kind.NUMBER for name in defined if kinds[name] is Kind.BOOLEAN}
         self.features = {**known, **{name: known.get(name) or Feature(name, kind) for name, kind in kinds.items()}}
         self.comparer = Comparer(Arithmetic(self.features, whole_numbers, assumed), compares_bytes, known.keys())
         self.has_totals, self.keeps_sql = has_totals, keeps_sql

@@ -14,7 +14,9 @@ pytest.importorskip("sqlglot")
 VALUES = {"a": [-3, 0, 7], "b": [2, 7], "s": ["Red", "red", "01"], "t": ["red", "1"]}
 VALUES["d"] = [datetime(2024, 3, 1, 9), datetime(2024, 3, 1, 17)]
 VALUES["e"] = [datetime(2024, 3, 1, 12)]
-ROWS = pa.Table.from_pylist([dict(zip(VALUES, row, strict=True)) for row in product(*([*e, None] for e in VALUES.values()))])
+ROWS = pa.Table.from_pylist(
+    [dict(zip(VALUES, row, strict=True)) for row in product(*([*e, None] for e in VALUES.values()))]
+)
 
 
 def definitions(sql, dialect="postgres", **given):
@@ -25,7 +27,9 @@ def definitions(sql, dialect="postgres", **given):
 def run(sql):
     with duckdb.connect() as engine:
         engine.register("source", ROWS)
-        return engine.sql(sql if sql.startswith("WITH") else f"SELECT {sql} FROM source").to_arrow_table()[0].to_pylist()
+        return (
+            engine.sql(sql if sql.startswith("WITH") else f"SELECT {sql} FROM source").to_arrow_table()[0].to_pylist()
+        )
 
 
 @pytest.mark.parametrize(
@@ -54,7 +58,9 @@ def test_the_rules_and_their_sql_answer_as_the_original_does(sql):
 
 
 def test_equal_expressions_are_one_input_so_a_repeated_test_is_dead():
-    sql = "CASE WHEN LOWER(p.plan) = 'a' THEN 1 WHEN lower( plan ) = 'b' THEN 2 WHEN Lower(PLAN) = 'a' THEN 3 ELSE 4 END"
+    sql = (
+        "CASE WHEN LOWER(p.plan) = 'a' THEN 1 WHEN lower( plan ) = 'b' THEN 2 WHEN Lower(PLAN) = 'a' THEN 3 ELSE 4 END"
+    )
     assert definitions(sql) == {"lower_plan": "LOWER(plan)"}
     assert "shadowed" in str(rulec.from_sql(sql, "postgres").check())
 
@@ -73,7 +79,11 @@ def test_texts_that_differ_only_in_case_or_signs_are_two_inputs():
         ("postgres", "d + INTERVAL '1 day' > '2024-01-31'", "d + INTERVAL '1 day' > '2024-01-31'"),
         ("postgres", "MAX(d) <= DATE '2024-01-31'", "MAX(d) <= DATE '2024-01-31'"),
         ("postgres", "CAST(x AS int) = '01'", "CAST(x AS int) = '01'"),
-        ("postgres", "SUM(x) OVER (ORDER BY y DESC ROWS 1 PRECEDING) > 1", "SUM(x) OVER (ORDER BY y DESC ROWS 1 PRECEDING)"),
+        (
+            "postgres",
+            "SUM(x) OVER (ORDER BY y DESC ROWS 1 PRECEDING) > 1",
+            "SUM(x) OVER (ORDER BY y DESC ROWS 1 PRECEDING)",
+        ),
         ("sqlite", "s COLLATE NOCASE = 'a'", "s COLLATE NOCASE = 'a'"),
         ("snowflake", "m.code = 1 AND LEN(n.code) = 3", 'LEN("N_CODE")'),
         ("sqlserver", "@mode = 'a'", "@mode"),
@@ -92,6 +102,11 @@ def test_a_quotient_that_may_drop_its_remainder_stays_sql():
     assert definitions(sql, "duckdb") == {}
 
 
+def test_any_number_but_zero_is_true_where_the_engine_says_so():
+    rules = rulec.from_sql("CASE WHEN flags(a) THEN 'x' ELSE 'y' END", "mysql")
+    assert rules.predict([{"flags_a": each} for each in (4, 0, None)]).tolist() == ["x", "y", "y"]
+
+
 def test_otherwise_stands_for_a_missing_column_too():
     rules = rulec.from_sql("CASE WHEN a > 0 THEN s END", "postgres", otherwise="none")
     rows = [{"a": 1, "s": "x"}, {"a": 1, "s": None}, {"a": 0, "s": "x"}]
@@ -102,7 +117,10 @@ def test_types_come_from_the_user_the_data_or_the_database(cli, tmp_path):
     late, changed = (f"CASE WHEN {test} THEN 'x' ELSE 'y' END" for test in ("paid > due", "old <> new"))
     rules = rulec.from_sql(late, "postgres", column_types={"paid": "date", "due": "date"})
     assert "LET paid_minus_due" in rules.to_dsl()
-    assert rules.predict([{"paid": date(2024, 1, day), "due": date(2024, 1, 2)} for day in (2, 3)]).tolist() == ["y", "x"]
+    assert rules.predict([{"paid": date(2024, 1, day), "due": date(2024, 1, 2)} for day in (2, 3)]).tolist() == [
+        "y",
+        "x",
+    ]
     assert definitions(late, column_types={"paid": "timestamp", "due": "timestamp"})
     assert not definitions(changed, data=[{"old": 1, "new": 2}])
     assert definitions(changed, data=[{"old": "01", "new": "1"}])
