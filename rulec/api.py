@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from rulec.backends.sql.dialects import dialect_named
@@ -96,10 +97,11 @@ def from_sql(
     whole_numbers: Collection[str] = (),
     booleans: Collection[str] = (),
     column_types: Mapping[str, str] | None = None,
+    data: Any = None,
 ) -> RuleSet:
     """Turn a CASE, bare or within a query or a view, into rules. A `Path` is read. See docs/guides/importing.md."""
     from rulec.importers.sql.dialects import Clarifications
-    from rulec.transcripts import inherit
+    from rulec.transcripts import inherit, stored_kinds
 
     if isinstance(text, os.PathLike):
         source = SourceText(os.fspath(text), read_text(text, limits.RULES_FILE.most))
@@ -107,7 +109,8 @@ def from_sql(
         source = SourceText("<text>", text.removeprefix("\ufeff"))
     else:
         raise RulecError(f"from_sql takes the SQL itself, or a pathlib.Path to its file, not {shown(text)}.")
-    answers = Clarifications(target, otherwise, as_names(whole_numbers), as_names(booleans), column_types or {})
+    types = as_names(whole_numbers), as_names(booleans), column_types or {}, partial(stored_kinds, data)
+    answers = Clarifications(target, otherwise, *types)
     parsed, history, inherited = inherit(source, dialect_named(dialect), answers)
     return RuleSet(parsed.rules, history, parsed.syntax.source, inherited)
 

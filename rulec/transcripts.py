@@ -1,18 +1,25 @@
 """Rules that were written in another notation, SQL or a decision table, as the rule language has them."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rulec.backends.sql.dialects import Dialect
 from rulec.core.errors import RulecError, RulesFileError, SourceText, Span, counted, note, shown
 from rulec.core.extras import extra_module
 from rulec.core.model import Model
+from rulec.core.progress import no_progress
 from rulec.core.rules import Provenance
+from rulec.core.schema import Kind
+from rulec.data.reader import column_reader
+from rulec.data.sources.database import Database
 from rulec.data.sources.datafile import DataFile
+from rulec.data.sources.registry import open_source
 from rulec.data.sources.sheets import read_sheets
 from rulec.dsl.file_printer import to_dsl
 from rulec.dsl.loader import Parsed, parse_pair, parse_source, parse_text
+from rulec.engines.location import stored_table
 from rulec.fit.facts import Fit, Tabled
 from rulec.fit.history import History
 from rulec.formats.sheets import SOURCE_SHEET
@@ -42,6 +49,21 @@ def idioms_of(dialect: Dialect) -> Idioms:
         reference=scores.reference.format_map(hole),
         fence=scores.fence,
     )
+
+
+def stored_kinds(data: Any, names: Collection[str]) -> dict[str, Kind]:
+    """Of those of the columns that the data has, and that rules can test."""
+    if data is None:
+        return {}
+    if isinstance(data, Database):
+        with stored_table(data, {}, "", no_progress) as table:
+            assert table
+            return {name: kind for name in names for each in table.header.named(name) if (kind := table.kinds[each])}
+    source = open_source(data, names)
+    columns = {name: each for name in names for each in source.named(name)}
+    batch, reader = source.read(list(columns.values())), column_reader(source)
+    filled = {name: each for name, each in columns.items() if batch.columns[each].null_count < batch.rows}
+    return {name: found[0] for name, each in filled.items() if (found := reader.infer(batch, each))}
 
 
 def inherit(sql: SourceText, dialect: Dialect, answers: Clarifications) -> tuple[Parsed, History, Inherited]:

@@ -62,7 +62,12 @@ def import_model(
     dialect: Annotated[
         str | None, Option("--dialect", metavar="NAME", help=f"The engine that SQL is for: {', '.join(DIALECTS)}.")
     ] = None,
-    data: Annotated[str | None, Option("--data", metavar="DATA", help="Post-prune or distil on this table.")] = None,
+    data: Annotated[
+        str | None,
+        Option("--data", metavar="DATA", help="Post-prune or distil on this table. For SQL, it gives the types."),
+    ] = None,
+    db: Annotated[str | None, Option(metavar="URL", help="For SQL: look the types of --table up here.")] = None,
+    table: Annotated[str | None, Option(metavar="NAME", help="The table in --db.")] = None,
     target: Annotated[
         str | None, Option(metavar="COL", help="The target's name: its column in DATA or in the SQL.")
     ] = None,
@@ -98,15 +103,16 @@ def import_model(
     """Turn a model, SQL or a decision table into rules."""
     from rulec.importers.models import is_decision_table
 
-    guard_outputs(pair_at(output), [model, data, options.start])
+    place = shared.Place(db, table)
+    guard_outputs(pair_at(output), [model, data, options.start, *place.files])
     if dialect or model.suffix.lower() == ".sql":
         if not dialect:
             raise RulecError(f"SQL differs by engine. Give --dialect, one of {', '.join(DIALECTS)}.")
-        for_models = [data, allow_pickle, feature_name, dummies, classes, category, keywords(options), trace]
+        for_models = [allow_pickle, feature_name, dummies, classes, category, keywords(options), trace]
         if any(for_models) or missing_value is not None:
             raise RulecError(
-                "SQL is imported as it stands, with --target, --otherwise, --whole-number, --boolean and "
-                "--column-type alone. To shorten the rules on data, run `rulec prune` on them."
+                "SQL is imported as it stands, with --target, --otherwise and the types of its columns alone. To "
+                "shorten the rules on data, run `rulec prune` on them."
             )
         found = api.from_sql(
             model,
@@ -116,11 +122,12 @@ def import_model(
             whole_numbers=whole_number or (),
             booleans=boolean or (),
             column_types=shared.pairs("--column-type", column_type),
+            data=place.data(data, reading) if data or db or table else None,
         )
         deliver(found, output)
         return
-    if column_type:
-        raise RulecError("--column-type is for SQL. A model or a decision table has its own types.")
+    if column_type or db or table:
+        raise RulecError("--column-type, --db and --table are for SQL. A model or a decision table has its own types.")
     categories: dict[str, list[str]] = {}
     for name, _, value in (each.partition("=") for each in category or ()):
         categories.setdefault(name, []).append(value)

@@ -1,11 +1,11 @@
 """What the SQL does not say: what its engine does, what the user tells, and what its reading has to assume."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from rulec.core.errors import listing
-from rulec.core.schema import Label
+from rulec.core.schema import Kind, Label
 
 _SENTENCES = {
     "number": "Numbers in {} are never NaN, and compare as doubles. A 32-bit float, or a number of over 15 digits, "
@@ -44,6 +44,7 @@ class Clarifications:
     whole_numbers: Collection[str] = ()
     booleans: Collection[str] = ()
     column_types: Mapping[str, str] = field(default_factory=dict)
+    stored_kinds: Callable[[Collection[str]], Mapping[str, Kind]] = lambda names: {}  # Of those that a table has.
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,10 @@ class Assumptions:
 
     def add(self, topic: str, subject: object) -> None:
         self.subjects.setdefault(topic, {})[subject] = None
+
+    def rename(self, old: str, new: str) -> None:
+        for topic, subjects in self.subjects.items():
+            self.subjects[topic] = {new if each == old else each: None for each in subjects}
 
     @property
     def sentences(self) -> tuple[str, ...]:

@@ -24,6 +24,7 @@ from rulec.importers.sql.defined import DefinedInputs
 from rulec.importers.sql.dialects import SOURCE_DIALECTS, Assumptions, Clarifications, Idioms
 from rulec.importers.sql.excerpts import declared_type
 from rulec.importers.sql.jinja import Template
+from rulec.importers.sql.kinds import column_kinds
 from rulec.importers.sql.lists import NEVER
 from rulec.importers.sql.literals import is_number
 from rulec.importers.sql.parser import room_to_recurse
@@ -71,6 +72,12 @@ def _imported(
     assumed = statement.assumed
     term = statement.term(statement.origin(column))
     declared, whole_numbers = _declared(answers, list(statement.names.columns), dialect)
+    shown_kinds = column_kinds([term], {name: each.kind for name, each in declared.items()}, statement.dialect)
+    untyped = [name for name, kind in shown_kinds.items() if kind is Kind.ANY and name not in declared]
+    # A table's dates may have a time of day.
+    declared |= {
+        name: Feature(name, kind) for name, kind in answers.stored_kinds(untyped).items() if kind is not Kind.DATE
+    }
     term, lowering = DefinedInputs(dialect, statement.names.taken).lowered(term, declared, whole_numbers)
     choices = [
         _Branch(way, lowering.comparer.result(value), at or value.at) for way, value, at in lowering.choices(term)
@@ -87,7 +94,7 @@ def _imported(
         if each.kind is not Kind.TEXT and (each.kind is not Kind.BOOLEAN or each.name not in typed):
             assumed.add(each.kind.value, each.name)
     choices, filling = _with_nulls(choices, inputs, kind, answers.otherwise)
-    choices = _with_formulas(choices, inputs)
+    choices = _with_formulas(choices, inputs, assumed)
     read = {*inputs, *(name for each in inputs.values() if each.sql for name in each.sql.columns)}
     name = free_name(column.name or "result", "_result", read.__contains__)
     target: Target = Classes(name, tuple(dict.fromkeys(e.outcome for e in choices if isinstance(e.outcome, Label))))
@@ -170,7 +177,7 @@ def _with_nulls(
     return filled, label
 
 
-def _with_formulas(choices: Sequence[_Branch], inputs: dict[str, Feature]) -> list[_Branch]:
+def _with_formulas(choices: Sequence[_Branch], inputs: dict[str, Feature], assumed: Assumptions) -> list[_Branch]:
     """A derived input that is only ever given is written in its rules."""
     needed = {test.feature for each in choices for test in each.conditions}
     needed.update(name for each in inputs.values() if each.derivation for name in each.derivation.names)
@@ -180,6 +187,7 @@ def _with_formulas(choices: Sequence[_Branch], inputs: dict[str, Feature]) -> li
             del inputs[name]
             formula = formula_input(feature.derivation, inputs)
             inputs[formula.name], formulas[ValueOf(name)] = formula, ValueOf(formula.name)
+            assumed.rename(name, formula.name)
     return [each._replace(outcome=formulas.get(each.outcome, each.outcome)) for each in choices]
 
 

@@ -46,7 +46,7 @@ def run(sql):
         "CASE WHEN s IS DISTINCT FROM NULL THEN 'x' WHEN a % 2 * b < 0 THEN 'y' ELSE 'z' END",
         "CAST(CASE WHEN LENGTH(t) > 1 THEN 1 ELSE 0 END AS SMALLINT)",
         "WITH q AS (SELECT LOWER(s) AS s FROM source) SELECT CASE WHEN s = 'red' THEN 'x' ELSE 'y' END FROM q",
-        "WITH q AS (SELECT COALESCE(s, t) AS u FROM source), r AS (SELECT CASE WHEN q.u LIKE 'r%' THEN 'x' ELSE 'y' END "
+        "WITH q AS (SELECT COALESCE(s, t) AS u FROM source), r AS (SELECT CASE WHEN u LIKE 'r%' THEN 'x' ELSE 'y' END "
         "AS band FROM q) SELECT band FROM r",
     ],
 )
