@@ -69,6 +69,11 @@ def test_what_is_meant_is_no_finding(checked, sql):
     assert not checked(f"{{{{ config() }}}} SELECT {sql}").findings
 
 
+def test_a_variable_in_a_procedure_is_checked_as_a_column_is(checked):
+    sql = "CREATE PROC p AS BEGIN EXEC q\nSELECT CASE WHEN @a > 1 THEN 1\nWHEN @a > 2 THEN 2 END; END"
+    assert [(each.code, each.diagnostic.line) for each in checked(sql, "sqlserver").findings] == [("shadowed", 3)]
+
+
 def test_a_missing_else_is_noted_on_request(checked):
     sql = "SELECT CASE s WHEN 'a' THEN 1 WHEN 'b' THEN 2 END, CASE WHEN a <= 1 THEN 1 WHEN a >= 2 THEN 2 END"
     assert [each.code for each in checked(sql, wants_else=True).findings] == ["no_else"]

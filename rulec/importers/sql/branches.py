@@ -23,7 +23,7 @@ _BRACKETS = Token(TokenType.L_PAREN, "("), Token(TokenType.R_PAREN, ")")
 class Branch(NamedTuple):
     arm: Arm
     ways: Ways
-    is_constant: bool  # It reads no column, as 1 = 0.
+    is_constant: bool  # As 1 = 0 is.
 
 
 class Branches(NamedTuple):
@@ -57,10 +57,14 @@ def branches_of(case: CaseSite, template: Template, dialect: str, idioms: Idioms
     except Unreadable:
         terms = list(map(reader.readable, terms))
         ways, features = reader.lowered(terms)
-    found = [Branch(arm, own, not term.columns) for (_, arm), own, term in zip(tests, ways, terms, strict=True)]
+    found = [Branch(arm, own, _is_constant(term)) for (_, arm), own, term in zip(tests, ways, terms, strict=True)]
     count, end = len(case.arms), len(case.arms) + len(entered)
     obstacles = [each for each in reader.obstacles if first_within([each.at], extent(case.tokens))]
     return Branches(found[:count], found[count:end], found[end:], features, obstacles)
+
+
+def _is_constant(term: SqlTerm) -> bool:
+    return not any(each.op in ("column", "opaque") for each in term.walk())
 
 
 class _TestReader:
