@@ -3,6 +3,8 @@
 import random
 import re
 
+import duckdb
+import pyarrow as pa
 import pytest
 
 import rulec
@@ -97,6 +99,19 @@ class Writer:
         return self.choice(depth, result)
 
 
+class Unmodelled(Writer):
+    """Also writes what has to stay SQL."""
+
+    def number(self, depth):
+        return self.pick(["{}", "{}", "ABS({})"]).format(super().number(depth))
+
+    def text(self, depth):
+        return self.pick(["{}", "{}", "LOWER({})"]).format(super().text(depth))
+
+    def test(self, depth):
+        return self.pick([super().test(depth)] * 3 + [f"{self.text(0)} {self.pick(['LIKE', '<>', '<'])} t"])
+
+
 def imported(seeds, dialect):
     for seed in seeds:
         sql = Writer(seed, dialect).decision()
@@ -126,3 +141,13 @@ def require_agreement(engine, seeds):
 def test_random_sql_gives_the_engines_answers(engine):
     name = engine.dialect.name
     require_agreement(engine, {"sqlite": range(200), "duckdb": range(200, 300)}.get(name, range(300, 310)))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_sql_with_parts_that_stay_sql_gives_duckdbs_answers(seed):
+    writer, pick = Unmodelled(seed, "duckdb"), random.Random(0).choice
+    rows = pa.table({name: [pick([*each, None]) for _ in range(150)] for name, each in VALUES.items()})
+    sql = f"CASE WHEN f THEN NULL ELSE {writer.choice(2, lambda: (writer.text if seed % 2 else writer.number)(1))} END"
+    expected = duckdb.from_arrow(rows).query("probes", f"SELECT {sql} FROM probes").to_arrow_table()[0].to_pylist()
+    found = rulec.from_sql(sql, "duckdb", data=rows).predict(rows).tolist()
+    assert [each if each == each else None for each in found] == expected, sql
