@@ -11,8 +11,10 @@ def residual_amounts(loss: LossName, mean: float, dialect: Dialect) -> list[str]
     """What a row adds to each field of `Residuals`."""
     least = double(least_expected(mean), dialect)
     deviances = (_unit_deviance(loss, each, least) for each in ("answer", double(mean, dialect)))
-    amounts = ["label", "answer", _unit_deviance("squared", "answer", least), "ABS(label - answer)", *deviances]
-    return ["1", "w", *(f"w * ({each})" for each in amounts)]
+    squared = _unit_deviance("squared", "answer", least)
+    amounts = ["label", "answer", squared, "ABS(label - answer)", *deviances]
+    reweighed = ["w", "w * (label - answer)", f"w * {squared}"]
+    return ["1", "w", *(f"w * ({each})" for each in (*amounts, *reweighed))]
 
 
 def _unit_deviance(loss: LossName, expected: str, least: str) -> str:

@@ -329,6 +329,7 @@ class EngineStatistics:
         sums, keys = np.array(list(map(numbers, found.columns[1:]))), found[0].to_pylist()
         self.require_unchanged(sums[1:3].sum(axis=1), self._totals[:2])
         sums[1:] *= self._scale
+        sums[-3:] *= self._scale  # Their weights are squared.
         if by is Time.PERIOD:
             periods = periods_of(self._times(found[0]), step)
             return summed(sums, periods.positions, periods.names)

@@ -11,14 +11,14 @@ import numpy as np
 
 from rulec.core.arrays import Floats
 from rulec.core.baseline import Bias
-from rulec.core.estimate import ConfidenceBound, mean_interval
+from rulec.core.estimate import ConfidenceBound
 from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Model
 from rulec.core.numbers import round_count, shortest_near
 from rulec.core.rules import Expected, Rule, RuleStatistics
 from rulec.core.target import Number
 from rulec.evaluate.design_effect import design_effect_under
-from rulec.evaluate.residuals import Residuals, evidence_of, number_of
+from rulec.evaluate.residuals import Residuals, number_of
 from rulec.evaluate.statistics import SufficientStatistics
 
 # A rule's rows may be alike by luck, so its scatter gains that of so many rows at the variance within all rules.
@@ -30,24 +30,23 @@ _OUTWARD = 0.1  # The ends of an interval are rounded outward, by up to this par
 def with_means(rules: Model, data: SufficientStatistics, bound: ConfidenceBound) -> Model:
     """Each interval is that of rows which did not choose the rule."""
     found, target = list(data.rule_statistics(rules)), number_of(rules)
-    scatter = sum(float(target.least_error(decided)) for _, decided in found)
-    pooled = scatter / evidence_of(data.rows, float(data.statistics()[0]), target)
+    pooled = sum(float(target.least_error(decided)) for _, decided in found) / data.rows
+    by_rule = data.residuals(rules, rules)
+    sums = (by_rule.get(at, Residuals()) for at in range(len(found)))
     return rules.with_decision_rules(
-        replace(rule, statistics=_figures(rule, *statistics, rows, pooled, target, bound), is_stale=False)
-        for rule, statistics, rows in zip(rules.decision_rules, found, data.rule_sizes(rules).tolist(), strict=True)
+        replace(rule, statistics=_figures(rule, *statistics, own, pooled, target, bound), is_stale=False)
+        for rule, statistics, own in zip(rules.decision_rules, found, sums, strict=True)
     )
 
 
 def _figures(
-    rule: Rule, matched: Floats, decided: Floats, rows: float, pooled: float, target: Number, bound: ConfidenceBound
+    rule: Rule, matched: Floats, decided: Floats, own: Residuals, pooled: float, target: Number, bound: ConfidenceBound
 ) -> RuleStatistics:
-    if rows < FEW_ROWS:
+    if own.rows < FEW_ROWS:
         of_matched, of_decided = (_moments(float(each[0]), float(rule.label), 0) for each in (matched, decided))
         return RuleStatistics(of_matched, of_decided, 0.0, own=0)
-    weight, total = float(decided[0]), float(decided[1])
-    evidence, scatter = evidence_of(rows, weight, target), float(target.least_error(decided)) + _PRIOR_ROWS * pooled
-    ends = mean_interval(total / weight, scatter, weight, evidence, target.loss, bound.design_effect)
-    of_matched, of_decided = (_rounded(each, evidence * each[0] / weight, target) for each in (matched, decided))
+    ends, evidence = own.interval(target, bound.design_effect, _PRIOR_ROWS * pooled), own.effective_rows
+    of_matched, of_decided = (_rounded(each, evidence * each[0] / own.weight, target) for each in (matched, decided))
     estimate = float(f"{target.estimate(np.array(of_matched), rule.label, bound):.6g}")
     expected = rounded_outward(round_count(of_decided[1] / of_decided[0]), *ends) if ends else None
     return RuleStatistics(of_matched, of_decided, estimate, expected, own=0)
@@ -70,7 +69,7 @@ def biases_of(model: Model, rows: SufficientStatistics, cuts: tuple[float, ...])
     def rounded(sums: Residuals) -> Bias | None:
         if sums.rows < FEW_ROWS:
             return None
-        weight, mean, error = sums.bias(number_of(model), effect)
+        weight, mean, error = sums.bias(effect)
         return Bias(round_count(weight), rounded_mean(mean, error), float(f"{error:.2g}"))
 
     bands = (found.get(at, Residuals()) for at in range(len(cuts) + 1) if cuts)

@@ -30,7 +30,10 @@ Key = int | str | None
 
 @dataclass(frozen=True)
 class Residuals:
-    """Weighted sums over some `rows`. `null_deviance` is that of expecting the mean of the whole table."""
+    """Weighted sums over some `rows`. `null_deviance` is that of expecting the mean of the whole table.
+
+    The last three are of 1, the error and its square, under squared weights.
+    """
 
     rows: float = 0.0
     weight: float = 0.0
@@ -40,6 +43,9 @@ class Residuals:
     absolute: float = 0.0
     deviance: float = 0.0
     null_deviance: float = 0.0
+    reweighed: float = 0.0
+    reweighed_error: float = 0.0
+    reweighed_squared: float = 0.0
 
     @classmethod
     def total(cls, parts: Iterable["Residuals"]) -> "Residuals":
@@ -64,22 +70,40 @@ class Residuals:
         """The sum of the squared errors about their own mean."""
         return max(self.squared - (self.actual - self.expected) ** 2 / self.weight, 0)
 
+    @property
+    def effective_rows(self) -> float:
+        """Kish's effective sample size."""
+        return round(self.weight**2 / self.reweighed, 9)
+
+    @property
+    def robust_scatter(self) -> float:
+        """The scatter that gives the effective rows' mean its sandwich variance (Huber and White).
+
+        It holds whether weights are amounts, exposures or a survey's, and errs on the wide side for counts of repeats.
+        """
+        bias = (self.actual - self.expected) / self.weight
+        about_mean = self.reweighed_squared - bias * (2 * self.reweighed_error - bias * self.reweighed)
+        return max(about_mean, 0) / self.reweighed * self.weight
+
     def evidence(self, target: Number) -> float:
         return evidence_of(self.rows, self.weight, target)
 
-    def interval(self, target: Number, design_effect: float = 1.0) -> tuple[float, float] | None:
-        """For the actual mean, at these rows' inputs."""
+    def interval(self, target: Number, design_effect: float = 1.0, prior: float = 0.0) -> tuple[float, float] | None:
+        """For the actual mean, at these rows' inputs. `prior` adds to their scatter."""
         if not self.rows:
             return None
-        return mean_interval(self.mean, self.scatter, self.weight, self.evidence(target), target.loss, design_effect)
+        # The chances for an event, which bound a rate that has had none.
+        chances = self.weight if target.exposure else self.effective_rows
+        scatter = (self.robust_scatter + prior) * (chances / self.weight)
+        return mean_interval(self.mean, scatter, chances, self.effective_rows, target.loss, design_effect)
 
-    def bias(self, target: Number, design_effect: float = 1.0) -> Bias:
-        variance = self.scatter / max(self.evidence(target) - 1, 1) / self.weight * design_effect
+    def bias(self, design_effect: float = 1.0) -> Bias:
+        variance = self.robust_scatter / max(self.effective_rows - 1, 1) / self.weight * design_effect
         return Bias(self.weight, (self.actual - self.expected) / self.weight, math.sqrt(variance))
 
 
 def evidence_of(rows: float, weight: float, target: Number) -> float:
-    """How many observations there are. A weight counts rows, but an exposure does not."""
+    """How many observations a learner counts. A weight counts rows, but an exposure does not."""
     return rows if target.exposure else weight
 
 
@@ -108,7 +132,8 @@ def row_residuals(target: Number, actual: Floats, expected: Floats, weights: Flo
     mean, errors = float(np.average(actual, weights=weights)), actual - expected
     deviances = (unit_deviance(target.loss, actual, each, least_expected(mean)) for each in (expected, mean))
     weighed = np.array([actual, expected, np.square(errors), np.abs(errors), *deviances]) * weights
-    return np.vstack([np.ones(len(actual)), weights, weighed])
+    reweighed = np.array([weights, weights * errors, weighed[2]]) * weights
+    return np.vstack([np.ones(len(actual)), weights, weighed, reweighed])
 
 
 def summed(amounts: Floats, positions: Integers, keys: Iterable[Key]) -> dict[Key, Residuals]:

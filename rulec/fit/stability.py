@@ -55,20 +55,21 @@ def _as_classes(model: Model, data: Dataset) -> Ledger:
     """A number is below, at or above the median of its rule's residuals, as in Mood's test, which no tail can sway.
 
     Whether a count is 0 depends on its exposure, so there the events stand against many chances for each expected one.
+    Each row counts once: a heavy one is still a single draw.
     """
     assert data.times is not None
     cells, expected, target = cells_of(model, data), numbers_of(model, data.table).values, number_of(data)
-    residuals, weights, ones = data.labels - expected, data.row_weights, np.ones(data.rows)
-    if target.loss == "poisson" and (mean := np.average(data.labels, weights=weights)):
-        scatter = np.square(weights * residuals) / data.given_weights
-        dispersion = max(scatter.sum() / (weights @ data.labels), 1)
-        amounts = np.concatenate([data.labels, ones * mean * _CHANCES]) * np.tile(weights, 2) / dispersion
+    residuals, ones = data.labels - expected, np.ones(data.rows)
+    exposures = data.row_weights / data.given_weights
+    if target.loss == "poisson" and (mean := np.average(data.labels, weights=exposures)):
+        dispersion = max(np.square(exposures * residuals).sum() / (exposures @ data.labels), 1)
+        amounts = np.concatenate([data.labels, ones * mean * _CHANCES]) * np.tile(exposures, 2) / dispersion
         return Ledger(
             [np.tile(cells, 2)], np.repeat([0, 1], data.rows), np.tile(ones, 2), amounts, np.tile(data.times, 2)
         )
     for cell in np.unique(cells):
         residuals[cells == cell] -= np.quantile(residuals[cells == cell], 0.5, method="lower")
-    return Ledger([cells], np.sign(residuals).astype(np.int64) + 1, ones, data.given_weights, data.times)
+    return Ledger([cells], np.sign(residuals).astype(np.int64) + 1, ones, ones, data.times)
 
 
 def _passed_periods(counts: Floats, fewest_of_a_class: int) -> Mask:

@@ -96,9 +96,9 @@ def _stated_bias(rule: Rule) -> Bias | None:
 def _test(model: Model, then: Bias | None, now: Residuals, design_effect: float) -> ShareTest:
     """Of two means. Few rows may lie close by chance, so theirs is no surer than the earlier scatter says."""
     target = number_of(model)
-    if then is None or now.rows < FEW_ROWS:
+    if then is None or not now.rows or now.effective_rows < FEW_ROWS:
         return ShareTest()
-    bias = now.bias(target, design_effect)
+    bias = now.bias(design_effect)
     variance = max(bias.standard_error**2, then.standard_error**2 * then.weight / now.weight) + then.standard_error**2
     gap, expected = abs(bias.mean - then.mean), abs(now.expected) / now.weight
     unit = math.sqrt(now.scatter / now.weight) if target.loss == "squared" else expected
