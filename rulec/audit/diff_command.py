@@ -27,7 +27,7 @@ from rulec.engines.labelled import statistics_of
 from rulec.engines.location import located
 from rulec.evaluate.accuracy import Deviance
 from rulec.evaluate.backtest import Aim, Entries, review_cost_of
-from rulec.evaluate.changes import moved_by
+from rulec.evaluate.changes import exposure_in, moved_by
 from rulec.evaluate.evaluator import deciders_of, numbers_of
 from rulec.evaluate.ledger import Ledger
 from rulec.evaluate.measurement import is_other_outcome, outcome_name
@@ -116,7 +116,10 @@ class _Diff:
         labels, context = self._labels(source), self._context(source)
         if found.amounts:
             numbers = numbers_of(before, table).values, numbers_of(after, new_table).values
-            found = self._moved(found, lambda by: moved_by(deciders_of(by, new_table), *numbers))
+            exposure = exposure_in(source, before, after)
+            exposed = Inputs.of(exposure, source).table() if exposure.slopes else table
+            exposures = numbers_of(exposure, exposed).values
+            found = self._moved(found, lambda by: moved_by(deciders_of(by, new_table), *numbers, exposures))
             return self._with_errors(found, data, labels) if table.rows else found
         if labels is Labels.NONE and not table.rows:
             return found
@@ -150,7 +153,10 @@ class _Diff:
             are_lists = all(each.decision_rules for each in self.shared)
             decided = _pairs(rows.ledger(self.shared)) if are_lists else None
             found = diff(*self.shared, None, self.limit, progress=self.progress, decided=decided)
-            found = self._moved(found, partial(moved_in, rows, *self.shared))
+        exposure = exposure_in(source, *self.shared)
+        either = replace(either, schema=exposure.schema, terms=(*either.terms, *exposure.slopes))
+        with statistics_of(either, data, Labels.NONE, None, progress=self.progress) as (rows, _):
+            found = self._moved(found, partial(moved_in, rows, *self.shared, exposure))
         return self._with_errors(found, data, self._labels(source))
 
     def _moved(self, found: Difference, counted: MovedBy) -> Difference:

@@ -150,3 +150,16 @@ def test_an_expected_number_that_is_mistyped_is_an_error(tmp_path):
     (path := tmp_path / "cases.csv").write_text("km,fare\n1,4\n7,6\n20,1Z.5\n")
     with pytest.raises(RulecError, match="1Z"):
         rulec.parse(FARES).test(path)
+
+
+@pytest.mark.parametrize("memory", [None, 1, 10**9])
+def test_the_means_of_rates_go_by_exposure_as_those_of_eval_do(memory):
+    def moved(table):
+        data = rulec.Database(duckdb.connect().from_df(table), memory=memory) if memory else table
+        return difference(RATES, RATES.replace("BY 2", "BY 3"), data).amounts.moved
+
+    table = pd.DataFrame({"age": [20, 30, 30, 20], "years": [1.0, 3.0, 0.0, None], "claims": [0, 1, 0, None]})
+    found = moved(table.drop(columns="claims"))
+    assert (found.rows, found.old, found.new) == (4, pytest.approx(0.125), pytest.approx(0.15))
+    assert moved(table[:2]).old == pytest.approx(rulec.parse(RATES).evaluate(table[:2]).overall.expected)
+    assert moved(table[["age"]]).old == moved(table[["age"]].assign(years=0.0)).old == pytest.approx(0.15)
