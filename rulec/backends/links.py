@@ -44,4 +44,4 @@ def takes_exp(link: Link) -> bool:
 def units_at_ends(slope: Slope) -> tuple[float, float]:
     """What it counts at and below its low end, and at and above its high one."""
     below, above = (end - slope.origin for end in (slope.low, slope.high))
-    return below, above if abs(above) >= 1 / FAR else 0.0
+    return below if abs(below) >= 1 / FAR else 0.0, above if abs(above) >= 1 / FAR else 0.0

@@ -134,7 +134,7 @@ def _slope_cells(slope: Slope, card: Model) -> list[str]:
     feature = card.schema.by_name[slope.feature]
     name = (feature.called or spell_name(feature.name)) + (", in days" if feature.kind is Kind.DATE else "")
     ends = (spell_value(end, feature.kind) if abs(end) < FAR else "-" for end in (slope.low, slope.high))
-    return [name, format_number(dict(slope.points).get(0, 0)), *ends]
+    return [name, format_number(dict(slope.points).get(0, 0)), spell_value(slope.origin, feature.kind), *ends]
 
 
 def _term_tables(card: Model) -> list[RuleTable]:
@@ -146,10 +146,10 @@ def _term_tables(card: Model) -> list[RuleTable]:
     header = ["list", "if", "multiply by" if card.link is Link.PRODUCT else "add", "because"]
     lists = RuleTable(*_trimmed(header, rows), "In each list, the first line that holds gives a term.")
     slopes = RuleTable(
-        ["input", "add per unit", "from", "to"],
+        ["input", "add per unit", "above", "from", "to"],
         [_slope_cells(each, card) for each in card.slopes],
-        "Each slope gives a term. It counts units from its start, or from 0 if it has none, is flat beyond its ends, "
-        "and adds nothing for a missing value.",
+        "Each slope gives a term. It counts the units above a value, and those below it as negative. It is flat "
+        "beyond its ends, and adds nothing for a missing value.",
     )
     *others, last = [each for each in (lists, slopes) if each.rows] or [lists]
     return [*others, last._replace(caption=f"{last.caption} {COMPUTATIONS[card.link].about}{_per_unit(card)}")]

@@ -169,7 +169,8 @@ def _term_texts(card: Model) -> Iterator[bytes]:
         if isinstance(term, Normal):
             yield json.dumps([term.feature, [each + 0.0 for each in term.means], term.variances]).encode()
         elif isinstance(term, Slope):
-            yield json.dumps([term.feature, term.points, term.low + 0.0, term.high + 0.0]).encode()
+            stated = [each + 0.0 for each in (term.low, term.high, term.above) if each is not None]
+            yield json.dumps([term.feature, term.points, *stated]).encode()
         else:
             logic = [{each.feature: of_values(each.values) for each in rule.conditions} for rule in term.rules]
             yield json.dumps([logic, term.points], sort_keys=True).encode()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -123,19 +123,26 @@ class Normal:
 class Slope:
     """Awards its points for each unit of the column above `origin`, and nothing if that is missing.
 
-    It is flat below `low` and above `high`.
+    It is flat below `low` and above `high`. It counts from `above`, or else from `low`, or else from 0.
     """
 
     feature: str
     points: Points
     low: float = -FAR
     high: float = FAR
+    above: float | None = None
     comments: tuple[str, ...] = field(default=(), compare=False)
     span: Span | None = field(default=None, compare=False, repr=False)
 
     @property
     def origin(self) -> float:
+        if self.above is not None:
+            return self.above
         return self.low if self.low > -FAR else 0.0
+
+    def counted_from(self, origin: float) -> "Slope":
+        """Only an origin that differs is stated, so that slopes which count alike are equal."""
+        return self if origin == self.origin else replace(self, above=origin + 0.0)
 
 
 Term = PointList | Normal | Slope

@@ -175,8 +175,8 @@ def _statement(node: SyntaxNode, syntax: Syntax, schema: Schema) -> Iterator[_Li
     elif node.data == "base":
         yield _Line(f"BASE {words[0]}", end, after_gap=True)
     elif node.data == "slope":
-        low, high = ("".join(tokens(each)[0] for each in subtrees(node, side)) for side in ("low", "high"))
-        yield _Line(slope_line(_effect(next(subtrees(node))), _name(words[0]), low, high), end, after_gap=True)
+        values = ("".join(tokens(each)[0] for each in subtrees(node, part)) for part in ("origin", "low", "high"))
+        yield _Line(slope_line(_effect(next(subtrees(node))), _name(words[0]), *values), end, after_gap=True)
     elif node.data == "list_id":
         heading = ["LIST", _name(words[0]), *(f"AVERAGE {tokens(each)[0]}" for each in subtrees(node, "average"))]
         for each in subtrees(node, "reason_code"):

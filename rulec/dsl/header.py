@@ -166,7 +166,7 @@ def all_tests(root: SyntaxNode) -> Iterator[SyntaxNode]:
 def _inferred_inputs(root: SyntaxNode) -> tuple[Feature, ...]:
     kinds = {text_of(tokens(node)[0]): Kind.NUMBER for node in subtrees(root, "normal")}
     for node in subtrees(root, "slope"):
-        ends = [tokens(each)[0] for each in subtrees(node, "low", "high")]
+        ends = [tokens(each)[0] for each in subtrees(node, "origin", "low", "high")]
         kinds[text_of(tokens(node)[0])] = kind_of(ends[0]) if ends else Kind.NUMBER
     for test in all_tests(root):
         name, listed = text_of(tokens(test)[0]), operands(test)

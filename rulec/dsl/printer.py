@@ -318,16 +318,17 @@ def spell_effect(points: Points, card: Model) -> str:
     return f"{'MULTIPLY BY' if card.link is Link.PRODUCT else 'ADD'} {spell_points(points, card)}"
 
 
-def slope_line(effect: str, name: str, low: str, high: str) -> str:
-    """From its spelled parts. An end that it lacks is empty."""
+def slope_line(effect: str, name: str, above: str, low: str, high: str) -> str:
+    """From its spelled parts. One that it lacks is empty."""
     upper = f" {'TO' if low else 'UP TO'} {high}" if high else ""
-    return f"{effect} PER {name}{f' FROM {low}' if low else ''}{upper}"
+    return f"{effect} PER {name}{f' ABOVE {above}' if above else ''}{f' FROM {low}' if low else ''}{upper}"
 
 
 def spell_slope(slope: Slope, card: Model) -> str:
     kind = card.schema.by_name[slope.feature].kind
     low, high = (spell_value(end, kind) if abs(end) < FAR else "" for end in (slope.low, slope.high))
-    return slope_line(spell_effect(slope.points, card), spell_name(slope.feature), low, high)
+    above = "" if slope.above is None else spell_value(slope.above, kind)
+    return slope_line(spell_effect(slope.points, card), spell_name(slope.feature), above, low, high)
 
 
 def spell_award(rule: Rule, points: Points, card: Model) -> str:

@@ -76,7 +76,13 @@ class Terms:
             advice = f"Give the lower end first, and keep both between {-FAR:g} and {FAR:g}."
             raise Mistake(node, "this is no range for a slope", advice)
         points = self._points(next(subtrees(node, "points")))
-        return Slope(feature.name, points, ends["low"], ends["high"], comments, span_of(node))
+        slope = Slope(feature.name, points, ends["low"], ends["high"], comments=comments, span=span_of(node))
+        for each in subtrees(node, "origin"):
+            origin = float(value_of(tokens(each)[0], feature.kind, feature.name))
+            if not slope.low <= origin <= slope.high:
+                raise Mistake(each, "a slope counts from a value within its range", "Give one between its ends.")
+            slope = slope.counted_from(origin)
+        return slope
 
     def _points(self, node: SyntaxNode) -> Points:
         if (node.data == "factor") != (self.link is Link.PRODUCT):

@@ -33,7 +33,8 @@ _SLACK_OF_PRODUCT, _SLACK_OF_SUM = 5e-5, 1e-3
 _HEADINGS = {
     Link.SUM: (
         " Start from the BASE. In each LIST, the first line that holds adds its amount. ADD ... PER adds for",
-        " each unit between FROM and TO, and nothing where the input is missing.",
+        " each unit ABOVE a value (or else above FROM), and takes off for each below. It is flat beyond FROM and",
+        " TO, and adds nothing where the input is missing.",
     ),
     Link.PRODUCT: (" Start from the BASE. In each LIST, the first line that holds gives a factor.",),
 }

@@ -70,7 +70,9 @@ class Recipe(NamedTuple):
 def computation(recipe: Recipe, unused: Callable[[str], str]) -> list[Element]:
     """The body of the RegressionModel that gives the number. `unused` gives a field a name that no other has."""
     terms = [
-        [field, term] if isinstance(term, str) else [field, dict(term.points).get(0, 0.0), term.low, term.high]
+        [field, term]
+        if isinstance(term, str)
+        else [field, dict(term.points).get(0, 0.0), term.low, term.high, term.origin]
         for field, term in recipe.terms
     ]
     source, steps = extension("SCORECARD", json.dumps([recipe.link, terms, recipe.dates])), _steps(recipe, unused)
@@ -85,10 +87,13 @@ def recipe_of(model: Element) -> Recipe | None:
         return None
     link, stated, dates = json.loads(text)
     terms: list[tuple[str, str | Slope]] = [
-        (field, str(rest[0]) if len(rest) == 1 else Slope(field, points_of(rest[:1]), float(rest[1]), float(rest[2])))
-        for field, *rest in stated
+        (field, str(rest[0]) if len(rest) == 1 else _slope(field, *map(float, rest))) for field, *rest in stated
     ]
     return Recipe(Link(link), terms, dates)
+
+
+def _slope(field: str, per_unit: float, low: float, high: float, origin: float) -> Slope:
+    return Slope(field, points_of([per_unit]), low, high).counted_from(origin)
 
 
 def is_made_by(recipe: Recipe, model: Element) -> bool:

@@ -61,7 +61,8 @@ def terms_of(found: Shaped, search: NumberSearch, scale: float, rounding: Roundi
         for ramp in sorted(each for each in found.others if isinstance(each, Ramp) and each.input == at):
             low, high = knots[at, [ramp.low, ramp.high]].tolist()
             if each := rounding.slope(float(found.amounts[ramp]) * scale, high - low):
-                terms.append(Slope(binner.feature.name, points_of([each]), low + 0.0, high + 0.0))
+                slope = Slope(binner.feature.name, points_of([each]), low + 0.0, high + 0.0)
+                terms.append(slope.counted_from(min(max(_stand_in(search, at), low), high)))
         if at in steps:
             usual = np.bincount(found.bands[at], rows.sizes[at, : binner.size]).argmax()
             margins = (steps[at] - steps[at][found.bands[at] == usual][0]) * scale
@@ -76,6 +77,15 @@ def terms_of(found: Shaped, search: NumberSearch, scale: float, rounding: Roundi
         name = "_and_".join(each.feature for each in tests)
         add_list(name, [(tests, rounding.amount(margin * scale)), ((), rounding.neutral)])
     return terms
+
+
+def _stand_in(search: NumberSearch, at: int) -> float:
+    """The value that the slopes of an input take a missing one for: the knot nearest to the median.
+
+    Where missing values were many, the search has fitted their own amount from the lowest knot.
+    """
+    knots, sizes = search.pieces.knots[at], search.sizes[at]
+    return float(knots[0 if sizes[0] else np.abs(sizes.cumsum() - sizes.sum() / 2).argmin()])
 
 
 def _ranges(binner: Ranges, amounts: Floats) -> Iterator[tuple[ValueSet, float]]:

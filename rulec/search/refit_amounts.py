@@ -12,7 +12,7 @@ import numpy as np
 from rulec.core.arrays import Floats
 from rulec.core.model import Link, Model
 from rulec.core.numbers import format_number, shortest_near
-from rulec.core.terms import PointList, Slope, Term, points_of
+from rulec.core.terms import FAR, PointList, Slope, Term, points_of
 from rulec.data.table import Dataset
 from rulec.evaluate.evaluator import numbers_of, term_points
 from rulec.evaluate.match import deciding_rules
@@ -43,7 +43,7 @@ class Amount(NamedTuple):
     def change(self, model: Model, new: float) -> str:
         term, at = model.terms[self.term], ""
         if isinstance(term, Slope):
-            at = f"the slope from {format_number(term.origin)}: "
+            at = f"the slope from {format_number(term.low if term.low > -FAR else term.origin)}: "
         return f"{at}{format_number(self.of(model))} becomes {format_number(new)}"
 
     def set(self, model: Model, new: float) -> Model:

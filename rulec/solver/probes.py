@@ -10,7 +10,7 @@ from datetime import date
 from rulec.core.model import Model
 from rulec.core.rules import Condition, RuleList
 from rulec.core.schema import Kind, Row, Value, day_number
-from rulec.core.terms import Normal, Slope
+from rulec.core.terms import FAR, Normal, Slope
 from rulec.core.values import CategorySet, NumberSet
 from rulec.solver.axes import Axis, OrderedAxis
 from rulec.solver.regions import Regions
@@ -66,8 +66,9 @@ def _slope_values(term: Slope, kind: Kind) -> list[float | None]:
     if kind is Kind.DATE:
         first, last = max(term.low, day_number(date.min) + 1), min(term.high, day_number(date.max) - 1)
         return [None, *(float(end + step) for end in (first, last) for step in (-1, 0, 1)), (first + last) / 2 // 1]
-    ends = (math.nextafter(end, way) for end in (term.low, term.high) for way in (-math.inf, end, math.inf))
-    start = min(term.origin, term.high - 1) if term.origin != term.low else term.low
+    stated = (each for each in (term.low, term.high, term.above) if each is not None)
+    ends = (math.nextafter(end, way) for end in stated for way in (-math.inf, end, math.inf))
+    start = min(term.origin, term.high - 1) if term.low == -FAR else term.low
     span = min(term.high - start, max(abs(start), 1000))
     return [None, math.inf, -math.inf, 0.0, 1e-300, *ends, *(start + span / part for part in (1.1, 7, 3))]
 

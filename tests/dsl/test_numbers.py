@@ -27,6 +27,17 @@ def test_the_text_gives_the_numbers(text, columns, expected):
     assert rulec.parse(text).predict(columns).tolist() == pytest.approx(expected, rel=1e-15)
 
 
+def test_a_slope_counts_from_a_stated_value_which_a_missing_one_is_taken_for():
+    text = "TARGET y NUMBER SCORECARD SUM BASE 100 add 2 per x above 15 from 10 to 30"
+    rules = rulec.parse(text)
+    assert rules.predict({"x": [0, 12, 15, None, 99]}).tolist() == [90, 94, 100, 100, 130]
+    assert all("ADD 2 PER x ABOVE 15 FROM 10 TO 30" in each for each in (rules.to_dsl(), formatted(parse_text(text))))
+    assert logic_hash(rules._model) != logic_hash(rulec.parse(text.replace("15", "16"))._model)
+    assert rulec.parse(text.replace("15", "10")) == rulec.parse(text.replace("above 15", ""))
+    with pytest.raises(rulec.RulecError, match="within its range"):
+        rulec.parse(text.replace("15", "31"))
+
+
 def test_a_slope_among_classes_is_a_logistic_model():
     assert rulec.parse(LOGISTIC).predict_proba({"x": [3]})[0, 1] == pytest.approx(1 / (1 + math.exp(-1)))
 
@@ -60,7 +71,7 @@ def test_whole_numbers_are_classes_unless_the_header_says_otherwise():
 
 
 @pytest.mark.parametrize(
-    "word", ["base", "by", "from", "loss", "lowers", "multiply", "never", "number", "per", "raises", "up"]
+    "word", ["above", "base", "by", "from", "loss", "lowers", "multiply", "never", "number", "per", "raises", "up"]
 )
 def test_the_words_of_numbers_are_not_reserved(word):
     for text in (

@@ -109,6 +109,14 @@ def test_missing_values_get_their_own_amount():
     assert errors.mean().abs().max() < 1500 and errors.std()[False] < 2500
 
 
+@pytest.mark.parametrize("missing", [0, 3])
+def test_a_missing_value_that_training_hardly_saw_gets_the_typical_amount(missing):
+    table, _ = homes()
+    rules = additive(table.assign(area=table["area"].mask(table.index < missing)))
+    unknown, typical = rules.predict(table.iloc[[0, 0]].assign(area=[np.nan, table["area"].median()]))
+    assert unknown == pytest.approx(typical, abs=300 * 15) and rules.condition_count <= 5
+
+
 def test_an_unseen_category_goes_with_the_largest_band():
     table, _ = homes()
     assert len(set(additive(table).predict(table.iloc[[0, 0]].assign(zone=["D", "new"])))) == 1

@@ -11,6 +11,7 @@ from tests.support.random_cards import random_card
 
 LINKS = [Link.NONE, Link.SUM, Link.PRODUCT, Link.EXP, Link.LOGISTIC]
 _ENDS = [(-FAR, FAR), (0.0, 7.5), (400.0, 3000.0), (-0.3, FAR), (-FAR, -2.0), (0.1, 0.1 + 1e-9)]
+_ORIGINS = {(400.0, 3000.0): 1500.1, (-0.3, FAR): 0.0, (-FAR, -2.0): -2.0, (19000.0, 19400.0): 19100.0}
 
 
 def _amount(rng):
@@ -19,9 +20,13 @@ def _amount(rng):
 
 def _slopes(rng, sums):
     ends = [*rng.sample(_ENDS, 3), rng.choice([(19000.0, 19400.0), (-FAR, 400.0)])]
-    return tuple(
+    plain = [
         Slope(name, points_of(_amount(rng) / 100 for _ in range(sums)), *each)
         for name, each in zip(("area", "area", "depth", "built"), ends, strict=True)
+    ]
+    return tuple(
+        each.counted_from(_ORIGINS.get((each.low, each.high), each.origin)) if at else each
+        for at, each in enumerate(plain)
     )
 
 

@@ -74,10 +74,14 @@ def slope_text(slope: Slope, schema: Schema) -> Markup:
         unit,
         name_text(feature.plain_name),
     )
-    if slope.low > -FAR:
-        text += Markup(" above %s") % value_text(slope.low, feature.kind)
+    if slope.low > -FAR or slope.above is not None:
+        text += Markup(" above %s") % value_text(slope.origin, feature.kind)
     if slope.high < FAR:
         text += Markup(", up to %s") % value_text(slope.high, feature.kind)
+    if slope.above is not None:
+        text += ". Take as much off for each below it"
+        if slope.low > -FAR:
+            text += Markup(", down to %s") % value_text(slope.low, feature.kind)
     return text + ". A missing value adds nothing."
 
 

@@ -77,11 +77,12 @@ class ScoreWriter(TermWriter):
         low, high, least = (dialect.operand(each, Kind.NUMBER) for each in (term.low, term.high, 1 / FAR))
         counted = f"{value} - {self._number(term.origin)}" if term.origin else value
         arms = [(f"{value} >= {high}", dialect.fractional(above))]
+        if below:
+            arms.append((f"{value} <= {low}", dialect.fractional(below)))
         if abs(term.origin) > _CLEAR_OF_ZERO:
             arms.append((f"{value} > {low}", counted))
-        elif below:
-            is_clear = f"{value} >= {least} OR {value} <= -{least}"  # ABS overflows on the least integer of a type.
-            arms += [(f"{value} <= {low}", dialect.fractional(below)), (is_clear, value)]
+        elif below:  # ABS overflows on the least integer of a type.
+            arms.append((f"{counted} >= {least} OR {counted} <= -{least}", counted))
         else:
             arms.append((f"{counted} >= {least}", counted))
         whens = "".join(f"\n      WHEN {test} THEN {units}" for test, units in arms)
