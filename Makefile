@@ -35,12 +35,12 @@ test-exports: .venv/installed-test-all .venv/node-packages
 	$(BIN)/python -m benchmarks.dmn
 
 IMPORTER_TESTS := $(addprefix tests/importers/,sklearn/test_trees.py sklearn/test_pipelines.py test_ensembles.py \
-	pmml/test_lists.py test_self_check.py)
+	test_regressors.py pmml/test_lists.py test_self_check.py)
 QUICK_TESTS := -m pytest -q -p no:cacheprovider tests/test_dependencies.py $(IMPORTER_TESTS) -k "not ten_thousand"
 
 # The importers on the newest Python and libraries. It needs micromamba.
 test-newest: .venv/newest/installed
-	RULEC_TEST_QUICK=1 .venv/newest/bin/python $(QUICK_TESTS) \
+	RULEC_TEST_QUICK=1 .venv/newest/bin/python $(QUICK_TESTS) tests/importers/test_explainable.py \
 		--deselect tests/test_dependencies.py::test_each_driver
 
 # The same, and each driver, on the oldest versions that pyproject.toml allows.

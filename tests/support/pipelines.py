@@ -146,20 +146,28 @@ def accepted_probes(model, table, probes):
             frame[name] = values.fillna(False).astype(bool)
         else:
             frame[name] = values if table[name].dtype == object else values.astype(float)
-    # One call for each sort of odd value tells whether the model takes it.
+
+    def takes(name, rows):
+        """Calls are most of these tests' time, so none is spent on values that the model was fitted on."""
+        if frame[name][rows].isin(table[name]).all():
+            return True
+        trial = table.iloc[np.zeros(rows.sum(), int)].copy()
+        trial[name] = pd.Series(frame[name][rows].to_numpy(), index=trial.index, dtype=frame[name].dtype)
+        try:
+            model.predict(trial)
+        except ValueError:
+            return False
+        return True
+
+    # A model takes or refuses odd values by their sort.
     for name in probes[0]:
         column = frame[name]
         sorts = [column.isna(), column.notna() & ~column.isin(table[name])]
         if column.dtype == float:
-            sorts = [column.isna(), column.abs() > 1e30, column <= -1, column <= 0, sorts[1]]
-        for odd in sorts:
-            rows = odd.reindex(frame.index)
-            if rows.any():
-                trial = table.iloc[np.zeros(rows.sum(), int)].copy()
-                trial[name] = pd.Series(frame[name][rows].to_numpy(), index=trial.index, dtype=frame[name].dtype)
-                try:
-                    model.predict(trial)
-                except ValueError:
-                    frame.loc[rows[rows].index, name] = table[name].dropna().iloc[0]
+            ordinary = [] if takes(name, column.abs() <= 1e30) else [column <= -1, column <= 0, sorts[1]]
+            sorts = [column.isna(), column.abs() > 1e30, *ordinary]
+        for rows in sorts:
+            if not takes(name, rows):
+                frame.loc[rows, name] = table[name].dropna().iloc[0]
     frame = pd.concat([frame, table])
     return frame, model.predict(frame).tolist()
