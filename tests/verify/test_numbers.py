@@ -94,5 +94,5 @@ def test_the_dbt_model_fails_its_tests_if_an_amount_is_edited(tmp_path, text, ol
 
 def test_the_tables_for_people():
     assert "| r1 | km > 10 | 12.5 | far |" in rulec.parse(FARES).to_markdown()
-    assert "| area | 0.003 | 400 | 3000 |" in rulec.parse(SUM).to_markdown()
+    assert "| area | 0.003 | 400 | 400 | 3000 |" in rulec.parse(SUM).to_markdown()
     assert "| age | age < 25 | 1.8 |" in rulec.parse(RATES).to_markdown()
