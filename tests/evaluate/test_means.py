@@ -62,3 +62,20 @@ def test_no_figure_tells_one_row():
     assert (alone.statistics.decided, alone.interval, alone.support) == ((1, 1, 1), None, 1)
     assert abs(y.sum() - rest.statistics.decided[1] - y[0]) > 5
     assert rest.interval[0] < y[1:].mean() < rest.interval[1]
+
+
+@pytest.mark.parametrize("target", [Number("y"), Number("y", "gamma"), Number("y", "gamma", "insured")])
+def test_intervals_cover_a_mean_whose_weights_are_amounts(target):
+    random, of_rules, of_segments = np.random.default_rng(4), [], []
+    for _ in range(150):
+        model, rows = steps(target, random.random(400), random.gamma(8, 0.25, 400), random.lognormal(6, 1, 400))
+        of_rules += [each.interval for each in measure(model, rows, ConfidenceBound()).with_default]
+        of_segments += [each.interval(target) for each in rows.residuals(model, model).values()]
+    for intervals in (of_rules, of_segments):
+        assert 0.91 <= np.mean([low <= 2 <= high for low, high in intervals]) < 1
+
+
+@pytest.mark.parametrize("weight", [1.0, 1000.0])
+def test_a_count_that_is_always_0_is_bounded_by_its_rows(weight):
+    model, rows = steps(Number("y", "poisson"), np.zeros(50), np.zeros(50), np.full(50, weight))
+    assert rows.residuals(model)[0].interval(model.schema.target) == (0, pytest.approx(-np.log(0.025) / 50))

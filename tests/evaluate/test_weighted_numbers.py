@@ -2,38 +2,20 @@
 
 import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 
 import rulec
 from rulec.audit.monitor.numbers import compare_biases
-from rulec.core.estimate import ConfidenceBound
-from rulec.core.target import Number
-from rulec.evaluate.figures import measure
-from tests.evaluate.test_means import steps
-from tests.fit.test_regression_list import claims, trips
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulec.RulecWarning")
 
 
 def sales(seed):
-    return trips(seed).assign(amount=np.random.default_rng(seed + 50).lognormal(3, 1, 2000))
-
-
-@pytest.mark.parametrize("target", [Number("y"), Number("y", "gamma"), Number("y", "gamma", "insured")])
-def test_intervals_cover_the_mean(target):
-    random, of_rules, of_segments = np.random.default_rng(4), [], []
-    for _ in range(150):
-        model, rows = steps(target, random.random(400), random.gamma(8, 0.25, 400), random.lognormal(6, 1, 400))
-        of_rules += [each.interval for each in measure(model, rows, ConfidenceBound()).with_default]
-        of_segments += [each.interval(target) for each in rows.residuals(model, model).values()]
-    for intervals in (of_rules, of_segments):
-        assert 0.91 <= np.mean([low <= 2 <= high for low, high in intervals]) < 1
-
-
-@pytest.mark.parametrize("weight", [1.0, 1000.0])
-def test_a_count_that_is_always_0_is_bounded_by_its_rows(weight):
-    model, rows = steps(Number("y", "poisson"), np.zeros(50), np.zeros(50), np.full(50, weight))
-    assert rows.residuals(model)[0].interval(model.schema.target) == (0, pytest.approx(-np.log(0.025) / 50))
+    rng = np.random.default_rng(seed)
+    km = rng.integers(90, size=2000)
+    fare = np.where(km > 36, 20, 3) + rng.normal(size=2000)
+    return pd.DataFrame({"km": km, "fare": fare, "amount": rng.lognormal(3, 1, 2000)})
 
 
 @pytest.mark.parametrize("unit", [1e-3, 1])
@@ -46,10 +28,11 @@ def test_an_engine_gives_the_interval_of_memory(unit):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_random_dates_show_no_change(seed):
-    rng = np.random.default_rng(seed)
-    for frame, target, exposure in ((trips(), "fare", None), (claims(rows=2000), "claims", "years")):
-        dated = frame.assign(day=rng.integers(0, 400, 2000), amount=rng.lognormal(3, 1, 2000))
-        rules = rulec.learn(dated, target, exposure=exposure, weights="amount", time="day", max_rules=3)
+    rng = np.random.default_rng(seed + 50)
+    fares, years = sales(seed).assign(day=rng.integers(0, 400, 2000)), rng.uniform(0.1, 3, 2000)
+    claims = fares.drop(columns="fare").assign(years=years, claims=rng.poisson(0.2 * years))
+    for frame, target, exposure in ((fares, "fare", None), (claims, "claims", "years")):
+        rules = rulec.learn(frame, target, exposure=exposure, weights="amount", time="day", max_rules=3)
         assert rules._model.provenance.rows == 2000
 
 

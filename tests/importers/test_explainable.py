@@ -5,8 +5,8 @@ import pytest
 from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 
 import rulec
-from tests.importers.test_regressors import amounts, assert_same_numbers, probed, reopened
 from tests.support.pipelines import random_pipeline, random_table, records, seeds
+from tests.support.regressors import amounts, assert_same_numbers, probed, reopened
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 EBM = {"outer_bags": 1, "max_rounds": 15, "max_bins": 12, "max_interaction_bins": 6, "n_jobs": 1, "smoothing_rounds": 3}
