@@ -28,6 +28,8 @@ class _Signature(NamedTuple):
 
 _CASE_BLIND = ("mysql", "sqlserver")
 _NOT_UNICODE = ("sqlite", "clickhouse", "sqlserver")  # They may count bytes, or know the case of ASCII only.
+_FRACTIONS_ARE_DOUBLES = ("sqlite", "clickhouse", "bigquery")
+_EXPONENTS_ARE_DECIMALS = ("postgres", "snowflake")
 _SPECIAL_CASING = r"İıΣςſŉǰΐΰև\x{1e96}-\x{1e9e}\x{1f50}-\x{1fff}\x{fb00}-\x{fb17}"
 _NUMBER = "(number|count)"
 _DAY = "(date|time)"
@@ -61,7 +63,12 @@ def in_duckdb(definition: SqlDefinition, columns: Mapping[str, pa.ChunkedArray])
     if definition.dialect == "duckdb":
         return definition.text
     _TypeCheck(definition, columns).type_of(definition.tree)
-    return str(definition.tree.sql("duckdb"))
+    tree = definition.tree.copy()
+    if definition.dialect in _FRACTIONS_ARE_DOUBLES:  # To DuckDB, 0.1 is a decimal and 0.1e0 a double.
+        for node in tree.walk():
+            if node.key == "literal" and not node.is_string and re.fullmatch(r"\d*\.\d*", node.name):
+                node.set("this", f"{node.name}e0")
+    return str(tree.sql("duckdb"))
 
 
 class _TypeCheck:
@@ -84,6 +91,8 @@ class _TypeCheck:
                 return "zoned" if column.type.tz else "time"
             return str(natural_kind(column))
         if node.key == "literal":
+            if not node.is_string and "e" in node.name.lower() and self.dialect in _EXPONENTS_ARE_DECIMALS:
+                return None
             return "text" if node.is_string else "count" if node.is_int and int(node.name) else "number"
         if node.key == "cast" and node.is_type("date") and re.fullmatch(r"\d{4}-\d\d-\d\d", node.this.name):
             return "date" if node.this.is_string and self.dialect != "sqlite" else None
@@ -100,6 +109,8 @@ class _TypeCheck:
             return _common(types)
         if node.key == "is":
             return "boolean" if types[1] == "null" or _common(types) else None
+        if node.key == "in" and self.dialect == "clickhouse" and any(each.key != "literal" for each in arguments[1:]):
+            return None  # It passes over a NULL in the list.
         if node.key in (*_EQUALITIES, *_ORDERINGS):
             is_collated = "text" in types and (node.key in _ORDERINGS or self.dialect in _CASE_BLIND)
             return None if is_collated or not _common(types) else types[0] if node.key == "nullif" else "boolean"

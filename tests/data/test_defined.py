@@ -104,6 +104,8 @@ def test_a_column_that_the_sql_reads_does_not_stand_for_its_namesake(database):
         ("snowflake", "DATEDIFF(day, d, d) + YEAR(d)", "NUMBER", [2024, None]),
         ("trino", "COALESCE(SUBSTR(s, 2, 1), 'none')", "TEXT", ["a", "none"]),
         ("postgres", "EXTRACT(MONTH FROM d)", "NUMBER", [3, None]),
+        ("sqlite", "ABS(n * 0.1) > 0.7", "BOOLEAN", [True, None]),
+        ("postgres", "ABS(n * 0.1) > 0.7", "BOOLEAN", [False, None]),
     ],
 )
 def test_another_dialect_is_worked_out_where_it_means_the_same(dialect, sql, kind, expected):
@@ -114,7 +116,8 @@ def test_another_dialect_is_worked_out_where_it_means_the_same(dialect, sql, kin
     ("dialect", "sql"),
     [("postgres", "n / 2"), ("mysql", "s LIKE 'a%'"), ("sqlite", "LOWER(s)"), ("snowflake", "UPPER(s)"),
      ("postgres", "s < 'b'"), ("mysql", "LENGTH(s)"), ("postgres", "SUBSTR(s, 0, 2)"), ("snowflake", "s RLIKE 'a'"),
-     ("mysql", "s = 'a'"), ("sqlite", "s = n"), ("snowflake", "GREATEST(n, 1)")],
+     ("mysql", "s = 'a'"), ("sqlite", "s = n"), ("snowflake", "GREATEST(n, 1)"),
+     ("clickhouse", "n NOT IN (1, NULL)"), ("postgres", "FLOOR(n * 1e-1 * 30)")],
 )  # fmt: skip
 def test_nothing_is_translated_on_a_guess(dialect, sql):
     with pytest.raises(RulecError, match="may mean something else"):
