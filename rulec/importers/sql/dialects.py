@@ -6,6 +6,7 @@ from typing import Literal
 
 from rulec.core.errors import listing
 from rulec.core.schema import Kind, Label
+from rulec.core.sql_definition import PARSERS
 
 _SENTENCES = {
     "number": "Numbers in {} are never NaN, and compare as doubles. A 32-bit float, or a number of over 15 digits, "
@@ -62,7 +63,7 @@ class Idioms:
 
 @dataclass(frozen=True)
 class SourceDialect:
-    parser: str  # sqlglot's name for it.
+    name: str
     doubles: tuple[str, ...] = ()  # The names of the type that has 64 bits, besides DOUBLE and DOUBLE PRECISION.
     names: Literal["blind", "lower", "upper", "exact"] = "blind"  # What becomes of a name's case without quotes.
     by_zero: Literal["null", "error", "infinity"] = "error"
@@ -72,21 +73,27 @@ class SourceDialect:
     has_escapes: bool = False  # A backslash in a text starts one.
     aliases: Literal["unseen", "after columns", "first"] = "unseen"  # To the other columns of their own SELECT.
 
+    @property
+    def parser(self) -> str:
+        """sqlglot's name for it."""
+        return PARSERS[self.name]
 
-SOURCE_DIALECTS = {
-    "sqlite": SourceDialect("sqlite", ("REAL", "FLOAT"), by_zero="null", divides_whole=True),
-    "duckdb": SourceDialect("duckdb", ("FLOAT8",), by_zero="infinity", aliases="after columns"),
-    "postgres": SourceDialect("postgres", ("FLOAT8", "FLOAT"), "lower", divides_whole=True),
-    "mysql": SourceDialect("mysql", by_zero="null", has_infinity=False, ignores_case=True, has_escapes=True),
-    "clickhouse": SourceDialect("clickhouse", ("FLOAT64",), "exact", "infinity", has_escapes=True, aliases="first"),
-    "spark": SourceDialect("databricks", has_escapes=True, aliases="after columns"),
-    "bigquery": SourceDialect("bigquery", ("FLOAT64",), has_escapes=True),
-    "snowflake": SourceDialect(
+
+_DIALECTS = (
+    SourceDialect("sqlite", ("REAL", "FLOAT"), by_zero="null", divides_whole=True),
+    SourceDialect("duckdb", ("FLOAT8",), by_zero="infinity", aliases="after columns"),
+    SourceDialect("postgres", ("FLOAT8", "FLOAT"), "lower", divides_whole=True),
+    SourceDialect("mysql", by_zero="null", has_infinity=False, ignores_case=True, has_escapes=True),
+    SourceDialect("clickhouse", ("FLOAT64",), "exact", "infinity", has_escapes=True, aliases="first"),
+    SourceDialect("spark", has_escapes=True, aliases="after columns"),
+    SourceDialect("bigquery", ("FLOAT64",), has_escapes=True),
+    SourceDialect(
         "snowflake", ("FLOAT", "FLOAT4", "FLOAT8", "REAL"), "upper", has_escapes=True, aliases="after columns"
     ),
-    "sqlserver": SourceDialect("tsql", ("FLOAT",), divides_whole=True, has_infinity=False, ignores_case=True),
-    "trino": SourceDialect("trino", divides_whole=True),
-}
+    SourceDialect("sqlserver", ("FLOAT",), divides_whole=True, has_infinity=False, ignores_case=True),
+    SourceDialect("trino", divides_whole=True),
+)
+SOURCE_DIALECTS = {each.name: each for each in _DIALECTS}
 
 
 class Assumptions:
