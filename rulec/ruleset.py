@@ -198,7 +198,7 @@ class RuleSet:
 
         A stated number stays while the data agree with it, and the text keeps its comments and layout.
         """
-        rules = self._revisable("a refresh")
+        rules = self._revisable("a refresh") if self._model.is_fixed else self._model
         class_weight = rules.settings.get("class_weight") if class_weight is _AS_RECORDED else class_weight
         return self._edited_to(refresh(rules, data, target, Settings(weights=weights, class_weight=class_weight)))
 

@@ -34,6 +34,7 @@ from rulec.dsl.loader import Parsed
 from rulec.engines.labelled import evaluation_on
 from rulec.engines.location import located
 from rulec.evaluate.accuracy import UnseenAccuracy
+from rulec.evaluate.evaluation import Evaluation
 from rulec.evaluate.number_evaluation import NumberEvaluation
 from rulec.fit.history import History
 
@@ -167,7 +168,6 @@ def report_on(
     review_cost: float | None = None,
 ) -> str:
     rules, text, data = parsed.rules, parsed.syntax.source, located(data)
-    rules.require_fixed("the report")
     hashes = {f"Rules ({text.name}), SHA-256": text.sha256 or hashlib.sha256(text.text.encode()).hexdigest()}
     hashes["Logic, SHA-256"] = logic_hash(rules)
     with collected_remarks() as remarks:
@@ -180,7 +180,7 @@ def report_on(
         else:
             has_truth, is_weighted = not evaluation.rates, rows.is_weighted
             counts = [(each.matches, each.decides) for each in evaluation.rules]
-        drift = monitor(rules, data, target if has_truth else Labels.NONE)
+        drift = monitor(rules, data, target if has_truth and rules.is_fixed else Labels.NONE)
     for file in files_for_engine(data) or [data] if isinstance(data, DataFile) else ():
         hashes[f"Data ({file.name}), SHA-256"] = file._sha256()
     fingerprint = TablePrint.read(rows.fingerprint()).exact
@@ -188,6 +188,11 @@ def report_on(
         fingerprint
     )
     usage = Usage(evaluation.rows, counts)
+    if not rules.is_fixed:  # The figures may lack the very rows that get a missing value.
+        with collected_remarks():
+            every = evaluation_on(rules, data, Labels.NONE, None, ())[0]
+        assert isinstance(every, Evaluation)
+        usage = Usage(every.rows, [(each.matches, each.decides) for each in every.rules])
     strays = [Strays(rules.schema.by_name[each.name], each.outside) for each in drift.inputs if each.outside]
     review = check(
         parsed, usage, protected=protected, overlaps=False, min_rows=MIN_RULE_ROWS, strays=strays,

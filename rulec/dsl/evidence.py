@@ -69,7 +69,8 @@ class Evidence:
         )
 
     def is_of(self, model: Model) -> bool:
-        is_same_target = self.target == model.schema.target.name and model.schema.is_numeric != bool(self.classes)
+        has_classes = not model.schema.is_numeric and bool(model.schema.classes)
+        is_same_target = self.target == model.schema.target.name and bool(self.classes) == has_classes
         return is_same_target and self.measured.is_of(model)
 
     def without_figures(self) -> "Evidence":

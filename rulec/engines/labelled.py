@@ -8,7 +8,6 @@ from typing import Any
 from rulec.core.errors import RulecError, nearest, note, shown, warn
 from rulec.core.model import Model
 from rulec.core.progress import Progress, no_progress
-from rulec.core.rules import Rule, RuleList
 from rulec.core.schema import Feature, Kind, Schema
 from rulec.core.settings import Settings
 from rulec.core.target import Number
@@ -20,11 +19,11 @@ from rulec.data.reader import NO_CONTEXT, Context, Inputs, Labels
 from rulec.data.sources.source import Source, folded
 from rulec.data.table import Dataset
 from rulec.data.training_set import as_names, exposure_of, purpose, read_training, spare_columns, with_cleaning_of
-from rulec.dsl.printer import spell_outcome
 from rulec.engines.location import located, stored_table
 from rulec.engines.statistics import EngineStatistics, sample_size
 from rulec.engines.stored import StoredTable, once_cleaned
 from rulec.evaluate.backtest import Aim, Entries, backtest, review_cost_of
+from rulec.evaluate.by_outcome import as_classes, by_outcome, with_label_type, with_numbers
 from rulec.evaluate.discretion import discreet
 from rulec.evaluate.evaluation import Evaluation, evaluate_outcome
 from rulec.evaluate.measurement import (
@@ -152,8 +151,6 @@ def statistics_of(
     Without `weights`, the column `usual_weights` serves, if the data has it. `target` may be one of `Labels`.
     """
 
-    rules.require_fixed("measuring")
-
     def weights_in(source: Source) -> Any:
         return usual_weights if weights is None and usual_weights and source.named(usual_weights) else weights
 
@@ -208,18 +205,23 @@ def evaluation_on(
     is_discreet: bool = False,
 ) -> Evaluated:
     """The rows can no longer be counted, as their engine is closed."""
-    if not rules.is_fixed:
-        return _counted_by_outcome(rules, data, target, weights, by, context, review_cost)
+    if context.value or review_cost is not None:
+        rules.require_fixed("a value or a review cost")
     data, own, outcome = located(data), rules.schema.target.name, outcome_name(rules, target)
     may_be_amounts = not rules.schema.is_numeric and folded(outcome) != folded(own)
     if rules.schema.is_numeric and (context.value or review_cost is not None):
         raise RulecError(f"A value and a review cost are for flagging a class, and {shown(own)} is a number.")
 
     def measured(rules: Model, labels: Any) -> Evaluated:
+        rules = by_outcome(rules) if labels is Labels.NONE and not rules.is_fixed else with_label_type(rules)
         with statistics_of(rules, data, labels, weights, by, context=context) as (rows, source):
             if labels is Labels.IF_ANY and not source.named(own):
                 _tell_of_no_target(rules, source)
                 labels = Labels.NONE
+            if not rules.is_fixed:
+                if labels is Labels.NONE:
+                    return measured(rules, labels)
+                rules, rows = _comparable(rules, rows)
             if rules.schema.is_numeric:
                 named = None if labels is Labels.NONE else outcome
                 overlap, is_weighted = told_overlap(rules, rows) if named else Overlap("unknown"), weights is not None
@@ -246,17 +248,18 @@ def evaluation_on(
 
     def with_means(counted: Evaluation) -> Evaluation:
         assert counted.rates
-        as_number = replace(rules, schema=replace(rules.schema, target=Number(outcome)))
+        fixed = rules if rules.is_fixed else by_outcome(rules)
+        as_number = replace(fixed, schema=replace(rules.schema, target=Number(outcome)))
         with statistics_of(as_number, data, target, weights, by, context=context) as (rows, _):
-            return replace(counted, rates=with_amounts(counted.rates, rules, rows, outcome, is_discreet))
+            return replace(counted, rates=with_amounts(counted.rates, fixed, rows, outcome, is_discreet))
 
     def by_labels() -> Evaluated:
         try:
             return measured(rules, Labels.IF_ANY if target is None else target)
         except OtherLabelType:
-            if rules.schema.is_numeric or not may_be_bands(rules, outcome):
+            if rules.schema.is_numeric or not may_be_bands(with_label_type(rules), outcome):
                 raise
-            return measured(with_text_classes(rules), target)
+            return measured(with_text_classes(rules) if rules.is_fixed else by_outcome(rules), target)
 
     try:
         return by_labels()
@@ -277,18 +280,12 @@ def evaluation_on(
             raise error from None
 
 
-def _counted_by_outcome(
-    rules: Model, data: Any, target: Any, weights: Any, by: Sequence[str], context: Context, review_cost: float | None
-) -> Evaluated:
-    """Each outcome counts as a class, under its text."""
-    if target is not None or context.time or context.value or review_cost is not None:
-        rules.require_fixed("a measure against labels")
-    note("Not every outcome is fixed, so the rows are only counted. `rulec test` compares each with its answer.")
-    texts = [spell_outcome(rule.outcome, rules.schema) for rule in rules.decision_rules]
-    plain = (Rule(rule.id, rule.conditions, text) for rule, text in zip(rules.decision_rules, texts, strict=True))
-    named = Model.of(RuleList.of(rules.schema.with_classes(tuple(dict.fromkeys(texts))), plain))
-    with statistics_of(named, data, Labels.NONE, weights, by) as (rows, source):
-        return evaluate_outcome(named, rows, None), rows, source
+def _comparable(rules: Model, rows: SufficientStatistics) -> tuple[Model, SufficientStatistics]:
+    """For rules that are not fixed, whose values only the evaluator can hold against the labels."""
+    if not isinstance(rows, MemoryStatistics):
+        varying = next(rule for rule in rules.decision_rules if not rule.is_fixed)
+        raise varying.refusal("a measure of more rows than --memory holds")
+    return (rules, with_numbers(rules, rows)) if rules.schema.is_numeric else as_classes(rules, rows)
 
 
 def _tell_of_no_target(rules: Model, source: Source) -> None:

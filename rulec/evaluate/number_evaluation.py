@@ -186,6 +186,8 @@ def _by_rule(segmenter: Segmenter, is_weighted_alike: bool) -> tuple[Segment, ..
     found = segmenter.by(segmenter.model, [rule.id for rule in rules]) if rules else ()
     return tuple(
         replace(each._judged(rule.interval if is_weighted_alike else None), expected=float(rule.label))
+        if rule.is_fixed
+        else each
         for rule, each in zip(rules, found, strict=True)
     )
 

@@ -153,7 +153,13 @@ class MemoryStatistics:
 
     def outside(self, times: NumberSet) -> Self:
         assert self.given.times is not None
-        kept = np.flatnonzero(~matches(times, OrderedColumn(self.given.times)))
+        return self.take(np.flatnonzero(~matches(times, OrderedColumn(self.given.times))))
+
+    def of(self, data: Dataset) -> Self:
+        """The same rows, labelled otherwise."""
+        return type(self)(data, self._groups)
+
+    def take(self, kept: Integers) -> Self:
         rows = type(self)(self.given.take(kept), {name: each.take(kept) for name, each in self._groups.items()})
         if self.data is not self.given:
             rows.weigh_classes(self.factors)

@@ -80,9 +80,9 @@ class Refreshed(NamedTuple):
 
 
 class BaselineOnly(NamedTuple):
-    """A refresh on an outcome that is not the rules' own."""
+    """A refresh on an outcome that is not the rules' own or, with None, of rules whose outcomes are not fixed."""
 
-    outcome: str
+    outcome: str | None
 
 
 class HeldBack(NamedTuple):

@@ -257,6 +257,8 @@ def _account(fit: Fit) -> Iterator[str]:
             what = counted(len(model.decision_rules) - 1, "rule") if model.decision_rules else terms
             yield f"Measured {what} anew, and changed {changed}.{known}"
             yield measured_on(provenance.counted_rows) if model.ranked is None else _expectation(model)
+        case BaselineOnly(None):
+            yield "Recorded the baseline alone, since not every outcome is fixed. For figures, use eval."
         case BaselineOnly(outcome):
             yield (
                 f"Recorded the baseline alone: the values of {shown(outcome)} are not the rules' classes, so they give "

@@ -18,11 +18,12 @@ from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Provenance, RowRole
 from rulec.core.schema import Feature, Kind
 from rulec.core.settings import Settings
-from rulec.data.reader import Context, Inputs
+from rulec.data.reader import Context, Inputs, Labels
 from rulec.data.sources.datafile import DataFile
 from rulec.data.table import Dataset
 from rulec.engines.labelled import statistics_of
 from rulec.evaluate.accuracy import performance_of
+from rulec.evaluate.by_outcome import by_outcome
 from rulec.evaluate.design_effect import as_evidence, cells_of, counting_groups, design_effect
 from rulec.evaluate.figures import as_stated, measure, with_expectations
 from rulec.evaluate.measurement import is_other_outcome, outcome_name, warn_of_mismatch
@@ -128,6 +129,10 @@ def refresh(rules: Model, data: Any, target: Any, settings: Settings) -> Fit:
             f"The rules {listing(dead)} can never hold, and saving would lose their tests. Mend them first."
         )
     rules = _with_needed_steps(rules, data, target)
+    if not rules.is_fixed:
+        with statistics_of(named := by_outcome(rules), data, Labels.NONE, None) as (every, _):
+            baseline = with_baseline(named, every, has_truth=False).baseline
+        return Fit(replace(rules, baseline=baseline), BaselineOnly(None))
     provenance = rules.provenance or _unrecorded(rules)
     if rules.provenance and not all(rule.current for rule in rules.decision_rules):
         provenance = provenance.after("edited")

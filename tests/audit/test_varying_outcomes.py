@@ -129,7 +129,7 @@ def test_learning_cannot_start_from_them():
         rulec.learn(FEES.assign(fee=1.5), "fee", start=rulec.parse(FEE))
 
 
-@pytest.mark.parametrize("job", ["prune", "refresh", "refit", "monitor", "report"])
+@pytest.mark.parametrize("job", ["prune", "refit"])
 def test_a_job_that_needs_fixed_outcomes_names_the_rule(job):
     with pytest.raises(rulec.RulecError, match="Rule r1 gives the value of"):
         getattr(rulec.parse(FEE), job)(FEES.assign(fee=1.0))

@@ -15,10 +15,12 @@ from rulec.core.layout import figure, percent, percent_range
 from rulec.core.model import Model
 from rulec.core.schema import Label
 from rulec.data.cleaning.labels import OtherLabelType
+from rulec.data.reader import Labels
 from rulec.data.sources.source import folded
 from rulec.dsl.printer import spell_name, spell_value
 from rulec.engines.location import located
 from rulec.engines.profile import profile_of_every_row
+from rulec.evaluate.by_outcome import by_outcome
 from rulec.evaluate.discretion import discreet_labels
 from rulec.evaluate.measurement import are_amounts, are_unrelated, may_be_bands, outcome_name, with_text_classes
 from rulec.evaluate.profile import DataProfile, outcomes_of
@@ -27,7 +29,10 @@ _MOST_CAUSES = 3
 
 
 def monitor(rules: Model, data: Any, target: Any) -> Monitoring:
-    rules.require_fixed("monitoring")
+    if not rules.is_fixed:
+        if target is not None and target is not Labels.NONE:
+            rules.require_fixed("monitoring against labels")
+        rules, target = by_outcome(rules), Labels.NONE
     if rules.schema.is_numeric:
         return _monitor_numbers(rules, located(data), target)
     profile, reference = _profile(rules, data, target), reference_of(rules)

@@ -34,9 +34,11 @@ from rulec.core.model import Link, Model
 from rulec.core.numbers import format_number
 from rulec.core.values import CategorySet
 from rulec.data.sources.source import folded
+from rulec.dsl.outcome_text import outcome_text
 from rulec.dsl.printer import scale_sentence, setting_line, spell_expression, spell_name, spell_setting, spell_value
 from rulec.evaluate.accuracy import UnseenAccuracy
 from rulec.evaluate.backtest import amount_text
+from rulec.evaluate.by_outcome import by_outcome
 from rulec.evaluate.evaluation import Evaluation, RuleFigures
 from rulec.evaluate.number_evaluation import LEGEND, NumberEvaluation
 from rulec.evaluate.ranking import decimal
@@ -61,6 +63,7 @@ _HELPERS = {
     "name_text": name_text,
     "number": cell_text,
     "numbers": numbers,
+    "outcome_text": outcome_text,
     "percent": percent,
     "percent_range": percent_range,
     "score_text": score_text,
@@ -102,6 +105,7 @@ def report_page(audit: Audit) -> str:
     rows_are = "training and held-out" if includes_holdout else kind_of_rows(evaluation)
     counted_on = as_counted(f"the {counted(evaluation.rows, f'{rows_are} row')}", audit.is_weighted)
     if isinstance(evaluation, Evaluation):
+        audit = audit if rules.is_fixed else replace(audit, rules=by_outcome(rules))
         figures = _of_classes(audit, evaluation, counted_on)
     else:
         figures = _of_numbers(audit, evaluation, counted_on)
@@ -111,7 +115,7 @@ def report_page(audit: Audit) -> str:
     return page.render(
         vars(audit),
         **dict.fromkeys(("fit", "verdict", "rates", "backtest", "validation")) | figures,
-        layout="numbers" if rules.schema.is_numeric else layout,
+        layout="numbers" if audit.rules.schema.is_numeric else layout,
         called=[each for each in (*rules.used_features, *rules.derived_features) if each.called],
         rows_are=rows_are,
         counted_on=counted_on,

@@ -71,6 +71,12 @@ function showWorkings(row, controls, decided) {
   document.getElementById("awards")?.replaceChildren(...awards);
 }
 
+function outcomeText({ value, label }) {
+  if ((value ?? label ?? null) === null) return "MISSING";
+  if (value !== undefined) return String(Number(value.toPrecision(12)));
+  return wording.classes[CLASSES.indexOf(label)] ?? String(label);
+}
+
 function answer() {
   const output = document.getElementById("answer");
   const controls = [...form.querySelectorAll("input, select")];
@@ -84,8 +90,7 @@ function answer() {
   }
   const row = Object.fromEntries(wording.fields.map((field, at) => [field.name, values[at]]));
   const decided = decide(row);
-  const label = "value" in decided ? String(Number(decided.value.toPrecision(12))) : wording.classes[CLASSES.indexOf(decided.label)];
-  output.replaceChildren(isolated(wording.target), " = ", isolated(label), ...grounds(decided));
+  output.replaceChildren(isolated(wording.target), " = ", isolated(outcomeText(decided)), ...grounds(decided));
   showWorkings(row, controls, decided);
 }
 
