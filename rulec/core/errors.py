@@ -157,6 +157,7 @@ class Diagnostic:
     span: Span
     message: str
     help: str
+    replacement: str | None = None  # What was probably meant in place of the span.
 
     @property
     def line(self) -> int:

@@ -21,11 +21,12 @@ _EXAMPLES = {Kind.NUMBER: "a number, such as 12.5", Kind.DATE: "a date, such as 
 class Mistake(Exception):
     """Ends the lowering of one statement. The others go on, so that one run reports them all."""
 
-    def __init__(self, place: SyntaxNode | Token, message: str, advice: str) -> None:
+    def __init__(self, place: SyntaxNode | Token, message: str, advice: str, replacement: str | None = None) -> None:
         self.span, self.message, self.advice = span_of(place), message, advice
+        self.replacement = replacement
 
     def diagnostic(self, source: SourceText) -> Diagnostic:
-        return Diagnostic(source, self.span, self.message, self.advice)
+        return Diagnostic(source, self.span, self.message, self.advice, self.replacement)
 
 
 def text_of(token: Token) -> str:

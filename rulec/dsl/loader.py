@@ -172,6 +172,13 @@ def parse_pair(source: SourceText, name: str, read_evidence: Callable[[], str]) 
         return _checked(parsed, None)
 
 
+def parse_beside(source: SourceText, path: PathLike) -> Parsed:
+    """With any evidence that lies beside `path`."""
+    if not (beside := evidence_path(path)).is_file():
+        return parse_source(source)
+    return parse_pair(source, str(beside), lambda: read_text(beside, _MOST_EVIDENCE))
+
+
 def parse_text(text: str) -> Parsed:
     return parse_source(SourceText("<text>", text.removeprefix("\ufeff")))
 
@@ -184,9 +191,7 @@ def parse_file(path: PathLike) -> Parsed:
         source = SourceText(str(path), text)
         if Path(path).is_file():
             source = replace(source, sha256=file_sha256(path), newline=newline_of(path))
-        if not (source.sha256 and (beside := evidence_path(path)).is_file()):
-            return parse_source(source)
-        return parse_pair(source, str(beside), lambda: read_text(beside, _MOST_EVIDENCE))
+        return parse_beside(source, path) if source.sha256 else parse_source(source)
     except RulecError:
         if Path(path).suffix.lower() not in _TABLES or not Path(path).is_file():
             raise

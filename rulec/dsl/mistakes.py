@@ -111,7 +111,7 @@ def diagnose(source: SourceText, last_end: int, last: Token | None, expected: se
             found, span = joined, Span(last_start, span.end)
             expected = {last.type, "STRING"} if "EQUAL" not in expected else {"BACKTICKED"}
     advice = _advice(found, expected, last, text[span.end : span.end + 4])
-    return Diagnostic(source, span, f"unexpected {shown(found)}", advice)
+    return Diagnostic(source, span, f"unexpected {shown(found)}", advice, _REPLACEMENTS.get(found.lower()))
 
 
 def _advice(found: str, expected: set[str], last: Token | None, following: str) -> str:

@@ -11,7 +11,7 @@ from typing import TypeVar
 from lark import Token
 
 from rulec.core.assertions import Assertion, Ignores, Implies, Keeps, Never
-from rulec.core.errors import MOST_DIAGNOSTICS, RulesFileError, Span, shown, suggest
+from rulec.core.errors import MOST_DIAGNOSTICS, RulesFileError, Span, nearest, shown, suggest
 from rulec.core.findings import Code, Finding
 from rulec.core.outcomes import Outcome, ValueOf
 from rulec.core.probabilities import Stated, left_by
@@ -186,10 +186,9 @@ class Statements:
             return amount_of(token)
         label = label_of(token)
         if label not in self.schema.class_index or type(label) is not type(self.schema.classes[0]):
-            advice = suggest(token, [spell_value(each) for each in self.schema.classes], "classes")
-            raise Mistake(
-                token, f"{token[:60]} is not a declared class", f"{advice} A new one goes on the TARGET line."
-            )
+            classes = [spell_value(each) for each in self.schema.classes]
+            advice = f"{suggest(token, classes, 'classes')} A new one goes on the TARGET line."
+            raise Mistake(token, f"{token[:60]} is not a declared class", advice, nearest(token, classes))
         return label
 
     def _clause(self, node: SyntaxNode) -> Condition:
@@ -207,8 +206,9 @@ class Statements:
     def input_named(self, token: Token) -> Feature:
         name = text_of(token)
         if name not in self.schema.by_name:
-            advice = suggest(name, list(self.schema.by_name), "inputs")
-            raise Mistake(token, f"{shown(name)} is not a declared input", f"{advice} A new one needs an INPUT line.")
+            advice = f"{suggest(name, list(self.schema.by_name), 'inputs')} A new one needs an INPUT line."
+            meant = nearest(name, self.schema.by_name)
+            raise Mistake(token, f"{shown(name)} is not a declared input", advice, meant and spell_name(meant))
         return self.schema.by_name[name]
 
     def _test(self, node: SyntaxNode, feature: Feature) -> ValueSet:
@@ -234,7 +234,8 @@ class Statements:
             ):
                 advice = suggest(text_of(token), [str(each) for each in feature.categories], "categories")
                 message = f"{token[:60]} is not a known value of {shown(feature.name)}"
-                self._warn(Code.UNKNOWN_CATEGORY, Mistake(token, message, advice))
+                meant = nearest(text_of(token), map(str, feature.categories)) if feature.kind is Kind.TEXT else None
+                self._warn(Code.UNKNOWN_CATEGORY, Mistake(token, message, advice, meant and spell_value(meant)))
         accepted = feature.set_of(values)
         if node.data == "is_missing":
             return accepted.with_missing(True)

@@ -15,6 +15,7 @@ from rulec.dsl.mistakes import diagnose, is_cut_by_comment, next_statement
 
 SyntaxNode = Tree[Token]
 _COMMENT = re.compile(r"#([^\n]*)")
+_KEYWORD = re.compile(r"^(\w+)\.2: /(.+)\\b/i$", re.MULTILINE)
 _EMPTY_LINE = re.compile(r"\n[^\S\n]*\n")
 
 
@@ -39,6 +40,12 @@ def grammar_text(name: str = "rules.lark") -> str:
     packaged = files("rulec.dsl") / name
     in_checkout = Path(__file__).parents[2] / "grammar" / name
     return (packaged if packaged.is_file() else in_checkout).read_text(encoding="utf-8")
+
+
+@cache
+def keywords() -> dict[str, str]:
+    """As they are written, by the name of their terminal."""
+    return {name: words.replace(r"\s+", " ").upper() for name, words in _KEYWORD.findall(grammar_text())}
 
 
 @cache
@@ -83,6 +90,19 @@ def _syntax_errors(source: SourceText, stuck: _Stuck) -> Iterator[Diagnostic]:
             return
         except _Stuck as again:
             stuck = again
+
+
+def continuation(text: str) -> tuple[list[Token], set[str]]:
+    """The tokens of a policy's beginning, since any error in it, and the terminals that may follow them."""
+    start, context = 0, ""
+    while True:
+        parser = _parser(False).parse_interactive(context + text[start:])
+        try:
+            return parser.exhaust_lexer(), parser.accepts()
+        except UnexpectedInput as error:
+            if (found := next_statement(text, (error.pos_in_stream or 0) + start - len(context), start)) is None:
+                return [], set()
+            start, context = found
 
 
 def _parse(source: SourceText, start: int, context: str, *, is_legacy: bool = False) -> Syntax:

@@ -65,7 +65,7 @@ def _near(words: Iterable[Token], what: str, header: str, defined: Collection[st
             reported.add(typo)
             message = f"the {what} {shown(typo)} is spelled almost like {shown(usual)}, but counts as another"
             advice = f"Did you mean {shown(usual)}? If both are meant, declare them with {header}."
-            yield Mistake(uses[typo][0], message, advice)
+            yield Mistake(uses[typo][0], message, advice, str(uses[usual][0]))
 
 
 def near_pairs(names: Collection[str]) -> Iterator[tuple[str, str]]:
