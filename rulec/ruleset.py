@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rulec.backends.registry import BACKENDS
 from rulec.backends.sql.dialects import dialect_named
 from rulec.backends.sql.writer import SqlOptions
-from rulec.core.arrays import Floats, Integers
+from rulec.core.arrays import Floats, Integers, Mask
 from rulec.core.errors import RulecError, SourceText, cells_withheld
 from rulec.core.findings import MIN_RULE_ROWS
 from rulec.core.model import Model, require_first_match, require_rule_list
@@ -34,6 +34,7 @@ from rulec.evaluate.evaluation import Evaluation
 from rulec.evaluate.evaluator import (
     answers_of,
     deciders_of,
+    matches_of,
     numbers_of,
     outcomes_at,
     predicted_classes,
@@ -146,6 +147,12 @@ class RuleSet:
         """The id of the rule that decides each row."""
         ids = label_array([rule.id for rule in require_first_match(self._model, "predict_rule").decision_rules])
         return ids.take(self._per_row(self._deciding, data))
+
+    def predict_matches(self, data: Any) -> dict[str, Mask]:
+        """For the id of each rule that has a test, whether each row matches it, whichever rule decides the row."""
+        tables = Inputs.of(self._model, data).tables_to_answer(self._model)
+        pieces = [matches_of(self._model, table) for _, table in tables]
+        return {name: np.concatenate([each[name] for each in pieces]) for name in pieces[0]}
 
     def predict_reason(self, data: Any) -> NDArray[Any]:
         """The reason of the rule that decides each row, or None. With points, the texts of `predict_reasons`."""

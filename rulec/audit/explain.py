@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from rulec.audit.contributions import PointTotal, added_up, per_unit
+from rulec.core.coverage import Coverage, alone, in_place
 from rulec.core.errors import RulecError, shown
 from rulec.core.layout import figure_range, percent, percent_range
 from rulec.core.model import Model
@@ -27,6 +28,7 @@ from rulec.dsl.printer import (
     spell_rule,
     spell_value,
 )
+from rulec.evaluate.coverage_text import coverage_lines
 from rulec.evaluate.evaluator import deciders_of
 from rulec.solver.bounds import between
 from rulec.solver.moves import Mover
@@ -64,7 +66,8 @@ class Explanation:
     `probability` and `interval` are those that the rule states for new rows, if it does. Of a number, the
     interval is for their mean, and any `exposure` is what it is a rate of.
     `score` is the probability of the `ranked` class, and `points` the sum on a scorecard of points.
-    `derived` has the values of the derived inputs, and `workings` a line on each."""
+    `derived` has the values of the derived inputs, and `workings` a line on each.
+    `in_place` and `alone` are the evidence's rows that the rule decides and matches, and `figures` words them."""
 
     row: dict[str, object]
     target: str
@@ -84,6 +87,9 @@ class Explanation:
     workings: tuple[str, ...] = ()
     stale: bool = False
     exposure: str | None = None
+    in_place: Coverage | None = None
+    alone: Coverage | None = None
+    figures: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -101,6 +107,7 @@ class Explanation:
                 f"  Expect it to be right on {percent(self.probability)} of the new rows that it decides "
                 f"(95% interval: {percent_range(self.interval)})."
             )
+        lines += [f"  {each}" for each in self.figures]
         if self.stale:
             lacking = "interval" if is_number else "probability"
             lines.append(f"  Its figures are stale after an edit, so they give no {lacking}.")
@@ -159,6 +166,7 @@ def explain(
             if each.derivation and (each in real.told or rule.outcome == ValueOf(each.name))
         ),
         stale=rule.is_stale, exposure=schema.exposure,
+        in_place=in_place(rules, rule), alone=alone(rules, rule), figures=tuple(coverage_lines(rules, rule)),
     )  # fmt: skip
 
 

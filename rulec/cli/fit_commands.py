@@ -20,6 +20,7 @@ from rulec.core.model import Model
 from rulec.dsl.file_printer import plain_text
 from rulec.dsl.pair import evidence_path
 from rulec.dsl.printer import spell_let
+from rulec.evaluate.coverage_text import coverage_legend
 from rulec.fit.history import figures_table
 from rulec.ruleset import MAX_CHANGE, RuleSet
 
@@ -226,9 +227,10 @@ def deliver(rules: RuleSet, output: Path | None, *, show_tree: bool = False, tra
 def _work(model: Model, is_saved: bool) -> list[str]:
     """The rules with their figures, after whatever else it takes to read them."""
     table = figures_table(model)
+    legend = coverage_legend(model) if table else ""
     if table and not model.is_additive:
-        return ["\n".join(map(spell_let, model.derived_features)), _first_lines(table)]
-    return [_first_lines(plain_text(model)) if is_saved else "", _first_lines(table)]
+        return ["\n".join(map(spell_let, model.derived_features)), _first_lines(table), legend]
+    return [_first_lines(plain_text(model)) if is_saved else "", _first_lines(table), legend]
 
 
 def _first_lines(text: str) -> str:

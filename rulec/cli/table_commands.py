@@ -21,6 +21,7 @@ def predict(
     keep: Annotated[list[str] | None, shared.columns_option("Carry an input column along.")] = None,
     keep_all: Annotated[bool, Option("--keep-all", help="Carry every input column along.")] = False,
     proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
+    matches: Annotated[bool, Option("--matches", help="Add, for each rule, whether the row matches it.")] = False,
     form: Annotated[
         str | None, Option("--format", metavar="csv|parquet", help="By default, as the name after -o ends.")
     ] = None,
@@ -35,8 +36,9 @@ def predict(
     form = form or ("parquet" if suffix in (".parquet", ".pq") else "csv")
     require_choice("--format", form, ["csv", "parquet"])
     tables = answer_tables(
-        api.load(rules)._model, reading.file(data), keep=keep or (), keep_all=keep_all, with_probabilities=proba
-    )
+        api.load(rules)._model, reading.file(data), keep=keep or (), keep_all=keep_all, with_probabilities=proba,
+        with_matches=matches,
+    )  # fmt: skip
     with result_stream(output) as stream:
         if form == "parquet":
             write_parquet(tables, stream)

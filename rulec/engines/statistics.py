@@ -363,6 +363,16 @@ class EngineStatistics:
         found = self.table.scan(query, "Sizing the bands")
         return np.bincount(self.positions(found[0]), numbers(found[1]), len(rules.decision_rules)).astype(np.float64)
 
+    def match_sizes(self, rules: Model) -> list[int]:
+        rows, sizes = self._totalled(rules), list[int]()
+        ones = [
+            f"CASE WHEN {rows.cases.all_of(rule.conditions)} THEN 1 ELSE 0 END" for rule in rules.decision_list.rules
+        ]
+        for start in range(0, len(ones), _RULES_PER_SCAN):
+            query = f"SELECT {self.sums(ones[start : start + _RULES_PER_SCAN])} FROM {rows.rows_sql}"
+            sizes += (int(numbers(each)[0]) for each in self.table.scan(query, "Sizing the rules alone").columns)
+        return sizes
+
     def _list_counts(self, rules: Model) -> Iterator[tuple[Floats, Floats]]:
         wanted = [each for each in dict.fromkeys(rule.conditions for rule in rules.rules) if each not in self._matched]
         for start in range(0, len(wanted), _RULES_PER_SCAN):

@@ -1,15 +1,16 @@
 """How rules do on rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from rulec.core.arrays import Floats
+from rulec.core.coverage import IN_PLACE_AND_ALONE, rated_class
 from rulec.core.errors import counted
 from rulec.core.estimate import ESTIMATE_CAVEAT, exact_interval
-from rulec.core.layout import percent, percent_range, text_table
+from rulec.core.layout import cell_text, percent, percent_range, text_table
 from rulec.core.model import Model
 from rulec.core.rules import Rule
 from rulec.core.schema import Label
@@ -27,7 +28,8 @@ from rulec.evaluate.statistics import SufficientStatistics
 class RuleFigures:
     """`accuracy` and `interval` are on the rows that it decides. The estimate is about all that it matches, so
     `below_estimate` holds their accuracy against it, and `clearly_below` their whole interval.
-    `below_interval` and `clearly_below_interval` hold `accuracy` and `interval` against `stated_interval` likewise."""
+    `below_interval` and `clearly_below_interval` hold `accuracy` and `interval` against `stated_interval` likewise.
+    `rate` and `matched_rate` are the shares of the ranked class, or else of its own, in place and alone."""
 
     id: str
     outcome: Label
@@ -47,6 +49,8 @@ class RuleFigures:
     stated_interval: Interval
     below_interval: bool
     clearly_below_interval: bool
+    rate: float | None
+    matched_rate: float | None
 
     @property
     def _falls_short(self) -> bool:
@@ -123,6 +127,14 @@ class Evaluation(Ranking):
         line = f"Rows of one group are alike, so the intervals count {self.design_effect:g} rows as one."
         return [line] if self.design_effect > 1 else []
 
+    def _gains_cells(self, name: Callable[[str], str] = spell_name) -> tuple[list[str], list[list[str]]]:
+        header, rows = super()._gains_cells(name)
+        if not self.is_ranked or self.gains[0].rule is None:
+            return header, rows
+        by_id = {each.id: [cell_text(each.matches), percent(each.matched_rate)] for each in self.rules}
+        rows = [[*row, *by_id[each.rule or ""]] for row, each in zip(rows, self.gains, strict=True)]
+        return [*header, "matches", "rate alone"], rows
+
     def _figures_text(self) -> str:
         if self.rates:
             return self.rates.text(self.rows)
@@ -158,13 +170,15 @@ class Evaluation(Ranking):
             header += ["stated", "stated interval"]
             for row, each in zip(rows, self.rules, strict=True):
                 row += [percent(each.stated_probability), percent_range(each.stated_interval)]
-        if has_estimates:
-            header += ["matches", "accuracy", "estimate"]
-            for row, each in zip(rows, self.rules, strict=True):
-                row += [each.matches, percent(each.matched_accuracy), "stale" if each.stale else percent(each.estimate)]
+        header += ["matches", "accuracy alone", *(["estimate"] if has_estimates else [])]
+        for row, each in zip(rows, self.rules, strict=True):
+            row += [each.matches, percent(each.matched_accuracy)]
+            row += ["stale" if each.stale else percent(each.estimate)] if has_estimates else []
         if has_stated or has_estimates:
             header, rows = [*header, ""], [[*row, each._flag] for row, each in zip(rows, self.rules, strict=True)]
         yield text_table(header, rows, 2) if rows else "In a scorecard no single rule decides, so none has figures."
+        if rows:
+            yield IN_PLACE_AND_ALONE
         if has_stated:
             yield (
                 "The stated probability and interval are what the rule file expects on new rows that a rule decides.\n"
@@ -232,7 +246,7 @@ def evaluate_outcome(rules: Model, data: SufficientStatistics, outcome: str | No
     event = rules.schema.classes[-1] if rules.ranked is None else rules.ranked
     by_rule = (
         replace(each, right=None, accuracy=None, interval=None, matched_accuracy=None, below_estimate=False,
-                clearly_below=False, below_interval=False, clearly_below_interval=False)
+                clearly_below=False, below_interval=False, clearly_below_interval=False, rate=None, matched_rate=None)
         for each in _rule_figures(rules, data, counts.by_rule)
     )  # fmt: skip
     groups = (
@@ -285,12 +299,14 @@ def _rule_figures(
             exact_interval(right, decides, design_effect),
             rule.stated.low if rule.stated and alike else 0.0,
         )
+        rated = data.schema.class_index[rated_class(rules, rule)]
+        matched_rate, rate = (share(whole(each[rated]), whole(each.sum())) for each in counts)
         promise = (rule.probability, rule.interval) if rule.stated else (None, None)
         yield RuleFigures(
             rule.id, rule.label, decides, right, share(right, decides), interval,
             matches, share(hits, matches), rule.estimate, rule.is_stale,
             hits < estimate * matches, at_best < estimate, decides / total, stated,
-            *promise, right < least * decides, interval is not None and interval[1] < least,
+            *promise, right < least * decides, interval is not None and interval[1] < least, rate, matched_rate,
         )  # fmt: skip
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulec.core.arrays import Floats, Integers
+from rulec.core.arrays import Floats, Integers, Mask
 from rulec.core.model import Computed, Highest, Link, Model
 from rulec.core.outcomes import ValueOf
 from rulec.core.reasons import MOST_REASONS, PLACES, ReasonTable
@@ -17,7 +17,7 @@ from rulec.core.schema import Label, Schema
 from rulec.core.terms import FAR, MOST_EXPONENT, PointList, Slope, Term, grouped
 from rulec.data.derived import with_derived
 from rulec.data.table import CategoryColumn, Dataset, OrderedColumn, Table
-from rulec.evaluate.match import deciding_rules
+from rulec.evaluate.match import deciding_rules, holding
 
 
 def term_points(term: Term, schema: Schema, table: Table) -> dict[int, Floats]:
@@ -151,6 +151,12 @@ def deciders_of(model: Model, table: Table) -> Integers:
     if model.decision_rules:
         return deciding_rules(model.decision_list, with_total_column(model, table))
     return answers_of(model, table).classes
+
+
+def matches_of(model: Model, table: Table) -> dict[str, Mask]:
+    """For each rule that has a test, in the order of the file, the rows that it holds on, whichever decides them."""
+    table = with_total_column(model, with_derived(table, model.derived_features))
+    return {rule.id: holding(rule.conditions, table) for rule in model.with_default if rule.conditions}
 
 
 def _by_first_match(model: Model, table: Table) -> Answers:

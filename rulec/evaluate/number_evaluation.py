@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from rulec.core.arrays import Floats
+from rulec.core.coverage import IN_PLACE_AND_ALONE
 from rulec.core.errors import counted
-from rulec.core.findings import MIN_RULE_ROWS
 from rulec.core.layout import figure, figure_range, text_table
 from rulec.core.model import Model
 from rulec.core.rules import DEFAULT_ID, Condition, Rule, RuleList
@@ -26,7 +26,7 @@ from rulec.evaluate.overlap import Overlap, RowsAre
 from rulec.evaluate.profile import round_cuts
 from rulec.evaluate.ranking import tenth_of_each
 from rulec.evaluate.residuals import Time, number_of
-from rulec.evaluate.segments import Cells, Segment, Segmenter, segment_cells
+from rulec.evaluate.segments import Cells, Segment, Segmenter, overlaps, segment_cells
 from rulec.evaluate.statistics import MemoryStatistics, SufficientStatistics
 
 # Each table takes a pass over the rows, and nobody reads the hundreds of an ensemble.
@@ -76,7 +76,10 @@ class NumberEvaluation:
     periods: tuple[Segment, ...]
     design_effect: float
     _deviance: Deviance | None = field(repr=False, compare=False)
-    _usage: Sequence[tuple[float, float]] = field(repr=False, compare=False)
+
+    @property
+    def _usage(self) -> Sequence[tuple[float, float]]:
+        return [(each.matches or 0, each.rows) for each in self.rules]
 
     def to_dict(self) -> dict[str, Any]:
         return {name: each for name, each in asdict(self).items() if not name.startswith("_")}
@@ -88,6 +91,8 @@ class NumberEvaluation:
         tables += [self._cells(each.name, each.lines) for each in self.terms if is_short]
         tables += [*self._group_cells(), *self._period_cells()]
         closing = [] if is_short else ["The lists are too long to show here. --json has each line's figures."]
+        listed = [*self.rules, *(line for each in self.terms for line in each.lines if is_short)]
+        closing += [IN_PLACE_AND_ALONE] if overlaps(listed) else []
         closing += [LEGEND] if self._deviance else []
         opening = "\n".join([*self._summary(), *self._repeats_lines()])
         return "\n\n".join([opening, *(text_table(*each) for each in tables), *closing])
@@ -163,10 +168,6 @@ def evaluate_numbers(
         periods=tuple(each for each in periods if each.expected is not None),
         design_effect=effect,
         _deviance=fit,
-        _usage=[
-            (_matches(model, rule, each, rows), each.rows)
-            for rule, each in zip(model.decision_rules, by_rule, strict=True)
-        ],
     )
 
 
@@ -174,16 +175,10 @@ def _is_table(term: Term) -> bool:
     return isinstance(term, PointList) and bool(term.inputs)
 
 
-def _matches(model: Model, rule: Rule, decided: Segment, rows: SufficientStatistics) -> int:
-    """The check asks only of a rule that decides few rows, so no other takes a pass."""
-    if decided.rows >= MIN_RULE_ROWS or not rule.conditions:
-        return decided.rows
-    return int(rows.rule_sizes(model.with_list(model.decision_list.with_rules([rule])))[0])
-
-
 def _by_rule(segmenter: Segmenter, is_weighted_alike: bool) -> tuple[Segment, ...]:
     rules = segmenter.model.decision_rules
     found = segmenter.by(segmenter.model, [rule.id for rule in rules]) if rules else ()
+    found = segmenter.with_alone(found, segmenter.model) if rules else ()
     return tuple(
         replace(each._judged(rule.interval if is_weighted_alike else None), expected=float(rule.label))
         if rule.is_fixed
@@ -218,7 +213,9 @@ def _by_line(segmenter: Segmenter, position: int, term: Term, sample: Dataset) -
         name, lines = f"PER {spell_name(term.feature)}", bands_at(term.feature, cuts)
     last = "OTHERWISE" if isinstance(term, PointList) else "MISSING"
     names = [" AND ".join(spell_clauses(line.conditions, schema)) or last for line in lines]
-    found = segmenter.by(Model.of(RuleList.of(schema, lines)), names)
+    listed = Model.of(RuleList.of(schema, lines))
+    found = segmenter.by(listed, names)
+    found = segmenter.with_alone(found, listed) if isinstance(term, PointList) else found
     return TermFigures(position, name, found if found[-1].rows or last == "OTHERWISE" else found[:-1], cuts)
 
 

@@ -13,11 +13,17 @@ from rulec.core.schema import Kind, free_name
 from rulec.data.reader import Inputs
 from rulec.data.sources.memory import text_of
 from rulec.data.table import Table
-from rulec.evaluate.evaluator import answers_of, deciders_of, numbers_of, outcomes_at, reasons_of
+from rulec.evaluate.evaluator import answers_of, deciders_of, matches_of, numbers_of, outcomes_at, reasons_of
 
 
 def answer_tables(
-    rules: Model, data: Any, *, keep: Sequence[str], keep_all: bool, with_probabilities: bool
+    rules: Model,
+    data: Any,
+    *,
+    keep: Sequence[str],
+    keep_all: bool,
+    with_probabilities: bool,
+    with_matches: bool = False,
 ) -> Iterator[pa.Table]:
     """The kept input columns, then the answers."""
     if with_probabilities and rules.schema.is_numeric:
@@ -30,6 +36,8 @@ def answer_tables(
     carried = list(dict.fromkeys(source.require(name, "to keep") for name in (source.columns if keep_all else keep)))
     for number, (batch, table) in enumerate(inputs.tables_to_answer(rules, carried)):
         answers = dict(_answers(rules, table, with_probabilities))
+        if with_matches:
+            answers |= {f"matches_{name}": pa.array(holds) for name, holds in matches_of(rules, table).items()}
         if not number:
             names = [*_renamed(carried, list(answers)), *answers]
         yield pa.table([*(batch.columns[name] for name in carried), *answers.values()], names=names)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulec.core.arrays import Floats
+from rulec.core.coverage import IN_PLACE_AND_ALONE
 from rulec.core.errors import counted
 from rulec.core.estimate import exact_interval
 from rulec.core.layout import cell_text, figure, figure_range, percent, percent_range, text_table
@@ -31,12 +32,13 @@ _MOST_SHOWN = 4
 
 @dataclass(frozen=True)
 class Rate:
-    """The rows that have one value of the outcome."""
+    """The rows that have one value of the outcome. `matched_rate` is among all that a rule matches."""
 
     label: Label
     rows: float
     rate: float | None
     interval: Interval
+    matched_rate: float | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Part:
     `share` is of all rows, except that a class within a group has its share of that group.
 
     Where the outcome is a number, `amount` has its mean and total in those of the rows that have it.
+    A rule `matches` the rows that it would take alone.
     """
 
     rows: float
@@ -55,6 +58,7 @@ class Part:
     column: str | None = None
     group: str | None = None
     amount: Segment | None = None
+    matches: float | None = None
 
 
 @dataclass(frozen=True)
@@ -119,7 +123,13 @@ class Rates:
 
     def rule_cells(self, name: Callable[[str], str] = spell_name) -> Cells:
         rows = [([name(each.rule or ""), _given(each)], each) for each in self.rules]
-        return self._cells(["rule", "class"], rows)
+        header, cells = self._cells(["rule", "class"], rows)
+        header += ["matches", *(f"{self.event_text(label)} alone" for label in self.shown)]
+        header += ["mean alone"] if self.overall.amount else []
+        for row, each in zip(cells, self.rules, strict=True):
+            row += [cell_text(each.matches), *(percent(rate.matched_rate) for rate in self.shown_of(each))]
+            row += [figure(each.amount.matched_mean if each.amount else None)] if self.overall.amount else []
+        return header, cells
 
     def group_cells(self, name: Callable[[str], str] = spell_name) -> Iterator[Cells]:
         for column in dict.fromkeys(each.column for each in self.groups):
@@ -149,7 +159,7 @@ class Rates:
         opening = [f"Counted {counted(rows, 'row')}{how}.", *self.summary()]
         further = [self.rule_cells(), *self.group_cells()] if self.rules else list(self.group_cells())
         tables = [text_table(*self.class_cells()), *(text_table(*each, 2) for each in further)]
-        return "\n\n".join(["\n".join(opening), *tables])
+        return "\n\n".join(["\n".join(opening), *tables, *([IN_PLACE_AND_ALONE] if self.rules else [])])
 
 
 def _given(part: Part) -> str:
@@ -174,6 +184,11 @@ def rates_of(
     def by_class(confusion: Floats, **names: str | None) -> Iterator[Part]:
         return (part(confusion[:, index[each]], float(confusion.sum()), each, **names) for each in rules.schema.classes)
 
+    def of_rule(rule: Rule, matched: Floats, decided: Floats) -> Part:
+        own, alone = part(decided, total, rule.label, rule=rule.id), part(matched, total)
+        rates = (replace(each, matched_rate=other.rate) for each, other in zip(own.rates, alone.rates, strict=True))
+        return replace(own, rates=tuple(rates), matches=alone.rows)
+
     groups = []
     for (column, group), confusion in counts.by_group.items():
         groups.append(part(confusion.sum(axis=1), total, column=column, group=group))
@@ -186,7 +201,7 @@ def rates_of(
         data.is_weighted,
         part(sizes, total),
         tuple(by_class(counts.confusion)),
-        tuple(part(each, total, rule.label, rule=rule.id) for rule, (_, each) in decided),
+        tuple(of_rule(rule, *each) for rule, each in decided),
         tuple(groups),
     )
 
@@ -206,6 +221,7 @@ def with_amounts(rates: Rates, rules: Model, rows: SufficientStatistics, outcome
 
     by_class: dict[Key, Residuals] = {at: of_class(label) for at, label in enumerate(classes)}
     by_rule = segmenter.of(decided, [rule.id for rule in rules.decision_rules]) if rules.decision_rules else ()
+    by_rule = segmenter.with_alone(by_rule, rules) if by_rule else ()
     of_classes = segmenter.of(by_class, list(map(str, classes)))
     if is_discreet:  # A class's total would give away a rule's that is withheld.
         withheld = {outcomes[at] for at, each in enumerate(by_rule) if each.rows and each.mean is None}

@@ -1,5 +1,6 @@
 """The mean and the total of a number in each part of a table, beside what a model expects there."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -23,6 +24,7 @@ class Segment:
     """Some rows, and their `share` of the weight. Over an exposure, that is in the weight, and a mean is a rate.
 
     `interval` is for the actual `mean`. A figure is None if there are no rows or labels, or if it is withheld.
+    A rule, or a line of a list, `matches` the rows that it would take alone, which have the `matched_mean`.
     """
 
     name: str | None
@@ -36,6 +38,8 @@ class Segment:
     expected_total: float | None = None
     stated_interval: Interval = None
     actual_is: Literal["below", "above"] | None = None  # If all its interval is, of what is stated or else expected.
+    matches: int | None = None
+    matched_mean: float | None = None
 
     @property
     def ratio(self) -> float | None:
@@ -76,6 +80,31 @@ class Segmenter:
         segments = (self._segment(*part, weight, out) for part, out in zip(parts, is_withheld.tolist(), strict=True))
         return tuple(map(_rounded, segments) if self.is_discreet and np.count_nonzero(sizes) > 1 else segments)
 
+    def with_alone(self, segments: Sequence[Segment], rules: Model) -> tuple[Segment, ...]:
+        """`segments` are the rows that each of the `rules` decides. A list that does not overlap takes one pass."""
+        sizes = [*self.rows.match_sizes(rules), segments[-1].rows]
+        if not self.has_actual or sizes == [each.rows for each in segments]:
+            means = [each.mean for each in segments]
+        else:
+            matched = (each for each, _ in self.rows.rule_statistics(rules))
+            means = list(map(self._matched_mean, segments, sizes, matched))
+        return tuple(
+            replace(each, matches=size, matched_mean=mean)
+            for each, size, mean in zip(segments, sizes, means, strict=True)
+        )
+
+    def _matched_mean(self, decided: Segment, size: int, matched: Floats) -> float | None:
+        """With the mean in place, it tells that of the rows which the rules above took, so those must not be few."""
+        if size == decided.rows:
+            return decided.mean
+        weight, mean = float(matched[0]), float(matched[1] / matched[0])
+        if not self.is_discreet:
+            return mean
+        if size - decided.rows < FEW_ROWS or (decided.rows and decided.mean is None):
+            return None
+        variance = max(float(number_of(self.model).least_error(matched)), 0) / weight
+        return rounded_mean(mean, math.sqrt(variance / size))
+
     def groups(self) -> Iterator[tuple[str, tuple[Segment, ...]]]:
         """The name of a small group is itself too much to tell."""
         for column in self.rows.groups:
@@ -108,6 +137,11 @@ def too_few(sizes: Floats) -> Mask:
     return is_withheld
 
 
+def overlaps(segments: Sequence[Segment]) -> bool:
+    """Whether some rule would take more rows alone than it does in place."""
+    return any(each.matches not in (None, each.rows) for each in segments)
+
+
 def segment_cells(title: str, segments: Sequence[Segment], names: Sequence[str], weight: str | None) -> Cells:
     """Only the columns that say something. `weight` is the name of that one, if it is wanted."""
     has_ratios = all((each.expected_total or 0) >= 0 and (each.total or 0) >= 0 for each in segments)
@@ -121,6 +155,9 @@ def segment_cells(title: str, segments: Sequence[Segment], names: Sequence[str],
         "stated interval": [figure_range(each.stated_interval) for each in segments],
         "actual is": [each.actual_is or "" for each in segments],
     }
+    if overlaps(segments):
+        columns["matches"] = [cell_text(each.matches) for each in segments]
+        columns["actual alone"] = [figure(each.matched_mean) for each in segments]
     shown = [(title, list(names)), ("rows", [cell_text(each.rows) for each in segments])]
     shown += [(weight, [figure(each.weight) for each in segments])] if weight else []
     shown += [(name, cells) for name, cells in columns.items() if set(cells) - {"-", ""}]

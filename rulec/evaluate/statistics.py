@@ -19,7 +19,7 @@ from rulec.core.values import NumberSet
 from rulec.data.samples import search_sample
 from rulec.data.table import CategoryColumn, Column, Dataset, OrderedColumn
 from rulec.data.weights import class_factors, reweighted
-from rulec.evaluate.covers import Covers
+from rulec.evaluate.covers import Covers, size_of
 from rulec.evaluate.evaluator import answers_of, deciders_of, numbers_of, predicted_labels, with_total_column
 from rulec.evaluate.ledger import Ledger
 from rulec.evaluate.match import matches
@@ -98,6 +98,9 @@ class SufficientStatistics(Protocol):
 
     def rule_sizes(self, rules: Model) -> Floats:
         """The rows that each decision rule decides, whatever their weights."""
+
+    def match_sizes(self, rules: Model) -> list[int]:
+        """The rows that each decision rule but the default matches, whatever their weights."""
 
     def confusions(self, model: Model, by: str | None = None) -> dict[str | None, Floats]:
         """For each group, a row per true class and a column per predicted one. Ungrouped, the only key is None."""
@@ -184,11 +187,15 @@ class MemoryStatistics:
         return search_sample(self.data, seed)
 
     def rule_statistics(self, rules: Model) -> Iterator[tuple[Floats, Floats]]:
-        if not rules.decision_rules:
-            return iter(())
+        return self._covers_for(rules).rule_statistics(rules.decision_list) if rules.decision_rules else iter(())
+
+    def match_sizes(self, rules: Model) -> list[int]:
+        covers = self._covers_for(rules)
+        return [size_of(covers.of(rule.conditions)) for rule in rules.decision_list.rules]
+
+    def _covers_for(self, rules: Model) -> Covers:
         table = with_total_column(rules, self.data.table)
-        covers = self._covers if table is self.data.table else Covers(replace(self.data, table=table))
-        return covers.rule_statistics(rules.decision_list)
+        return self._covers if table is self.data.table else Covers(replace(self.data, table=table))
 
     def rule_sizes(self, rules: Model) -> Floats:
         deciding = deciders_of(rules, self.data.table)

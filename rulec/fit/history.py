@@ -16,6 +16,7 @@ from rulec.core.tree import Node, Tree
 from rulec.dsl.printer import spell_clauses, spell_name, spell_rule, spell_value
 from rulec.evaluate.accuracy import Accuracy, Deviance, Performance, UnseenAccuracy
 from rulec.evaluate.backtest import amount_text
+from rulec.evaluate.coverage_text import coverage_cells, coverage_header
 from rulec.evaluate.money import NetGain
 from rulec.fit.facts import (
     BaselineOnly,
@@ -121,18 +122,18 @@ def _node_text(node: Node, tree: Tree) -> str:
 
 
 def figures_table(model: Model) -> str:
-    """Each rule that decides, after its counts and its estimate or interval. Empty unless all were measured."""
-    of_numbers = ["matches", "decides", "mean", "95% interval"]
-    header = of_numbers if model.schema.is_numeric else ["matches", "right", "estimate", "decides"]
+    """Each rule that decides, after its figures in place and alone. Empty unless all were measured."""
+    own, alone = coverage_header(model)[:2], coverage_header(model)[2:]
+    header = [*own, "95% interval", *alone] if model.schema.is_numeric else [*own, *alone, "estimate"]
     rows: list[list[object]] = []
     for rule in model.decision_rules:
         if not (figures := rule.statistics):
             return ""
-        matches, decides = rule.weight_of(figures.matched), rule.weight_of(figures.decided)
+        cells = coverage_cells(model, rule)
         if rule.gives_number:
-            cells = [matches, decides, figure(rule.stated and rule.stated.probability), figure_range(rule.interval)]
+            cells.insert(2, figure_range(rule.interval))
         else:
-            cells = [matches, figures.matched[figures.own], f"{figures.estimate:.3f}", decides]
+            cells.append(f"{figures.estimate:.3f}")
         rows.append([spell_name(rule.id), *cells])
     lines = text_table(["rule", *header], rows).splitlines() if rows else []
     texts = ["", *(spell_rule(rule, model.decision_schema) for rule in model.decision_rules)]

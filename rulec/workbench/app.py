@@ -20,7 +20,8 @@ from rulec.core.errors import RulecError, counted, require_choice
 from rulec.core.layout import cell_text, percent
 from rulec.dsl.evidence import Evidence, to_json
 from rulec.dsl.file_printer import plain_text, to_dsl
-from rulec.dsl.printer import spell_value
+from rulec.dsl.printer import spell_rule, spell_value
+from rulec.evaluate.coverage_text import coverage_cells, coverage_header, coverage_legend
 from rulec.workbench import bars
 from rulec.workbench.bench import Bench, outdated
 from rulec.workbench.steps import MOVES, Erasure, erased, stepped
@@ -41,6 +42,10 @@ _HELPERS = {
     "number": cell_text,
     "counted": counted,
     "percent": percent,
+    "coverage_header": coverage_header,
+    "coverage_cells": coverage_cells,
+    "coverage_legend": coverage_legend,
+    "spell_rule": spell_rule,
 }
 _HOST = "127.0.0.1"
 
