@@ -67,20 +67,6 @@ def _obstacle(place: Diagnostic) -> dict[str, object]:
     }  # fmt: skip
 
 
-def sql_files(path: Path) -> list[Path]:
-    """Within a dbt project, what dbt has compiled or installed is not the project's own."""
-    if not path.is_dir():
-        return [path]
-    projects = [each.parent for each in path.rglob("dbt_project.yml")]
-    foreign = {each / name for each in projects for name in ("target", "dbt_packages")}
-    found = (each for each in path.rglob("*.[sS][qQ][lL]") if each.is_file() and foreign.isdisjoint(each.parents))
-    if not (
-        files := sorted(each for each in found if not any(p.startswith(".") for p in each.relative_to(path).parts))
-    ):
-        raise RulecError(f"{path} has no .sql file. Give a folder of SQL or dbt models, or a rules file.")
-    return files
-
-
 def check_sql(files: Sequence[Path], dialect: Dialect, wants_else: bool, progress: Progress) -> SqlReview:
     """With `wants_else`, any CASE that lets rows fall to NULL gets a note."""
     review = SqlReview(len(files))

@@ -88,11 +88,18 @@ class Difference:
     def __str__(self) -> str:
         return self._text(None)
 
-    def _text(self, limit: int | None) -> str:
-        """With no limit, it keeps to about a screen."""
+    def _changes_shown(self, limit: int | None) -> list[str]:
         changes = list(self.changes[: max(limit or 0, _EDITS_SHOWN)])
         if more := len(self.changes) - len(changes):
             changes.append(f"and {more:,} more, which --json lists")
+        return changes
+
+    def _regions_shown(self, limit: int | None) -> Iterator[str]:
+        return _listed(self.regions, limit)
+
+    def _text(self, limit: int | None) -> str:
+        """With no limit, it keeps to about a screen."""
+        changes = self._changes_shown(limit)
         parts = ["\n  ".join(["What changed:", *changes])] if changes else []
         if self.backtests and not self.same:
             parts += self.backtests._money_lines()
@@ -102,7 +109,7 @@ class Difference:
                 "\n".join(["The new file promises less:", *(indent(each.text, "  ") for each in self.weakened)])
             )
         if not self.same:
-            parts += [*self._effects(), *_listed(self.regions, limit)]
+            parts += [*self._effects(), *self._regions_shown(limit)]
         return "\n\n".join(parts)
 
     def _effects(self) -> Iterator[str]:

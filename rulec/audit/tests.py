@@ -37,6 +37,10 @@ _HOLDS_THE_ANSWER = re.compile(r"expect.*|.*expected|answer|result|outcome")
 Wrong = dict[int, tuple[Label | None, Label | None]]  # By row, what it expects and what it gets.
 
 
+class NothingToTest(RulecError):
+    """Rules with no assertions, and no cases for them."""
+
+
 @dataclass(frozen=True)
 class FailedCase:
     """`number` is the line or row that `place` names. `names` are its cells in columns such as `id` and `name`.
@@ -224,7 +228,7 @@ def run_tests(model: Model, cases: Any, progress: Progress = no_progress) -> Tes
         results = run_cases(model, cases)  # First, so that a table that cannot be read is told at once.
         return TestResult(prove(model, progress=progress), *results)
     if not model.assertions:
-        raise RulecError(
+        raise NothingToTest(
             "There is nothing to test: the rules have no assertions, and no cases were given. Write an ASSERT line "
             "below the last rule, or give a table of cases."
         )

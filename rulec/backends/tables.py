@@ -1,6 +1,5 @@
 """The rules as a table for people."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,10 +18,8 @@ from rulec.core.schema import Kind
 from rulec.core.target import Number
 from rulec.core.terms import FAR, PointList, Slope
 from rulec.dsl.printer import lets_in_use, scale_sentence, spell_clauses, spell_name, spell_outcome, spell_value
+from rulec.formats.markdown import escaped
 from rulec.solver.proofs.prover import prove
-
-# What Markdown would act on. An underscore within a word, and a sign before a space or =, are safe.
-_MARKUP = re.compile(r"[\\`*\[\]|&~$@]|<(?![ =])|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
 
 
 class RuleTable(NamedTuple):
@@ -173,10 +170,6 @@ def to_html_table(rules: Model) -> str:
     return render("table.html.j2", lets=lets_in_use(rules), tables=rule_tables(rules), most=200)
 
 
-def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.splitlines()))
-
-
 def _assertion_tables(rules: Model) -> list[RuleTable]:
     rows = [[each.statement, each.verdict, " ".join((*each.evidence, *each.notes))] for each in prove(rules)]
     caption = "An assertion that is proved holds for every possible row."
@@ -184,11 +177,11 @@ def _assertion_tables(rules: Model) -> list[RuleTable]:
 
 
 def to_markdown(rules: Model) -> str:
-    title = _escaped(rules.policy.title).replace("#", "\\#")
+    title = escaped(rules.policy.title).replace("#", "\\#")
     paragraphs = [*owner_and_version(rules.policy), *lets_in_use(rules)]
     lines = [f"# {title}", ""] if title else []
-    lines += [line for each in paragraphs for line in (_escaped(each), "")]
+    lines += [line for each in paragraphs for line in (escaped(each), "")]
     for header, rows, caption in (*rule_tables(rules), *_assertion_tables(rules)):
-        cells = [list(map(_escaped, row)) for row in (header, ["---"] * len(header), *rows)]
-        lines += [*(f"| {' | '.join(row)} |" for row in cells), "", _escaped(caption), ""]
+        cells = [list(map(escaped, row)) for row in (header, ["---"] * len(header), *rows)]
+        lines += [*(f"| {' | '.join(row)} |" for row in cells), "", escaped(caption), ""]
     return "\n".join(lines)

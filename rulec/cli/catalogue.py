@@ -47,14 +47,18 @@ COMMANDS = {
     "refit": Entry(_MAKE, "fit_commands", "refit", ("policy.rules new.csv --max-change 0.02 -o proposed.rules",)),
     "workbench": Entry(_MAKE, "workbench", "workbench", ("loans.csv --target outcome",)),
     "check": Entry(
-        _REVIEW, "audit_commands", "check", ("policy.rules loans.csv --protected sex", "models/ --dialect snowflake"),
+        _REVIEW, "gate_commands", "check",
+        ("policy.rules loans.csv --protected sex", "policies/ --format github", "models/ --dialect snowflake"),
     ),
-    "test": Entry(_REVIEW, "audit_commands", "run_tests", ("policy.rules cases.csv",)),
-    "diff": Entry(_REVIEW, "audit_commands", "diff", ("signed.rules proposed.rules --data loans.csv",)),
+    "test": Entry(_REVIEW, "gate_commands", "run_tests", ("policy.rules cases.csv", "policies/")),
+    "diff": Entry(
+        _REVIEW, "diff_commands", "diff",
+        ("signed.rules proposed.rules --data loans.csv", "--base origin/main policies/ --format markdown"),
+    ),
     "explain": Entry(_REVIEW, "audit_commands", "explain", ("policy.rules loans.csv --row 17", "policy.rules age=30")),
     "eval": Entry(_REVIEW, "table_commands", "evaluate", ("policy.rules new.csv --by region",)),
     "report": Entry(_REVIEW, "audit_commands", "report", ("policy.rules new.csv -o report.html",)),
-    "fmt": Entry(_REVIEW, "audit_commands", "fmt", ("policy.rules",)),
+    "fmt": Entry(_REVIEW, "gate_commands", "fmt", ("policy.rules", "--check policies/")),
     "emit": Entry(
         _DEPLOY, "code_commands", "emit",
         ("policy.rules --to sql --dialect postgres --table loans --keep id", "policy.rules --to excel -o policy.xlsx"),

@@ -85,6 +85,9 @@ def columns_option(help: str) -> Any:
     return Option(metavar="COL", help=f"{help} Repeat for more.")
 
 
+Protected = Annotated[list[str] | None, columns_option("A column that no rule may test.")]
+
+
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:
     """NAME=VALUE arguments. The name may hold an equals sign; the value may not."""
     for each in given or ():

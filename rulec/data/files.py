@@ -29,13 +29,13 @@ def file_errors(path: PathLike, action: str) -> Iterator[None]:
 def read_text(path: PathLike, most: int) -> str:
     """At most `most` characters."""
     with file_errors(path, "read"), Path(path).open("rb") as stream:
-        return _utf_8(stream, most, path)
+        return decoded(stream, most, path)
 
 
 def read_standard_input(most: int) -> str:
     """At most `most` characters."""
     with file_errors("standard input", "read"):
-        return _utf_8(standard_input(), most, "standard input")
+        return decoded(standard_input(), most, "standard input")
 
 
 def standard_input() -> BinaryIO:
@@ -44,7 +44,7 @@ def standard_input() -> BinaryIO:
     return sys.stdin.buffer
 
 
-def _utf_8(stream: BinaryIO, most: int, name: PathLike) -> str:
+def decoded(stream: BinaryIO, most: int, name: PathLike) -> str:
     text = io.TextIOWrapper(stream, "utf-8-sig")
     try:
         return text.read(most)
