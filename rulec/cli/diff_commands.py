@@ -67,7 +67,7 @@ def diff(
     if base is not None:
         verdicts = judged(revisions, lambda path: _since(revisions[path], path, compare))
         write_result(_listing(verdicts, base, form, limit), output)
-        tell_errors(each for each in verdicts if output or form != "text")
+        tell_errors(verdicts)
         raise Exit(exit_code(verdicts))
     difference = compare(*(api.load(each)._model for each in paths))
     if form == "json":
@@ -83,7 +83,7 @@ def _passes(difference: Difference) -> bool:
 
 def _revisions(paths: Sequence[Path], base: str) -> dict[Path, Revision]:
     """For each file that is there, or was."""
-    revisions = {}
+    revisions: dict[Path, Revision] = {}
     for path in paths:
         revision = Revision.around(path, base)
         present = walk(path, RULES) if is_folder(path) else filter(os.path.lexists, [path])
@@ -117,7 +117,7 @@ def _listing(verdicts: Sequence[Verdict], base: str, form: str, limit: int | Non
 
 
 def _text_section(verdict: Verdict, limit: int | None) -> str:
-    report = verdict.report
+    report = "It could not be compared." if verdict.status is Status.ERROR else verdict.report
     return f"== {verdict.path}\n{report._text(limit) if isinstance(report, Difference) else report}"
 
 

@@ -17,7 +17,7 @@ from rulec.cli import options as shared
 from rulec.cli.console import progress_bar, tell, write_result, write_rules
 from rulec.cli.guard import guard_outputs
 from rulec.cli.paths import RULES, SQL, files_in, is_one_file, rules_and_table
-from rulec.cli.verdicts import FORMATS, Remark, Status, Verdict, chosen_format, conclude, exit_code, judged
+from rulec.cli.verdicts import FORMATS, Remark, Status, Verdict, chosen_format, conclude, exit_code, judged, tell_errors
 from rulec.core.errors import Diagnostic, RulecError, Span
 from rulec.core.extras import extra_module
 from rulec.core.findings import MIN_RULE_ROWS
@@ -187,8 +187,9 @@ def _check_layouts(paths: Sequence[Path], form: str, output: Path | None) -> Non
     if form != "text" or output:
         conclude(verdicts, form, output, is_alone=False)
     for each in verdicts:
-        if each.status is not Status.PASSED:
-            tell(f"error: {each.report}" if each.status is Status.ERROR else str(each.report))
+        if each.status is Status.FAILED:
+            tell(str(each.report))
+    tell_errors(verdicts)
     raise Exit(exit_code(verdicts))
 
 

@@ -47,6 +47,11 @@ class Verdict:
     def to_dict(self) -> dict[str, Any]:
         return {"file": str(self.path), "status": self.status.value, **self.report.to_dict()}
 
+    def __str__(self) -> str:
+        """An error's message goes to standard error."""
+        heading = f"== {self.path}: {self.status}"
+        return heading if self.status is Status.ERROR else f"{heading}\n{self.report}"
+
 
 def chosen_format(name: str | None, as_json: bool, choices: Sequence[str] = FORMATS) -> str:
     if as_json and name not in (None, "json"):
@@ -77,7 +82,7 @@ def conclude(verdicts: Sequence[Verdict], form: str, output: Path | None, *, is_
     """The report of a file that `is_alone` on the command line is the whole result."""
     annotations, code = [each for verdict in verdicts for each in verdict.annotations], exit_code(verdicts)
     if form == "github":
-        summary = f"rulec {verdicts[0].status}." if is_alone else _summary(verdicts)
+        summary = f"{counted(len(annotations), 'annotation')}." if is_alone else _summary(verdicts)
         write_result("\n".join([*map(workflow_command, annotations), summary]), output)
     elif form == "sarif":
         write_result(json.dumps(sarif_log(annotations, code != 2), indent=2), output)
@@ -87,14 +92,13 @@ def conclude(verdicts: Sequence[Verdict], form: str, output: Path | None, *, is_
         write_report(verdicts[0].report, form == "json", output)
     else:
         write_report(_Listing(verdicts), form == "json", output)
-    tell_errors(each for each in verdicts if output or form == "sarif")
+    tell_errors(verdicts)
     if code == 2 and all(each.status is Status.SKIPPED for each in verdicts):
         raise RulecError(str(verdicts[0].report))
     raise Exit(code)
 
 
 def tell_errors(verdicts: Iterable[Verdict]) -> None:
-    """For where the result goes to a file or a program, and nobody would see why the command failed."""
     for each in verdicts:
         if each.status is Status.ERROR:
             tell(f"error: {each.report}")
@@ -108,8 +112,7 @@ class _Listing:
         return {"files": [each.to_dict() for each in self.verdicts]}
 
     def __str__(self) -> str:
-        parts = (f"== {each.path}: {each.status}\n{each.report}" for each in self.verdicts)
-        return "\n\n".join([*parts, _summary(self.verdicts)])
+        return "\n\n".join([*map(str, self.verdicts), _summary(self.verdicts)])
 
 
 def _summary(verdicts: Sequence[Verdict]) -> str:
