@@ -79,7 +79,8 @@ def formatted(parsed: Parsed) -> str:
     text = "\n".join(each for line in _joined(lines) for each in _printed(line)).strip() + "\n"
     try:
         again = parsed if text == syntax.source.text else parse_rules(SourceText(syntax.source.name, text))
-        is_same = _essence(again) == _essence(parsed)
+        # `parsed` may carry its evidence, which the new text is read without.
+        is_same = _essence(again) == _essence(parsed) or _essence(again) == _essence(parse_rules(syntax.source))
     except RulecError:
         is_same = False
     if not is_same:
