@@ -71,7 +71,7 @@ def test_a_tutorial_prints_what_it_shows(run, name):
     for language, code in blocks_of(ROOT / "docs" / "tutorials" / f"{name}.md"):
         if language == "text":
             assert [part for part in code.split("…\n") if part not in printed] == [], printed
-        else:
+        elif language != "yaml":  # The workflow's commands run in tests/cli/test_pull_requests.py.
             printed = run(*{"sh": ["bash", "-eo", "pipefail"], "python": [sys.executable]}[language], "-c", code)
 
 
