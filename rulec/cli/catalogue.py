@@ -46,6 +46,7 @@ COMMANDS = {
     ),
     "refit": Entry(_MAKE, "fit_commands", "refit", ("policy.rules new.csv --max-change 0.02 -o proposed.rules",)),
     "workbench": Entry(_MAKE, "workbench", "workbench", ("loans.csv --target outcome",)),
+    "lsp": Entry(_MAKE, "lsp", "lsp", ("--stdio",)),
     "check": Entry(
         _REVIEW, "gate_commands", "check",
         ("policy.rules loans.csv --protected sex", "policies/ --format github", "models/ --dialect snowflake"),
