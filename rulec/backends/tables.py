@@ -9,6 +9,7 @@ from rulec.backends.heading import owner_and_version
 from rulec.backends.links import COMPUTATIONS
 from rulec.backends.render import render
 from rulec.core.bands import bands_of
+from rulec.core.coverage import alone
 from rulec.core.estimate import ESTIMATE_CAVEAT
 from rulec.core.layout import percent, percent_range
 from rulec.core.model import Link, Model
@@ -18,6 +19,7 @@ from rulec.core.schema import Kind
 from rulec.core.target import Number
 from rulec.core.terms import FAR, PointList, Slope
 from rulec.dsl.printer import lets_in_use, scale_sentence, spell_clauses, spell_name, spell_outcome, spell_value
+from rulec.evaluate.coverage_text import level_text, rate_meaning
 from rulec.formats.markdown import escaped
 from rulec.solver.proofs.prover import prove
 
@@ -36,13 +38,18 @@ def _support(rule: Rule) -> str:
     return "-" if rule.support is None else f"{round(rule.support, 1):,.12g}"
 
 
+def _alone(rule: Rule, rules: Model) -> str:
+    found = alone(rules, rule)
+    return level_text(found) if found else "-"
+
+
 def _cells(rule: Rule, tests: str, rules: Model) -> list[str]:
-    figures = [_support(rule), percent(rule.estimate)]
+    figures = [_support(rule), _alone(rule, rules), percent(rule.estimate)]
     if rule.stated:
         stated = [percent(rule.probability), percent_range(rule.interval)]
     else:
         stated = ["stale"] * 2 if rule.is_stale else [percent(rule.probability) if rule.shares else "-", "-"]
-    figures = [*stated, *(["stale"] * 2 if rule.is_stale else figures)]
+    figures = [*stated, *(["stale"] * 3 if rule.is_stale else figures)]
     score = format_number(rule.score.value) if rule.score else ""
     return [rule.id, tests, spell_outcome(rule.outcome, rules.schema), score, *figures, rule.reason or ""]
 
@@ -55,10 +62,10 @@ def _trimmed(header: list[str], rows: list[list[str]]) -> tuple[list[str], list[
 
 def _deciders(rules: Model, tested: str, listed: Sequence[tuple[Rule, str]], caption: str) -> RuleTable:
     header = ["rule", tested, spell_name(rules.schema.target.name)]
-    header += ["score", "probability", "95% interval", "support", "estimate", "because"]
+    header += ["score", "probability", "95% interval", "support", "rate alone", "estimate", "because"]
     rows = [_cells(*each, rules) for each in listed]
-    if tested == "total":  # Support and estimate count every total that a band matches, not only those shown.
-        rows = [[*row[:-3], "", "", row[-1]] for row in rows]
+    if tested == "total":  # Those three count every total that a band matches, not only those shown.
+        rows = [[*row[:-4], "", "", "", row[-1]] for row in rows]
     header, rows = _trimmed(header, rows)
     if rules.ranked is not None:
         caption += f" The score is the probability of {spell_value(rules.ranked)}."
@@ -67,7 +74,8 @@ def _deciders(rules: Model, tested: str, listed: Sequence[tuple[Rule, str]], cap
     if "support" in header[3:]:
         origin = rules.provenance.counted_rows if rules.provenance else "unknown rows"
         caption += f" Support and estimate (a pessimistic accuracy) come from {origin}."
-        caption += f" {ESTIMATE_CAVEAT}"
+        caption += " They and the rate alone are of all rows that a rule matches, whichever decides them."
+        caption += f" {rate_meaning(rules)} {ESTIMATE_CAVEAT}"
     return RuleTable(header, rows, caption)
 
 
@@ -112,18 +120,19 @@ def _per_unit(rules: Model) -> str:
 
 def _number_cells(rule: Rule, rules: Model) -> list[str]:
     interval = " to ".join(map(format_number, rule.stated[1:])) if rule.stated else "-"
-    figures = ["stale"] * 2 if rule.is_stale else [interval, _support(rule)]
+    figures = ["stale"] * 3 if rule.is_stale else [interval, _support(rule), _alone(rule, rules)]
     return [rule.id, _tests(rule, rules), spell_outcome(rule.outcome, rules.schema), *figures, rule.reason or ""]
 
 
 def _regression_table(rules: Model) -> RuleTable:
-    header = ["rule", "if", spell_name(rules.schema.target.name), "95% interval", "support", "because"]
+    header = ["rule", "if", spell_name(rules.schema.target.name), "95% interval", "support", "mean alone", "because"]
     header, rows = _trimmed(header, [_number_cells(rule, rules) for rule in rules.decision_rules])
     caption = f"The first rule that holds gives the answer.{_per_unit(rules)}"
     if "95% interval" in header[3:]:
         caption += " The interval is for the mean of new rows that a rule decides."
     if "support" in header[3:]:
         caption += f" Support comes from {rules.provenance.counted_rows if rules.provenance else 'unknown rows'}."
+        caption += " It and the mean alone are of all rows that a rule matches, whichever decides them."
     return RuleTable(header, rows, caption)
 
 

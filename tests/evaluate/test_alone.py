@@ -12,6 +12,7 @@ import rulec
 from rulec.core.coverage import alone, in_place
 from rulec.fit.history import figures_table
 from tests.support.ranked import POINTS
+from tests.workbench.client import Client
 
 RISK = """RANK yes
 LET yearly = fee * 12
@@ -81,6 +82,7 @@ def test_the_evidence_speaks_in_the_summary_and_in_explain(tmp_path):
     rules = rulec.load(tmp_path / "r.rules")
     cells = ["r2", str(len(LEFT_OVER)), f"{RATE:.1%}", str(len(FIBRE)), f"{RATE_ALONE:.1%}"]
     assert figures_table(rules._model).splitlines()[2].split()[:5] == cells
+    assert f"| {len(FIBRE)} | {RATE_ALONE:.1%} |" in rules.to_markdown()
     told = rules.explain({"months": 20, "line": "fibre", "fee": 50})
     assert told.to_dict()["alone"]["rate"] == pytest.approx(RATE_ALONE)
     assert f"it would take {len(FIBRE)} rows, {RATE_ALONE:.1%} of them yes." in str(told)
@@ -99,6 +101,19 @@ def test_a_rule_of_few_rows_does_not_pass_its_own_number_off_as_a_mean():
     model = rulec.parse(NUMBERS).refresh(ROWS.drop(LEFT_OVER.index[2:]))._model
     found = alone(model, model.rules[1])
     assert found.rows == len(FIBRE) - len(LEFT_OVER) + 2 and found.mean is None
+
+
+def test_the_workbench(tmp_path):
+    ROWS[["months", "line", "left"]].to_csv(tmp_path / "t.csv", index=False)
+    client = Client(tmp_path, tmp_path / "t.csv", "left", holdout=0)
+    client.step("finish", node="")
+    table = client.get("/rules", rules="pruned").partition('id="coverage"')[2]
+    first = client.bench.policy(client.bench.draft, prune=True).rules.rules[0]
+    matched = ROWS[rulec.parse(client.get("/download", form="rules", rules="pruned")).predict_matches(ROWS)[first.id]]
+    assert re.findall("<td>(.*?)</td>", table)[2:4] == [
+        str(len(matched)),
+        f"{(matched.left == first.label).mean():.1%}",
+    ]
 
 
 def said_alone(page):
