@@ -5,6 +5,9 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from rulec.backends.sql.dialects import Dialect
 from rulec.core.errors import RulecError, RulesFileError, SourceText, Span, counted, note, shown
 from rulec.core.extras import extra_module
@@ -12,6 +15,7 @@ from rulec.core.model import Model
 from rulec.core.progress import no_progress
 from rulec.core.rules import Provenance
 from rulec.core.schema import Kind
+from rulec.data.cleaning.convert import decoded
 from rulec.data.reader import column_reader
 from rulec.data.sources.database import Database
 from rulec.data.sources.datafile import DataFile
@@ -45,25 +49,46 @@ def idioms_of(dialect: Dialect) -> Idioms:
         finite=dialect.arithmetic.finite,
         date=dialect.date_literal.replace("('{}')", "({0})") if dialect.date_literal.endswith("('{}')") else None,
         as_bytes=None if dialect.text_operand == "{}" else dialect.text_operand.format("{0}"),
+        as_text=None if dialect.text_output == "{}" else dialect.text_output.format("{0}"),
         binding=scores.bound(["{0}"], lambda _: "{1}") if scores.binding else None,
         reference=scores.reference.format_map(hole),
         fence=scores.fence,
     )
 
 
-def stored_kinds(data: Any, names: Collection[str]) -> dict[str, Kind]:
-    """Of those of the columns that the data has, and that rules can test."""
+def stored_kinds(data: Any, names: Collection[str]) -> dict[str, tuple[Kind, bool]]:
+    """Of those of the columns that the data has, with whether each holds whole numbers. A time of day makes it ANY."""
     if data is None:
         return {}
     if isinstance(data, Database):
         with stored_table(data, {}, "", no_progress) as table:
             assert table
-            return {name: kind for name in names for each in table.header.named(name) if (kind := table.kinds[each])}
+            empty = table.engine.arrow(f"SELECT * FROM {table.source} AS source LIMIT 0")
+            return {
+                name: (Kind.ANY if pa.types.is_timestamp(empty[each].type) else kind, _is_whole(empty[each], kind))
+                for name in names
+                for each in table.header.named(name)
+                if (kind := table.kinds[each])
+            }
     source = open_source(data, names)
     columns = {name: each for name in names for each in source.named(name)}
-    batch, reader = source.read(list(columns.values())), column_reader(source)
-    filled = {name: each for name, each in columns.items() if batch.columns[each].null_count < batch.rows}
-    return {name: found[0] for name, each in filled.items() if (found := reader.infer(batch, each))}
+    batch, reader, found = source.read(list(columns.values())), column_reader(source), {}
+    for name, each in columns.items():
+        cells = decoded(batch.columns[each])
+        if cells.null_count < batch.rows and (inferred := reader.infer(batch, each)):
+            has_times = inferred[0] is Kind.DATE and _holds(cells, r"[ T](00:)*0?[1-9]\d?(:|$|[.Z+-])")
+            found[name] = Kind.ANY if has_times else inferred[0], _is_whole(cells, inferred[0])
+    return found
+
+
+def _is_whole(cells: pa.ChunkedArray, kind: Kind) -> bool:
+    """By its type or, in a file of text, by how it is written."""
+    is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+    return kind is Kind.NUMBER and (not _holds(cells, "[.,eE]") if is_text else pa.types.is_integer(cells.type))
+
+
+def _holds(cells: pa.ChunkedArray, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells.cast(pa.string()), pattern)).as_py())
 
 
 def inherit(sql: SourceText, dialect: Dialect, answers: Clarifications) -> tuple[Parsed, History, Inherited]:

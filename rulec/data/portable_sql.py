@@ -94,8 +94,8 @@ class _TypeCheck:
             if not node.is_string and "e" in node.name.lower() and self.dialect in _EXPONENTS_ARE_DECIMALS:
                 return None
             return "text" if node.is_string else "count" if node.is_int and int(node.name) else "number"
-        if node.key == "cast" and node.is_type("date") and re.fullmatch(r"\d{4}-\d\d-\d\d", node.this.name):
-            return "date" if node.this.is_string and self.dialect != "sqlite" else None
+        if node.key == "cast" and node.is_type("date") and _is_iso(node.this):
+            return "date" if self.dialect != "sqlite" else None
         if node.key == "datatype":
             return f"as_{node.this.name.lower()}"
         return {"null": "null", "boolean": "boolean", "var": node.name.lower()}.get(node.key)
@@ -111,6 +111,10 @@ class _TypeCheck:
             return "boolean" if types[1] == "null" or _common(types) else None
         if node.key == "in" and self.dialect == "clickhouse" and any(each.key != "literal" for each in arguments[1:]):
             return None  # It passes over a NULL in the list.
+        if node.key in ("eq", "neq", *_ORDERINGS) and self.dialect not in ("sqlite", "clickhouse"):
+            days = [found in ("date", "time") or _is_iso(each) for each, found in zip(arguments, types, strict=True)]
+            if all(days) and set(types) != {"text"}:  # Beside a time, a date is its midnight.
+                return "boolean"
         if node.key in (*_EQUALITIES, *_ORDERINGS):
             is_collated = "text" in types and (node.key in _ORDERINGS or self.dialect in _CASE_BLIND)
             return None if is_collated or not _common(types) else types[0] if node.key == "nullif" else "boolean"
@@ -136,6 +140,10 @@ class _TypeCheck:
         read = (self.columns[each.name] for each in node.walk() if each.key == "column")
         texts += (each for each in read if each.type in (pa.string(), pa.large_string()))
         return any(pc.any(pc.match_substring_regex(each, pattern)).as_py() for each in texts)
+
+
+def _is_iso(node: Any) -> bool:
+    return bool(node.is_string and re.fullmatch(r"\d{4}-\d\d-\d\d", node.name))
 
 
 def _common(types: list[str]) -> str | None:

@@ -5,6 +5,7 @@ import pytest
 import rulec
 from rulec.backends.excel.runner import answers_to
 from rulec.backends.registry import BACKENDS
+from rulec.backends.sql.dialects import DIALECTS
 from rulec.backends.sql.writer import SqlOptions, SqlWriter
 from rulec.backends.trial import Trial
 from rulec.core.errors import NotCompilable
@@ -101,3 +102,12 @@ def test_the_table_for_people_shows_them_as_they_are_written():
     table = BACKENDS["markdown"].render(model(POLICIES["numbers"]))
     assert all(each in table for each in (r"| amount \* 0.02 + 0.1 |", "| VALUE OF share |", "| MISSING |"))
     assert table.count("LET") == 1
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("name", ["numbers", "texts"])
+def test_the_emitted_sql_is_proved(name, dialect, tmp_path):
+    rules, path = rulec.parse(POLICIES[name]), tmp_path / "deployed.sql"
+    for options in ({}, {"form": "select", "table": "t"}):
+        path.write_text(rules.to_sql(dialect, **options))
+        assert {each.status for each in rules.verify(sql=path, dialect=dialect).verdicts} == {"proved"}

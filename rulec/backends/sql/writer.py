@@ -21,6 +21,7 @@ from rulec.core.errors import RulecError, note, require_choice, shown, suggest
 from rulec.core.model import Link, Model, require_first_match
 from rulec.core.schema import Kind, free_name
 from rulec.core.sql_definition import SqlDefinition
+from rulec.dsl.printer import is_formula
 
 FORMS = ("expression", "select", "view", "dbt-model", "dbt-macro")
 ANSWERS: tuple[str, ...] = ("prediction", "rule", "probability", "score", "total", "reason")
@@ -238,8 +239,13 @@ class SqlWriter:
         dialect, rules, alias = self.dialect, self.rules, self.options.alias or "source"
         quote, nest = dialect.identifier, self.options.nested
         taken: set[str] = set()
-        named = [each.name for each in (*rules.used_features, *rules.derived_features)]
-        names = {name: self._claim(self._writable(name, f"input_{at}"), taken) for at, name in enumerate(named, 1)}
+        # BigQuery allows none of a formula's signs in a column's name.
+        names = {
+            each.name: self._claim(
+                f"formula_{at}" if is_formula(each) else self._writable(each.name, f"input_{at}"), taken
+            )
+            for at, each in enumerate((*rules.used_features, *rules.derived_features), 1)
+        }
         inputs = []
         for name, sql in self._guarded(alias).items():
             is_text = rules.schema.by_name[name].kind is Kind.TEXT

@@ -45,7 +45,8 @@ class Clarifications:
     whole_numbers: Collection[str] = ()
     booleans: Collection[str] = ()
     column_types: Mapping[str, str] = field(default_factory=dict)
-    stored_kinds: Callable[[Collection[str]], Mapping[str, Kind]] = lambda names: {}  # Of those that a table has.
+    # Of those that a table has, with whether each holds whole numbers.
+    stored_kinds: Callable[[Collection[str]], Mapping[str, tuple[Kind, bool]]] = lambda names: {}
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Idioms:
     finite: str  # NULL, unless the operand is finite.
     date: str | None  # The date of a text.
     as_bytes: str | None  # Text, to be compared byte by byte.
+    as_text: str | None  # Those bytes, as the text that they were.
     binding: str | None  # Works {0} out once, for {1} to read as `reference`.
     reference: str
     fence: str  # Ends a subquery, and changes none of its rows.

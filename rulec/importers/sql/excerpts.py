@@ -88,7 +88,7 @@ def kind_of(node: Node, dialect: SourceDialect) -> Kind | None:
 
     if node.find(exp.Collate):
         return Kind.ANY
-    if isinstance(node.this if isinstance(node, exp.Window) else node, _NUMERIC):
+    if isinstance(node.this if isinstance(node, exp.Window) else node, _NUMERIC) or _divides_plainly(node):
         return Kind.NUMBER
     found = annotate_types(node.copy(), dialect=dialect.parser).type
     if found is None or found.is_type("unknown", "null"):
@@ -96,6 +96,11 @@ def kind_of(node: Node, dialect: SourceDialect) -> Kind | None:
     kind = _kind(found, dialect)
     is_day = isinstance(node, exp.Cast | exp.CurrentDate) and dialect.parser != "sqlite"
     return Kind.ANY if kind is Kind.DATE and not is_day else kind  # A function of dates may keep a time of day.
+
+
+def _divides_plainly(node: Node) -> bool:
+    """A quotient is a number, unless what is divided may be a span of time."""
+    return isinstance(node, exp.Div) and not node.this.find(exp.Sub, exp.Interval, exp.Anonymous)
 
 
 def declared_type(name: str, dialect: SourceDialect) -> tuple[Kind, bool]:

@@ -24,6 +24,7 @@ class Phrase:
     value: SqlValue
     reading: Reading | None = None
     is_bytes: bool = False
+    is_text: bool = False
 
 
 class _Letters:

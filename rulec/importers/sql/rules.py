@@ -73,11 +73,12 @@ def _imported(
     term = statement.term(statement.origin(column))
     declared, whole_numbers = _declared(answers, list(statement.names.columns), dialect)
     shown_kinds = column_kinds([term], {name: each.kind for name, each in declared.items()}, statement.dialect)
-    untyped = [name for name, kind in shown_kinds.items() if kind is Kind.ANY and name not in declared]
-    # A table's dates may have a time of day.
-    declared |= {
-        name: Feature(name, kind) for name, kind in answers.stored_kinds(untyped).items() if kind is not Kind.DATE
-    }
+    for name, (kind, is_whole) in answers.stored_kinds(shown_kinds.keys() - declared.keys()).items():
+        whole_numbers = [*whole_numbers, name] if is_whole else whole_numbers
+        if kind is Kind.ANY or (kind is Kind.DATE and shown_kinds[name] is Kind.NUMBER):  # Only SQL can work with it.
+            declared[name] = Feature(name, Kind.ANY)
+        elif shown_kinds[name] is Kind.ANY and kind is not Kind.DATE:  # Other rows' dates may have a time of day.
+            declared[name] = Feature(name, kind)
     term, lowering = DefinedInputs(dialect, statement.names.taken).lowered(term, declared, whole_numbers)
     choices = [
         _Branch(way, lowering.comparer.result(value), at or value.at) for way, value, at in lowering.choices(term)

@@ -47,7 +47,7 @@ class Translator:
         self.bound: list[tuple[Node, SqlTerm]] = []
         self.at = Span(0, 1)  # The last place that was passed, for a node that has none.
         shapes = {"finite": idioms.finite, "days": idioms.days, "date": idioms.date, "bytes": idioms.as_bytes}
-        shapes["binding"] = idioms.binding
+        shapes |= {"text": idioms.as_text, "binding": idioms.binding}
         # Brackets, a minus and a plain text are not idioms: they mean the same as anywhere.
         found = ((op, pattern(each, self.dialect)) for op, each in shapes.items() if each and each != "{0} - {1}")
         self.shapes = [(op, shape) for op, shape in found if not isinstance(shape, exp.Paren | exp.Column)]
@@ -99,9 +99,18 @@ class Translator:
             if op == "binding":
                 return self._binding(filled[0], filled[1], shape, scope)
             made = self._made(op, [filled[each] for each in sorted(filled)], scope)
+            if op == "text":
+                return self._as_text(made.args[0])
             if all(each is filled[at] or self.term(each, scope).key == made.args[at].key for at, each in holes):
                 return self._converted(made)
         return None
+
+    def _as_text(self, term: SqlTerm) -> SqlTerm | None:
+        """Only of what is known to hold a text's bytes."""
+        if term.op == "bytes":
+            return term.args[0]
+        is_read = term.op == "column" and term.reading != "raw"
+        return term if is_read and any(each.is_text and each.value == term.value for each in self.phrases) else None
 
     def _binding(self, total: Node, body: Node, shape: Node, scope: QueryScope) -> SqlTerm:
         assert self.idioms.binding

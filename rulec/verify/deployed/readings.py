@@ -50,7 +50,7 @@ class Readings:
             if sql == column:
                 self.may_be_bare.add(feature.name)
             else:
-                yield Phrase(sql, feature.name, "typed" if at else "guarded", is_bytes)
+                yield Phrase(sql, feature.name, "typed" if at else "guarded", is_bytes, feature.kind is Kind.TEXT)
 
     def _constants(self) -> Iterator[Phrase]:
         """Those that take an escape or a function to write."""

@@ -131,3 +131,23 @@ def test_types_come_from_the_user_the_data_or_the_database(cli, tmp_path):
         engine.sql('CREATE TABLE t AS SELECT 1 AS "old", 2 AS "new"')
     given = ("--dialect", "postgres", "--db", f"duckdb:///{tmp_path / 't.duckdb'}", "--table", "t")
     assert "LET old_minus_new" in cli("import", tmp_path / "c.sql", *given).stdout
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres"])
+@pytest.mark.parametrize("test", ["d > '2024-03-01'", "d <= DATE '2024-03-01'"])
+def test_a_time_of_day_in_the_data_is_not_cut_off(test, dialect):
+    sql = f"CASE WHEN {test} THEN 'y' ELSE 'n' END"
+    expected = duckdb.from_arrow(ROWS).query("source", f"SELECT {sql} FROM source").fetchall()
+    assert list(zip(rulec.from_sql(sql, dialect, data=ROWS).predict(ROWS))) == expected
+
+
+def test_the_data_tells_where_a_remainder_is_dropped_and_what_is_a_date(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("a,x,day,at\n7,7.5,2024-03-01 00:00:00,2024-03-01 00:00:10\n")
+    kept = {"a / 2 = 3": True, "x / 2 = 3": False, "day > '2024-03-01'": False, "at > '2024-03-01'": True}
+    kept["day - day > 0"] = True
+    assert {each: bool(definitions(f"CASE WHEN {each} THEN 1 ELSE 0 END", data=path)) for each in kept} == kept
+
+
+def test_a_quotient_that_stays_sql_is_a_number():
+    assert rulec.from_sql("CASE WHEN f THEN cents / 100 END", "postgres")._model.schema.is_numeric
