@@ -22,7 +22,7 @@ from rulec.core.fingerprint import TablePrint, logic_hash
 from rulec.core.model import Model, require_first_match
 from rulec.core.progress import Progress, no_progress
 from rulec.core.ranges import AT_LEAST_ONE, NOT_NEGATIVE
-from rulec.core.schema import Label, Row, Schema
+from rulec.core.schema import Feature, Label, Row, Schema
 from rulec.data.reader import NO_CONTEXT, Context, Inputs, Labels
 from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.large import files_for_engine
@@ -95,19 +95,17 @@ def explain_row(
     progress: Progress = no_progress,
 ) -> Explanation | Contributions:
     """The row is row `number` of `data`, if there is any, with the `given` values in place of its own."""
-    given = {_input_name(rules, name): value for name, value in given.items()}
+    given, defined = _with_defined(rules, given)
     if derived := [each for each in rules.schema.derived if each.name in given]:
         columns = [each.name for each in rules.schema.behind([derived[0].name]) if not each.derivation]
         raise RulecError(f"{shown(derived[0].name)} is derived, so it takes no value. Give {listing(columns, 30)}.")
-    features, row = rules.used_features, Row()
+    features, row = rules.used_features, defined
     if data is not None:
-        row |= _numbered_row(Inputs(data, rules.schema, [f for f in features if f.name not in given], {}), number)
+        row |= _numbered_row(Inputs(data, rules.schema, [f for f in features if f.name not in given | row], {}), number)
     if absent := [each.name for each in features if each.name not in row and each.name not in given]:
         raise RulecError(f"The rules test {listing(absent, 30)}. Give each a value, or an empty one for missing.")
     for feature in (each for each in features if each.name not in row):
-        source = MemorySource([feature.name], 1, [as_arrow([given[feature.name]])].__getitem__)
-        source.name = "the values given"
-        row |= Inputs(source, rules.schema, [feature], {}).table().as_rows()[0]
+        row |= _as_read(rules, feature, {feature.name: given[feature.name]})
         known = {*feature.categories, *rules.mentioned_categories.get(feature.name, ()), None}
         if feature.categories and row[feature.name] not in known:
             advice = suggest(str(row[feature.name]), list(map(str, feature.categories)), "categories")
@@ -124,6 +122,26 @@ def explain_row(
     return explain(
         require_first_match(rules, "--fixed"), row, [_input_name(rules, name) for name in fixed], wanted, progress
     )
+
+
+def _as_read(rules: Model, feature: Feature, values: Mapping[str, Any]) -> Row:
+    source = MemorySource(list(values), 1, [as_arrow([each]) for each in values.values()].__getitem__)
+    source.name = "the values given"
+    return Inputs(source, rules.schema, [feature], {}).table().as_rows()[0]
+
+
+def _with_defined(rules: Model, given: Mapping[str, Any]) -> tuple[dict[str, Any], Row]:
+    """The values by their inputs' names, and those that SQL works out from columns that are given."""
+    by_folded, defined, read = {folded(name): value for name, value in given.items()}, Row(), set[str]()
+    for feature in rules.used_features:
+        columns = feature.sql.columns if feature.sql and folded(feature.name) not in by_folded else ()
+        if named := [name for name in columns if folded(name) in by_folded]:
+            if absent := [name for name in columns if name not in named]:
+                raise RulecError(f"The input {shown(feature.name)} also reads {listing(absent)}. Give each a value.")
+            defined |= _as_read(rules, feature, {name: by_folded[folded(name)] for name in named})
+            read |= set(map(folded, named))
+    raw = read - set(map(folded, rules.schema.by_name))
+    return {_input_name(rules, name): value for name, value in given.items() if folded(name) not in raw}, defined
 
 
 def _wanted(schema: Schema, outcome: object) -> Label:

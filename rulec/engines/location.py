@@ -5,7 +5,7 @@ import os
 import re
 import secrets
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,9 +14,12 @@ from typing import Any
 from rulec.backends.sql.dialects import Dialect
 from rulec.backends.sql.writer import table_name
 from rulec.core.errors import RulecError, warn
-from rulec.core.progress import Progress
+from rulec.core.model import Model
+from rulec.core.progress import Progress, no_progress
 from rulec.core.schema import Feature, Kind
+from rulec.data.defined import as_supplied
 from rulec.data.files import file_errors
+from rulec.data.reader import Inputs
 from rulec.data.sources.database import Database, byte_count, is_relation, library_of
 from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.large import as_parquet, files_for_engine
@@ -81,6 +84,19 @@ def stored_table(
         # Without union_by_name, every file would be cast to the first one's types, and fractions rounded.
         source = f"read_parquet([{listed}], can_have_nan = true, hive_partitioning = false, union_by_name = true)"
         yield StoredTable(engine, source, data.name, memory, progress, lambda: list(map(_version, paths)), recorders)
+
+
+def rows_to_answer(rules: Model, data: Any, kept: Sequence[str] | None) -> tuple[Model, Any]:
+    """A database works out the inputs that SQL defines. It sends those that are used, and the `kept` or all columns."""
+    if not isinstance(data, Database):
+        return rules, data
+    with stored_table(data, {}, rules.schema.target.name, no_progress) as table:
+        assert table
+        own = list(table.kinds)
+        table.define(rules.used_features)
+        carried = own if kept is None else [table.header.require(name, "to keep") for name in kept]
+        rules = as_supplied(rules)
+        return rules, table.as_stored([*carried, *Inputs.of(rules, table.header).columns.values()])
 
 
 def _version(path: str) -> tuple[int, int]:

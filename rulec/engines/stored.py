@@ -116,6 +116,13 @@ class StoredTable:
         source.is_sample = most is not None
         return source
 
+    def as_stored(self, columns: Iterable[str]) -> MemorySource:
+        """Of every row, and not cleaned."""
+        names = list(map(self.engine.dialect.identifier, dict.fromkeys(columns))) or ["1"]
+        if not self.fits(len(names)):
+            raise RulecError(f"The rows of {self.name} need more than --memory. Allow more, or run the emitted SQL.")
+        return self._named(self.scan(f"SELECT {', '.join(names)} FROM {self.source} AS source", "Fetching the rows"))
+
     def _named(self, rows: pa.Table) -> MemorySource:
         source = memory_source(rows)
         source.name = self.name

@@ -187,3 +187,18 @@ def test_a_column_is_not_hidden_by_the_sql_that_reads_it():
     rules = rulec.parse(policy("LOWER(sex)").to_dsl() + "ASSERT IGNORES sex\nASSERT IGNORES age\n")
     assert [each.verdict for each in rules.test().proofs] == ["unknown", "proved"]
     assert "the protected column 'sex' through 'v'" in str(rules.check(protected=["sex"]))
+
+
+def test_explain_takes_the_columns_behind_it(cli, tmp_path):
+    policy().save(path := tmp_path / "p.rules")
+    assert cli("explain", path, "plan=GOLD").stdout.startswith("tier = high")
+
+
+def test_a_dbt_model_gets_its_descriptions(cli, tmp_path):
+    policy().save(path := tmp_path / "p.rules")
+    given = ("--to", "sql", "--dialect", "duckdb", "--form", "dbt-model", "--table", "t", "-o", tmp_path / "m.sql")
+    cli("emit", path, *given)
+    described = (tmp_path / "m.yml").read_text()
+    assert "accepted_values" in described
+    assert "unit_tests" not in described
+    assert "caller supplies" not in described

@@ -43,6 +43,10 @@ def write_properties(writer: SqlWriter, sql: str, model: Path, file: str | None)
         stale = " The one that is there tests the earlier model." if os.path.lexists(path) else ""
         warn(f"Wrote the model, but not {path}. {error}{stale}")
         return
+    if writer.definitions:
+        held = f"nothing, as {other} describes the model" if other else "the model's descriptions and data tests"
+        note(f"Wrote {path}, with {held}. There are no unit tests, since SQL defines an input.")
+        return
     if other:
         note(f"Wrote {path}, with unit tests alone: {other} describes the model, and dbt lets only one file do that.")
     else:
@@ -99,12 +103,13 @@ def properties(writer: SqlWriter, model: str, file: str | None, *, describes: bo
     """Unless it `describes` the model, it has the unit tests alone. Those of a large one wait for the `SWITCH`."""
     rules = writer.rules
     kind = f"{counted(len(rules.rules), 'rule')} on {counted(len(rules.used_features), 'input')}"
+    opening = f"Decides {spell_name(rules.schema.target.name)} by {kind}."
     template = environment("rulec.verify.dbt").get_template("properties.yml.j2")
     return template.render(
         mark=MARK,
         model=model,
         prefix=re.sub(r"\W", "_", model, flags=re.ASCII),
-        description="\n".join([f"Decides {spell_name(rules.schema.target.name)} by {kind}.", *heading(rules, file)]),
+        description="\n".join([opening, *heading(rules, file, writer.definitions)]),
         columns=list(_columns(writer)) if describes else None,
         reference=dbt_reference(writer.options.table or ""),
         tests=list(unit_tests(writer)),

@@ -39,8 +39,8 @@ class UnitTest:
 
 def unit_tests(writer: SqlWriter) -> Iterator[UnitTest]:
     rules, declared = writer.rules, writer.options.column_types
-    if writer.definitions:
-        raise RulecError("SQL defines an input, and a probe row cannot tell what its columns would have to hold.")
+    if writer.definitions:  # A probe row cannot tell what the columns behind such an input would have to hold.
+        return
     if len(set(map(writer.dialect.folded, writer.columns.values()))) < len(writer.columns):
         raise RulecError("Two inputs read one column, so a probe row cannot give each its own value.")
     is_text = {each.name: is_text_type(declared.get(each.name, "")) for each in rules.used_features}
