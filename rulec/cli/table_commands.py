@@ -10,13 +10,15 @@ from rulec.cli.console import result_stream, write_report
 from rulec.cli.guard import guard_outputs
 from rulec.core.errors import RulecError, require_choice
 from rulec.data.writers import write_csv, write_parquet
+from rulec.engines.location import rows_to_answer
 from rulec.evaluate.predictions import answer_tables
 
 
 def predict(
     rules: shared.Rules,
-    data: shared.Data,
+    data: shared.AnyData = None,
     *,
+    place: shared.Place,
     output: shared.Output = None,
     keep: Annotated[list[str] | None, shared.columns_option("Carry an input column along.")] = None,
     keep_all: Annotated[bool, Option("--keep-all", help="Carry every input column along.")] = False,
@@ -29,16 +31,16 @@ def predict(
     reading: shared.Reading,
 ) -> None:
     """Write each row's answer, and the rule that decided it, as CSV or Parquet."""
-    guard_outputs([output], [rules, data])
+    guard_outputs([output], [rules, data, *place.files])
     suffix = output.suffix.lower() if output else ""
     if form is None and suffix in (".xlsx", ".xls", ".json", ".jsonl", ".gz", ".tsv"):
         raise RulecError(f"predict writes CSV or Parquet, not {suffix}. End the name in .csv or .parquet.")
     form = form or ("parquet" if suffix in (".parquet", ".pq") else "csv")
     require_choice("--format", form, ["csv", "parquet"])
+    model, rows = rows_to_answer(api.load(rules)._model, place.data(data, reading), None if keep_all else keep or ())
     tables = answer_tables(
-        api.load(rules)._model, reading.file(data), keep=keep or (), keep_all=keep_all, with_probabilities=proba,
-        with_matches=matches,
-    )  # fmt: skip
+        model, rows, keep=keep or (), keep_all=keep_all, with_probabilities=proba, with_matches=matches
+    )
     with result_stream(output) as stream:
         if form == "parquet":
             write_parquet(tables, stream)

@@ -13,7 +13,7 @@ from typing import Any
 
 from rulec.backends.sql.dialects import Dialect
 from rulec.backends.sql.writer import table_name
-from rulec.core.errors import RulecError, warn
+from rulec.core.errors import RulecError, shown, warn
 from rulec.core.model import Model
 from rulec.core.progress import Progress, no_progress
 from rulec.core.schema import Feature, Kind
@@ -92,9 +92,11 @@ def rows_to_answer(rules: Model, data: Any, kept: Sequence[str] | None) -> tuple
         return rules, data
     with stored_table(data, {}, rules.schema.target.name, no_progress) as table:
         assert table
-        own = list(table.kinds)
+        carried = list(table.kinds) if kept is None else [table.header.require(name, "to keep") for name in kept]
+        for each in rules.used_features:
+            if each.sql and each.sql.reads(each.name) and set(table.header.named(each.name)) & set(carried):
+                raise RulecError(f"The column {shown(each.name)} cannot be kept, as the input of its name replaces it.")
         table.define(rules.used_features)
-        carried = own if kept is None else [table.header.require(name, "to keep") for name in kept]
         rules = as_supplied(rules)
         return rules, table.as_stored([*carried, *Inputs.of(rules, table.header).columns.values()])
 

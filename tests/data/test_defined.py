@@ -202,3 +202,11 @@ def test_a_dbt_model_gets_its_descriptions(cli, tmp_path):
     assert "accepted_values" in described
     assert "unit_tests" not in described
     assert "caller supplies" not in described
+
+
+def test_predict_has_the_database_work_it_out(cli, database, tmp_path):
+    policy().save(path := tmp_path / "p.rules")
+    lines = cli("predict", path, "--db", database, "--table", "t", "--keep", "tier", "--keep", "plan").stdout.split(
+        "\n"
+    )
+    assert [each.split(",")[:3] for each in lines[1:3]] == [["high", "Gold", "high"], ["high", "GOLD", "high"]]
