@@ -84,7 +84,7 @@ lint: .venv/installed-lint
 .venv/floors/installed: pyproject.toml .venv/uv/installed
 	$(UV) venv --clear --python .venv/uv/bin/python $(@D)
 	$(UV) pip install --python $(@D)/bin/python --resolution lowest-direct \
-		--editable ".[sklearn,sql,excel,workbench,postgres,mysql,clickhouse]" \
+		--editable ".[sklearn,sql,excel,notebook,workbench,postgres,mysql,clickhouse]" \
 		"xgboost-cpu>=2.1.4" "lightgbm>=4.6" "openpyxl>=3.1.5" "pytest>=8"
 	touch $@
 

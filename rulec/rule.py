@@ -1,10 +1,11 @@
 """The view that users have of one rule."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from rulec.core.errors import counted
+from rulec.core.model import Model
 from rulec.core.outcomes import Outcome
 from rulec.core.rules import Rule as RuleNode
+from rulec.dsl.printer import spell_award, spell_name, spell_rule
 
 
 @dataclass(frozen=True, repr=False)
@@ -12,6 +13,7 @@ class Rule:
     """A read-only view of one rule. Two are equal if they say the same, whatever their figures."""
 
     _node: RuleNode
+    _model: Model = field(compare=False)
 
     @property
     def id(self) -> str:
@@ -53,5 +55,10 @@ class Rule:
         """The weighted number of rows that the rule matches; None when `estimate` is."""
         return self._node.support
 
+    def __str__(self) -> str:
+        awards = (each for term in self._model.lists for each in zip(term.rules, term.points, strict=True))
+        award = next((each for each in awards if each[0] is self._node), None)
+        return spell_award(*award, self._model) if award else spell_rule(self._node, self._model.schema)
+
     def __repr__(self) -> str:
-        return f"<Rule {self.id!r} for {self.outcome!r}: {counted(self.condition_count, 'condition')}>"
+        return f"<Rule {spell_name(self.id)}: {self}>"

@@ -10,6 +10,7 @@ from tests.conftest import PENGUINS, ROOT
 
 LAYERS = [
     {"core"},
+    {"display"},
     {"data"},
     {"dsl"},
     {"evaluate", "formats"},

@@ -1,6 +1,6 @@
 """Finds what is wrong with a rule list or a scorecard, or could go from it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -16,6 +16,7 @@ from rulec.audit.check_time import latest_time, past_rules
 from rulec.audit.tests import proof_tally
 from rulec.core.errors import Diagnostic, SourceText, Span, counted, listing, shown
 from rulec.core.findings import Code, Finding
+from rulec.core.layout import Grid
 from rulec.core.model import Highest, Model
 from rulec.core.outcomes import ValueOf
 from rulec.core.progress import Progress, no_progress
@@ -24,12 +25,15 @@ from rulec.core.terms import PointList
 from rulec.data.derived import with_derived
 from rulec.data.sources.source import folded
 from rulec.data.table import Table
+from rulec.display.frames import Columns
+from rulec.display.html import Block
+from rulec.display.result import Result
 from rulec.dsl.loader import Parsed
 from rulec.dsl.printer import spell_name, spell_value
 from rulec.dsl.syntax import span_of, subtrees
 from rulec.evaluate.evaluator import with_total_column
 from rulec.evaluate.match import deciding_rules, holding
-from rulec.solver.proofs.proof import Proof
+from rulec.solver.proofs.proof import Proof, proof_columns
 from rulec.solver.proofs.prover import prove
 from rulec.solver.search import BUDGET
 
@@ -37,8 +41,8 @@ _UNPROTECT = "Remove it, or learn again with --ignore."
 _MOST_ALIKE = 10
 
 
-@dataclass(frozen=True)
-class Review:
+@dataclass(frozen=True, repr=False)
+class Review(Result):
     findings: tuple[Finding, ...]
     silenced: Mapping[str, tuple[str, ...]]
     proofs: tuple[Proof, ...] = ()
@@ -82,10 +86,33 @@ class Review:
             "proofs": [each.to_dict() for each in self.proofs], "unchecked": list(self.unchecked),
         }  # fmt: skip
 
-    def __str__(self) -> str:
+    def _gist(self) -> str:
+        return self._tally
+
+    def _frames(self) -> dict[str, Columns]:
+        found = [each.to_dict() for each in self.findings]
+        names = ("severity", "code", "rule", "line", "column", "message", "help")
+        return {
+            "findings": {name: [each[name] for each in found] for name in names},
+            "proofs": proof_columns(self.proofs),
+        }
+
+    def _blocks(self) -> Iterator[Block]:
+        rows = [
+            [each.code.severity, each.code, each.diagnostic.line, each.diagnostic.message, each.diagnostic.help or ""]
+            for each in self.findings
+        ]
+        yield Grid(["severity", "code", "line", "finding", "what to do"], rows, 5)
+        yield self._closing
+
+    @property
+    def _closing(self) -> str:
         silenced = [f"Rule {spell_name(rule)} silences {', '.join(codes)}." for rule, codes in self.silenced.items()]
         proved = [proof_tally(self.proofs)] if self.proofs else []
-        return "\n\n".join([*map(str, self.findings), "\n".join([*silenced, *proved, f"{self._tally}.{self._gaps}"])])
+        return "\n".join([*silenced, *proved, f"{self._tally}.{self._gaps}"])
+
+    def __str__(self) -> str:
+        return "\n\n".join([*map(str, self.findings), self._closing])
 
 
 @dataclass(frozen=True)

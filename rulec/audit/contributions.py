@@ -12,6 +12,9 @@ from rulec.core.schema import Label, Row, json_row
 from rulec.core.terms import BASE_ID, PointList, Slope, Term
 from rulec.data.derived import with_derived
 from rulec.data.table import Table, table_of
+from rulec.display.frames import Columns, columns_of
+from rulec.display.panels import Bars, Plot, Values
+from rulec.display.result import PlottedResult
 from rulec.dsl.printer import escape, spell_clauses, spell_name, spell_row, spell_slope, spell_value
 from rulec.evaluate.evaluator import computed, shares, term_points, totals
 from rulec.evaluate.match import deciding_rules
@@ -101,8 +104,8 @@ class Contribution:
     because: str
 
 
-@dataclass(frozen=True)
-class Contributions:
+@dataclass(frozen=True, repr=False)
+class Contributions(PlottedResult):
     """`totals` are in the order of the classes, and `contributions` has the largest first.
 
     A number has one total, no `probability` and no `rival`, and its base comes first.
@@ -120,6 +123,21 @@ class Contributions:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def _gist(self) -> str:
+        given = _amount(float(self.outcome)) if self.rival is None else spell_value(self.outcome)
+        return f"{spell_name(self.target)} = {given}{per_unit(self.exposure)}"
+
+    def _frames(self) -> dict[str, Columns]:
+        return {"contributions": columns_of(Contribution, self.contributions)}
+
+    def _plot(self) -> Plot:
+        is_product = self.link is Link.PRODUCT
+        axis = "factor" if is_product else "adds"
+        axis = axis if self.rival is None else f"lead over {spell_value(self.rival)}"
+        labels = [f"{spell_name(each.term)}: {each.because}" for each in self.contributions]
+        points = Values("", [each.points for each in self.contributions])
+        return Plot(self._gist(), [Bars("Each term", axis, labels, [points], base=1.0 if is_product else 0.0)])
 
     def __str__(self) -> str:
         return self._of_number() if self.rival is None else self._against(self.rival)

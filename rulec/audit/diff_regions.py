@@ -9,6 +9,7 @@ from rulec.audit.diff_amounts import signed
 from rulec.audit.diff_points import spell_run
 from rulec.audit.diff_reasons import spell_reason
 from rulec.core.errors import counted
+from rulec.core.layout import Grid
 from rulec.core.model import Model
 from rulec.core.outcomes import Outcome, ValueOf
 from rulec.core.progress import Progress
@@ -71,9 +72,8 @@ class Region:
             outcome = "outcome"
         return outcome if self._changes_class else "score alone" if self._changes_score else "reason alone"
 
-    def __str__(self) -> str:
-        rules = f"old rule {spell_name(self.old_rule)}, new rule {spell_name(self.new_rule)}"
-        rows = "" if self.rows is None else f": {counted(self.rows, 'row')} of the data"
+    @property
+    def _change(self) -> str:
         change = f"{outcome_text(self.old)} -> {outcome_text(self.new)}"
         if isinstance(self.old, float) and isinstance(self.new, float):
             change += f", {signed(self.new - self.old)}"
@@ -83,7 +83,12 @@ class Region:
             change += f", score {self.old_score:.6g} -> {self.new_score:.6g}"
         if not self._changes_class and self.old_reason != self.new_reason:
             change += f", reason {spell_reason(self.old_reason)} -> {spell_reason(self.new_reason)}"
-        lines = [f"{change} ({rules}){rows}", f"  where   {self.where}"]
+        return change
+
+    def __str__(self) -> str:
+        rules = f"old rule {spell_name(self.old_rule)}, new rule {spell_name(self.new_rule)}"
+        rows = "" if self.rows is None else f": {counted(self.rows, 'row')} of the data"
+        lines = [f"{self._change} ({rules}){rows}", f"  where   {self.where}"]
         lines += [f"  unless  {each}" for each in self.unless[:_EXCEPTIONS_SHOWN]]
         if (more := len(self.unless) - _EXCEPTIONS_SHOWN) > 0:
             lines.append(f"  unless  one of {counted(more, 'more rule')} holds, which --json lists")
@@ -97,6 +102,15 @@ def tested_by_either(old: Model, new: Model) -> Model:
     giving = (rule for rule in new.decision_rules[-1:] if isinstance(rule.outcome, ValueOf))
     either = Model.of(RuleList(old.schema, (*old.rules, *new.rules, *giving), default))
     return replace(either, terms=(*old.slopes, *new.slopes))
+
+
+def region_grid(regions: Sequence[Region]) -> Grid:
+    rows = [
+        [each._change, f"{spell_name(each.old_rule)} -> {spell_name(each.new_rule)}", each.where,
+         "\n".join(each.unless), each.example_text or "", "-" if each.rows is None else each.rows]
+        for each in regions
+    ]  # fmt: skip
+    return Grid(["change", "rules", "where", "unless", "such as", "rows"], rows, 5)
 
 
 class ModelComparison:

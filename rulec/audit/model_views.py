@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rulec.core.layout import Grid, figure
 from rulec.core.model import Link, Model
 from rulec.core.rules import Rule
 from rulec.core.schema import Schema
@@ -27,6 +28,16 @@ def model_columns(model: Model) -> Columns:
     names = dict.fromkeys(name for row in rows for name in row)
     ordered = [*(name for name in _WORDS if name in names), *(name for name in names if name not in _WORDS)]
     return {name: [row.get(name) for row in rows] for name in ordered}
+
+
+def sums_grid(model: Model) -> Grid:
+    columns = {name: each for name, each in model_columns(model).items() if name != "rule"}
+    lines = zip(*columns.values(), strict=True)
+    rows = [
+        [figure(each) if isinstance(each, float) else "" if each is None else str(each) for each in line]
+        for line in lines
+    ]
+    return Grid(list(columns), rows, 2)
 
 
 def _tests(rule: Rule, schema: Schema, *, plainly: bool = False) -> str:

@@ -1,7 +1,10 @@
 """Figures and lists as plain text."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
 
 LINE_WIDTH = 100
 POLICY_WIDTH = 120
@@ -38,17 +41,42 @@ def cell_text(value: object) -> str:
     return f"{round(value, 2):,.12g}" if isinstance(value, int | float) else str(value)
 
 
+class Grid(NamedTuple):
+    """The first `text_columns` are aligned left, the others right."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    text_columns: int = 1
+
+
+_recorded: ContextVar[dict[str, Grid] | None] = ContextVar("recorded", default=None)
+
+
+@contextmanager
+def recorded_tables() -> Iterator[dict[str, Grid]]:
+    """The cells of each table that is laid out meanwhile, by its text."""
+    tables: dict[str, Grid] = {}
+    token = _recorded.set(tables)
+    try:
+        yield tables
+    finally:
+        _recorded.reset(token)
+
+
 def text_table(header: Sequence[str], rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
     """The first `text_columns` are aligned left, the others right."""
     cells = [list(header), *([cell_text(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(
+    text = "\n".join(
         "  ".join(
             cell.ljust(width) if index < text_columns else cell.rjust(width)
             for index, (cell, width) in enumerate(zip(row, widths, strict=True))
         ).rstrip()
         for row in cells
     )
+    if (tables := _recorded.get()) is not None:
+        tables[text] = Grid(header, rows, text_columns)
+    return text
 
 
 def wrapped(items: list[str], start: str, indent: str = "    ") -> str:

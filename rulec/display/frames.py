@@ -1,6 +1,6 @@
 """Records as the columns of a pandas frame."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import is_dataclass
 from enum import Enum
 from math import nan
@@ -20,6 +20,12 @@ def columns_of(kind: type, records: Iterable[Any]) -> Columns:
         if not name.startswith("_"):
             columns |= _spread(name, hint, [None if each is None else getattr(each, name) for each in records])
     return columns
+
+
+def stacked(key: str, kind: type, tables: Sequence[tuple[str, Sequence[Any]]]) -> Columns:
+    """Named tables of one kind, one below the other."""
+    names = [name for name, records in tables for _ in records]
+    return {key: names} | columns_of(kind, (each for _, records in tables for each in records))
 
 
 def _spread(name: str, hint: Any, values: list[Any]) -> Columns:

@@ -1,6 +1,6 @@
 """Text, tables and whole pages as the HTML of a notebook's cell."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from html import escape
 
 from rulec.core.layout import Grid, cell_text, recorded_tables
@@ -15,10 +15,10 @@ class Verbatim(str):
 Block = str | Grid
 
 
-def as_printed(result: object) -> Iterator[Block]:
-    """What it prints, with each table as its cells, so that a notebook and a terminal cannot say different things."""
+def as_printed(printed: Callable[[], str]) -> Iterator[Block]:
+    """What a result prints, with each table as its cells, so that a notebook and a terminal cannot say different things."""
     with recorded_tables() as tables:
-        rest = f"\n{result}\n"
+        rest = f"\n{printed()}\n"
     while found := [(at, text) for text in tables if (at := rest.find(f"\n{text}\n")) >= 0]:
         at, text = min(found)
         yield from (rest[:at], tables[text])
@@ -47,7 +47,9 @@ def _table(grid: Grid) -> str:
     if not grid.rows:
         return ""
     body, more = "".join(line("td", row) for row in grid.rows[:MOST_ROWS]), len(grid.rows) - MOST_ROWS
-    table = f'<table style="margin: 0.8em 0">\n<thead>{line("th", grid.header)}</thead>\n<tbody>{body}</tbody></table>\n'
+    table = (
+        f'<table style="margin: 0.8em 0">\n<thead>{line("th", grid.header)}</thead>\n<tbody>{body}</tbody></table>\n'
+    )
     return table + (_text(f"{more:,} more are not shown.") if more > 0 else "")
 
 

@@ -1,7 +1,7 @@
 """What every result can do in a notebook."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rulec.core.errors import RulecError
@@ -22,8 +22,8 @@ class Result(ABC):
     def _frames(self) -> Mapping[str, Columns]:
         """By name, the main one first."""
 
-    def _blocks(self) -> Iterable[Block]:
-        return as_printed(self)
+    def _blocks(self) -> Iterator[Block]:
+        return as_printed(self.__str__)
 
     def to_frame(self, table: str | None = None) -> Any:
         """One of its tables as a pandas frame: by default, the first that has rows."""

@@ -6,6 +6,8 @@ from typing import Any
 
 from rulec.core.errors import counted, listing
 from rulec.core.layout import text_table
+from rulec.display.frames import Columns, columns_of
+from rulec.display.result import Result
 from rulec.verify.cases import AS_WRITTEN, Run
 from rulec.verify.deployed.verdicts import Verdict, conclusion, verdict_text
 
@@ -15,8 +17,8 @@ _UNRECORDED = (
 )
 
 
-@dataclass(frozen=True)
-class Verification:
+@dataclass(frozen=True, repr=False)
+class Verification(Result):
     """`misfits` says where a table's columns are not what the rules or a proof expect. With deployed code, `verdicts`
     has one for each thing that it returns, and `assumptions` are what a proof takes for granted about the table."""
 
@@ -46,6 +48,12 @@ class Verification:
 
     def to_dict(self) -> dict[str, Any]:
         return {"passed": self.passed, "proved": self.proved, **asdict(self)}
+
+    def _gist(self) -> str:
+        return "proved" if self.proved else "passed" if self.passed else "failed"
+
+    def _frames(self) -> dict[str, Columns]:
+        return {"runs": columns_of(Run, self.runs), "verdicts": columns_of(Verdict, self.verdicts)}
 
     def __str__(self) -> str:
         table = [[run.code, run.rows_of, run.rows, run.differences] for run in self.runs]

@@ -1,12 +1,15 @@
 """What monitoring finds, as data and as text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from rulec.core.errors import counted
 from rulec.core.layout import figure, percent, percent_range, text_table
 from rulec.core.schema import Label
+from rulec.display.frames import Columns, columns_of
+from rulec.display.panels import Bars, Plot, Values
+from rulec.display.result import PlottedResult
 from rulec.dsl.printer import spell_name, spell_value
 
 Topic = Literal["range", "missing", "unseen", "spread", "share", "answers", "classes", "rate", "bias"]
@@ -80,8 +83,8 @@ class InputChange:
     moved: bool
 
 
-@dataclass(frozen=True)
-class Monitoring:
+@dataclass(frozen=True, repr=False)
+class Monitoring(PlottedResult):
     """`answers` is the mix of classes that the rules give, and `classes` that of the true ones.
 
     `not_compared` says what could not be held against the baseline, and why.
@@ -111,6 +114,37 @@ class Monitoring:
         against = f"against {self.baseline_rows:,} before" if self.baseline_rows else "with no baseline"
         found = counted(len(self.alarms), "alarm") if self.alarms else "No alarms"
         return f"{found} on {counted(self.rows, 'row')} ({labels if self.labelled else 'no labels'}), {against}."
+
+    def _gist(self) -> str:
+        return f"{counted(len(self.alarms), 'alarm')} on {counted(self.rows, 'row')}"
+
+    def _frames(self) -> dict[str, Columns]:
+        return {
+            "rules": columns_of(RuleChange, self.rules),
+            "inputs": columns_of(InputChange, self.inputs),
+            "alarms": columns_of(Alarm, self.alarms),
+            "answers": columns_of(ClassChange, self.answers),
+            "classes": columns_of(ClassChange, self.classes),
+            "biases": columns_of(BiasChange, self.biases),
+        }
+
+    def _plot(self) -> Plot:
+        inputs = sorted(self.inputs, key=lambda each: (not each.moved, -(each.distance or 0)))
+        names = [_marked(spell_name(each.name), each.moved) for each in inputs]
+        gaps = Values("", [each.distance for each in inputs])
+        missing = [
+            Values("before", [each.baseline_missing for each in inputs]),
+            Values("now", [each.missing for each in inputs]),
+        ]
+        panels = [
+            _share_panel("Each rule's rows", [spell_name(each.id) for each in self.rules], self.rules),
+            Bars("Drift of each input", "largest gap between the shares before and now", names, [gaps], True),
+            _share_panel("The answers", [spell_value(each.label) for each in self.answers], self.answers),
+            _share_panel("The true classes", [spell_value(each.label) for each in self.classes], self.classes),
+        ]
+        if any(any(each.values) for each in missing):
+            panels.append(Bars("Missing values", "share of the rows", names, missing, is_share=True))
+        return Plot(self._heading, panels)
 
     def __str__(self) -> str:
         gaps = "\n".join(f"Not compared: {each}" for each in self.not_compared)
@@ -169,6 +203,16 @@ class Monitoring:
                 row.append("-" if each.outside is None else f"{each.outside:,}")
             rows.append([*row, "moved" if each.moved else ""])
         return [*header, "change"], rows
+
+
+def _marked(name: str, moved: bool) -> str:
+    return f"{name} (moved)" if moved else name
+
+
+def _share_panel(title: str, names: Sequence[str], parts: Sequence[RuleChange | ClassChange]) -> Bars:
+    labels = [_marked(name, each.moved) for name, each in zip(names, parts, strict=True)]
+    before, now = [each.baseline_share for each in parts], [each.share for each in parts]
+    return Bars(title, "share of the rows", labels, [Values("before", before), Values("now", now)], is_share=True)
 
 
 def _class_table(title: str, classes: tuple[ClassChange, ...]) -> tuple[list[str], list[list[str]]]:

@@ -9,7 +9,6 @@ from rulec.audit.check import Review
 from rulec.audit.monitor.result import Monitoring
 from rulec.audit.readings import reading_sentences
 from rulec.audit.report import case_form, numbers, tables
-from rulec.audit.report.curves import Series, calibration_scale, ticks
 from rulec.audit.report.findings import findings_of
 from rulec.audit.report.points import band_texts, knock_outs_and_bands
 from rulec.audit.report.sentences import (
@@ -39,6 +38,7 @@ from rulec.dsl.printer import scale_sentence, setting_line, spell_expression, sp
 from rulec.evaluate.accuracy import UnseenAccuracy
 from rulec.evaluate.backtest import amount_text
 from rulec.evaluate.by_outcome import by_outcome
+from rulec.evaluate.curves import Series, calibration_scale, ticks
 from rulec.evaluate.evaluation import Evaluation, RuleFigures
 from rulec.evaluate.number_evaluation import LEGEND, NumberEvaluation
 from rulec.evaluate.ranking import decimal

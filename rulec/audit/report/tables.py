@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rulec.audit.monitor.result import Monitoring
-from rulec.audit.report.curves import Series
 from rulec.audit.report.points import band_texts
 from rulec.core.layout import cell_text, percent, percent_range
 from rulec.core.model import Model
@@ -13,6 +12,7 @@ from rulec.core.schema import Schema
 from rulec.core.terms import Normal
 from rulec.dsl.printer import spell_value
 from rulec.evaluate.backtest import Backtest, Period
+from rulec.evaluate.curves import Series
 from rulec.evaluate.evaluation import Evaluation
 from rulec.evaluate.model_validation import ModelValidation
 from rulec.evaluate.ranking import decimal

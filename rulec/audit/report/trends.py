@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rulec.audit.report.curves import scale_for
 from rulec.core.estimate import exact_interval
 from rulec.core.model import Model
 from rulec.core.rules import Rule
 from rulec.evaluate.backtest import Backtest, Period, RuleInPeriod
+from rulec.evaluate.curves import scale_for
 
 MOST_PLOTS = 12
 

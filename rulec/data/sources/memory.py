@@ -51,8 +51,14 @@ def positional_names(count: int) -> list[str]:
     return [f"x{index}" for index in range(count)]
 
 
+def collected(data: Any) -> Any:
+    """Runs the query of a Polars LazyFrame. Each run may give the rows in another order, so a job must use one."""
+    return data.collect() if type(data).__name__ == "LazyFrame" else data
+
+
 def memory_source(data: Any, declared: Sequence[str] = ()) -> MemorySource:
     """`declared` are the inputs of a rule set, which name the columns of an array that has no names of its own."""
+    data = collected(data)
     if hasattr(data, "iloc") and data.ndim == 2:
         unnamed = list(data.columns) == list(range(data.shape[1]))
         names = _array_names(data.shape[1], declared) if unnamed else map(str, data.columns)

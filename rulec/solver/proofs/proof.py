@@ -1,5 +1,6 @@
 """What became of an assertion."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -7,6 +8,7 @@ from rulec.core.assertions import Assertion
 from rulec.core.numbers import format_number
 from rulec.core.rules import DEFAULT_ID
 from rulec.core.schema import Label, Row, Schema, json_row
+from rulec.display.frames import Columns
 from rulec.dsl.outcome_text import outcome_text
 from rulec.dsl.printer import spell_cell, spell_name, spell_row, spell_value
 from rulec.solver.real import spell_proviso
@@ -103,3 +105,11 @@ class Proof:
             "is_misspelled": self.is_misspelled,
             "ranges": list(self.ranges),
         }
+
+
+def proof_columns(proofs: Sequence[Proof]) -> Columns:
+    return {
+        "assertion": [each.statement for each in proofs],
+        "verdict": [each.verdict for each in proofs],
+        "details": ["\n".join((*each.evidence, *each.notes)) for each in proofs],
+    }
