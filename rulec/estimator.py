@@ -24,7 +24,7 @@ from rulec.core.arrays import Floats
 from rulec.core.errors import RulecError, RulecNote
 from rulec.core.settings import DECLARED, Algorithm, ClassWeights, Costs, Effort, Settings, offered_by
 from rulec.core.target import LossName
-from rulec.data.sources.memory import positional_names
+from rulec.data.sources.memory import collected, positional_names
 from rulec.ruleset import RuleSet
 
 
@@ -38,6 +38,7 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any, *, reset: bool) -> Any:
         """A frame stays as it is, with its text and its missing values."""
+        X = collected(X)
         if not hasattr(X, "columns"):
             has_text = any(isinstance(each, str) for each in np.asarray(X, object).flat) if _may_hold_text(X) else False
             X = check_array(X, dtype=object if has_text else "numeric", accept_sparse="csr", ensure_all_finite=False)

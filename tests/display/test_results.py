@@ -162,7 +162,7 @@ def test_the_report_is_text_that_shows_in_a_frame():
         lambda data: model("list").verify(data),
         lambda data: model("list").test(data),
         lambda data: rulec.from_model(GaussianNB().fit(ROWS[["x"]], ROWS.y), data, "y", effort="fast"),
-        lambda data: rulec.RuleClassifier(effort="fast").fit(data.drop("y"), ROWS.y).rules_,
+        lambda data: rulec.RuleClassifier(effort="fast").fit(data, ROWS.y).rules_,
     ],
 )
 def test_a_lazy_frame_is_a_table_whose_query_runs_once(job):
