@@ -52,7 +52,7 @@ def figure_of(plot: Plot) -> Any:
         if not isinstance(panel, Bars) or any(value is not None for each in panel.series for value in each.values)
     ]
     if not panels:
-        raise RulecError("There are no figures to plot. Measure the rules on some rows: rules.evaluate(data).plot().")
+        raise RulecError("There are no figures to plot. Give the rules some with refresh, or plot what evaluate gives.")
     extra_module("matplotlib", "notebook")
     from rulec.display.drawing import drawn
 

@@ -50,7 +50,8 @@ def widths(axes):
 def test_each_result_of_each_kind_shows(kind):
     rules = model(kind)
     data = data_for(rules)
-    results = [rules, rules.evaluate(data), rules.explain(data.iloc[0]), rules.monitor(data)]
+    results = [rules, rules.evaluate(data), rules.explain(data.iloc[0])]
+    results += [] if kind == "linear" else [rules.monitor(data)]  # An exact import has no baseline.
     for result in [*results, rules.evaluate(data.drop(columns=rules.target))]:
         assert len(repr(result)) < 150
         assert "<table" in result._repr_html_() and "<b>" not in result._repr_html_()
@@ -80,7 +81,7 @@ def test_reviews_show_as_tables_and_keep_their_columns_when_empty():
     for result in (rules.check(), rules.test(), rules.diff(other), rules.verify(), model("list").history):
         assert "<table" in result._repr_html_() and "<b>" not in result._repr_html_() and len(repr(result)) < 100
         assert len(result.to_frame())
-    with pytest.raises(rulec.RulecError, match="no table 'nope'.*'findings'"):
+    with pytest.raises(rulec.RulecError, match=r"no table 'nope'.*'findings'"):
         rules.check().to_frame("nope")
 
 
