@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rulec.core.errors import counted
 from rulec.core.layout import Grid, figure
 from rulec.core.model import Link, Model
 from rulec.core.rules import Rule
@@ -94,6 +95,9 @@ def model_plot(model: Model) -> Plot:
         title += f", from a base of {bases[0].numbers[0]:.6g}"
     if model.link in (Link.EXP, Link.LOGISTIC):
         title += f", before the link {model.link.upper()}"
+    if model.knock_outs:
+        title += f", after {counted(len(model.knock_outs), 'knock-out')}"
+    title += ": in each list, the first line that holds counts" if any(each.inputs for each in model.lists) else ""
     terms = [each for each in model.terms if not isinstance(each, PointList) or each.inputs] or list(model.terms)
     return Plot(title, [_term_panel(each, model) for each in terms])
 
@@ -108,7 +112,7 @@ def _decision_panel(model: Model) -> Panel:
     if model.ranked is not None:
         scores = Values("", list(map(model.mean_score, rules)), [_score_interval(rule, model) for rule in rules])
         return Bars(title, f"probability of {spell_value(model.ranked)} in the rows left", labels, [scores], True)
-    labels = [f"{label} → {spell_value(rule.label)}" for label, rule in zip(labels, rules, strict=True)]
+    labels = [f"{spell_value(rule.label)} by {label}" for label, rule in zip(labels, rules, strict=True)]
     shares = Values("", list(map(_probability, rules)), intervals)
     return Bars(title, "probability of its class in the rows left", labels, [shares], is_share=True)
 

@@ -3,6 +3,7 @@
 from io import BytesIO
 from math import nan
 from textwrap import fill
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -13,8 +14,9 @@ from rulec.display.panels import Bars, Lines, Panel, Plot
 
 _MOST_PANELS = 12
 _MOST_BARS = 30
-_LABEL_WIDTH = 44
+_LABEL_WIDTH = 34
 _LONG_LABEL = 24
+_KEY: dict[str, Any] = {"frameon": False, "fontsize": 9}
 
 
 class NotebookFigure(Figure):
@@ -38,7 +40,9 @@ def drawn(plot: Plot) -> Figure:
         is_shared = isinstance(panel, Bars) and panel.shares_axis
         axes = canvas.add_subplot(grid[divmod(at, columns)], sharex=shared if is_shared else None)
         shared = axes if is_shared else shared
-        axes.set_title(_plain(panel.title, 50), loc="left", fontsize=11)
+        has_key = isinstance(panel, Bars) and len(panel.series) > 1
+        axes.set_title(_plain(panel.title, 44), loc="left", fontsize=11, pad=22 if has_key else 6)
+        axes.locator_params(axis="x", nbins=4)
         axes.spines[["top", "right"]].set_visible(False)
         axes.set_axisbelow(True)
         if isinstance(panel, Bars):
@@ -54,7 +58,7 @@ def _height(panel: Panel) -> float:
         return 3.8
     labels = panel.labels[:_MOST_BARS]
     lines = max(_label(each).count("\n") + 1 for each in labels)
-    return 1.1 + len(labels) * (0.12 + 0.17 * max(lines, len(panel.series)))
+    return 1.25 + len(labels) * (0.12 + 0.17 * max(lines, len(panel.series)))
 
 
 def _plain(text: str, width: int, most_lines: int | None = None) -> str:
@@ -63,7 +67,7 @@ def _plain(text: str, width: int, most_lines: int | None = None) -> str:
 
 
 def _label(text: str) -> str:
-    return _plain(text, _LABEL_WIDTH, 3)
+    return _plain(text, _LABEL_WIDTH, 4)
 
 
 def _draw_bars(axes: Axes, panel: Bars) -> None:
@@ -75,18 +79,16 @@ def _draw_bars(axes: Axes, panel: Bars) -> None:
         lengths = [nan if each is None else each - panel.base for each in values]
         bars.append(axes.barh(places, lengths, thickness, left=panel.base, color=f"C{number}", alpha=0.8))
         for place, value, ends in zip(places, values, series.intervals or [None] * len(values), strict=False):
-            if value is None:
-                continue
             if ends:
                 axes.hlines(place, *ends, color="0.15", linewidth=1)
             # Beside the bar and its interval, on the side that leads away from the labels.
-            end = max(value, panel.base, *(ends or ()))
+            end = max(panel.base if value is None else value, panel.base, *(ends or ()))
             axes.annotate(spell(value), (end, place), (4, 0), textcoords="offset points", va="center", fontsize=8)
     axes.set_yticks(range(len(labels)), list(map(_label, labels)), fontsize=9)
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.axvline(panel.base, color="0.4", linewidth=0.8)
     axes.use_sticky_edges = panel.is_share
-    axes.margins(x=0.12)
+    axes.margins(x=0.16)
     axes.grid(axis="x", color="0.9")
     notes = [panel.axis, *(["lines are 95% intervals"] if any(any(each.intervals) for each in panel.series) else [])]
     notes += [f"the first {len(labels)} of {len(panel.labels):,}"] if len(labels) < len(panel.labels) else []
@@ -95,7 +97,7 @@ def _draw_bars(axes: Axes, panel: Bars) -> None:
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     if len(bars) > 1:
         names = [_plain(each.name, _LONG_LABEL, 1) for each in panel.series]
-        axes.legend(bars, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
+        axes.legend(bars, names, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0, ncols=len(bars), **_KEY)
 
 
 def _draw_lines(axes: Axes, panel: Lines) -> None:
@@ -116,4 +118,4 @@ def _draw_lines(axes: Axes, panel: Lines) -> None:
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     if len(handles) > 1:
-        axes.legend(handles, [_plain(each.name, _LABEL_WIDTH, 1) for each in panel.lines], frameon=False, fontsize=9)
+        axes.legend(handles, [_plain(each.name, _LABEL_WIDTH, 1) for each in panel.lines], **_KEY)
