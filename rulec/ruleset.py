@@ -24,8 +24,12 @@ from rulec.core.schema import Label
 from rulec.core.settings import ClassWeights, Settings, Stage
 from rulec.data.files import PathLike, replacing
 from rulec.data.reader import Context, Inputs
+from rulec.data.sources.memory import collected
 from rulec.data.table import Table
 from rulec.data.training_set import as_names
+from rulec.display.frames import frame_of
+from rulec.display.html import Page, html_of
+from rulec.display.result import figure_of
 from rulec.dsl.evidence import Evidence
 from rulec.dsl.file_printer import plain_text
 from rulec.dsl.pair import save_pair
@@ -83,7 +87,7 @@ class RuleSet:
     @property
     def rules(self) -> tuple[Rule, ...]:
         """The rules in order, without the default."""
-        return tuple(map(Rule, self._model.rules))
+        return tuple(Rule(each, self._model) for each in self._model.rules)
 
     @property
     def is_scorecard(self) -> bool:
@@ -294,13 +298,14 @@ class RuleSet:
         value: Any = None,
         review_cost: float | None = None,
     ) -> str:
-        """A self-contained HTML page for an auditor."""
+        """A self-contained HTML page for an auditor. A notebook shows it inline."""
         from rulec.audit.commands import report_on
 
-        return report_on(
-            self._parsed(), self.history, data, target, weights, as_names(by), as_names(protected), no_progress,
-            Context(group, time, value), review_cost,
+        page = report_on(
+            self._parsed(), self.history, collected(data), target, weights, as_names(by), as_names(protected),
+            no_progress, Context(group, time, value), review_cost,
         )  # fmt: skip
+        return Page(page)
 
     def verify(self, data: Any = None, **options: Unpack[VerifyArguments]) -> "Verification":
         """Runs the emitted code on probe rows, and on `data`, and compares it with the evaluator.
@@ -350,6 +355,18 @@ class RuleSet:
         """The rules as a Markdown table."""
         return BACKENDS["markdown"].render(self._model)
 
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each line, the default too."""
+        from rulec.audit.model_views import model_columns
+
+        return frame_of(model_columns(self._model))
+
+    def plot(self) -> Any:
+        """A matplotlib figure of what the rules state: each rule's figure, a card's bands or a rate table."""
+        from rulec.audit.model_views import model_plot
+
+        return figure_of(model_plot(self._model))
+
     def save(self, path: PathLike) -> None:
         """Writes the policy to NAME.rules, and its evidence to NAME.evidence.json beside it."""
         save_pair(path, self.to_dsl(), self._model)
@@ -368,10 +385,14 @@ class RuleSet:
         kind = "Scorecard" if self.is_scorecard else "RuleSet"
         return f"<{kind} for {self.target!r}: {len(self.rules)} rules, {self.condition_count} conditions>"
 
-    def _repr_html_(self) -> str | None:
+    def _repr_html_(self) -> str:
         from rulec.backends.tables import to_html_table
 
-        return to_html_table(self._model) if self._model.decision_rules else None
+        if self._model.decision_rules or self._model.schema.is_numeric:
+            return to_html_table(self._model)
+        from rulec.audit.model_views import sums_grid
+
+        return html_of([sums_grid(self._model), "The class with the most points wins."])
 
     @property
     def _file(self) -> str | None:

@@ -1,20 +1,24 @@
 """Why a row gets its outcome, and what would change it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from rulec.audit.contributions import PointTotal, added_up, per_unit
+from rulec.audit.contributions import Award, PointTotal, added_up, per_unit
 from rulec.core.coverage import Coverage, alone, in_place
 from rulec.core.errors import RulecError, shown
-from rulec.core.layout import figure_range, percent, percent_range
+from rulec.core.layout import Grid, figure_range, percent, percent_range
 from rulec.core.model import Model
+from rulec.core.numbers import format_number
 from rulec.core.outcomes import Outcome, ValueOf
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Kind, Label, Row, Schema, json_row
 from rulec.core.terms import FAR
 from rulec.data.table import table_of
+from rulec.display.frames import Columns, columns_of
+from rulec.display.html import Block
+from rulec.display.result import Result
 from rulec.dsl.outcome_text import outcome_text
 from rulec.dsl.printer import (
     is_formula,
@@ -59,8 +63,8 @@ class Counterfactual:
     total: int | None = None
 
 
-@dataclass(frozen=True)
-class Explanation:
+@dataclass(frozen=True, repr=False)
+class Explanation(Result):
     """Without a `change`, `search` says whether there is "none", or whether that is "unknown". It is
     "skipped" if the rule gives an input's value, which the least change moves.
     `probability` and `interval` are those that the rule states for new rows, if it does. Of a number, the
@@ -93,6 +97,27 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def _gist(self) -> str:
+        return f"{spell_name(self.target)} = {outcome_text(self.outcome)}, by rule {spell_name(self.rule)}"
+
+    def _frames(self) -> dict[str, Columns]:
+        values = self.row | self.derived
+        return {
+            "points": columns_of(Award, self.points.awards if self.points else ()),
+            "rules": {
+                "rule": [*(each.rule for each in self.failed), self.rule],
+                "holds": [*(False for _ in self.failed), True],
+                "why": [*(f"needs {'; '.join(each.tests)}" for each in self.failed), self.text],
+            },
+            "row": {"input": list(values), "value": list(values.values())},
+        }
+
+    def _blocks(self) -> Iterator[Block]:
+        yield from super()._blocks()
+        values = (format_number(each) if isinstance(each, float) else each for each in self.row.values())
+        cells = ("MISSING" if each is None else str(each) for each in values)
+        yield Grid(["input", "value"], list(zip(self.row, cells, strict=True)), 2)
 
     def __str__(self) -> str:
         is_number, given = isinstance(self.outcome, float), outcome_text(self.outcome) + per_unit(self.exposure)

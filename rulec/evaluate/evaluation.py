@@ -14,12 +14,17 @@ from rulec.core.layout import cell_text, percent, percent_range, text_table
 from rulec.core.model import Model
 from rulec.core.rules import Rule
 from rulec.core.schema import Label
+from rulec.display.frames import Columns, columns_of
+from rulec.display.panels import Bars, Plot, Values
+from rulec.display.result import PlottedResult
 from rulec.dsl.printer import escape, spell_name, spell_value
-from rulec.evaluate.backtest import Backtest
+from rulec.evaluate.backtest import Backtest, Period
 from rulec.evaluate.design_effect import design_effect_under
+from rulec.evaluate.frames import card_tables, rate_tables
 from rulec.evaluate.model_validation import ModelValidation
 from rulec.evaluate.overlap import Overlap, RowsAre
-from rulec.evaluate.ranking import Ranking, event_of, ranking_of, share
+from rulec.evaluate.plots import band_panels, ranking_panels, rate_panels
+from rulec.evaluate.ranking import Gain, Ranking, decimal, event_of, ranking_of, share
 from rulec.evaluate.rates import Counts, Interval, Rates, rates_of
 from rulec.evaluate.statistics import SufficientStatistics
 
@@ -86,8 +91,8 @@ class GroupFigures:
     recalls: tuple[float | None, ...]
 
 
-@dataclass(frozen=True)
-class Evaluation(Ranking):
+@dataclass(frozen=True, repr=False)
+class Evaluation(PlottedResult, Ranking):
     """Counts are weighted. `confusion` has a row per true class and a column per predicted one.
 
     Where the rows' labels are another outcome or absent, `rates` has the figures, and all that takes a right answer
@@ -113,6 +118,39 @@ class Evaluation(Ranking):
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def _gist(self) -> str:
+        known = [f"accuracy {percent(self.accuracy)}"] if self.accuracy is not None else []
+        known += [f"AUC {decimal(self.auc)}"] if self.auc is not None else []
+        return ", ".join([*known, f"on {counted(self.rows, 'row')}: {self.measured_on}"])
+
+    def _frames(self) -> dict[str, Columns]:
+        tables = {
+            "rules": columns_of(RuleFigures, self.rules),
+            "classes": columns_of(ClassFigures, self.per_class),
+            "gains": columns_of(Gain, self.gains),
+            "groups": columns_of(GroupFigures, self.groups),
+            "periods": columns_of(Period, self.backtest.periods if self.backtest else ()),
+        }
+        return (
+            rate_tables(self.rates) | {"periods": tables["periods"]}
+            if self.rates
+            else tables | card_tables(self.validation)
+        )
+
+    def _plot(self) -> Plot:
+        title = f"On {counted(self.rows, 'row')}: {self.measured_on}"
+        if self.rates:
+            return Plot(title, list(rate_panels(self.rates)))
+        panels = list(ranking_panels(self, self.design_effect))
+        if self.validation:
+            panels += band_panels(self.validation, self.design_effect)
+        if not (self.is_ranked and panels):
+            precision = Values("precision", [each.precision for each in self.per_class])
+            recall = Values("recall", [each.recall for each in self.per_class])
+            labels = list(map(spell_value, self.classes))
+            panels.append(Bars("Each class", "share that is right", labels, [precision, recall], is_share=True))
+        return Plot(title, panels)
 
     def __str__(self) -> str:
         parts = [self._figures_text(), *self._repeats_lines(), *([str(self.validation)] if self.validation else [])]

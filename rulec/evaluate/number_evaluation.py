@@ -18,11 +18,15 @@ from rulec.core.terms import PointList, Slope, Term
 from rulec.core.values import NumberSet
 from rulec.data.derived import with_derived
 from rulec.data.table import Dataset, OrderedColumn
+from rulec.display.frames import Columns, columns_of, stacked
+from rulec.display.panels import Plot
+from rulec.display.result import PlottedResult
 from rulec.dsl.printer import escape, spell_clauses, spell_name
 from rulec.evaluate.accuracy import Deviance
 from rulec.evaluate.design_effect import design_effect_under
 from rulec.evaluate.evaluator import numbers_of
 from rulec.evaluate.overlap import Overlap, RowsAre
+from rulec.evaluate.plots import segment_panel, tenth_panels
 from rulec.evaluate.profile import round_cuts
 from rulec.evaluate.ranking import tenth_of_each
 from rulec.evaluate.residuals import Time, number_of
@@ -48,8 +52,8 @@ class TermFigures:
     cuts: tuple[float, ...] = ()  # Between a slope's bands.
 
 
-@dataclass(frozen=True)
-class NumberEvaluation:
+@dataclass(frozen=True, repr=False)
+class NumberEvaluation(PlottedResult):
     """`outcome` names the actual numbers. With none, it is None, as is every figure that needs them.
 
     `explained` is the share of the deviance about the mean that the model removes, which is R² for squared loss.
@@ -83,6 +87,26 @@ class NumberEvaluation:
 
     def to_dict(self) -> dict[str, Any]:
         return {name: each for name, each in asdict(self).items() if not name.startswith("_")}
+
+    def _gist(self) -> str:
+        fit = f"{self._deviance.title} {self._deviance.text} " if self._deviance else ""
+        return f"{fit}on {counted(self.rows, 'row')}: {self.measured_on}"
+
+    def _frames(self) -> dict[str, Columns]:
+        return {
+            "rules": columns_of(Segment, self.rules),
+            "terms": stacked("term", Segment, [(each.name, each.lines) for each in self.terms]),
+            "tenths": columns_of(Segment, self.tenths),
+            "groups": stacked("column", Segment, list(self.groups.items())),
+            "periods": columns_of(Segment, self.periods),
+        }
+
+    def _plot(self) -> Plot:
+        axis = f"mean for each unit of {spell_name(self.exposure)}" if self.exposure else "mean"
+        parts = [("Each rule", self.rules), *((each.name, each.lines) for each in self.terms)]
+        bars = [segment_panel(name, axis, each) for name, each in parts if each]
+        panels = [*tenth_panels(self.tenths), *bars] or [segment_panel("Each tenth", axis, self.tenths)]
+        return Plot(f"On {counted(self.rows, 'row')}: {self.measured_on}", panels)
 
     def __str__(self) -> str:
         tables = [self._cells("rule", self.rules, spell_name)] if self.rules else []

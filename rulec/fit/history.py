@@ -9,10 +9,13 @@ import numpy as np
 
 from rulec.core.arrays import Floats
 from rulec.core.errors import RulecWarning, counted, shown
-from rulec.core.layout import figure, figure_range, percent, text_table
+from rulec.core.layout import Grid, figure, figure_range, percent, text_table
 from rulec.core.model import Computed, Model
 from rulec.core.rules import Condition, Provenance
 from rulec.core.tree import Node, Tree
+from rulec.display.frames import Columns, columns_of
+from rulec.display.html import Block, Verbatim
+from rulec.display.result import Result
 from rulec.dsl.printer import spell_clauses, spell_name, spell_rule, spell_value
 from rulec.evaluate.accuracy import Accuracy, Deviance, Performance, UnseenAccuracy
 from rulec.evaluate.backtest import amount_text
@@ -42,8 +45,8 @@ if TYPE_CHECKING:
     from rulec.search.refit import Edit
 
 
-@dataclass(frozen=True)
-class History:
+@dataclass(frozen=True, repr=False)
+class History(Result):
     """`accuracy` is on the rows that shaped the rules; `unseen_accuracy` on a holdout, or by cross-validation.
     Both count any row weights and class weights. For a number, they are the share of the deviance explained, or R².
 
@@ -71,6 +74,33 @@ class History:
     def unseen_auc(self) -> float | None:
         """On a holdout, or the mean over the folds of a cross-validation. It counts row weights only."""
         return self._unseen.ranking.auc if self._unseen and self._unseen.ranking else None
+
+    def _gist(self) -> str:
+        return ", ".join(f"{name} {value:.3f}" for name, value in self._figures.items()) or "no figures"
+
+    @property
+    def _figures(self) -> dict[str, float]:
+        figures = {
+            "training fit": self.accuracy,
+            "unseen fit": self.unseen_accuracy,
+            "unseen AUC": self.unseen_auc,
+            "agreement with the model": self.agreement,
+        }
+        return {name: value for name, value in figures.items() if value is not None}
+
+    def _frames(self) -> dict[str, Columns]:
+        from rulec.search.refit import Edit
+
+        return {
+            "figures": {"figure": list(self._figures), "value": list(self._figures.values())},
+            "edits": columns_of(Edit, self.edits),
+            "sizes": columns_of(SizePoint, self.sizes),
+            "steps": columns_of(Step, self._steps),
+        }
+
+    def _blocks(self) -> Iterator[Block]:
+        yield Verbatim(self.summary())
+        yield Grid(["figure", "value"], [[name, f"{value:.3f}"] for name, value in self._figures.items()])
 
     def __str__(self) -> str:
         return self.summary()
