@@ -16,7 +16,15 @@ from rulec.audit.diff_inputs import header_edits, reading_changes
 from rulec.audit.diff_points import point_edits
 from rulec.audit.diff_promises import Weakening
 from rulec.audit.diff_reasons import names_lists, reason_change, reasons_kept
-from rulec.audit.diff_regions import ListComparison, ModelComparison, PointsComparison, Region, differ, tested_by_either
+from rulec.audit.diff_regions import (
+    ListComparison,
+    ModelComparison,
+    PointsComparison,
+    Region,
+    differ,
+    region_grid,
+    tested_by_either,
+)
 from rulec.audit.edit import Edit
 from rulec.core.errors import counted
 from rulec.core.layout import percent, text_table
@@ -25,6 +33,9 @@ from rulec.core.outcomes import Outcome
 from rulec.core.progress import Progress, no_progress
 from rulec.core.schema import Label
 from rulec.data.table import Table
+from rulec.display.frames import Columns, columns_of
+from rulec.display.html import Block, as_printed
+from rulec.display.result import Result
 from rulec.dsl.outcome_text import outcome_text
 from rulec.dsl.printer import spell_assertion, spell_value
 from rulec.evaluate.evaluator import answers_of, deciders_of, outcomes_at, plain_outcomes
@@ -54,8 +65,8 @@ class Accuracies:
     new_rows_are: str
 
 
-@dataclass(frozen=True)
-class Difference:
+@dataclass(frozen=True, repr=False)
+class Difference(Result):
     """`same` is None where the search could neither find a difference nor rule one out, and so is `same_classes`.
 
     `changes` has the `edits` in words, and then a row whose points give another reason, if one was found.
@@ -85,6 +96,24 @@ class Difference:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"edits": [asdict(each) | {"text": str(each)} for each in self.edits]}
 
+    def _gist(self) -> str:
+        if self.same is not False:
+            return "the same answers" if self.same else "unknown"
+        size = f"{'' if self.is_complete else 'at least '}{counted(len(self.regions), 'region')}"
+        return f"they differ in {size}" if self.regions else "they differ"
+
+    def _frames(self) -> dict[str, Columns]:
+        return {
+            "regions": columns_of(Region, self.regions),
+            "edits": columns_of(Edit, self.edits) | {"text": list(map(str, self.edits))},
+            "moves": columns_of(Transition, self.moves),
+        }
+
+    def _blocks(self) -> Iterator[Block]:
+        yield from as_printed(lambda: self._text(None, with_regions=False))
+        if not self.same:
+            yield region_grid(self.regions)
+
     def __str__(self) -> str:
         return self._text(None)
 
@@ -97,7 +126,7 @@ class Difference:
     def _regions_shown(self, limit: int | None) -> Iterator[str]:
         return _listed(self.regions, limit)
 
-    def _text(self, limit: int | None) -> str:
+    def _text(self, limit: int | None, *, with_regions: bool = True) -> str:
         """With no limit, it keeps to about a screen."""
         changes = self._changes_shown(limit)
         parts = ["\n  ".join(["What changed:", *changes])] if changes else []
@@ -109,7 +138,7 @@ class Difference:
                 "\n".join(["The new file promises less:", *(indent(each.text, "  ") for each in self.weakened)])
             )
         if not self.same:
-            parts += [*self._effects(), *self._regions_shown(limit)]
+            parts += [*self._effects(), *(self._regions_shown(limit) if with_regions else ())]
         return "\n\n".join(parts)
 
     def _effects(self) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rulec.core.coverage import Coverage, alone, in_place
 from rulec.core.errors import counted
 from rulec.core.layout import Grid, figure
 from rulec.core.model import Link, Model
@@ -51,11 +52,19 @@ def _decision_row(rule: Rule, model: Model) -> dict[str, Any]:
     figures = {} if model.ranked is None else {"score": model.mean_score(rule)}
     if not model.schema.is_numeric:
         figures |= {"probability": _probability(rule), "estimate": rule.estimate}
-    figures |= {"interval_low": low, "interval_high": high, "support": rule.support}
+    figures |= {"interval_low": low, "interval_high": high}
+    own, whole = in_place(model, rule), alone(model, rule)
+    level = "mean" if model.schema.is_numeric else "rate"
+    figures |= {"decides": own.rows if own else None, level: _level(own)}
+    figures |= {"matches": whole.rows if whole else None, f"matched_{level}": _level(whole)}
     return {
         "rule": rule.id, "conditions": _tests(rule, model.decision_schema), "outcome": outcome,
         **{name: nan if each is None else each for name, each in figures.items()}, "reason": rule.reason,
     }  # fmt: skip
+
+
+def _level(found: Coverage | None) -> float | None:
+    return None if found is None else found.mean if found.label is None else found.rate
 
 
 def _probability(rule: Rule) -> float | None:
@@ -89,7 +98,7 @@ def model_plot(model: Model) -> Plot:
     title = model.policy.title or f"Rules for {spell_name(model.schema.target.name)}"
     if not model.is_additive:
         source = f"; figures from {model.provenance.counted_rows}" if model.provenance else ""
-        return Plot(f"{title}, as stated{source}", [_decision_panel(model)])
+        return Plot(f"{title}{source}", [_decision_panel(model)])
     bases = [each for each in model.lists if not each.inputs]
     if len(bases) == 1 and model.schema.is_numeric:
         title += f", from a base of {bases[0].numbers[0]:.6g}"
@@ -103,18 +112,21 @@ def model_plot(model: Model) -> Plot:
 
 
 def _decision_panel(model: Model) -> Panel:
-    rules, title = model.decision_rules, "The first rule that holds decides"
+    rules, intervals = model.decision_rules, [rule.interval for rule in model.decision_rules]
     labels = [f"{spell_name(rule.id)}: {_tests(rule, model.schema, plainly=True)}" for rule in rules]
-    intervals = [rule.interval for rule in rules]
+    stated: list[float | None]
     if model.schema.is_numeric:
-        numbers = Values("", [float(rule.label) for rule in rules], intervals)
-        return Bars(title, spell_name(model.schema.target.name), labels, [numbers])
-    if model.ranked is not None:
-        scores = Values("", list(map(model.mean_score, rules)), [_score_interval(rule, model) for rule in rules])
-        return Bars(title, f"probability of {spell_value(model.ranked)} in the rows left", labels, [scores], True)
-    labels = [f"{spell_value(rule.label)} by {label}" for label, rule in zip(labels, rules, strict=True)]
-    shares = Values("", list(map(_probability, rules)), intervals)
-    return Bars(title, "probability of its class in the rows left", labels, [shares], is_share=True)
+        axis, stated = spell_name(model.schema.target.name), [float(rule.label) for rule in rules]
+    elif model.ranked is not None:
+        axis, stated = f"share of {spell_value(model.ranked)}", list(map(model.mean_score, rules))
+        intervals = [_score_interval(rule, model) for rule in rules]
+    else:
+        axis, stated = "share of its class", list(map(_probability, rules))
+        labels = [f"{spell_value(rule.label)} by {label}" for label, rule in zip(labels, rules, strict=True)]
+    series = [Values("stated, in place", stated, intervals)]
+    if any(levels := [_level(alone(model, rule)) for rule in rules]):
+        series.append(Values("measured alone", levels))
+    return Bars("The first rule that holds decides", axis, labels, series, is_share=not model.schema.is_numeric)
 
 
 def _score_interval(rule: Rule, model: Model) -> tuple[float, float] | None:

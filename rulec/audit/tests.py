@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rulec.core.errors import RulecError, counted, shown, suggest
-from rulec.core.layout import wrapped
+from rulec.core.layout import Grid, wrapped
 from rulec.core.model import Model
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import DEFAULT_ID
@@ -23,11 +23,14 @@ from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.memory import text_of
 from rulec.data.sources.source import Batch, Source, folded
 from rulec.data.table import Table
+from rulec.display.frames import Columns, columns_of
+from rulec.display.html import Block
+from rulec.display.result import Result
 from rulec.dsl.outcome_text import outcome_text
 from rulec.dsl.printer import spell_name, spell_row, spell_value
 from rulec.evaluate.evaluator import answers_of, deciders_of, numbers_of, outcomes_at, plain_outcomes
 from rulec.evaluate.match import deciding_rules
-from rulec.solver.proofs.proof import Proof
+from rulec.solver.proofs.proof import Proof, proof_columns
 from rulec.solver.proofs.prover import prove
 
 _UNREACHED_SHOWN = 100
@@ -176,8 +179,8 @@ def _reached(model: Model, table: Table) -> Iterator[str]:
         yield from (term.rules[at].id for at in np.unique(deciding_rules(term.as_list(model.schema), table)))
 
 
-@dataclass(frozen=True)
-class TestResult:
+@dataclass(frozen=True, repr=False)
+class TestResult(Result):
     """`cases` counts the example rows, and `unreached` has the ids of the rules that none of them reaches."""
 
     __test__ = False  # Users import it in their own tests, where pytest would collect it.
@@ -204,8 +207,23 @@ class TestResult:
             "unreached": list(self.unreached),
         }
 
+    def _gist(self) -> str:
+        size = f"{counted(len(self.proofs), 'assertion')} and {counted(self.cases, 'case')}"
+        return f"{'passed' if self else 'failed'}, on {size}"
+
+    def _frames(self) -> dict[str, Columns]:
+        return {"proofs": proof_columns(self.proofs), "failures": columns_of(FailedCase, self.failures)}
+
+    def _blocks(self) -> Iterator[Block]:
+        proofs = proof_columns(self.proofs)
+        yield Grid(list(proofs), list(zip(*proofs.values(), strict=True)), len(proofs))
+        yield self._beyond_proofs()
+
     def __str__(self) -> str:
-        parts = ["\n".join(map(str, each)) for each in (self.proofs, self.failures)]
+        return "\n\n".join(filter(None, ["\n".join(map(str, self.proofs)), self._beyond_proofs()]))
+
+    def _beyond_proofs(self) -> str:
+        parts = ["\n".join(map(str, self.failures))]
         if self.unreached:
             names = list(map(spell_name, self.unreached[:_UNREACHED_SHOWN]))
             more = len(self.unreached) - len(names)

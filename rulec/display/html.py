@@ -16,7 +16,7 @@ Block = str | Grid
 
 
 def as_printed(printed: Callable[[], str]) -> Iterator[Block]:
-    """What a result prints, with each table as its cells, so that a notebook and a terminal cannot say different things."""
+    """What a result prints, with each table as its cells. So a notebook says what a terminal does."""
     with recorded_tables() as tables:
         rest = f"\n{printed()}\n"
     while found := [(at, text) for text in tables if (at := rest.find(f"\n{text}\n")) >= 0]:

@@ -145,6 +145,11 @@ class Evaluation(PlottedResult, Ranking):
         panels = list(ranking_panels(self, self.design_effect))
         if self.validation:
             panels += band_panels(self.validation, self.design_effect)
+        if self.is_ranked and self.rules and self.gains and self.gains[0].rule is not None:
+            rates = Values("in place", [each.rate for each in self.rules])
+            matched = Values("alone", [each.matched_rate for each in self.rules])
+            ids = [spell_name(each.id) for each in self.rules]
+            panels.append(Bars("Each rule", f"rate of {spell_value(self.event)}", ids, [rates, matched], is_share=True))
         if not (self.is_ranked and panels):
             precision = Values("precision", [each.precision for each in self.per_class])
             recall = Values("recall", [each.recall for each in self.per_class])

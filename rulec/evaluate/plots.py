@@ -9,7 +9,7 @@ from rulec.evaluate.curves import Series
 from rulec.evaluate.model_validation import ModelValidation
 from rulec.evaluate.ranking import Ranking
 from rulec.evaluate.rates import Rates
-from rulec.evaluate.segments import Segment
+from rulec.evaluate.segments import Segment, overlaps
 
 
 def ranking_panels(ranking: Ranking, design_effect: float) -> Iterator[Panel]:
@@ -64,6 +64,8 @@ def _actual(segments: Sequence[Segment]) -> Values:
 def segment_panel(title: str, axis: str, segments: Sequence[Segment]) -> Panel:
     labels = ["MISSING" if each.name is None else each.name for each in segments]
     series = [_actual(segments), Values("expected", [each.expected for each in segments])]
+    if overlaps(segments):
+        series.append(Values("actual alone", [each.matched_mean for each in segments]))
     known = [each for each in series if any(value is not None for value in each.values)]
     return Bars(title, axis, labels, known)
 

@@ -96,8 +96,13 @@ def test_frames_and_plots_hold_the_figures_of_the_rows():
     assert calibration == pytest.approx(np.array(sorted(zip(gains.score, gains.rate, strict=True))))
     assert "600 rows" in result.plot().get_suptitle()
     (axes,) = rules.plot().axes
-    assert widths(axes) == pytest.approx(list(rules.to_frame().score))
-    for score, lines in zip(widths(axes), axes.collections, strict=True):
+    frame, matches = rules.to_frame(), rules.predict_matches(CLASSES)
+    assert list(frame.matches[:-1]) == [each.sum() for each in matches.values()]
+    assert list(frame.matched_rate[:-1]) == pytest.approx(
+        [(CLASSES.y[each] == "bad").mean() for each in matches.values()]
+    )
+    assert widths(axes) == pytest.approx([*frame.score, *frame.matched_rate])
+    for score, lines in zip(frame.score, axes.collections, strict=True):
         (low, _), (high, _) = lines.get_segments()[0]
         assert low <= score <= high
 
