@@ -27,7 +27,7 @@ LAYERS = [
     {"rule"},
     {"ruleset"},
     {"api"},
-    {"estimator", "workbench"},
+    {"estimator", "workbench", "lsp"},
     {"cli", "__init__"},
     {"__main__"},
 ]
