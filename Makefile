@@ -66,7 +66,7 @@ lint: .venv/installed-lint
 	touch $@
 
 .venv/node-packages:
-	npm install --silent --global --prefix .venv feelin@8 typescript@7 dmn-moddle@12
+	npm install --silent --global --prefix .venv feelin@8 typescript@7 dmn-moddle@12 vscode-textmate@9 vscode-oniguruma@2
 	touch $@
 
 .venv/uv/installed:
@@ -84,7 +84,7 @@ lint: .venv/installed-lint
 .venv/floors/installed: pyproject.toml .venv/uv/installed
 	$(UV) venv --clear --python .venv/uv/bin/python $(@D)
 	$(UV) pip install --python $(@D)/bin/python --resolution lowest-direct \
-		--editable ".[sklearn,sql,excel,notebook,workbench,postgres,mysql,clickhouse]" \
+		--editable ".[sklearn,sql,excel,lsp,notebook,workbench,postgres,mysql,clickhouse]" \
 		"xgboost-cpu>=2.1.4" "lightgbm>=4.6" "openpyxl>=3.1.5" "pytest>=8"
 	touch $@
 

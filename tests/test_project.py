@@ -27,7 +27,7 @@ LAYERS = [
     {"rule"},
     {"ruleset"},
     {"api"},
-    {"estimator", "workbench", "lsp"},
+    {"estimator", "lsp", "workbench", "lsp"},
     {"cli", "__init__"},
     {"__main__"},
 ]
