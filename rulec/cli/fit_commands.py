@@ -221,7 +221,7 @@ def deliver(rules: RuleSet, output: Path | None, *, show_tree: bool = False, tra
     parts = [*_work(rules._model, is_saved), rules.history.summary()]
     parts += [rules.history.tree()] if show_tree else []
     parts += [rules.history.trace(), ESTIMATE_CAVEAT] if trace else []
-    tell("\n\n".join(filter(None, [*parts, _next_commands(output) if is_saved else ""])))
+    tell("\n\n".join(filter(None, [*parts, _next_commands(rules._model, output) if is_saved else ""])))
 
 
 def _work(model: Model, is_saved: bool) -> list[str]:
@@ -239,12 +239,13 @@ def _first_lines(text: str) -> str:
     return "\n".join(lines if len(lines) <= _MOST_LINES + 1 else lines[:_MOST_LINES] + rest)
 
 
-def _next_commands(output: Path | None) -> str:
+def _next_commands(model: Model, output: Path | None) -> str:
     assert output
+    dialect = next((each.sql.dialect for each in model.used_features if each.sql), "postgres")
     file = shlex.quote(str(output))
     return (
         f"Saved as {output}, with {evidence_path(output).name} beside it. Next:\n"
         f"  rulec check {file}\n"
         f"  rulec report {file} DATA -o report.html\n"
-        f"  rulec emit {file} --to sql --dialect postgres"
+        f"  rulec emit {file} --to sql --dialect {dialect}"
     )
