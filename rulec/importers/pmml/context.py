@@ -199,7 +199,8 @@ def segmentation_of(model: Element) -> Element:
 
 
 def method_of(model: Element) -> str:
-    return segmentation_of(model).attrib["multipleModelMethod"]
+    """Before PMML 4.4 had weightedSum, JPMML wrote it with the mark of an extension."""
+    return segmentation_of(model).attrib["multipleModelMethod"].replace("x-weightedSum", "weightedSum")
 
 
 def skips_silent(model: Element) -> bool:

@@ -105,3 +105,12 @@ def test_an_edited_formula_is_not_taken_on_trust(old, new, tmp_path):
     text = rulec.RuleSet(random_number_model(0, Link.SUM)).to_pmml()
     with pytest.raises(rulec.RulecError, match="edited since"):
         pmml.imported(text.replace(old, new, 1), tmp_path)
+
+
+def test_the_older_name_of_a_weighted_sum_means_the_same(tmp_path):
+    rng = random.Random(0)
+    trees = [random_tree(rng, "defaultChild", "regression") for _ in range(2)]
+    text = of_number(mining("weightedSum", trees, [1, 3], function="regression"))
+    (tmp_path / "new.pmml").write_text(text)
+    (tmp_path / "old.pmml").write_text(text.replace("weightedSum", "x-weightedSum"))
+    assert rulec.from_model(tmp_path / "old.pmml") == rulec.from_model(tmp_path / "new.pmml")
