@@ -27,7 +27,7 @@ LAYERS = [
     {"rule"},
     {"ruleset"},
     {"api"},
-    {"estimator", "lsp", "workbench", "lsp"},
+    {"estimator", "lsp", "workbench"},
     {"cli", "__init__"},
     {"__main__"},
 ]
