@@ -33,6 +33,12 @@ def test_each_reader(tmp_path):
         assert str(rulec.learn(path, "island")) == expected, path.name
 
 
+def test_a_frame_and_a_plot():
+    result = rulec.learn(PENGUINS, "species", effort="fast").evaluate(PENGUINS)
+    assert result.to_frame().decides.sum() == result.rows
+    assert result.plot()._repr_png_().startswith(b"\x89PNG")
+
+
 def test_the_command(cli):
     assert "--target" in cli("learn", "--help").stdout
     assert "Missing" in cli("learn", code=2).stderr

@@ -18,6 +18,7 @@ from rulec.core.rules import Condition, Rule
 from rulec.core.schema import Kind
 from rulec.core.target import Number
 from rulec.core.terms import FAR, PointList, Slope
+from rulec.display.html import MOST_ROWS, without_formulas
 from rulec.dsl.printer import lets_in_use, scale_sentence, spell_clauses, spell_name, spell_outcome, spell_value
 from rulec.evaluate.coverage_text import level_text, rate_meaning
 from rulec.formats.markdown import escaped
@@ -176,7 +177,7 @@ def rule_tables(rules: Model) -> list[RuleTable]:
 
 
 def to_html_table(rules: Model) -> str:
-    return render("table.html.j2", lets=lets_in_use(rules), tables=rule_tables(rules), most=200)
+    return without_formulas(render("table.html.j2", lets=lets_in_use(rules), tables=rule_tables(rules), most=MOST_ROWS))
 
 
 def _assertion_tables(rules: Model) -> list[RuleTable]:

@@ -54,8 +54,12 @@ def _table(grid: Grid) -> str:
 
 
 def _inert(text: str) -> str:
+    return without_formulas(escape(text))
+
+
+def without_formulas(html: str) -> str:
     """Jupyter would typeset what stands between two dollar signs, unless they are in different elements."""
-    return escape(text).replace("$", "<span>$</span>")
+    return html.replace("$", "<span>$</span>")
 
 
 class Page(str):

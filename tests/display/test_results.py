@@ -67,7 +67,7 @@ def test_the_html_says_all_that_is_printed_with_each_table_as_a_table():
     text = html.unescape(re.sub(r"<[^>]*>", " ", re.sub("</?span>", "", page)))
     assert text.split() == str(result).split()
     assert not any("   " in each for each in re.findall(r"<p .*?</p>", page, re.DOTALL))
-    assert "<span>$</span>" in page
+    assert "<span>$</span>" in page and "<span>$</span>" in model("rates")._repr_html_()
 
 
 def test_reviews_show_as_tables_and_keep_their_columns_when_empty():
