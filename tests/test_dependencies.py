@@ -1,5 +1,9 @@
 """A short job for each dependency. They also run on the oldest versions allowed, and on the newest."""
 
+import json
+import subprocess
+import sys
+
 import pandas as pd
 import pytest
 import xgboost
@@ -59,6 +63,13 @@ def test_the_workbench(tmp_path):
     rows, _ = read_training(PENGUINS, "species", Settings())
     client = create_app(Bench(rows, tmp_path / "state.json", None, 0), "secret", 8000).test_client()
     assert "Gentoo" in client.get("/?token=secret", base_url="http://127.0.0.1:8000", follow_redirects=True).text
+
+
+def test_the_language_server_greets_and_ends_with_its_input():
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"capabilities": {}}})
+    request = f"Content-Length: {len(body)}\r\n\r\n{body}".encode()
+    answer = subprocess.check_output([sys.executable, "-m", "rulec", "lsp"], input=request, timeout=120)
+    assert json.loads(answer.partition(b"\r\n\r\n")[2])["result"]["capabilities"]["hoverProvider"]
 
 
 @pytest.mark.parametrize("name", ["duckdb", "postgres", "mysql", "clickhouse"])
