@@ -11,6 +11,7 @@ from pathlib import Path
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from rulec.core.errors import MOST_DIAGNOSTICS, Diagnostic, RulesFileError, SourceText, Span
+from rulec.dsl.lalr import lalr_parser
 from rulec.dsl.mistakes import diagnose, is_cut_by_comment, next_statement
 
 SyntaxNode = Tree[Token]
@@ -51,12 +52,7 @@ def keywords() -> dict[str, str]:
 @cache
 def _parser(is_legacy: bool) -> Lark:
     grammar = grammar_text() + (grammar_text("legacy.lark") if is_legacy else "")
-    return Lark(grammar, parser="lalr", propagate_positions=True, tree_class=_node)
-
-
-def _node(name: str, children: list[Token | SyntaxNode]) -> SyntaxNode:
-    """Lark names a node with a Token, which is many times slower to compare than plain text."""
-    return Tree(str(name), children)
+    return lalr_parser(grammar)
 
 
 class _Stuck(Exception):
