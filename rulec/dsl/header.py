@@ -70,11 +70,12 @@ _NEGATION = 3  # It binds more tightly than any sign.
 
 
 def sign_of(node: SyntaxNode) -> str:
-    return "".join(token for each in subtrees(node, "operator") for token in tokens(each))
+    return str(tokens(sign)[0]) if (sign := subtree(node, "operator")) else ""
 
 
 def operands(test: SyntaxNode) -> list[Token]:
-    return tokens(test)[1:] + [token for values in subtrees(test, "values") for token in tokens(values)]
+    listed = subtree(test, "values")
+    return tokens(test)[1:] + (tokens(listed) if listed else [])
 
 
 def lower_schema(root: SyntaxNode) -> Schema:

@@ -26,6 +26,7 @@ from rulec.dsl.syntax import Syntax, SyntaxNode, span_of, subtree, subtrees, tok
 from rulec.dsl.typos import input_as_text
 
 Lowered = TypeVar("Lowered")
+_CODES = [code.value for code in Code]
 
 
 class Statements:
@@ -97,6 +98,8 @@ class Statements:
         if is_scaled:
             for stated in subtrees(node, "score", "probability", "stale"):
                 raise Mistake(stated, "the SCALE gives the score of each total", "Leave this out, or the SCALE line.")
+            return rule
+        if self.ranked is None and not any(subtrees(node, "score", "probability", "stale")):
             return rule
         rule = replace(rule, score=self._score(node))
         return replace(rule, shares=self._shares(node, rule), is_stale=subtree(node, "stale") is not None)
@@ -289,10 +292,10 @@ def _run_of(feature: Feature, bounds: Sequence[Token], sign: str) -> ValueSet:
 
 
 def _allowed(rule: SyntaxNode) -> tuple[str, ...]:
-    words, codes = [word for node in subtrees(rule, "allow") for word in tokens(node)], [code.value for code in Code]
+    words = [word for node in subtrees(rule, "allow") for word in tokens(node)]
     for word in words:
-        if word.lower() not in codes:
-            raise Mistake(word, f"no finding has the code {shown(str(word))}", suggest(word, codes, "codes"))
+        if word.lower() not in _CODES:
+            raise Mistake(word, f"no finding has the code {shown(str(word))}", suggest(word, _CODES, "codes"))
     return tuple(word.lower() for word in words)
 
 

@@ -8,13 +8,13 @@ from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 
-from lark import Lark, Token, Tree, UnexpectedInput
+from lark import Lark, Token, UnexpectedInput
 
 from rulec.core.errors import MOST_DIAGNOSTICS, Diagnostic, RulesFileError, SourceText, Span
+from rulec.dsl.lalr import SyntaxNode as SyntaxNode
 from rulec.dsl.lalr import lalr_parser
 from rulec.dsl.mistakes import diagnose, is_cut_by_comment, next_statement
 
-SyntaxNode = Tree[Token]
 _COMMENT = re.compile(r"#([^\n]*)")
 _KEYWORD = re.compile(r"^(\w+)\.2: /(.+)\\b/i$", re.MULTILINE)
 _EMPTY_LINE = re.compile(r"\n[^\S\n]*\n")
@@ -138,17 +138,16 @@ def _comments(text: str, start: int, end: int) -> Iterator[Comment]:
 
 
 def span_of(node: SyntaxNode | Token) -> Span:
-    place = node if isinstance(node, Token) else node.meta
-    return Span(place.start_pos or 0, place.end_pos or 0)
+    return Span(node.start_pos or 0, node.end_pos or 0)
 
 
 def tokens(node: SyntaxNode) -> list[Token]:
-    return [child for child in node.children if isinstance(child, Token)]
+    return node.tokens
 
 
 def subtrees(node: SyntaxNode, *names: str) -> Iterator[SyntaxNode]:
     """The children with one of these names, or all children that are not tokens."""
-    return (child for child in node.children if isinstance(child, Tree) and (not names or child.data in names))
+    return iter([child for child in node.nodes if child.data in names] if names else node.nodes)
 
 
 def outcome_nodes(root: SyntaxNode) -> list[SyntaxNode]:
@@ -162,4 +161,7 @@ def formula_tokens(formula: SyntaxNode) -> list[Token]:
 
 
 def subtree(node: SyntaxNode, name: str) -> SyntaxNode | None:
-    return next(subtrees(node, name), None)
+    for child in node.nodes:
+        if child.data == name:
+            return child
+    return None

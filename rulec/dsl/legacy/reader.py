@@ -45,7 +45,8 @@ def without_sketches(syntax: Syntax) -> str:
 def with_own_evidence(model: Model, root: SyntaxNode) -> Model:
     """`model` is the policy that `root` was lowered to."""
     if model.schema.is_numeric:
-        place = next(root.find_pred(lambda node: node.data in ("figures", "provenance", "baseline")), root)
+        figures = (each for rule in subtrees(root) for each in subtrees(rule, "figures"))
+        place = next(figures, None) or next(subtrees(root, "provenance", "baseline"), root)
         raise Mistake(place, "the target is a number, whose figures stand in the evidence file", "Delete this.")
     provenance, recorded, facts = None, list[str](), None
     if footer := subtree(root, "provenance"):
