@@ -1,6 +1,6 @@
 """The rows that conditions hold on, as bitsets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import compress
 from typing import TypeVar
@@ -30,6 +30,7 @@ class Covers:
         sizes = np.bincount(target.strata_of(data.labels), minlength=target.strata)
         words = np.maximum(1, -(-sizes // 64))
         self._stratum_starts = np.cumsum(words) - words
+        self._stratum_words = list(map(slice, self._stratum_starts.tolist(), np.cumsum(words).tolist()))
         # The row behind each bit; -1 for padding.
         self._rows = np.full(64 * words.sum(), -1, np.int32)
         shift = np.repeat(64 * self._stratum_starts - (np.cumsum(sizes) - sizes), sizes)
@@ -85,6 +86,15 @@ class Covers:
             cover &= self.of_condition(condition)
         return cover
 
+    def stack(self, conditions: Iterable[Condition]) -> Bits:
+        return np.array([self.of_condition(each) for each in conditions])
+
+    def sizes(self, cover: Bits, stratum: int) -> tuple[int, int]:
+        """The covered rows of this stratum, and of all."""
+        per_word = np.bitwise_count(cover)
+        own = per_word[self._stratum_words[stratum]]
+        return int(np.add.reduce(own, dtype=np.uint32)), int(np.add.reduce(per_word, dtype=np.uint32))
+
     def statistics(self, covers: Bits) -> Floats:
         """The sufficient statistics of one cover, or a column of them for each in a stack."""
         return np.concatenate([self._by_stratum(covers, each) for each in self._amounts], axis=-1).T
@@ -107,6 +117,26 @@ class Covers:
 
     def rows(self, cover: Bits) -> Integers:
         return self._rows[places(cover)]
+
+
+def each_left_out(stack: Bits, within: Bits) -> Bits:
+    """For each cover, the rows `within` that all the others have."""
+    others = np.empty_like(stack)
+    others[0] = within
+    for index in range(1, len(stack)):
+        np.bitwise_and(others[index - 1], stack[index - 1], out=others[index])
+    after = stack[-1].copy()
+    for index in range(len(stack) - 2, -1, -1):
+        others[index] &= after
+        after &= stack[index]
+    return others
+
+
+def first_holding(stack: Bits, rows: Integers) -> Integers:
+    """For the bit at each of these places, the first cover that has it, or else the number of covers."""
+    holds = np.ones((len(stack) + 1, len(rows)), np.bool_)
+    holds[:-1] = stack.view(np.uint8).take(rows >> 3, axis=1) & (128 >> (rows & 7)).astype(np.uint8)
+    return np.asarray(holds.argmax(axis=0))
 
 
 def size_of(cover: Bits) -> int:

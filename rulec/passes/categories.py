@@ -6,12 +6,12 @@ from functools import cache, partial
 
 import numpy as np
 
+from rulec.core.clauses import clauses
 from rulec.core.limits import FEW_ROWS
 from rulec.core.rules import Condition, Rule, RuleList
 from rulec.core.schema import Feature, Value
 from rulec.core.values import Category, CategorySet, ValueSet
 from rulec.data.table import CategoryColumn, Dataset
-from rulec.dsl.printer import spell_clauses
 from rulec.passes.context import Change, Context
 
 
@@ -29,13 +29,13 @@ def _tidied(rule: Rule, context: Context) -> Rule:
         for narrow in (_without_missing, _as_listed):
             for values in narrow(plain.values, feature):
                 candidate = Condition(condition.feature, values)
-                if not values.is_empty and not np.any(cover & ~covers.of_condition(candidate)):
+                if not values.is_empty and not (cover & ~covers.of_condition(candidate)).any():
                     plain = candidate
         if feature.categories and isinstance(plain.values, CategorySet) and not feature.order:
             others = covers.of((*conditions[:place], *conditions[place + 1 :]))
             plain = Condition(feature.name, _supported(plain.values, covers.present_levels(feature.name, others)))
         if plain != condition:
-            before, after = (" AND ".join(spell_clauses((each,), schema)) for each in (condition, plain))
+            before, after = context.spelled(condition), context.spelled(plain)
             context.record(Change(rule.id, "narrowed", f"{before} to {after}", tests=(condition, plain)))
         conditions[place] = plain
     return replace(rule, conditions=tuple(conditions))
@@ -54,7 +54,7 @@ def _without_missing(values: ValueSet, feature: Feature) -> Iterator[ValueSet]:
 
 def _as_listed(values: ValueSet, feature: Feature) -> Iterator[ValueSet]:
     """Names the categories that pass, where that list is no longer than the list of those that fail."""
-    (first, *_) = Condition(feature.name, values).clauses[0].comparisons
+    (first, *_) = clauses(values)[0].comparisons
     if first.operator == "not in" and len(feature.categories) <= 2 * len(first.operands):
         yield feature.set_of(each for each in feature.categories if each in values).with_missing(values.missing)
 

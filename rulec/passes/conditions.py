@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulec.core.arrays import Bits
 from rulec.core.rules import Condition, Rule, RuleList, merge
 from rulec.dsl.printer import spell_clauses
+from rulec.evaluate.covers import each_left_out
 from rulec.passes.context import Change, Context
 
 
@@ -28,10 +28,10 @@ def _shorten(rule: Rule, guarded: Sequence[Rule], context: Context) -> Rule:
     """It must take no more rows from the `guarded` rules below it."""
     covers, schema = context.covers, context.covers.data.schema
     tests = [Condition(each.feature, clause.values) for each in rule.conditions for clause in each.clauses]
-    stack = np.stack([covers.of_condition(test) for test in tests])
+    stack = covers.stack(tests)
     estimate = context.estimate(rule)
     while tests:
-        statistics = covers.statistics(_each_left_out(stack, covers.everything))
+        statistics = covers.statistics(each_left_out(stack, covers.everything))
         without = schema.target.estimate(statistics, rule.label, context.settings.confidence_bound)
         for place in range(len(tests)) if guarded else ():
             gained = (*tests[:place], *tests[place + 1 :], Condition(tests[place].feature, ~tests[place].values))
@@ -39,27 +39,13 @@ def _shorten(rule: Rule, guarded: Sequence[Rule], context: Context) -> Rule:
                 without[place] = -np.inf
         # Among equals the latest test goes, as it was chosen on the fewest rows.
         best = len(tests) - 1 - int(without[::-1].round(12).argmax())
-        too_long = sum(test.count for test in tests) > context.constraints.longest
-        if without[best] == -np.inf or (without[best] < estimate - 1e-12 and not too_long):
+        is_worse = without[best] < estimate - 1e-12
+        if without[best] == -np.inf or (is_worse and sum(test.count for test in tests) <= context.constraints.longest):
             break
-        dropped = (tests.pop(best),)
-        (detail,) = spell_clauses(dropped, schema)
-        context.record(Change(rule.id, "dropped", detail, estimate, float(without[best]), dropped))
+        dropped = tests.pop(best)
+        context.record(Change(rule.id, "dropped", context.spelled(dropped), estimate, float(without[best]), (dropped,)))
         stack, estimate = np.delete(stack, best, axis=0), float(without[best])
     return replace(rule, conditions=merge(tests))
-
-
-def _each_left_out(stack: Bits, everything: Bits) -> Bits:
-    """For each cover, the intersection of all the others."""
-    others = np.empty_like(stack)
-    others[0] = everything
-    for index in range(1, len(stack)):
-        np.bitwise_and(others[index - 1], stack[index - 1], out=others[index])
-    after = stack[-1].copy()
-    for index in range(len(stack) - 2, -1, -1):
-        others[index] &= after
-        after &= stack[index]
-    return others
 
 
 def conform(rules: RuleList, context: Context) -> RuleList:

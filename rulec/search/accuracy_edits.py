@@ -22,7 +22,7 @@ from rulec.data.bins import (
     value_of_each_bin,
 )
 from rulec.data.table import OrderedColumn
-from rulec.evaluate.covers import pack, places, unpack
+from rulec.evaluate.covers import each_left_out, pack, places, unpack
 from rulec.evaluate.match import matches
 from rulec.evaluate.profile import is_amount
 from rulec.search.accuracy_rows import SearchData
@@ -41,6 +41,7 @@ _TIE_BREAK_ROWS = 10_000  # An even sample of about so many shows which way.
 _RANKING_CELLS = 200_000  # A sample of about so many values is enough to rank the columns.
 
 Variant = tuple[Condition, ...]
+_Gap = tuple[int, int]  # The occupied bins on either side of a cut.
 
 
 class _RowGains(NamedTuple):
@@ -86,6 +87,8 @@ class Editor:
         is_sampled = np.arange(loss.shape[1]) % stride == 0
         self._tie_breaks = np.where(is_sampled, stride * (middling - loss), 0)
         self._tie_break_rows = pack(is_sampled)
+        # The same few tests come up again and again.
+        self._passes, self._range = cache(self._bins_passing), cache(self._range_between)
 
     def variants(
         self,
@@ -111,16 +114,16 @@ class Editor:
 
         own, bounds = gains_in(candidate.cover), self._bounds[candidate.label]
         proposals: list[_Option] = []
+        near_misses = each_left_out(self._data.covers.stack(conditions), self._data.covers.everything ^ candidate.cover)
         for place in (at for at, each in enumerate(conditions) if each is not settled):
-            near_misses = gains_in(self._data.covers.of(_without(conditions, place)) ^ candidate.cover)
-            proposals += self._refits(conditions, place, own, near_misses, penalty, bounds)
+            proposals += self._refits(conditions, place, own, gains_in(near_misses[place]), penalty, bounds)
         if may_add:
             proposals += self._additions(conditions, own, penalty, bounds)
         for others, place, new, gain in proposals:
             if new and (new.values.is_empty or new.values.is_everything):
                 continue
             variant = (*others[:place], new, *others[place:]) if new else others
-            added = sum(each.count for each in variant) - candidate.rule.condition_count
+            added = (new.count if new else 0) - (conditions[place].count if place < len(conditions) else 0)
             # Measuring a variant at its new rank is dear. In a hurry it must first gain at the present rank.
             if not self._hurries or gain > penalty * added:
                 yield variant
@@ -129,8 +132,11 @@ class Editor:
         sums = np.bincount(self._bins[index].take(of.rows), of.gains, self._widths[index])
         return np.asarray(sums, np.float64)
 
+    def _bins_passing(self, index: int, values: ValueSet) -> Mask:
+        return matches(values, self._values[index])
+
     def _passing(self, index: int, sums: Floats, values: ValueSet) -> float:
-        return float(sums[matches(values, self._values[index])].sum())
+        return float(sums[self._passes(index, values)].sum())
 
     def _refits(
         self, conditions: Variant, place: int, own: _RowGains, near_misses: _RowGains, penalty: float, bounds: Mask
@@ -192,7 +198,17 @@ class Editor:
                 )
                 values = (values & ~binner.feature.set_of(order)) | binner.feature.set_of(order[run])
             return values.with_missing(missing)
-        return _best_range(binner, sums, penalty, bounds[index]).with_missing(missing)
+        return self._range(index, *_best_gaps(sums, penalty, bounds[index]), missing)
+
+    def _range_between(self, index: int, lower: _Gap | None, upper: _Gap | None, missing: bool) -> ValueSet:
+        binner = self._binners[index]
+        assert isinstance(binner, Quantiles)
+        values: ValueSet = excluding(binner.feature.set_of(()))
+        if lower:
+            values &= ~binner.up_to(*lower)
+        if upper:
+            values &= binner.up_to(*upper)
+        return values.with_missing(missing)
 
 
 def _without(conditions: Variant, place: int) -> Variant:
@@ -201,8 +217,9 @@ def _without(conditions: Variant, place: int) -> Variant:
 
 def _best_bounds(sums: Floats, penalty: float, allowed: Mask) -> tuple[int, int]:
     """The start and stop of the run that gains most, less the penalty of each bound that it needs."""
-    running = np.concatenate([[0], np.cumsum(sums)])
-    lower, upper = np.where(allowed, penalty, np.inf)
+    running = np.zeros(len(sums) + 1)
+    np.add.accumulate(sums, out=running[1:])
+    lower, upper = (penalty if each else math.inf for each in allowed.tolist())
     opening, closing = running + lower, running - upper
     opening[0], closing[-1] = 0, running[-1]
     stop = 1 + int((closing[1:] - np.minimum.accumulate(opening[:-1])).argmax())
@@ -215,16 +232,14 @@ def _best_run(sums: Floats, penalty: float, allowed: Mask) -> slice:
     return run if sums[run].sum() > 0 or sums.min() >= 0 else slice(0)
 
 
-def _best_range(binner: Quantiles, sums: Floats, penalty: float, allowed: Mask) -> ValueSet:
-    occupied = np.flatnonzero(sums[1:]) + 1
-    values: ValueSet = excluding(binner.feature.set_of(()))
-    if len(occupied) > 1:
-        start, stop = _best_bounds(sums[occupied], penalty, allowed)
-        if start > 0:
-            values &= ~binner.up_to(occupied[start - 1], occupied[start])
-        if stop < len(occupied):
-            values &= binner.up_to(occupied[stop - 1], occupied[stop])
-    return values
+def _best_gaps(sums: Floats, penalty: float, allowed: Mask) -> tuple[_Gap | None, _Gap | None]:
+    """Where the best range of a number starts and stops. None is an open end."""
+    occupied = sums[1:].nonzero()[0] + 1
+    if len(occupied) < 2:
+        return None, None
+    ends = _best_bounds(sums.take(occupied), penalty, allowed)
+    lower, upper = ((occupied.item(at - 1), occupied.item(at)) if 0 < at < len(occupied) else None for at in ends)
+    return lower, upper
 
 
 class Rounder:

@@ -75,8 +75,7 @@ class SearchData:
     def weigh(self, cover: Bits, label: int) -> tuple[float, float]:
         """The evidence of the covered rows that have this class, and of them all."""
         if self.real.weights is None:
-            counts = self.covers.statistics(cover & self.real_rows if self.is_augmented else cover)
-            return float(counts[label]), float(counts.sum())
+            return self.covers.sizes(cover & self.real_rows if self.is_augmented else cover, label)
         rows = places(cover & self.real_rows)
         evidence = self.evidence.take(rows)
         return float(np.where(self.labels.take(rows) == label, evidence, 0).sum()), float(evidence.sum())

@@ -1,7 +1,6 @@
 """A list under search: which rule decides each row, kept up to date as rules come and go."""
 
 from bisect import bisect_left
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from rulec.core.arrays import Bits, Floats, Integers
 from rulec.core.rules import Rule
-from rulec.evaluate.covers import pack, places, size_of
+from rulec.evaluate.covers import first_holding, pack, places, size_of
 
 
 class SortKey(NamedTuple):
@@ -88,7 +87,7 @@ class ListState:
 
     def add(self, candidate: Candidate) -> None:
         position, end = bisect_left(self._keys, candidate.key), len(self.chosen)
-        self._answer(candidate.cover & self.at_stake(candidate), candidate.label)
+        self._answer(places(candidate.cover & self.reaching(candidate)), candidate.label)
         if end == len(self._covers):
             self._covers = np.resize(self._covers, (2 * end + 8, self._covers.shape[1]))
         self._covers[position + 1 : end + 1] = self._covers[position:end]
@@ -102,20 +101,13 @@ class ListState:
         del self.chosen[position], self._keys[position]
         below = self._covers[position : len(self.chosen)]
         below[:] = self._covers[position + 1 : len(self.chosen) + 1]
-        inherited: dict[int, Bits] = defaultdict(lambda: np.zeros_like(freed))
-        for later in np.flatnonzero(np.bitwise_or.reduce(below & freed, axis=1)).tolist():
-            heir = self.chosen[position + later]
-            taken = freed & heir.cover
-            inherited[heir.label] |= taken
-            freed ^= taken
-        inherited[self.default] |= freed
-        for label in inherited.keys() - {candidate.label}:
-            self._answer(inherited[label], label)
+        rows = places(freed)
+        heirs = np.array([*(each.label for each in self.chosen[position:]), self.default])
+        self._answer(rows, heirs.take(first_holding(below, rows)))
         self._changed(position)
 
-    def _answer(self, cover: Bits, label: int) -> None:
-        rows = places(cover)
-        self._answers[rows], self.cost[rows] = label, self.loss[label].take(rows)
+    def _answer(self, rows: Integers, labels: Integers | int) -> None:
+        self._answers[rows], self.cost[rows] = labels, self.loss[labels, rows]
 
     def _changed(self, position: int) -> None:
         self._left_at = {at: rows for at, rows in self._left_at.items() if at <= position}

@@ -4,6 +4,7 @@ As in minimum description length, digits have a penalty: a threshold keeps one o
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -59,10 +60,7 @@ def roundest(
     penalty: float,
 ) -> tuple[Cut, float]:
     """Between the `ends`. `gains` are what the rows with these `numbers` gain by passing; None forbids moving any."""
-    options = sorted(
-        (each for each in _options(cut, is_whole) if each == cut or ends[0] < each.last_below < ends[1]),
-        key=lambda each: each.last_below,
-    )
+    options = [each for each in _options(cut, is_whole) if each == cut or ends[0] < each.last_below < ends[1]]
     now = options.index(cut)
     slots = np.searchsorted([each.last_below for each in options], numbers)
     below = np.cumsum(np.bincount(slots, gains, len(options))[: len(options)])
@@ -73,8 +71,9 @@ def roundest(
     return options[best], penalty * _DIGIT_PENALTY * float(lengths[now] - lengths[best])
 
 
-def _options(cut: Cut, is_whole: bool) -> list[Cut]:
-    """The cut, and both sides of the neighbouring multiples of each power of ten, and of half of it."""
+@lru_cache(1 << 10)
+def _options(cut: Cut, is_whole: bool) -> tuple[Cut, ...]:
+    """The cut, and both sides of the neighbouring multiples of each power of ten, and of half of it, in order."""
     top = math.floor(math.log10(abs(cut.bound))) if cut.bound else 0
     bounds = {0.0}
     for exponent in range(top, top - significant_digits(cut.bound) - 1, -1):
@@ -85,9 +84,11 @@ def _options(cut: Cut, is_whole: bool) -> list[Cut]:
     if is_whole:
         last = float(math.floor(cut.last_below))
         bounds = {each for each in bounds if each.is_integer()} | {last, last + 1}
-    return list(dict.fromkeys([cut, *(Cut(each, is_above) for each in sorted(bounds) for is_above in (True, False))]))
+    options = dict.fromkeys([cut, *(Cut(each, is_above) for each in sorted(bounds) for is_above in (True, False))])
+    return tuple(sorted(options, key=lambda each: each.last_below))
 
 
+@lru_cache(1 << 12)
 def _length(cut: Cut, is_upper: bool, is_whole: bool) -> float:
     """Counts read best as "at most" and "at least"; other numbers as "at most" and "above"."""
     digits = significant_digits(cut.bound)
