@@ -16,7 +16,7 @@ from rulec.audit.check_time import latest_time, past_rules
 from rulec.audit.tests import proof_tally
 from rulec.core.errors import Diagnostic, SourceText, Span, counted, listing, shown
 from rulec.core.findings import Code, Finding
-from rulec.core.layout import Grid
+from rulec.core.layout import Block, Grid
 from rulec.core.model import Highest, Model
 from rulec.core.outcomes import ValueOf
 from rulec.core.progress import Progress, no_progress
@@ -26,7 +26,6 @@ from rulec.data.derived import with_derived
 from rulec.data.sources.source import folded
 from rulec.data.table import Table
 from rulec.display.frames import Columns
-from rulec.display.html import Block
 from rulec.display.result import Result
 from rulec.dsl.loader import Parsed
 from rulec.dsl.printer import spell_name, spell_value

@@ -1,10 +1,11 @@
 """What a scorecard's terms give a row: points as a person would add them up, or those that count most."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from rulec.core.layout import percent, text_table
+from rulec.core.layout import Block, Grid, as_text, percent
 from rulec.core.model import Link, Model
 from rulec.core.numbers import format_number
 from rulec.core.reasons import MOST_REASONS, Reason, ReasonTable
@@ -60,17 +61,20 @@ class PointTotal:
     reasons: tuple[Reason, ...] = ()
 
     def __str__(self) -> str:
+        return as_text(self._blocks())
+
+    def _blocks(self) -> Iterator[Block]:
         rows = [[each._name, each.values, each.band, each.points] for each in self.awards]
-        lines = [text_table(["list", "value", "band", "points"], [*rows, ["total", "", "", self.total]], 3)]
+        yield Grid(["list", "value", "band", "points"], [*rows, ["total", "", "", self.total]], 3)
         if self.is_knocked_out:
-            lines += ["", "A knock-out decides this row, so its total does not count."]
+            yield "A knock-out decides this row, so its total does not count."
         elif self.costliest:
-            lines += ["", "The reasons, with the points by which each pushed the row towards this answer:"]
+            lines = ["The reasons, with the points by which each pushed the row towards this answer:"]
             by_id = {each.list: each for each in self.awards}
             for name, (code, text) in zip(self.costliest, self.reasons, strict=True):
                 coded = "" if code == text else f" ({escape(code)})"
                 lines.append(f"  {escape(text)}{coded}: {format_number(by_id[name].cost)}")
-        return "\n".join(lines)
+            yield "\n".join(lines)
 
 
 def added_up(card: Model, row: Row, position: int) -> PointTotal:
@@ -139,31 +143,30 @@ class Contributions(PlottedResult):
         points = Values("", [each.points for each in self.contributions])
         return Plot(self._gist(), [Bars("Each term", axis, labels, [points], base=1.0 if is_product else 0.0)])
 
-    def __str__(self) -> str:
+    def _blocks(self) -> Iterator[Block]:
         return self._of_number() if self.rival is None else self._against(self.rival)
 
-    def _of_number(self) -> str:
+    def _of_number(self) -> Iterator[Block]:
         is_product, first = self.link is Link.PRODUCT, self.contributions[: 2 * _SHOWN]
         rows = [[spell_name(each.term), each.because, _amount(each.points)] for each in first]
         if rest := [each.points for each in self.contributions[len(first) :]]:
             rows.append([f"{len(rest):,} more", "", _amount(math.prod(rest) if is_product else sum(rest))])
         rows.append(["product" if is_product else "sum", "", _amount(self.totals[0])])
-        return (
-            f"{spell_name(self.target)} = {_amount(float(self.outcome))}{per_unit(self.exposure)}, "
-            f"{_OF_TERMS[self.link]}:\n\n{text_table(['term', 'on', 'factor' if is_product else 'adds'], rows, 2)}"
-        )
+        answer = f"{spell_name(self.target)} = {_amount(float(self.outcome))}{per_unit(self.exposure)}"
+        yield f"{answer}, {_OF_TERMS[self.link]}:"
+        yield Grid(["term", "on", "factor" if is_product else "adds"], rows, 2)
 
-    def _against(self, rival: Label) -> str:
+    def _against(self, rival: Label) -> Iterator[Block]:
         outcome, rest = spell_value(self.outcome), [each.points for each in self.contributions[_SHOWN:]]
         rows = [[spell_name(each.term), each.because, f"{each.points:+.4g}"] for each in self.contributions[:_SHOWN]]
         rows += [[f"{len(rest):,} more", "", f"{sum(rest):+.4g}"]] if rest else []
         lead = sum(each.points for each in self.contributions)
-        return (
+        yield (
             f"{spell_name(self.target)} = {outcome}, with a probability of {percent(self.probability)}. "
-            f"It leads {spell_value(rival)} by {lead:.4g} points:\n\n"
-            f"{text_table(['term', 'on', 'points'], rows, 2)}\n\n"
-            "The smallest change that gives another outcome is not searched for in a scorecard."
+            f"It leads {spell_value(rival)} by {lead:.4g} points:"
         )
+        yield Grid(["term", "on", "points"], rows, 2)
+        yield "The smallest change that gives another outcome is not searched for in a scorecard."
 
 
 def contributions(card: Model, row: Row, rival: Label | None) -> Contributions:

@@ -27,14 +27,13 @@ from rulec.audit.diff_regions import (
 )
 from rulec.audit.edit import Edit
 from rulec.core.errors import counted
-from rulec.core.layout import percent, text_table
+from rulec.core.layout import Block, Grid, as_text, percent
 from rulec.core.model import Model
 from rulec.core.outcomes import Outcome
 from rulec.core.progress import Progress, no_progress
 from rulec.core.schema import Label
 from rulec.data.table import Table
 from rulec.display.frames import Columns, columns_of
-from rulec.display.html import Block, as_printed
 from rulec.display.result import Result
 from rulec.dsl.outcome_text import outcome_text
 from rulec.dsl.printer import spell_assertion, spell_value
@@ -110,7 +109,7 @@ class Difference(Result):
         }
 
     def _blocks(self) -> Iterator[Block]:
-        yield from as_printed(lambda: self._text(None, with_regions=False))
+        yield from self._before_regions(None)
         if not self.same:
             yield region_grid(self.regions)
 
@@ -126,22 +125,22 @@ class Difference(Result):
     def _regions_shown(self, limit: int | None) -> Iterator[str]:
         return _listed(self.regions, limit)
 
-    def _text(self, limit: int | None, *, with_regions: bool = True) -> str:
+    def _text(self, limit: int | None) -> str:
         """With no limit, it keeps to about a screen."""
-        changes = self._changes_shown(limit)
-        parts = ["\n  ".join(["What changed:", *changes])] if changes else []
-        if self.backtests and not self.same:
-            parts += self.backtests._money_lines()
-        parts.append(self._verdict())
-        if self.weakened:
-            parts.append(
-                "\n".join(["The new file promises less:", *(indent(each.text, "  ") for each in self.weakened)])
-            )
-        if not self.same:
-            parts += [*self._effects(), *(self._regions_shown(limit) if with_regions else ())]
-        return "\n\n".join(parts)
+        return as_text([*self._before_regions(limit), *(() if self.same else self._regions_shown(limit))])
 
-    def _effects(self) -> Iterator[str]:
+    def _before_regions(self, limit: int | None) -> Iterator[Block]:
+        if changes := self._changes_shown(limit):
+            yield "\n  ".join(["What changed:", *changes])
+        if self.backtests and not self.same:
+            yield from self.backtests._money_lines()
+        yield self._verdict()
+        if self.weakened:
+            yield "\n".join(["The new file promises less:", *(indent(each.text, "  ") for each in self.weakened)])
+        if not self.same:
+            yield from self._effects()
+
+    def _effects(self) -> Iterator[Block]:
         if self.amounts:
             yield from self.amounts._parts()
         elif self.rows is not None:
@@ -149,7 +148,7 @@ class Difference(Result):
             summary = f"{sum(each.rows for each in self.moves):,} of {counted(self.rows, 'row')} change their outcome."
             if self.rescored is not None:
                 summary += f" The score alone changes for {counted(self.rescored, 'row')}."
-            yield "\n".join([summary, *([text_table(["from", "to", "rows"], moves, 2)] if moves else [])])
+            yield Grid(["from", "to", "rows"], moves, 2, above=summary) if moves else summary
         if self.backtests:
             yield from self.backtests._tables()
         if each := self.accuracy:
@@ -159,7 +158,7 @@ class Difference(Result):
                 f"({each.new_rows_are}): {100 * (each.new - each.old):+.2f} points."
             )
         for side, rates in zip(("old", "new"), self.rates, strict=False):
-            yield f"By the {side} rules:\n{text_table(*rates.class_cells())}"
+            yield Grid(*rates.class_cells(), above=f"By the {side} rules:")
 
     def _verdict(self) -> str:
         if self.same:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulec.core.errors import counted
-from rulec.core.layout import figure, text_table
+from rulec.core.layout import Block, Grid, figure
 from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Computed, Link, Model
 from rulec.core.numbers import format_number
@@ -91,7 +91,7 @@ class Amounts:
     segments: tuple[Segment, ...] = ()
     errors: tuple[Errors, ...] = ()  # The old and the new.
 
-    def _parts(self) -> Iterator[str]:
+    def _parts(self) -> Iterator[Block]:
         if self.rise or self.fall:
             ways = {"rise": self.rise, "fall": self.fall}
             yield "\n".join(each._text(verb) if each else f"No number {verb}s." for verb, each in ways.items())
@@ -105,7 +105,7 @@ class Amounts:
                 [part.where, (m := part.moved).rows, figure(m.old), figure(m.new), signed(m.new - m.old)]
                 for part in self.segments[:_SEGMENTS_SHOWN]
             ]
-            yield text_table(["where most", "rows", "old mean", "new mean", "change"], lines)
+            yield Grid(["where most", "rows", "old mean", "new mean", "change"], lines)
         if self.errors:
             yield "\n".join(f"{side}: {each.text}" for side, each in zip(("Old", "New"), self.errors, strict=True))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rulec.core.arrays import Mask
-from rulec.core.layout import cell_text, percent, text_table
+from rulec.core.layout import Grid, cell_text, percent
 from rulec.evaluate.backtest import Backtest, Entries, Period, amount_text, backtest
 from rulec.evaluate.ranking import share
 
@@ -46,20 +46,18 @@ class Backtests:
                 f"The share of the money that is caught goes from {' to '.join(shares)}."
             )
 
-    def _tables(self) -> Iterator[str]:
-        old, new = self.old.total._figures(), self.new.total._figures()
-        totals = text_table(["rules", *new], [["old", *old.values()], ["new", *new.values()]])
+    def _tables(self) -> Iterator[Grid]:
+        totals = {"old": self.old.total._figures(), "new": self.new.total._figures()}
         whose = (
-            f"\nFor the old rules: {self.old_rows_are}. For the new: {self.new_rows_are}." if self.new_rows_are else ""
+            f"For the old rules: {self.old_rows_are}. For the new: {self.new_rows_are}." if self.new_rows_are else ""
         )
-        yield f"{self.new._meaning()}:\n{totals}{whose}"
+        yield _table("rules", totals, f"{self.new._meaning()}:", whose)
         swaps = {"in (only the new rules flag)": self.swapped_in, "out (only the old rules flag)": self.swapped_out}
         yield _table("swapped", {name: self._swap_figures(each) for name, each in swaps.items()})
         if self.new.unit:
             pairs = zip(self.old.periods, self.new.periods, strict=True)
-            yield f"By {self.new.unit}, from the old rules to the new:\n" + _table(
-                self.new.unit, {after.name: _changes(before, after) for before, after in pairs}
-            )
+            changes = {after.name: _changes(before, after) for before, after in pairs}
+            yield _table(self.new.unit, changes, f"By {self.new.unit}, from the old rules to the new:")
 
     def _swap_figures(self, swap: Swap) -> dict[str, str]:
         figures = {"rows": cell_text(swap.rows)}
@@ -79,5 +77,6 @@ def _changes(old: Period, new: Period) -> dict[str, str]:
     return changes
 
 
-def _table(title: str, rows: dict[str, dict[str, str]]) -> str:
-    return text_table([title, *next(iter(rows.values()))], [[name, *each.values()] for name, each in rows.items()])
+def _table(title: str, rows: dict[str, dict[str, str]], above: str = "", below: str = "") -> Grid:
+    cells = [[name, *each.values()] for name, each in rows.items()]
+    return Grid([title, *next(iter(rows.values()))], cells, above=above, below=below)

@@ -13,7 +13,9 @@ def difference_markdown(difference: Difference, limit: int | None) -> str:
     parts += _bullets("The new file promises less:", (each.text for each in difference.weakened))
     if not difference.same:
         money = difference.backtests._money_lines() if difference.backtests else ()
-        parts += (fenced(each) if "\n" in each else escaped_line(each) for each in (*money, *difference._effects()))
+        parts += (
+            fenced(each) if "\n" in each else escaped_line(each) for each in map(str, (*money, *difference._effects()))
+        )
         if regions := "\n\n".join(difference._regions_shown(limit)):
             parts += ["<details><summary>Where the answers change</summary>", fenced(regions), "</details>"]
     return "\n\n".join(parts)

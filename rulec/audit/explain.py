@@ -7,7 +7,7 @@ from typing import Any
 from rulec.audit.contributions import Award, PointTotal, added_up, per_unit
 from rulec.core.coverage import Coverage, alone, in_place
 from rulec.core.errors import RulecError, shown
-from rulec.core.layout import Grid, figure_range, percent, percent_range
+from rulec.core.layout import Block, Grid, as_text, figure_range, percent, percent_range
 from rulec.core.model import Model
 from rulec.core.numbers import format_number
 from rulec.core.outcomes import Outcome, ValueOf
@@ -17,7 +17,6 @@ from rulec.core.schema import Kind, Label, Row, Schema, json_row
 from rulec.core.terms import FAR
 from rulec.data.table import table_of
 from rulec.display.frames import Columns, columns_of
-from rulec.display.html import Block
 from rulec.display.result import Result
 from rulec.dsl.outcome_text import outcome_text
 from rulec.dsl.printer import (
@@ -114,12 +113,15 @@ class Explanation(Result):
         }
 
     def _blocks(self) -> Iterator[Block]:
-        yield from super()._blocks()
+        yield from self._account()
         values = (format_number(each) if isinstance(each, float) else each for each in self.row.values())
         cells = ("MISSING" if each is None else str(each) for each in values)
         yield Grid(["input", "value"], list(zip(self.row, cells, strict=True)), 2)
 
     def __str__(self) -> str:
+        return as_text(self._account())
+
+    def _account(self) -> Iterator[Block]:
         is_number, given = isinstance(self.outcome, float), outcome_text(self.outcome) + per_unit(self.exposure)
         answer = f"{spell_name(self.target)} = {given}, by rule {spell_name(self.rule)}:"
         lines = [answer, f"  {self.text}", *([f"  Because: {self.reason}"] if self.reason is not None else [])]
@@ -136,23 +138,24 @@ class Explanation(Result):
         if self.stale:
             lacking = "interval" if is_number else "probability"
             lines.append(f"  Its figures are stale after an edit, so they give no {lacking}.")
-        lines += ["", "Derived inputs:", *(f"  {each}" for each in self.workings)] if self.workings else []
-        lines += ["", str(self.points)] if self.points else []
-        lines += ["", "Earlier rules that do not hold:"] if self.failed else []
-        lines += [f"  {spell_name(each.rule)} needs {'; '.join(each.tests)}" for each in self.failed]
+        yield "\n".join(lines)
+        if self.workings:
+            yield "\n  ".join(["Derived inputs:", *self.workings])
+        if self.points:
+            yield from self.points._blocks()
+        if self.failed:
+            needs = (f"{spell_name(each.rule)} needs {'; '.join(each.tests)}" for each in self.failed)
+            yield "\n  ".join(["Earlier rules that do not hold:", *needs])
         if change := self.change:
             gives = outcome_text(change.outcome)
             gives += "" if change.score is None else f" with the score {change.score:.6g}"
             gives += "" if change.total is None else f", at a total of {change.total}"
-            lines += ["", f"The smallest change gives {gives}, by rule {spell_name(change.rule)}:"]
-            return "\n".join([*lines, *(f"  {step}" for step in change.steps)])
-        if self.search == "skipped":
-            return "\n".join(lines)
-        if self.search == "unknown":
-            return "\n".join(
-                [*lines, "", "The smallest change is unknown: the search could neither find one nor rule it out."]
-            )
-        return "\n".join([*lines, "", "No change to the columns that are free gives the other outcome sought."])
+            opening = f"The smallest change gives {gives}, by rule {spell_name(change.rule)}:"
+            yield "\n  ".join([opening, *map(str, change.steps)])
+        elif self.search == "unknown":
+            yield "The smallest change is unknown: the search could neither find one nor rule it out."
+        elif self.search != "skipped":
+            yield "No change to the columns that are free gives the other outcome sought."
 
 
 def explain(

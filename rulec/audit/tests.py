@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rulec.core.errors import RulecError, counted, shown, suggest
-from rulec.core.layout import Grid, wrapped
+from rulec.core.layout import Block, Grid, wrapped
 from rulec.core.model import Model
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import DEFAULT_ID
@@ -24,7 +24,6 @@ from rulec.data.sources.memory import text_of
 from rulec.data.sources.source import Batch, Source, folded
 from rulec.data.table import Table
 from rulec.display.frames import Columns, columns_of
-from rulec.display.html import Block
 from rulec.display.result import Result
 from rulec.dsl.outcome_text import outcome_text
 from rulec.dsl.printer import spell_name, spell_row, spell_value

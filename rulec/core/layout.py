@@ -1,10 +1,8 @@
 """Figures and lists as plain text."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 LINE_WIDTH = 100
 POLICY_WIDTH = 120
@@ -41,42 +39,38 @@ def cell_text(value: object) -> str:
     return f"{round(value, 2):,.12g}" if isinstance(value, int | float) else str(value)
 
 
-class Grid(NamedTuple):
-    """The first `text_columns` are aligned left, the others right."""
+@dataclass(frozen=True)
+class Grid:
+    """A table as its cells. The first `text_columns` are aligned left, the others right."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
     text_columns: int = 1
+    above: str = ""
+    below: str = ""
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, [self.above, text_table(self.header, self.rows, self.text_columns), self.below]))
 
 
-_recorded: ContextVar[dict[str, Grid] | None] = ContextVar("recorded", default=None)
+Block = str | Grid  # A paragraph or a table. A terminal and a notebook lay out the same ones.
 
 
-@contextmanager
-def recorded_tables() -> Iterator[dict[str, Grid]]:
-    """The cells of each table that is laid out meanwhile, by its text."""
-    tables: dict[str, Grid] = {}
-    token = _recorded.set(tables)
-    try:
-        yield tables
-    finally:
-        _recorded.reset(token)
+def as_text(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(map(str, blocks))
 
 
 def text_table(header: Sequence[str], rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
     """The first `text_columns` are aligned left, the others right."""
     cells = [list(header), *([cell_text(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    text = "\n".join(
+    return "\n".join(
         "  ".join(
             cell.ljust(width) if index < text_columns else cell.rjust(width)
             for index, (cell, width) in enumerate(zip(row, widths, strict=True))
         ).rstrip()
         for row in cells
     )
-    if (tables := _recorded.get()) is not None:
-        tables[text] = Grid(header, rows, text_columns)
-    return text
 
 
 def wrapped(items: list[str], start: str, indent: str = "    ") -> str:

@@ -1,9 +1,9 @@
 """Text, tables and whole pages as the HTML of a notebook's cell."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from html import escape
 
-from rulec.core.layout import Grid, cell_text, recorded_tables
+from rulec.core.layout import Block, Grid, cell_text
 
 MOST_ROWS = 200
 
@@ -12,22 +12,12 @@ class Verbatim(str):
     """Text whose columns are aligned."""
 
 
-Block = str | Grid
-
-
-def as_printed(printed: Callable[[], str]) -> Iterator[Block]:
-    """What a result prints, with each table as its cells. So a notebook says what a terminal does."""
-    with recorded_tables() as tables:
-        rest = f"\n{printed()}\n"
-    while found := [(at, text) for text in tables if (at := rest.find(f"\n{text}\n")) >= 0]:
-        at, text = min(found)
-        yield from (rest[:at], tables[text])
-        rest = rest[at + 1 + len(text) :]
-    yield rest
-
-
 def html_of(blocks: Iterable[Block]) -> str:
-    return f"<div>\n{''.join(_table(each) if isinstance(each, Grid) else _text(each) for each in blocks)}</div>"
+    return f"<div>\n{''.join(map(_block, blocks))}</div>"
+
+
+def _block(block: Block) -> str:
+    return _text(block.above) + _table(block) + _text(block.below) if isinstance(block, Grid) else _text(block)
 
 
 def _text(text: str) -> str:

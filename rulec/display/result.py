@@ -1,13 +1,14 @@
 """What every result can do in a notebook."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from rulec.core.errors import RulecError
 from rulec.core.extras import extra_module
+from rulec.core.layout import Block, as_text
 from rulec.display.frames import Columns, chosen, frame_of
-from rulec.display.html import Block, as_printed, html_of
+from rulec.display.html import html_of
 from rulec.display.panels import Bars, Plot
 
 
@@ -22,12 +23,16 @@ class Result(ABC):
     def _frames(self) -> Mapping[str, Columns]:
         """By name, the main one first."""
 
-    def _blocks(self) -> Iterator[Block]:
-        return as_printed(self.__str__)
+    @abstractmethod
+    def _blocks(self) -> Iterable[Block]:
+        """What a notebook shows and, unless the result has a text of its own, what it prints."""
 
     def to_frame(self, table: str | None = None) -> Any:
         """One of its tables as a pandas frame: by default, the first that has rows."""
         return frame_of(chosen(self._frames(), table))
+
+    def __str__(self) -> str:
+        return as_text(self._blocks())
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._gist()}>"

@@ -200,5 +200,6 @@ class UnseenAccuracy:
         if ranking is None:
             return [accuracy.line(self.rows)]
         if ranking.is_ranked:
-            return [*ranking._ranking_lines(f"on {self.rows}"), *ranking._gains_table(), accuracy.line("those rows")]
+            gains = map(str, ranking._gains_table())
+            return [*ranking._ranking_lines(f"on {self.rows}"), *gains, accuracy.line("those rows")]
         return [accuracy.line(self.rows), *ranking._ranking_lines("on those rows"), *ranking._gains_line()]

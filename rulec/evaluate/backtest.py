@@ -9,7 +9,7 @@ import numpy as np
 
 from rulec.core.arrays import Floats, Integers, Mask
 from rulec.core.errors import RulecError, note
-from rulec.core.layout import cell_text, percent, text_table
+from rulec.core.layout import Grid, cell_text, percent
 from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Model
 from rulec.core.ranges import NOT_NEGATIVE
@@ -94,9 +94,9 @@ class Backtest:
     def _money_lines(self) -> list[str]:
         return [self._money_line()] if self.total.money else []
 
-    def _tables(self) -> Iterator[str]:
+    def _tables(self) -> Iterator[Grid]:
         if self.periods:
-            yield f"By {self.unit}. {self._meaning()}:\n{text_table(*self._cells())}"
+            yield Grid(*self._cells(), above=f"By {self.unit}. {self._meaning()}:")
 
 
 def amount_text(amount: float, among: Money, sign: str = "") -> str:

@@ -10,7 +10,7 @@ from rulec.core.arrays import Floats
 from rulec.core.coverage import IN_PLACE_AND_ALONE, rated_class
 from rulec.core.errors import counted
 from rulec.core.estimate import ESTIMATE_CAVEAT, exact_interval
-from rulec.core.layout import cell_text, percent, percent_range, text_table
+from rulec.core.layout import Block, Grid, cell_text, percent, percent_range
 from rulec.core.model import Model
 from rulec.core.rules import Rule
 from rulec.core.schema import Label
@@ -157,14 +157,15 @@ class Evaluation(PlottedResult, Ranking):
             panels.append(Bars("Each class", "share that is right", labels, [precision, recall], is_share=True))
         return Plot(title, panels)
 
-    def __str__(self) -> str:
-        parts = [self._figures_text(), *self._repeats_lines(), *([str(self.validation)] if self.validation else [])]
-        if not self.backtest:
-            return "\n\n".join(parts)
-        money = [
-            f"On {counted(self.rows, 'row')}: {self.measured_on}.\n{each}" for each in self.backtest._money_lines()
-        ]
-        return "\n\n".join([*money, *parts, *self.backtest._tables()])
+    def _blocks(self) -> Iterator[Block]:
+        for line in self.backtest._money_lines() if self.backtest else ():
+            yield f"On {counted(self.rows, 'row')}: {self.measured_on}.\n{line}"
+        yield from self._figure_blocks()
+        yield from self._repeats_lines()
+        if self.validation:
+            yield from self.validation._blocks()
+        if self.backtest:
+            yield from self.backtest._tables()
 
     def _repeats_lines(self) -> list[str]:
         line = f"Rows of one group are alike, so the intervals count {self.design_effect:g} rows as one."
@@ -178,9 +179,9 @@ class Evaluation(PlottedResult, Ranking):
         rows = [[*row, *by_id[each.rule or ""]] for row, each in zip(rows, self.gains, strict=True)]
         return [*header, "matches", "rate alone"], rows
 
-    def _figures_text(self) -> str:
+    def _figure_blocks(self) -> list[Block]:
         if self.rates:
-            return self.rates.text(self.rows)
+            return self.rates.blocks(self.rows)
         classes = [spell_value(label) for label in self.classes]
         confusion = [[label, *row] for label, row in zip(classes, self.confusion, strict=True)]
         per_class = [
@@ -190,17 +191,18 @@ class Evaluation(PlottedResult, Ranking):
         rows, interval = f"on {counted(self.rows, 'row')}: {self.measured_on}", percent_range(self.interval)
         accuracy = f"Accuracy {percent(self.accuracy)} {{}}.\n95% interval: {interval}."
         counts = [
-            text_table(["true \\ predicted", *classes], confusion),
-            text_table(["class", "rows", "predicted", "precision", "recall"], per_class),
+            Grid(["true \\ predicted", *classes], confusion),
+            Grid(["class", "rows", "predicted", "precision", "recall"], per_class),
         ]
-        ranking = ["\n".join(self._ranking_lines(rows if self.is_ranked else "on these rows")), *self._gains_table()]
+        lines = self._ranking_lines(rows if self.is_ranked else "on these rows")
+        ranking: list[Block] = ["\n".join(lines), *self._gains_table()]
         if self.is_ranked:
             parts = [*ranking, accuracy.format("on these rows"), *counts]
         else:
             parts = [accuracy.format(rows), *counts, *ranking]
-        return "\n\n".join([*parts, *self._rule_parts(), *self._group_parts(classes)])
+        return [*parts, *self._rule_parts(), *self._group_parts(classes)]
 
-    def _rule_parts(self) -> Iterator[str]:
+    def _rule_parts(self) -> Iterator[Block]:
         has_stated = any(each.stated_interval for each in self.rules)
         has_estimates = any(each.estimate or each.stale for each in self.rules)
         header = ["rule", "outcome", "decides", "right", "accuracy", "95% interval"]
@@ -219,7 +221,7 @@ class Evaluation(PlottedResult, Ranking):
             row += ["stale" if each.stale else percent(each.estimate)] if has_estimates else []
         if has_stated or has_estimates:
             header, rows = [*header, ""], [[*row, each._flag] for row, each in zip(rows, self.rules, strict=True)]
-        yield text_table(header, rows, 2) if rows else "In a scorecard no single rule decides, so none has figures."
+        yield Grid(header, rows, 2) if rows else "In a scorecard no single rule decides, so none has figures."
         if rows:
             yield IN_PLACE_AND_ALONE
         if has_stated:
@@ -240,7 +242,7 @@ class Evaluation(PlottedResult, Ranking):
                 )
             yield text
 
-    def _group_parts(self, classes: Sequence[str]) -> Iterator[str]:
+    def _group_parts(self, classes: Sequence[str]) -> Iterator[Grid]:
         header = ["rows", "errors", "error rate", "95% interval", *(f"gets {label}" for label in classes)]
         for column in dict.fromkeys(each.column for each in self.groups):
             rows = [
@@ -249,7 +251,7 @@ class Evaluation(PlottedResult, Ranking):
                 for each in self.groups
                 if each.column == column
             ]  # fmt: skip
-            yield text_table([spell_name(column), *header], rows)
+            yield Grid([spell_name(column), *header], rows)
 
 
 def evaluate(rules: Model, data: SufficientStatistics, overlap: Overlap) -> Evaluation:

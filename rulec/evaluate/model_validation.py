@@ -9,7 +9,7 @@ import numpy as np
 
 from rulec.core.arrays import Floats
 from rulec.core.baseline import Tally
-from rulec.core.layout import cell_text, percent, text_table
+from rulec.core.layout import Block, Grid, as_text, cell_text, percent
 from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Model
 from rulec.core.terms import PointList
@@ -97,9 +97,11 @@ class ModelValidation:
     cut_offs: tuple[CutOff, ...]
 
     def __str__(self) -> str:
+        return as_text(self._blocks())
+
+    def _blocks(self) -> list[Block]:
         tables = [*self._summaries(), *(self._bands(each) for each in self.inputs)]
-        texts = (f"{each.caption}:\n{text_table(each.header, each.rows)}" for each in tables)
-        return "\n\n".join([*texts, *self._notes()])
+        return [*(Grid(each.header, each.rows, above=f"{each.caption}:") for each in tables), *self._notes()]
 
     @property
     def _sides(self) -> str:

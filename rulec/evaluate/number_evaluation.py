@@ -10,7 +10,7 @@ import numpy as np
 from rulec.core.arrays import Floats
 from rulec.core.coverage import IN_PLACE_AND_ALONE
 from rulec.core.errors import counted
-from rulec.core.layout import figure, figure_range, text_table
+from rulec.core.layout import Block, Grid, figure, figure_range
 from rulec.core.model import Model
 from rulec.core.rules import DEFAULT_ID, Condition, Rule, RuleList
 from rulec.core.target import LossName
@@ -108,7 +108,7 @@ class NumberEvaluation(PlottedResult):
         panels = [*tenth_panels(self.tenths), *bars] or [segment_panel("Each tenth", axis, self.tenths)]
         return Plot(f"On {counted(self.rows, 'row')}: {self.measured_on}", panels)
 
-    def __str__(self) -> str:
+    def _blocks(self) -> list[Block]:
         tables = [self._cells("rule", self.rules, spell_name)] if self.rules else []
         tables += self._tenth_cells()
         is_short = sum(len(each.lines) for each in self.terms) <= _MOST_LINES_SHOWN
@@ -119,7 +119,7 @@ class NumberEvaluation(PlottedResult):
         closing += [IN_PLACE_AND_ALONE] if overlaps(listed) else []
         closing += [LEGEND] if self._deviance else []
         opening = "\n".join([*self._summary(), *self._repeats_lines()])
-        return "\n\n".join([opening, *(text_table(*each) for each in tables), *closing])
+        return [opening, *(Grid(*each) for each in tables), *closing]
 
     def _summary(self) -> Iterator[str]:
         whole, rows, fit = self.overall, counted(self.rows, "row"), self._deviance

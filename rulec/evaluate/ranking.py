@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulec.core.arrays import Floats, Integers
-from rulec.core.layout import cell_text, percent, text_table
+from rulec.core.layout import Grid, cell_text, percent
 from rulec.core.model import Model
 from rulec.core.schema import Label
 from rulec.dsl.printer import spell_name, spell_value
@@ -102,10 +102,10 @@ class Ranking:
             for number, each in enumerate(self.gains, 1)
         ]  # fmt: skip
 
-    def _gains_table(self) -> list[str]:
+    def _gains_table(self) -> list[Grid]:
         """Empty where there are no gains."""
         title = f"Gains for {spell_value(self.event)}, the {self._order}:"
-        return [f"{title}\n{text_table(*self._gains_cells())}"] if self.gains else []
+        return [Grid(*self._gains_cells(), above=title)] if self.gains else []
 
     def _tenths(self) -> list[Top]:
         """The top tenth, the top two, and so on. Rows of one score, or of one band, count as if in random order."""

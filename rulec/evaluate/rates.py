@@ -10,7 +10,7 @@ from rulec.core.arrays import Floats
 from rulec.core.coverage import IN_PLACE_AND_ALONE
 from rulec.core.errors import counted
 from rulec.core.estimate import exact_interval
-from rulec.core.layout import cell_text, figure, figure_range, percent, percent_range, text_table
+from rulec.core.layout import Block, Grid, cell_text, figure, figure_range, percent, percent_range
 from rulec.core.model import Model
 from rulec.core.rules import DEFAULT_ID, Rule, RuleList
 from rulec.core.schema import Label
@@ -154,12 +154,12 @@ class Rates:
             of_labels += [*([f"with {name}"] if has_gaps else []), f"mean {name}", "95% interval", "total"]
         return [*titles, "rows", "share", *of_labels], [[*names, *figures(part)] for names, part in rows]
 
-    def text(self, rows: int) -> str:
+    def blocks(self, rows: int) -> list[Block]:
         how = ", by their weights" if self.is_weighted else ""
         opening = [f"Counted {counted(rows, 'row')}{how}.", *self.summary()]
         further = [self.rule_cells(), *self.group_cells()] if self.rules else list(self.group_cells())
-        tables = [text_table(*self.class_cells()), *(text_table(*each, 2) for each in further)]
-        return "\n\n".join(["\n".join(opening), *tables, *([IN_PLACE_AND_ALONE] if self.rules else [])])
+        tables = [Grid(*self.class_cells()), *(Grid(*each, 2) for each in further)]
+        return ["\n".join(opening), *tables, *([IN_PLACE_AND_ALONE] if self.rules else [])]
 
 
 def _given(part: Part) -> str:

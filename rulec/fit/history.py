@@ -9,12 +9,12 @@ import numpy as np
 
 from rulec.core.arrays import Floats
 from rulec.core.errors import RulecWarning, counted, shown
-from rulec.core.layout import Grid, figure, figure_range, percent, text_table
+from rulec.core.layout import Block, Grid, figure, figure_range, percent, text_table
 from rulec.core.model import Computed, Model
 from rulec.core.rules import Condition, Provenance
 from rulec.core.tree import Node, Tree
 from rulec.display.frames import Columns, columns_of
-from rulec.display.html import Block, Verbatim
+from rulec.display.html import Verbatim
 from rulec.display.result import Result
 from rulec.dsl.printer import spell_clauses, spell_name, spell_rule, spell_value
 from rulec.evaluate.accuracy import Accuracy, Deviance, Performance, UnseenAccuracy

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from rulec.core.errors import counted, listing
-from rulec.core.layout import text_table
+from rulec.core.layout import Block, Grid
 from rulec.display.frames import Columns, columns_of
 from rulec.display.result import Result
 from rulec.verify.cases import AS_WRITTEN, Run
-from rulec.verify.deployed.verdicts import Verdict, conclusion, verdict_text
+from rulec.verify.deployed.verdicts import Verdict, conclusion, verdict_blocks
 
 _UNRECORDED = (
     "Emitted code cleans a cell only as its input's READ line says, while rulec is more lenient with a file. "
@@ -55,10 +55,10 @@ class Verification(Result):
     def _frames(self) -> dict[str, Columns]:
         return {"runs": columns_of(Run, self.runs), "verdicts": columns_of(Verdict, self.verdicts)}
 
-    def __str__(self) -> str:
+    def _blocks(self) -> list[Block]:
         table = [[run.code, run.rows_of, run.rows, run.differences] for run in self.runs]
-        parts = verdict_text(self.verdicts, self.assumptions) if self.verdicts else []
-        parts += [text_table(["code", "on", "rows", "differences"], table, text_columns=2)] if table else []
+        parts = verdict_blocks(self.verdicts, self.assumptions) if self.verdicts else []
+        parts += [Grid(["code", "on", "rows", "differences"], table, text_columns=2)] if table else []
         # A row from the proof says it better than many probe rows.
         shown = tuple(f", {each._subject}" for each in self.verdicts if each.example)
         parts += [
@@ -72,7 +72,7 @@ class Verification(Result):
         parts += _left_out(self.runs)
         if {run.rows_of.endswith(AS_WRITTEN) for run in self.runs if run.differences} == {True}:
             parts.append(_UNRECORDED)
-        return "\n\n".join([*parts, *self.misfits, self._conclusion()])
+        return [*parts, *self.misfits, self._conclusion()]
 
     def _conclusion(self) -> str:
         if self._differs:

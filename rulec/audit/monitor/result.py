@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from rulec.core.errors import counted
-from rulec.core.layout import figure, percent, percent_range, text_table
+from rulec.core.layout import Block, Grid, figure, percent, percent_range
 from rulec.core.schema import Label
 from rulec.display.frames import Columns, columns_of
 from rulec.display.panels import Bars, Plot, Values
@@ -146,10 +146,11 @@ class Monitoring(PlottedResult):
             panels.append(Bars("Missing values", "share of the rows", names, missing, is_share=True))
         return Plot(self._heading, panels)
 
-    def __str__(self) -> str:
-        gaps = "\n".join(f"Not compared: {each}" for each in self.not_compared)
-        tables = (text_table(header, rows) for _, header, rows, _ in self._tables())
-        return "\n\n".join(filter(None, ["\n".join([self._heading, *self._alarm_lines()]), gaps, *tables]))
+    def _blocks(self) -> Iterator[Block]:
+        yield "\n".join([self._heading, *self._alarm_lines()])
+        if self.not_compared:
+            yield "\n".join(f"Not compared: {each}" for each in self.not_compared)
+        yield from (Grid(header, rows) for _, header, rows, _ in self._tables())
 
     def _alarm_lines(self) -> Iterator[str]:
         for topic in dict.fromkeys(each.topic for each in self.alarms):

@@ -7,7 +7,7 @@ from textwrap import indent
 from typing import Literal
 
 from rulec.core.errors import listing, shown
-from rulec.core.layout import text_table
+from rulec.core.layout import Block, Grid
 from rulec.verify.cases import Mismatch
 
 Status = Literal["proved", "conditional", "differs", "sampled", "unchecked"]
@@ -41,9 +41,9 @@ class Verdict:
         return f"{self.returns} as {shown(self.column)}" if self.column else self.returns
 
 
-def verdict_text(verdicts: Sequence[Verdict], assumptions: Sequence[str]) -> list[str]:
-    parts = [
-        text_table([f"the {language}'s", "result"], [[each._subject, _WORDS[each.status]] for each in group], 2)
+def verdict_blocks(verdicts: Sequence[Verdict], assumptions: Sequence[str]) -> list[Block]:
+    parts: list[Block] = [
+        Grid([f"the {language}'s", "result"], [[each._subject, _WORDS[each.status]] for each in group], 2)
         for language, group in groupby(verdicts, lambda each: each.language)
     ]
     rows: dict[str, list[str]] = {}
