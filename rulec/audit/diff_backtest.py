@@ -48,10 +48,8 @@ class Backtests:
 
     def _tables(self) -> Iterator[Grid]:
         totals = {"old": self.old.total._figures(), "new": self.new.total._figures()}
-        whose = (
-            f"For the old rules: {self.old_rows_are}. For the new: {self.new_rows_are}." if self.new_rows_are else ""
-        )
-        yield _table("rules", totals, f"{self.new._meaning()}:", whose)
+        whose = f"For the old rules: {self.old_rows_are}. For the new: {self.new_rows_are}."
+        yield _table("rules", totals, f"{self.new._meaning()}:", whose if self.new_rows_are else "")
         swaps = {"in (only the new rules flag)": self.swapped_in, "out (only the old rules flag)": self.swapped_out}
         yield _table("swapped", {name: self._swap_figures(each) for name, each in swaps.items()})
         if self.new.unit:

@@ -9,7 +9,7 @@ from typing import Any
 from rulec.audit.diff import Accuracies, Difference, diff, with_edits
 from rulec.audit.diff_amounts import Errors, MovedBy, on_rows
 from rulec.audit.diff_backtest import Backtests
-from rulec.audit.diff_inputs import on_shared_inputs, reading_changes
+from rulec.audit.diff_inputs import Incomparable, on_shared_inputs, reading_changes
 from rulec.audit.diff_promises import weakenings
 from rulec.audit.diff_regions import tested_by_either
 from rulec.core.errors import RulecError, note, shown
@@ -50,12 +50,15 @@ def diff_rules(
     review_cost: float | None = None,
 ) -> Difference:
     if old.schema.is_numeric != new.schema.is_numeric:
-        raise RulecError(
+        raise Incomparable(
             "One file gives a number and the other a class, so diff cannot compare them. If the classes are whole "
             f"numbers, declare TARGET {spell_name(new.schema.target.name)} NUMBER in both."
         )
     if not new.schema.is_numeric:
-        old, new = require_first_match(old, "diff"), require_first_match(new, "diff")
+        try:
+            old, new = require_first_match(old, "diff"), require_first_match(new, "diff")
+        except RulecError as error:
+            raise Incomparable(str(error)) from None
     elif any(each is not None and each is not False for each in (*context, review_cost)):
         raise RulecError("A backtest needs classes, and these files give a number. Leave out the time, value and cost.")
     for one, other in ((old, new), (new, old)):

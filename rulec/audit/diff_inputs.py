@@ -28,6 +28,10 @@ from rulec.solver.bounds import Steps
 _KINDS = {Link.NONE: "a list of rules", Link.POINTS: "a points scorecard"}
 
 
+class Incomparable(RulecError):
+    """Both files are valid, but of kinds whose answers diff cannot set side by side."""
+
+
 def header_edits(old: Model, new: Model) -> Iterator[Edit]:
     """Inputs that no rule needs change no answer, and are left out."""
     before, after = _header(old), _header(new)
@@ -155,7 +159,7 @@ def _shared_columns(old: Model, new: Model) -> dict[str, Feature]:
         elif feature.name not in tested:
             features[feature.name] = feature
         elif feature.kind is not Kind.ANY:
-            raise RulecError(
+            raise Incomparable(
                 f"The old rules read {shown(feature.name)} as {known.kind}, and the new ones as {feature.kind}. "
                 "No row fits both, so give it one type."
             )

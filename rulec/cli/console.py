@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -42,7 +43,20 @@ _tell_once = cache(tell)
 
 
 def show_warning(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
-    _tell_once(f"{'note' if issubclass(category, RulecNote) else 'warning'}: {message}")
+    _tell_once(_remark(message, category))
+
+
+def _remark(message: Warning | str, category: type[Warning]) -> str:
+    return f"{'note' if issubclass(category, RulecNote) else 'warning'}: {message}"
+
+
+@contextmanager
+def remarks_on(path: Path) -> Iterator[None]:
+    """Tells the warnings and notes that arise meanwhile under the file's name."""
+    with warnings.catch_warnings(record=True) as issued:
+        yield
+    if remarks := dict.fromkeys(_remark(each.message, each.category) for each in issued):
+        tell("\n".join([f"For {path}:", *remarks]))
 
 
 @contextmanager

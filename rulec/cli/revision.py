@@ -50,6 +50,12 @@ class Revision:
         found = (self.folder / os.fsdecode(each) for each in listed.split(b"\0") if each)
         return [each for each in found if each == path or _is_visible_rules(each.relative_to(path))]
 
+    def renamed(self) -> dict[Path, Path]:
+        """For each tracked file that git takes to have moved within the folder since, where it was."""
+        options = ("--find-renames", "--diff-filter=R", "--name-status", "--relative", "-z")
+        fields = list(map(os.fsdecode, _git(self.folder, "diff-index", *options, self.commit, "--").split(b"\0")))
+        return {self.folder / new: self.folder / old for old, new in zip(fields[1::3], fields[2::3], strict=True)}
+
     def source(self, path: Path) -> SourceText | None:
         name = f"{self.name}:{path}"
         content = self._content(path)

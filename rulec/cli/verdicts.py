@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, NoReturn
 from typer import Exit
 
 from rulec.audit.annotations import Annotation, error_annotations, sarif_log, workflow_command
-from rulec.cli.console import Report, tell, write_report, write_result
+from rulec.cli.console import Report, remarks_on, tell, write_report, write_result
 from rulec.core.errors import RulecError, counted, require_choice
 
 FORMATS = ("text", "json", "github", "sarif")
@@ -60,14 +61,16 @@ def chosen_format(name: str | None, as_json: bool, choices: Sequence[str] = FORM
     return chosen
 
 
-def judged(files: Iterable[Path], judge: Callable[[Path], Verdict]) -> list[Verdict]:
+def judged(files: Collection[Path], judge: Callable[[Path], Verdict]) -> list[Verdict]:
     """A file that cannot be judged does not hide the findings of the others."""
     verdicts = []
     for path in files:
-        try:
-            verdicts.append(judge(path))
-        except RulecError as error:
-            verdicts.append(Verdict(path, Status.ERROR, Remark(str(error)), list(error_annotations(path, error))))
+        with remarks_on(path) if len(files) > 1 else nullcontext():
+            try:
+                verdict = judge(path)
+            except RulecError as error:
+                verdict = Verdict(path, Status.ERROR, Remark(str(error)), list(error_annotations(path, error)))
+        verdicts.append(verdict)
     return verdicts
 
 
@@ -98,10 +101,11 @@ def conclude(verdicts: Sequence[Verdict], form: str, output: Path | None, *, is_
     raise Exit(code)
 
 
-def tell_errors(verdicts: Iterable[Verdict]) -> None:
+def tell_errors(verdicts: Sequence[Verdict]) -> None:
     for each in verdicts:
         if each.status is Status.ERROR:
-            tell(f"error: {each.report}")
+            heading = f"For {each.path}:\n" if len(verdicts) > 1 else ""
+            tell(f"{heading}error: {each.report}")
 
 
 @dataclass(frozen=True)
