@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 import rulec
 from benchmarks.suite import folds, read_table, setting, table_names
 from rulec.core.numbers import significant_digits
-from rulec.fit.history import expected_accuracy
+from rulec.fit.summary import expected_accuracy
 
 FORM_FOLDS, LARGE, LEARNED_FROM, DRAWS, COUNTED_FROM = 3, 2000, 1200, 4, 50
 

@@ -21,7 +21,7 @@ from rulec.dsl.file_printer import plain_text
 from rulec.dsl.pair import evidence_path
 from rulec.dsl.printer import spell_let
 from rulec.evaluate.coverage_text import coverage_legend
-from rulec.fit.history import figures_table
+from rulec.fit.summary import figures_table
 from rulec.ruleset import MAX_CHANGE, RuleSet
 
 Report = Annotated[

@@ -13,7 +13,7 @@ from typer.main import get_command
 import rulec
 from rulec.cli.catalogue import COMMANDS
 from rulec.cli.commands import app, register
-from rulec.fit.history import expected_accuracy
+from rulec.fit.summary import expected_accuracy
 from tests.conftest import PENGUINS, ROOT
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import rulec
 from rulec.core.coverage import alone, in_place
-from rulec.fit.history import figures_table
+from rulec.fit.summary import figures_table
 from tests.support.ranked import POINTS
 from tests.workbench.client import Client
 
