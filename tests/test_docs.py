@@ -54,8 +54,8 @@ def test_examples_run(run, script):
 
 
 def test_the_notebook_shows_tables_plots_and_the_report(run, tmp_path):
-    run("jupyter", "execute", "--inplace", "notebook.ipynb", folder=tmp_path / "examples")
-    cells = json.loads((tmp_path / "examples" / "notebook.ipynb").read_text(encoding="utf-8"))["cells"]
+    run("jupyter", "execute", "--inplace", "tour.ipynb", folder=tmp_path / "examples")
+    cells = json.loads((tmp_path / "examples" / "tour.ipynb").read_text(encoding="utf-8"))["cells"]
     for cell in (each for each in cells if each["cell_type"] == "code"):
         (shown,) = (each["data"] for each in cell["outputs"] if "data" in each)
         last = cell["source"][-1]
@@ -63,12 +63,7 @@ def test_the_notebook_shows_tables_plots_and_the_report(run, tmp_path):
             assert "image/png" in shown, last
         elif last != "rules.rules[0]":
             assert ("<iframe" if ".report(" in last else "<table") in "".join(shown["text/html"]), last
-
-
-def test_the_tour_runs(run, tmp_path):
-    cells = json.loads((ROOT / "examples" / "tour.ipynb").read_text(encoding="utf-8"))["cells"]
-    code = "\n".join("".join(each["source"]) for each in cells if each["cell_type"] == "code")
-    assert "All agree" in run(sys.executable, "-c", code, folder=tmp_path / "examples")
+    assert "All agree" in "".join(shown["text/html"])
 
 
 def blocks_of(page):
