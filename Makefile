@@ -65,7 +65,7 @@ lint: .venv/installed-lint
 	$(UV) pip install --python $(@D)/bin/python "dbt-core==1.11.*" "dbt-duckdb==1.12.*"
 	touch $@
 
-.venv/node-packages:
+.venv/node-packages: Makefile
 	npm install --silent --global --prefix .venv feelin@8 typescript@7 dmn-moddle@12 vscode-textmate@9 vscode-oniguruma@2
 	touch $@
 
