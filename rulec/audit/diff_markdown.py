@@ -34,9 +34,9 @@ def comment(sections: Sequence[Section]) -> str:
 
 def difference_section(difference: Difference, limit: int | None) -> Section:
     """The verdict, the edits and the weaker promises show at once, and the regions on a click."""
-    verdict = difference._verdict() + (
-        " Promises are weaker too." if difference.weakened and not difference.same else ""
-    )
+    verdict = difference._verdict()
+    if difference.weakened and not difference.same:
+        verdict += " Promises are weaker too."
     parts = _bullets("What changed:", difference._changes_shown(limit))
     parts += _bullets("The new file promises less:", (each.text for each in difference.weakened))
     if not difference.same:

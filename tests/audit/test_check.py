@@ -11,7 +11,7 @@ import rulec
 from rulec.audit.check import check
 from rulec.dsl.formatter import formatted
 from rulec.dsl.loader import parse_text
-from tests.conftest import DATA, LOAN_POLICY, PENGUINS
+from tests.conftest import DATA, LOAN_POLICY, PENGUINS, ROOT
 from tests.support.generate import SMALL_DOMAIN, RandomPolicy, small_policy
 from tests.support.small_policies import JOINT, answers_of, holds
 from tests.support.tables import noisy_table
@@ -123,10 +123,12 @@ def test_formatting_refuses_to_change_the_meaning(monkeypatch):
 
 
 def test_the_fmt_command(cli, tmp_path):
-    (tmp_path / "p.rules").write_text(LOAN_POLICY)
+    cli("fmt", "--check", ROOT / "examples")
+    cramped = LOAN_POLICY.replace("\n\n", "\n")
+    (tmp_path / "p.rules").write_text(cramped)
     cli("fmt", "p.rules", "--check", code=1)
     printed = cli("fmt", "p.rules").stdout
-    assert (tmp_path / "p.rules").read_text() == LOAN_POLICY
+    assert (tmp_path / "p.rules").read_text() == cramped
     cli("fmt", "p.rules", "--write")
     cli("fmt", "p.rules", "--check")
     assert (tmp_path / "p.rules").read_text() == printed
