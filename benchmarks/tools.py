@@ -1,15 +1,23 @@
 """How the time and the memory of each command grow, from a file of 1,000 rules to one of 10,000.
 
 python -m benchmarks.tools [COMMAND ...] [--shapes SHAPE ...] [--sizes SMALL LARGE]
+python -m benchmarks.tools --start
 
-The seconds are the processor's. They follow a run on a tiny file, since start-up would flatter the ratio.
+The seconds are the processor's. They follow a run on a tiny file, since start-up would flatter the ratio. --start
+times that alone.
 """
 
 import argparse
 import random
 import re
+import resource
+import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks.timing import run_once
 
@@ -31,7 +39,7 @@ COMMANDS = {
     "emit, javascript": "emit {rules} --to javascript",
 }
 COLUMNS = ["x", *(f"x{each}" for each in range(1, 10))]
-ROWS = 2000
+ROWS, TURNS = 2000, 7
 
 
 def random_tests(at, size, chance):
@@ -115,12 +123,38 @@ def measured(command, paths, tiny, output):
     return float(run.output.split()[-1]), run.megabytes, bool(is_unknown)
 
 
+def clocks():
+    """Seconds on the wall, and of the processor in the processes that have ended."""
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return np.array([time.perf_counter(), used.ru_utime + used.ru_stime])
+
+
+def seconds_of(arguments):
+    started = clocks()
+    subprocess.run([sys.executable, *arguments], capture_output=True, check=True)
+    return clocks() - started
+
+
+def start_up():
+    """The commands take turns, so that a slow spell of the machine falls on both."""
+    with tempfile.TemporaryDirectory() as scratch:
+        (path := Path(scratch, "two.rules")).write_text(rules_text(["x > 2", "x > 1"], "ab"))
+        commands = (["-m", "rulec", "check", path], ["-c", "import numpy, lark, jinja2"])
+        ours, floor = np.median([list(map(seconds_of, commands)) for _ in range(TURNS)], axis=0)
+    for clock, own, least in zip(("wall", "processor"), ours, floor, strict=True):
+        print(f"check on two rules, {clock}: {own:.2f} s, {own / least:.1f} of importing numpy, lark and jinja2")
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("commands", nargs="*")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
     parser.add_argument("--sizes", nargs=2, type=int, default=[1000, 10_000])
+    parser.add_argument("--start", action="store_true")
     given = parser.parse_args()
+    if given.start:
+        start_up()
+        return
     names = [name for name in COMMANDS if name.startswith(tuple(given.commands) or "")]
     small, large = given.sizes
     print(f"| command | shape | s at {small:,} | s at {large:,} | ratio | MB | MB | ratio | unknown |")
