@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from rulec.backends.sql.dialects import dialect_named
 from rulec.core import limits
-from rulec.core.errors import RulecError, SourceText, shown, warn
+from rulec.core.errors import RulecError, SourceText, shown
 from rulec.core.progress import Progress, no_progress
 from rulec.core.schema import Label
 from rulec.data.files import PathLike, read_text
@@ -148,9 +148,7 @@ def fmt(text: str) -> str:
 
 
 def _warning_of(parsed: "Parsed") -> RuleSet:
-    for finding in parsed.findings:
-        warn(str(finding.diagnostic))
-    return RuleSet(parsed.rules, None, parsed.syntax.source)
+    return RuleSet(parsed.with_warnings(), None, parsed.syntax.source)
 
 
 def _validated(fitted: Fit) -> RuleSet:

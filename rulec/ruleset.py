@@ -236,7 +236,7 @@ class RuleSet:
         min_rows: float = MIN_RULE_ROWS,
     ) -> "Review":
         """What is wrong with the rules, or could go from them. See docs/guides/reviewing.md."""
-        from rulec.audit.commands import check_rules
+        from rulec.audit.check_command import check_rules
 
         review = check_rules(self._parsed(), data, as_names(protected), overlaps, min_rows)
         return review._moved(self._inherited.sql, self._inherited.places) if self._inherited else review

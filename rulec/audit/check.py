@@ -13,7 +13,6 @@ from rulec.audit.check_promises import Strays, assertion_findings, range_finding
 from rulec.audit.check_ranking import Objection, check_bands, misplaced_classes, rising_scores
 from rulec.audit.check_settings import Flagging, setting_findings
 from rulec.audit.check_time import latest_time, past_rules
-from rulec.audit.tests import proof_tally
 from rulec.core.errors import Diagnostic, SourceText, Span, counted, listing, shown
 from rulec.core.findings import Code, Finding
 from rulec.core.layout import Block, Grid
@@ -21,9 +20,9 @@ from rulec.core.model import Highest, Model
 from rulec.core.outcomes import ValueOf
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Rule, RuleList
+from rulec.core.schema import folded
 from rulec.core.terms import PointList
 from rulec.data.derived import with_derived
-from rulec.data.sources.source import folded
 from rulec.data.table import Table
 from rulec.display.frames import Columns
 from rulec.display.result import Result
@@ -32,7 +31,7 @@ from rulec.dsl.printer import spell_name, spell_value
 from rulec.dsl.syntax import span_of, subtrees
 from rulec.evaluate.evaluator import with_total_column
 from rulec.evaluate.match import deciding_rules, holding
-from rulec.solver.proofs.proof import Proof, proof_columns
+from rulec.solver.proofs.proof import Proof, proof_columns, proof_tally
 from rulec.solver.proofs.prover import prove
 from rulec.solver.search import BUDGET
 

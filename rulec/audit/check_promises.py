@@ -3,20 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from rulec.core.errors import Diagnostic, counted, shown
 from rulec.core.findings import Code, Finding
-from rulec.core.model import Model
-from rulec.core.rules import Condition
 from rulec.core.schema import Feature
-from rulec.data.reader import column_reader
-from rulec.data.sources.source import Source
 from rulec.dsl.literals import text_of
 from rulec.dsl.loader import Parsed
-from rulec.dsl.printer import spell_cell, spell_limits
+from rulec.dsl.printer import spell_limits
 from rulec.dsl.syntax import span_of, subtrees, tokens
-from rulec.evaluate.match import matches
 from rulec.solver.proofs.proof import Proof
 
 
@@ -27,29 +20,6 @@ class Strays:
     feature: Feature
     rows: float
     first: str = ""
-
-
-def _outside(feature: Feature) -> Condition:
-    assert feature.limits
-    return Condition(feature.name, ~feature.limits.with_missing(True))
-
-
-def strays_in(model: Model, source: Source) -> Iterator[Strays]:
-    """Of every input that has a range and a column, whether or not a rule tests it."""
-    declared = list(model.schema.by_name)
-    found = {each: source.named(each.name, declared) for each in model.schema.columns if each.limits}
-    columns = {feature: names[0] for feature, names in found.items() if len(names) == 1}
-    if not columns:
-        return
-    for feature, name in columns.items():
-        source.expect(name, feature)
-    batch, reader = source.read(list(columns.values())), column_reader(source)
-    for feature, name in columns.items():
-        column = reader.read(batch, name, feature.kind, (), feature.cleaning)
-        if len(rows := np.flatnonzero(matches(_outside(feature).values, column))):
-            value = spell_cell(column.take(rows[:1]).as_list()[0], feature.kind)
-            places = source.locate(batch.places_of(rows[:8]), len(rows))
-            yield Strays(feature, len(rows), f"See {places} of {source.name}; the first has {value}.")
 
 
 def assertion_findings(parsed: Parsed, proofs: Iterable[Proof]) -> Iterator[Finding]:

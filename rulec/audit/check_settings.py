@@ -1,23 +1,17 @@
 """Holds a file to those of its recorded settings that promise something: a budget, a floor, and limits on the rules."""
 
-import warnings
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from rulec.core.errors import Diagnostic, RulecWarning, counted, listing
+from rulec.core.errors import Diagnostic, counted, listing
 from rulec.core.estimate import ConfidenceBound
 from rulec.core.findings import Code, Finding
 from rulec.core.layout import percent
 from rulec.core.model import Model
-from rulec.data.cleaning.labels import NoUsableRows, OtherLabelType
-from rulec.data.reader import Labels
-from rulec.data.sources.source import folded
+from rulec.core.schema import folded
 from rulec.dsl.loader import Parsed
 from rulec.dsl.printer import spell_value
 from rulec.dsl.syntax import span_of, subtrees, tokens
-from rulec.engines.labelled import statistics_of
-from rulec.evaluate.measurement import is_other_outcome, outcome_name
 
 _LEAST_RATE = ConfidenceBound("clopper-pearson", 0.05).of
 _ROUNDING = 1e-6  # A file rounds its weighted counts.
@@ -40,29 +34,6 @@ class _Miss(NamedTuple):
     setting: str
     text: str
     code: Code = Code.MISSED_SETTING
-
-
-def flagging_on(rules: Model, data: Any, target: Any = None, weights: Any = None) -> Flagging | None:
-    """None unless the file records a goal. Often only some rows have a label, so the budget is counted without."""
-    if rules.ranked is None or not {"budget", "min_precision"} & rules.settings.keys():
-        return None
-
-    def counted_by(labels: Any) -> Flagging:
-        with statistics_of(rules, data, labels, weights, usual_weights=rules.settings.get("weights")) as (rows, source):
-            assert rules.ranked is not None
-            own, confusion = rows.schema.class_index[rules.ranked], rows.confusions(rules)[None]
-            flagged = Proportion(confusion[:, own].sum(), confusion.sum())
-            has_labels = labels is not Labels.NONE and (target is not None or source.named(rules.schema.target.name))
-            if not has_labels or is_other_outcome(rules, rows, outcome_name(rules, target)):
-                return Flagging(flagged)
-            return Flagging(flagged, Proportion(confusion[own, own], flagged.part))
-
-    with warnings.catch_warnings(action="ignore", category=RulecWarning):  # The caller has read these rows already.
-        found = counted_by(Labels.NONE)
-        if "min_precision" in rules.settings:
-            with suppress(NoUsableRows, OtherLabelType):
-                return found._replace(events=counted_by(Labels.IF_ANY if target is None else target).events)
-        return found
 
 
 def setting_findings(parsed: Parsed, given: Flagging | None) -> Iterator[Finding]:

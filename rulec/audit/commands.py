@@ -1,33 +1,32 @@
-"""Reads what check, explain and the report need, and runs them."""
+"""Reads what explain and the report need, and runs them."""
 
 import hashlib
 import math
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rulec.audit.check import Review, Usage, check, has_logic
-from rulec.audit.check_promises import Strays, strays_in
-from rulec.audit.check_settings import flagging_on
+from rulec.audit.check import Usage, check
+from rulec.audit.check_command import require_known
+from rulec.audit.check_promises import Strays
+from rulec.audit.check_rows import flagging_on
 from rulec.audit.contributions import Contributions, contributions, terms_of_number
 from rulec.audit.explain import Explanation, explain
 from rulec.audit.monitor.comparison import monitor
 from rulec.audit.report.page import Audit, pruning_texts, report_page
-from rulec.core.errors import RulecError, collected_remarks, counted, is_typo_of, listing, note, shown, suggest, warn
+from rulec.core.errors import RulecError, collected_remarks, counted, listing, note, shown, suggest
 from rulec.core.findings import MIN_RULE_ROWS
 from rulec.core.fingerprint import TablePrint, logic_hash
 from rulec.core.model import Model, require_first_match
 from rulec.core.progress import Progress, no_progress
-from rulec.core.ranges import AT_LEAST_ONE, NOT_NEGATIVE
-from rulec.core.schema import Feature, Label, Row, Schema
+from rulec.core.ranges import AT_LEAST_ONE
+from rulec.core.schema import Feature, Label, Row, Schema, folded
 from rulec.data.reader import NO_CONTEXT, Context, Inputs, Labels
 from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.large import files_for_engine
 from rulec.data.sources.memory import MemorySource, as_arrow
-from rulec.data.sources.source import Source, folded
 from rulec.data.table import UNREAD
 from rulec.data.weights import class_position
 from rulec.dsl.loader import Parsed
@@ -37,52 +36,6 @@ from rulec.evaluate.accuracy import UnseenAccuracy
 from rulec.evaluate.evaluation import Evaluation
 from rulec.evaluate.number_evaluation import NumberEvaluation
 from rulec.fit.history import History
-
-
-def check_rules(
-    parsed: Parsed,
-    data: Any,
-    protected: Collection[str],
-    overlaps: bool,
-    min_rows: float,
-    progress: Progress = no_progress,
-) -> Review:
-    NOT_NEGATIVE.require("min_rows", min_rows)
-    if not has_logic(parsed.rules):
-        note(
-            "A scorecard is checked for typos, protected columns and its assertions only: no single rule of it decides."
-        )
-    inputs = None if data is None else Inputs.of(parsed.rules, data)
-    unchecked = _require_known(protected, parsed.rules, inputs.source if inputs else None)
-    table = inputs.table() if inputs else None
-    if inputs and table and not table.rows:
-        raise RulecError(f"{inputs.source.name} is empty: it has no rows.")
-    usage = Usage.of(parsed.rules, table) if table and has_logic(parsed.rules) else None
-    strays = list(strays_in(parsed.rules, inputs.source)) if inputs else []
-    flagging = flagging_on(parsed.rules, inputs.source) if inputs else None
-    review = check(
-        parsed, usage, protected=protected, overlaps=overlaps, min_rows=min_rows, strays=strays, flagging=flagging,
-        progress=progress,
-    )  # fmt: skip
-    return replace(review, unchecked=unchecked)
-
-
-def _require_known(protected: Collection[str], rules: Model, source: Source | None) -> tuple[str, ...]:
-    """A mistyped name would protect nothing. Only a table can tell it from a column that was rightly left out, so with
-    none, such names are returned."""
-    names = [name for each in rules.schema.features for name in each.names_read]
-    absent = tuple(each for each in dict.fromkeys(protected) if folded(each) not in map(folded, names))
-    for name in absent:
-        if source:
-            source.require_any(name, "named as protected")
-        elif is_typo_of(name, names):
-            raise RulecError(
-                f"The protected column {shown(name)} is not an input. {suggest(name, names, 'inputs')} "
-                "If the name is right, give the data too."
-            )
-        else:
-            warn(f"The protected column {shown(name)} is not an input. {suggest(name, names, 'inputs')}")
-    return () if source else absent
 
 
 def explain_row(
@@ -192,7 +145,7 @@ def report_on(
         evaluation, rows, source = evaluation_on(
             rules, data, target, weights, by, context, review_cost, is_discreet=True
         )
-        _require_known(protected, rules, source)
+        require_known(protected, rules, source)
         if isinstance(evaluation, NumberEvaluation):
             has_truth, is_weighted, counts = bool(evaluation.outcome), evaluation.is_weighted, evaluation._usage
         else:

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -14,14 +13,14 @@ from rulec.core.layout import Block, Grid, wrapped
 from rulec.core.model import Model
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import DEFAULT_ID
-from rulec.core.schema import Label, Schema, json_row
+from rulec.core.schema import Label, Schema, folded, json_row
 from rulec.data.cleaning.amounts import read_numbers
 from rulec.data.cleaning.labels import read_labels
 from rulec.data.derived import with_derived
 from rulec.data.reader import Inputs
 from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.memory import text_of
-from rulec.data.sources.source import Batch, Source, folded
+from rulec.data.sources.source import Batch, Source
 from rulec.data.table import Table
 from rulec.display.frames import Columns, columns_of
 from rulec.display.result import Result
@@ -29,7 +28,7 @@ from rulec.dsl.outcome_text import outcome_text
 from rulec.dsl.printer import spell_name, spell_row, spell_value
 from rulec.evaluate.evaluator import answers_of, deciders_of, numbers_of, outcomes_at, plain_outcomes
 from rulec.evaluate.match import deciding_rules
-from rulec.solver.proofs.proof import Proof, proof_columns
+from rulec.solver.proofs.proof import Proof, proof_columns, proof_tally
 from rulec.solver.proofs.prover import prove
 
 _UNREACHED_SHOWN = 100
@@ -232,12 +231,6 @@ class TestResult(Result):
         right = f"{self.cases - len(self.failures):,} of {counted(self.cases, 'case')} passed."
         parts.append(f"{'Passed' if self else 'Failed'}. {proved} {right if self.cases else 'No cases were given.'}")
         return "\n\n".join(filter(None, parts))
-
-
-def proof_tally(proofs: Sequence[Proof]) -> str:
-    verdicts = Counter[str](each.verdict for each in proofs)
-    others = "".join(f", {verdicts[each]:,} {each}" for each in ("broken", "vacuous", "unknown") if verdicts[each])
-    return f"{verdicts['proved']:,} of {counted(len(proofs), 'assertion')} proved{others}."
 
 
 def run_tests(model: Model, cases: Any, progress: Progress = no_progress) -> TestResult:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rulec import api
 from rulec.audit.commands import explain_row, report_on
 from rulec.cli import options as shared
+from rulec.cli.backtesting import Backtesting
 from rulec.cli.console import progress_bar, write_report, write_result
 from rulec.cli.guard import guard_outputs
 from rulec.core.errors import RulecError, shown
@@ -28,7 +28,7 @@ def explain(
     reading: shared.Reading,
 ) -> None:
     """Say why one row gets its answer, and what would change it."""
-    loaded = api.load(rules)._model
+    loaded = parse_file(rules).with_warnings()
     given, files = {}, []
     for argument in case or ():
         # A name may hold an equals sign, and so may a value or a path.
@@ -58,7 +58,7 @@ def report(
     weights: shared.Weights = None,
     by: shared.By = None,
     group: shared.Group = None,
-    backtesting: shared.Backtesting,
+    backtesting: Backtesting,
     protected: shared.Protected = None,
     reading: shared.Reading,
 ) -> None:

@@ -48,10 +48,10 @@ COMMANDS = {
     "workbench": Entry(_MAKE, "workbench", "workbench", ("loans.csv --target outcome",)),
     "lsp": Entry(_MAKE, "lsp", "lsp", ("--stdio",)),
     "check": Entry(
-        _REVIEW, "gate_commands", "check",
+        _REVIEW, "check_command", "check",
         ("policy.rules loans.csv --protected sex", "policies/ --format github", "models/ --dialect snowflake"),
     ),
-    "test": Entry(_REVIEW, "gate_commands", "run_tests", ("policy.rules cases.csv", "policies/")),
+    "test": Entry(_REVIEW, "test_command", "run_tests", ("policy.rules cases.csv", "policies/")),
     "diff": Entry(
         _REVIEW, "diff_commands", "diff",
         ("signed.rules proposed.rules --data loans.csv", "--base origin/main policies/ --format markdown"),
@@ -59,7 +59,7 @@ COMMANDS = {
     "explain": Entry(_REVIEW, "audit_commands", "explain", ("policy.rules loans.csv --row 17", "policy.rules age=30")),
     "eval": Entry(_REVIEW, "table_commands", "evaluate", ("policy.rules new.csv --by region",)),
     "report": Entry(_REVIEW, "audit_commands", "report", ("policy.rules new.csv -o report.html",)),
-    "fmt": Entry(_REVIEW, "gate_commands", "fmt", ("policy.rules", "--check policies/")),
+    "fmt": Entry(_REVIEW, "fmt_command", "fmt", ("policy.rules", "--check policies/")),
     "emit": Entry(
         _DEPLOY, "code_commands", "emit",
         ("policy.rules --to sql --dialect postgres --table loans --keep id", "policy.rules --to excel -o policy.xlsx"),

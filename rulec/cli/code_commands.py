@@ -18,6 +18,7 @@ from rulec.cli.guard import database_files, guard_outputs, pair_at
 from rulec.core.errors import RulecError, note, require_choice, warn
 from rulec.core.model import Model
 from rulec.data.files import read_text, write_text
+from rulec.dsl.loader import parse_file
 from rulec.engines.table_checks import fitted_options, misfits
 from rulec.verify import runner as verifying
 from rulec.verify.dbt.files import write_properties
@@ -141,7 +142,7 @@ def verify(
     guard_outputs([output], [rules, data, sql, python, *database_files(db, table)])
     renamed, types = shared.pairs("--rename", rename), shared.pairs("--column-type", column_type)
     scope = verifying.VerifyOptions(dialect, db, table, renamed, sql, python, returns, types, sample)
-    model, rows = api.load(rules)._model, None if data is None else reading.file(data)
+    model, rows = parse_file(rules).with_warnings(), None if data is None else reading.file(data)
     if script:
         write_result(verifying.verifying_script(model, rows, scope), output)
         return

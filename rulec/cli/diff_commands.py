@@ -16,6 +16,7 @@ from rulec.audit.diff_command import diff_rules
 from rulec.audit.diff_inputs import Incomparable
 from rulec.audit.diff_markdown import Section, comment, difference_section, folded
 from rulec.cli import options as shared
+from rulec.cli.backtesting import Backtesting
 from rulec.cli.console import progress_bar, write_report, write_result
 from rulec.cli.guard import guard_outputs
 from rulec.cli.paths import RULES, is_folder, walk
@@ -42,7 +43,7 @@ def diff(
     data: Annotated[str | None, Option("--data", metavar="DATA", help="Count the rows that move.")] = None,
     place: shared.Place,
     target: shared.OwnTarget = None,
-    backtesting: shared.Backtesting,
+    backtesting: Backtesting,
     limit: Annotated[
         int | None,
         Option(metavar="N", help=f"List up to N regions. Without it, {_REGIONS} are sought and the first few shown."),
@@ -74,7 +75,7 @@ def diff(
         write_result(_listing(verdicts, moved, base, form, limit), output)
         tell_errors(verdicts)
         raise Exit(exit_code(verdicts))
-    difference = compare(*(api.load(each)._model for each in paths))
+    difference = compare(*(parse_file(each).with_warnings() for each in paths))
     if form == "json":
         write_report(difference, True, output)
     elif form == "markdown":

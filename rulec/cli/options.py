@@ -9,7 +9,6 @@ from typer import Argument, Option
 from rulec.cli.guard import database_files
 from rulec.core.errors import RulecError, shown
 from rulec.core.settings import DECLARED
-from rulec.data.reader import Context
 from rulec.data.sources.database import DEFAULT_MEMORY, Database
 from rulec.data.sources.datafile import DataFile
 
@@ -65,20 +64,6 @@ class Place:
     @property
     def files(self) -> list[str]:
         return database_files(self.db, self.table, self.query)
-
-
-@dataclass(frozen=True)
-class Backtesting:
-    title: ClassVar = "Backtest (by default, as the rules record)"
-    value: Annotated[str | None, Option(metavar="COL", help=DECLARED["value"].help)] = None
-    review_cost: Annotated[float | None, Option(metavar="X", help=DECLARED["review_cost"].help)] = None
-    time: Annotated[str | None, Option(metavar="COL", help="When each row happened: give figures by period.")] = None
-    no_time: Annotated[bool, Option("--no-time", help="Give no figures by period.")] = False
-
-    def context(self, group: str | None = None) -> Context:
-        if self.no_time and self.time is not None:
-            raise RulecError("Give --time or --no-time, not both.")
-        return Context(group, False if self.no_time else self.time, self.value)
 
 
 def columns_option(help: str) -> Any:

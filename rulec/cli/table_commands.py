@@ -6,10 +6,12 @@ from typer import Exit, Option
 
 from rulec import api
 from rulec.cli import options as shared
+from rulec.cli.backtesting import Backtesting
 from rulec.cli.console import result_stream, write_report
 from rulec.cli.guard import guard_outputs
 from rulec.core.errors import RulecError, require_choice
 from rulec.data.writers import write_csv, write_parquet
+from rulec.dsl.loader import parse_file
 from rulec.engines.location import rows_to_answer
 from rulec.evaluate.predictions import answer_tables
 
@@ -37,7 +39,9 @@ def predict(
         raise RulecError(f"predict writes CSV or Parquet, not {suffix}. End the name in .csv or .parquet.")
     form = form or ("parquet" if suffix in (".parquet", ".pq") else "csv")
     require_choice("--format", form, ["csv", "parquet"])
-    model, rows = rows_to_answer(api.load(rules)._model, place.data(data, reading), None if keep_all else keep or ())
+    model, rows = rows_to_answer(
+        parse_file(rules).with_warnings(), place.data(data, reading), None if keep_all else keep or ()
+    )
     tables = answer_tables(
         model, rows, keep=keep or (), keep_all=keep_all, with_probabilities=proba, with_matches=matches
     )
@@ -57,7 +61,7 @@ def evaluate(
     weights: shared.Weights = None,
     by: shared.By = None,
     group: shared.Group = None,
-    backtesting: shared.Backtesting,
+    backtesting: Backtesting,
     as_json: shared.Json = False,
     output: shared.Output = None,
     reading: shared.Reading,

@@ -1,5 +1,6 @@
 """What a rule list reads and what it answers."""
 
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -161,3 +162,8 @@ def free_name(name: str, suffix: str, is_taken: Callable[[str], bool]) -> str:
     while is_taken(name):
         name += suffix
     return name
+
+
+def folded(name: str) -> str:
+    """A name without the differences that people do not see or mean."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())

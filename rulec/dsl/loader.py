@@ -57,6 +57,12 @@ class Parsed:
     syntax: Syntax
     written: Mapping[str, Sequence[tuple[Condition, Span]]]
 
+    def with_warnings(self) -> Model:
+        """The rules, for a job that does not report findings itself."""
+        for finding in self.findings:
+            warn(str(finding.diagnostic))
+        return self.rules
+
 
 def parse_rules(source: SourceText) -> Parsed:
     """The text alone."""

@@ -8,7 +8,7 @@ from typing import Any
 from rulec.core.errors import RulecError, nearest, note, shown, warn
 from rulec.core.model import Model
 from rulec.core.progress import Progress, no_progress
-from rulec.core.schema import Feature, Kind, Schema
+from rulec.core.schema import Feature, Kind, Schema, folded
 from rulec.core.settings import Settings
 from rulec.core.target import Number
 from rulec.data.cleaning.labels import NoUsableRows, OtherLabelType, TooManyLabels
@@ -16,7 +16,7 @@ from rulec.data.cleaning.recorder import note_cleaning
 from rulec.data.defined import as_supplied
 from rulec.data.orders import declared_orders
 from rulec.data.reader import NO_CONTEXT, Context, Inputs, Labels
-from rulec.data.sources.source import Source, folded
+from rulec.data.sources.source import Source
 from rulec.data.table import Dataset
 from rulec.data.training_set import as_names, exposure_of, purpose, read_training, spare_columns, with_cleaning_of
 from rulec.engines.location import located, stored_table

@@ -10,11 +10,10 @@ import numpy as np
 from rulec.core.errors import listing, note, warn
 from rulec.core.model import Highest, Model
 from rulec.core.policy import HOW_TO_REBUILD
-from rulec.core.schema import Label
+from rulec.core.schema import Label, folded
 from rulec.data.cleaning.labels import FEW_CLASSES
 from rulec.data.cleaning.notation import is_missing_mark, is_number
 from rulec.data.cleaning.screen import warn_of_look_alikes
-from rulec.data.sources.source import folded
 from rulec.evaluate.evaluation import Evaluation, evaluate, evaluate_outcome, is_weighted_alike
 from rulec.evaluate.overlap import Overlap, overlap_of
 from rulec.evaluate.rates import TRUTHS

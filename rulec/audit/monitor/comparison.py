@@ -13,10 +13,9 @@ from rulec.audit.monitor.significance import ShareTest, beyond_interval, signifi
 from rulec.core.errors import RulecError, counted, listing, shown, warn
 from rulec.core.layout import figure, percent, percent_range
 from rulec.core.model import Model
-from rulec.core.schema import Label
+from rulec.core.schema import Label, folded
 from rulec.data.cleaning.labels import OtherLabelType
 from rulec.data.reader import Labels
-from rulec.data.sources.source import folded
 from rulec.dsl.printer import spell_name, spell_value
 from rulec.engines.location import located
 from rulec.engines.profile import profile_of_every_row

@@ -31,8 +31,8 @@ from rulec.core.layout import cell_text, figure, figure_range, percent, percent_
 from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Link, Model
 from rulec.core.numbers import format_number
+from rulec.core.schema import folded
 from rulec.core.values import CategorySet
-from rulec.data.sources.source import folded
 from rulec.dsl.outcome_text import outcome_text
 from rulec.dsl.printer import scale_sentence, setting_line, spell_expression, spell_name, spell_setting, spell_value
 from rulec.evaluate.accuracy import UnseenAccuracy

@@ -28,9 +28,8 @@ from rulec.core.model import Link, Model
 from rulec.core.outcomes import ValueOf
 from rulec.core.reasons import DOWN, PLACES, REASON_OUTPUTS, UP, ReasonTable
 from rulec.core.rules import Rule
-from rulec.core.schema import Feature, Kind, Label
+from rulec.core.schema import Feature, Kind, Label, folded
 from rulec.core.terms import FAR, MOST_EXPONENT, PointList, Slope, Term, grouped
-from rulec.data.sources.source import folded
 
 _MOST_NESTED = 40  # Of Excel's 64 levels. The tests take the rest.
 _MOST_ARGUMENTS = 250

@@ -5,8 +5,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from rulec.core.errors import RulecError, listing, warn
+from rulec.core.schema import folded
 from rulec.data.cleaning.notation import is_missing_mark, is_value
-from rulec.data.sources.source import folded
 
 HEAD_ROWS = 200
 NO_HEADER = "If it has no header, give --no-header, and call its columns x0, x1 and so on."

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from rulec.core import limits
 from rulec.core.errors import RulecError, listing
-from rulec.core.schema import Feature, Kind
+from rulec.core.schema import Feature, Kind, folded
 from rulec.data.cleaning.labels import note_missing_marks
 from rulec.data.cleaning.recorder import Recorder
 from rulec.data.reader import column_reader
@@ -18,7 +18,7 @@ from rulec.data.sources.database import CELL_BYTES, byte_count
 from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.grid import GridSource
 from rulec.data.sources.registry import WORKBOOK_STARTS, open_source
-from rulec.data.sources.source import folded, joined
+from rulec.data.sources.source import joined
 from rulec.data.table import CategoryColumn, Column, OrderedColumn
 
 _TEXT_BYTES_PER_CELL, _GZIP_RATIO = 6, 3

@@ -1,6 +1,5 @@
 """What the reader needs from any origin of rows."""
 
-import unicodedata
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -12,7 +11,7 @@ import pyarrow as pa
 
 from rulec.core.arrays import Integers, Mask
 from rulec.core.errors import RulecError, listing, note, shown, suggest
-from rulec.core.schema import Feature
+from rulec.core.schema import Feature, folded
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,6 @@ def joined(batches: Sequence[Batch]) -> Batch:
     places = [batch.places for batch in batches if batch.places is not None]
     typed = {name: np.concatenate([batch.typed[name] for batch in batches]) for name in batches[0].typed}
     return Batch(columns, sum(batch.rows for batch in batches), np.concatenate(places) if places else None, typed)
-
-
-def folded(name: str) -> str:
-    """A name without the differences that people do not see or mean."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 class Source(ABC):

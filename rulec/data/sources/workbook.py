@@ -19,7 +19,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from rulec.core import limits
 from rulec.core.cleaning import stand_ins
 from rulec.core.errors import RulecError, listing, note, shown, suggest
-from rulec.core.schema import Feature
+from rulec.core.schema import Feature, folded
 from rulec.data.cleaning.notation import is_value
 from rulec.data.sources.body import Body, is_total
 from rulec.data.sources.datafile import DataFile
@@ -27,7 +27,7 @@ from rulec.data.sources.grid import GridSource
 from rulec.data.sources.header import Record, column_of, find_header, head_of, names_found
 from rulec.data.sources.memory import text_of
 from rulec.data.sources.percentages import counts_percent, is_percentage
-from rulec.data.sources.source import Batch, folded
+from rulec.data.sources.source import Batch
 from rulec.data.sources.xlsx import Markup, column_letters, read_markup, require_modest
 
 _PIECE_ROWS = 10_000

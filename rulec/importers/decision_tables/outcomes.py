@@ -9,8 +9,7 @@ from lark import Token
 
 from rulec.core.errors import RulecError, RulesFileError, SourceText, shown
 from rulec.core.outcomes import ValueOf
-from rulec.core.schema import Feature, Kind
-from rulec.data.sources.source import folded
+from rulec.core.schema import Feature, Kind, folded
 from rulec.dsl.header import lower_formula
 from rulec.dsl.literals import Mistake, text_of
 from rulec.dsl.printer import quoted

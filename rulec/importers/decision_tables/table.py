@@ -10,13 +10,12 @@ from rulec.core.errors import RulecError, counted, listing, note, shown, suggest
 from rulec.core.model import Model
 from rulec.core.outcomes import Outcome
 from rulec.core.rules import DEFAULT_ID, Condition, Rule, RuleList
-from rulec.core.schema import Feature, Kind, Label, Schema
+from rulec.core.schema import Feature, Kind, Label, Schema, folded
 from rulec.core.target import Classes, Number, Target
 from rulec.data.sources.datafile import DataFile
 from rulec.data.sources.header import Record
 from rulec.data.sources.memory import text_of
 from rulec.data.sources.sheets import Sheet
-from rulec.data.sources.source import folded
 from rulec.formats.sheets import COMMENTS, VALUE_OF, Atom, atom_of, is_any, looks_like_test
 from rulec.importers.decision_tables.grid import Grid, Written, find_grid
 from rulec.importers.decision_tables.outcomes import VaryingOutcomes, is_amount, is_formula, is_missing

@@ -1,10 +1,12 @@
 """What became of an assertion."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from rulec.core.assertions import Assertion
+from rulec.core.errors import counted
 from rulec.core.numbers import format_number
 from rulec.core.rules import DEFAULT_ID
 from rulec.core.schema import Label, Row, Schema, json_row
@@ -113,3 +115,9 @@ def proof_columns(proofs: Sequence[Proof]) -> Columns:
         "verdict": [each.verdict for each in proofs],
         "details": ["\n".join((*each.evidence, *each.notes)) for each in proofs],
     }
+
+
+def proof_tally(proofs: Sequence[Proof]) -> str:
+    verdicts = Counter[str](each.verdict for each in proofs)
+    others = "".join(f", {verdicts[each]:,} {each}" for each in ("broken", "vacuous", "unknown") if verdicts[each])
+    return f"{verdicts['proved']:,} of {counted(len(proofs), 'assertion')} proved{others}."

@@ -18,8 +18,7 @@ from rulec.core.errors import RulecError, warn
 from rulec.core.model import Highest, Model
 from rulec.core.numbers import format_number
 from rulec.core.reasons import REASON_OUTPUTS
-from rulec.core.schema import Feature, Kind, Row, Value, date_of, free_name
-from rulec.data.sources.source import folded
+from rulec.core.schema import Feature, Kind, Row, Value, date_of, folded, free_name
 from rulec.evaluate.evaluator import totals
 from rulec.verify.cases import Cases
 from rulec.verify.raw_probes import raw_rows
