@@ -37,11 +37,12 @@ def passed_spans(model: Model, rows: SufficientStatistics) -> tuple[Interval, ..
     assert ledger.times is not None
     if not (is_dated := np.isfinite(ledger.times)).any():
         return ()
-    times, cells, weights = ledger.times[is_dated], ledger.deciding[0][is_dated], ledger.weights[is_dated]
-    period = periods_of(times, _PERIODS, weights)
+    # Each row counts once, whatever its weight: a heavy one is still a single draw.
+    times, cells, sizes = ledger.times[is_dated], ledger.deciding[0][is_dated], ledger.sizes[is_dated]
+    period = periods_of(times, _PERIODS, sizes)
     classes = ledger.labels.max() + 1 if rows.schema.is_numeric else len(rows.schema.classes)
     counts = np.zeros((classes, cells.max() + 1, period.max() + 1))
-    np.add.at(counts, (ledger.labels[is_dated], cells, period), weights)
+    np.add.at(counts, (ledger.labels[is_dated], cells, period), sizes)
     fewest = 0 if rows.schema.is_numeric else _FEWEST_OF_A_CLASS
     is_passed = _passed_periods(counts / design_effect_under(model, rows), fewest)
     edges = np.flatnonzero(np.diff(is_passed, prepend=False, append=False)).reshape(-1, 2)
@@ -55,7 +56,6 @@ def _as_classes(model: Model, data: Dataset) -> Ledger:
     """A number is below, at or above the median of its rule's residuals, as in Mood's test, which no tail can sway.
 
     Whether a count is 0 depends on its exposure, so there the events stand against many chances for each expected one.
-    Each row counts once: a heavy one is still a single draw.
     """
     assert data.times is not None
     cells, expected, target = cells_of(model, data), numbers_of(model, data.table).values, number_of(data)
@@ -64,9 +64,7 @@ def _as_classes(model: Model, data: Dataset) -> Ledger:
     if target.loss == "poisson" and (mean := np.average(data.labels, weights=exposures)):
         dispersion = max(np.square(exposures * residuals).sum() / (exposures @ data.labels), 1)
         amounts = np.concatenate([data.labels, ones * mean * _CHANCES]) * np.tile(exposures, 2) / dispersion
-        return Ledger(
-            [np.tile(cells, 2)], np.repeat([0, 1], data.rows), np.tile(ones, 2), amounts, np.tile(data.times, 2)
-        )
+        return Ledger([np.tile(cells, 2)], np.repeat([0, 1], data.rows), amounts, amounts, np.tile(data.times, 2))
     for cell in np.unique(cells):
         residuals[cells == cell] -= np.quantile(residuals[cells == cell], 0.5, method="lower")
     return Ledger([cells], np.sign(residuals).astype(np.int64) + 1, ones, ones, data.times)

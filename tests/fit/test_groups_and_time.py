@@ -206,6 +206,16 @@ def test_a_steady_table_loses_no_rows():
     assert rulec.learn(wave_of_fraud(8000, wave=(0, 0)), "fraud", **FRAUD)._model.provenance.rows == 8000
 
 
+@pytest.mark.parametrize("memory", [None, 200_000])
+@pytest.mark.parametrize(("wave", "has_passed"), [((0, 0), False), ((120, 155), True)])
+def test_amounts_as_weights_neither_feign_nor_hide_a_change(wave, has_passed, memory, tmp_path):
+    table = wave_of_fraud(8000, wave=wave)
+    table.insert(0, "stake", np.random.default_rng(1).lognormal(5, 1, len(table)).round())
+    source = stored(table, tmp_path, memory) if memory else table
+    rules = rulec.learn(source, "fraud", rank="yes", weights="stake", max_rules=2)
+    assert ("without the rows" in rules._model.provenance.origin) == has_passed
+
+
 def test_a_refresh_and_a_refit_follow_the_latest_rows():
     signed, table = rulec.learn(claims(600, days=(0, 45)), "refused"), claims(4000, 1)
     big = pd.DataFrame({"size": ["big"]})
