@@ -19,19 +19,24 @@ from rulec.importers.pmml.fields import Fields
 from rulec.importers.pmml.values import unsupported
 
 # Older exports work the link out in their outputs, a step at a time.
-Shape = Literal["x", "exp(x)", "1 + exp(x)", "logistic(x)"]
+Shape = Literal["x", "exp(x)", "1 + exp(x)", "logistic(x)", "x > 0", "sign(x)"]
 _BINARY = (("logit", "x"), ("none", "logistic(x)"))  # These read only the first class's table.
 _NORMALIZED: dict[str, Shape] = {"exp": "exp(x)", "logit": "logistic(x)", "softmax": "logistic(x)"}
+_CERTAIN = 1000.0  # A lead whose logistic is 1, and whose opposite's is 0.
+_STEEP = 2.0**80  # Changes no rounding, and takes the least sum above 0 far beyond that lead.
 _PARTS = Limit(50_000, "steps in its formulas", ADVICE)
 
 
 @dataclass(frozen=True)
 class Margin:
-    """The `shape` of x, which is the constant and a factor times each tree's score."""
+    """The `shape` of x, which is the constant and a factor times each tree's score.
+
+    sign(x) is `height` where x is above 0, and its opposite elsewhere."""
 
     factors: dict[Element, float] = field(default_factory=dict)
     constant: float = 0.0
     shape: Shape = "x"
+    height: float = 1.0
 
     @property
     def number(self) -> float | None:
@@ -40,6 +45,8 @@ class Margin:
     def times(self, factor: float) -> "Margin":
         if factor == 1:
             return self
+        if self.shape == "sign(x)":
+            return replace(self, height=self.height * factor)
         if self.shape != "x":
             raise unsupported(f"a multiple of {self.shape} in a chain", ADVICE)
         return Margin({tree: each * factor for tree, each in self.factors.items()}, self.constant * factor)
@@ -156,6 +163,10 @@ class Chain:
                 return replace(power, shape="exp(x)")
             case "/", [Margin(number=1), Margin(shape="1 + exp(x)") as below]:
                 return replace(replace(below, shape="x").times(-1), shape="logistic(x)")
+            case "greaterThan", [Margin(shape="x") as left, Margin(number=0)]:
+                return replace(left, shape="x > 0")
+            case "if", [Margin(shape="x > 0") as test, Margin(number=float(above)), other] if other.number == -above:
+                return replace(test, shape="sign(x)", height=above)
         raise unsupported(f"the {shown(function)} among the outputs of a chain", ADVICE)
 
     def by_class(self, model: Element) -> dict[str, Margin]:
@@ -165,6 +176,15 @@ class Chain:
         shapes = {each.shape for each in margins.values()}
         if len(margins) == 2 and (method, margins[first := next(iter(margins))].shape) in _BINARY:
             return dict.fromkeys(margins, Margin()) | {first: margins[first]}
+        if len(margins) == 2:
+            sign, other = margins.values()
+            is_logistic = method == "logit" or (method == "softmax" and other.number == 0)
+            if is_logistic and sign.shape == "sign(x)" and abs(sign.height) >= _CERTAIN:  # Spark's boosted trees.
+                above, below = list(margins)[:: 1 if sign.height > 0 else -1]
+                return margins | {
+                    above: Margin(sign.factors, sign.constant).times(_STEEP),
+                    below: Margin(constant=_CERTAIN),
+                }
         if (method, shapes) not in (("softmax", {"x"}), ("simplemax", {"exp(x)"})):
             what = f"{method} of {' and '.join(sorted(shapes))} over {len(margins)} classes"
             raise unsupported(f"the normalizationMethod {what}", "Export with softmax, or with logit for two classes.")

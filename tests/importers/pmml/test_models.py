@@ -126,6 +126,29 @@ def test_chains(text, tmp_path):
     require_agreement(text, tmp_path)
 
 
+@pytest.mark.parametrize(("method", "classes", "factor"), [("logit", "ba", -1000), ("softmax", "ab", 1000)])
+def test_a_chain_that_takes_the_sign_of_its_sum_as_spark_writes_it(method, classes, factor, tmp_path):
+    def stump(field, score):
+        leaf = f'<Node score="{score}">{simple(field, "greaterThan", 0)}</Node>'
+        node = f'<Node score="0"><True/>{leaf}</Node>'
+        return model("TreeModel", node, "regression", more='noTrueChildStrategy="returnLastPrediction"')
+
+    sign = call("if", call("greaterThan", '<FieldRef field="sum"/>', number(0)), number(-1), number(1))
+    outputs = f"""<Output><OutputField name="sum" optype="continuous" dataType="double"/><OutputField name="sign"
+        optype="continuous" dataType="double" feature="transformedValue">{sign}</OutputField></Output>"""
+    tables = f"""<RegressionTable intercept="0" targetCategory="{classes[0]}">
+        <NumericPredictor name="sign" coefficient="{factor}"/></RegressionTable>
+        <RegressionTable intercept="0" targetCategory="{classes[1]}"/>"""
+    more, inputs = f'normalizationMethod="{method}"', '<MiningField name="sign"/>'
+    last = model("RegressionModel", chances("ab") + tables, more=more, inputs=inputs)
+    barely_or_zero = [stump("x", 1e-12)]
+    rng = random.Random(0)
+    for trees in (barely_or_zero, [random_tree(rng, "defaultChild", "regression") for _ in range(3)]):
+        summed = mining("weightedSum", trees, [1, 0.7, 0.1][: len(trees)], outputs, "regression")
+        rules = require_agreement(document(mining("modelChain", [summed, last]), classes="ab"), tmp_path)
+        assert set(rules.predict(GRID)) == {"a", "b"}
+
+
 def norm(outliers):
     points = "".join(f'<LinearNorm orig="{x}" norm="{y}"/>' for x, y in ((-1, 0.1), (0.3, 0.7), (1, 0.7), (2.7, -0.3)))
     return f'<NormContinuous field="x" outliers="{outliers}" mapMissingTo="0.5">{points}</NormContinuous>'
