@@ -16,6 +16,7 @@ from rulec.core.progress import no_progress
 from rulec.core.rules import Provenance
 from rulec.core.schema import Kind
 from rulec.data.cleaning.convert import decoded
+from rulec.data.portable_sql import holds_doubles
 from rulec.data.reader import column_reader
 from rulec.data.sources.database import Database
 from rulec.data.sources.datafile import DataFile
@@ -31,7 +32,7 @@ from rulec.importers.decision_tables.edits import stored_text, with_edits
 from rulec.importers.decision_tables.grid import chosen_sheet
 from rulec.importers.decision_tables.table import import_table
 from rulec.importers.derived import Declared
-from rulec.importers.sql.dialects import Clarifications, Idioms
+from rulec.importers.sql.dialects import Clarifications, ColumnType, Idioms
 
 
 class Inherited(NamedTuple):
@@ -56,16 +57,22 @@ def idioms_of(dialect: Dialect) -> Idioms:
     )
 
 
-def stored_kinds(data: Any, names: Collection[str]) -> dict[str, tuple[Kind, bool]]:
-    """Of those of the columns that the data has, with whether each holds whole numbers. A time of day makes it ANY."""
+def stored_kinds(data: Any, names: Collection[str]) -> dict[str, ColumnType]:
+    """Of those of the columns that the data has. A time of day makes it ANY, and times at midnight show nothing."""
     if data is None:
         return {}
     if isinstance(data, Database):
         with stored_table(data, {}, "", no_progress) as table:
             assert table
             empty = table.engine.arrow(f"SELECT * FROM {table.source} AS source LIMIT 0")
+            # PostgreSQL's decimals are fetched as doubles, so only the catalogue tells the two apart.
+            stated = table.engine.column_types(table.source) if data.table else {}
             return {
-                name: (Kind.ANY if pa.types.is_timestamp(empty[each].type) else kind, _is_whole(empty[each], kind))
+                name: ColumnType(
+                    Kind.ANY if pa.types.is_timestamp(empty[each].type) else kind,
+                    _is_whole(empty[each], kind),
+                    stated.get(each, "").lower() in ("double", "double precision"),
+                )
                 for name in names
                 for each in table.header.named(name)
                 if (kind := table.kinds[each])
@@ -76,8 +83,10 @@ def stored_kinds(data: Any, names: Collection[str]) -> dict[str, tuple[Kind, boo
     for name, each in columns.items():
         cells = decoded(batch.columns[each])
         if cells.null_count < batch.rows and (inferred := reader.infer(batch, each)):
-            has_times = inferred[0] is Kind.DATE and _holds(cells, r"[ T](00:)*0?[1-9]\d?(:|$|[.Z+-])")
-            found[name] = Kind.ANY if has_times else inferred[0], _is_whole(cells, inferred[0])
+            if inferred[0] is not Kind.DATE or not _holds(cells, ":"):
+                found[name] = ColumnType(inferred[0], _is_whole(cells, inferred[0]), holds_doubles(cells))
+            elif _holds(cells, r"[ T](00:)*0?[1-9]\d?(:|$|[.Z+-])"):
+                found[name] = ColumnType(Kind.ANY)
     return found
 
 

@@ -14,6 +14,10 @@ from rulec.core.extras import extra_module
 PARSERS = {"sqlite": "sqlite", "duckdb": "duckdb", "postgres": "postgres", "mysql": "mysql", "clickhouse": "clickhouse",
            "spark": "databricks", "bigquery": "bigquery", "snowflake": "snowflake", "sqlserver": "tsql",
            "trino": "trino"}  # fmt: skip
+# Where an integer over an integer drops the remainder, and where it is a double. Elsewhere it is a rounded decimal.
+WHOLE_QUOTIENTS = ("sqlite", "postgres", "sqlserver", "trino")
+DOUBLE_QUOTIENTS = ("duckdb", "clickhouse", "spark", "bigquery")
+DOUBLE_FRACTIONS = ("sqlite", "clickhouse", "bigquery")  # Where 0.1 is a double, and no decimal.
 
 # sqlglot's kinds of node, and the functions that it does not know, whose result follows from their arguments alone.
 _PURE = """

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulec.core.errors import shown
-from rulec.core.sql_definition import PARSERS, SqlDefinition
+from rulec.core.extras import extra_module
+from rulec.core.sql_definition import DOUBLE_FRACTIONS, DOUBLE_QUOTIENTS, PARSERS, WHOLE_QUOTIENTS, SqlDefinition
 from rulec.data.cleaning.convert import natural_kind
 
 
@@ -28,7 +29,6 @@ class _Signature(NamedTuple):
 
 _CASE_BLIND = ("mysql", "sqlserver")
 _NOT_UNICODE = ("sqlite", "clickhouse", "sqlserver")  # They may count bytes, or know the case of ASCII only.
-_FRACTIONS_ARE_DOUBLES = ("sqlite", "clickhouse", "bigquery")
 _EXPONENTS_ARE_DECIMALS = ("postgres", "snowflake")
 _SPECIAL_CASING = r"İıΣςſŉǰΐΰև\x{1e96}-\x{1e9e}\x{1f50}-\x{1fff}\x{fb00}-\x{fb17}"
 _NUMBER = "(number|count)"
@@ -62,13 +62,23 @@ _ORDERINGS = ("gt", "gte", "lt", "lte", "between")
 def in_duckdb(definition: SqlDefinition, columns: Mapping[str, pa.ChunkedArray]) -> str:
     if definition.dialect == "duckdb":
         return definition.text
-    _TypeCheck(definition, columns).type_of(definition.tree)
-    tree = definition.tree.copy()
-    if definition.dialect in _FRACTIONS_ARE_DOUBLES:  # To DuckDB, 0.1 is a decimal and 0.1e0 a double.
+    exp, check = extra_module("sqlglot", "sql").exp, _TypeCheck(definition, columns)
+    tree = exp.Paren(this=definition.tree.copy())
+    check.type_of(tree)
+    for node, storage in [(each, check.storage_of(each)) for each in tree.find_all(exp.Div)][::-1]:
+        # Where the divisor is 0, the engine gives NULL or no answer.
+        divisor = exp.Nullif(this=node.expression, expression=exp.Literal.number(0))
+        node.replace((exp.IntDiv if storage == "whole" else exp.Div)(this=node.this, expression=divisor))
+    if definition.dialect in DOUBLE_FRACTIONS:  # To DuckDB, 0.1 is a decimal and 0.1e0 a double.
         for node in tree.walk():
             if node.key == "literal" and not node.is_string and re.fullmatch(r"\d*\.\d*", node.name):
                 node.set("this", f"{node.name}e0")
     return str(tree.sql("duckdb"))
+
+
+def holds_doubles(column: pa.ChunkedArray) -> bool:
+    """It takes a fraction to show it, since a data frame holds integers as doubles once one is missing."""
+    return pa.types.is_float64(column.type) and bool(pc.any(pc.greater(column, pc.floor(column))).as_py())
 
 
 class _TypeCheck:
@@ -81,6 +91,29 @@ class _TypeCheck:
         if not (found := self._leaf(node) or self._applied(node)):
             raise MayDiffer(f"{shown(node.sql(PARSERS[self.dialect]))} may mean something else in DuckDB on these rows")
         return found
+
+    def storage_of(self, node: Any) -> str | None:
+        """Of a number: "whole" or "double", or None if it may be a decimal."""
+        if node.key == "column":
+            column = self.columns[node.name]
+            if pa.types.is_integer(column.type) or column.null_count == len(column):
+                return "whole"
+            is_double = pa.types.is_float64(column.type) and self.dialect in DOUBLE_QUOTIENTS
+            return "double" if is_double or holds_doubles(column) else None
+        if node.key == "literal":
+            return "whole" if node.is_int else "double" if self.dialect in DOUBLE_FRACTIONS else None
+        if node.key in ("paren", "neg", "abs", "nullif"):
+            return self.storage_of(node.this)
+        if node.key == "cast":
+            return "double"
+        found = set(map(self.storage_of, node.iter_expressions()))
+        if node.key == "coalesce":
+            return found.pop() if len(found) == 1 else None
+        if node.key not in ("add", "sub", "mul", "div") or (None in found and "double" not in found):
+            return None
+        if "double" in found or (node.key == "div" and self.dialect in DOUBLE_QUOTIENTS):
+            return "double"
+        return "whole" if node.key != "div" or self.dialect in WHOLE_QUOTIENTS else None
 
     def _leaf(self, node: Any) -> str | None:
         if node.key == "column":
@@ -109,9 +142,17 @@ class _TypeCheck:
             return _common(types)
         if node.key == "is":
             return "boolean" if types[1] == "null" or _common(types) else None
+        if node.key == "div":
+            may_be_nan = self.dialect == "clickhouse" and types[1] != "count"
+            return "number" if _common(["number", *types]) and self.storage_of(node) and not may_be_nan else None
+        if node.key == "cast" and node.to.this.name == "DOUBLE" and not node.to.expressions:
+            return _common(["number", types[0]])
+        if node.key == "in" and not node.expressions:
+            return None
         if node.key == "in" and self.dialect == "clickhouse" and any(each.key != "literal" for each in arguments[1:]):
             return None  # It passes over a NULL in the list.
-        if node.key in ("eq", "neq", *_ORDERINGS) and self.dialect not in ("sqlite", "clickhouse"):
+        compares_otherwise = "time" in types and self.dialect in ("sqlite", "clickhouse")
+        if node.key in ("eq", "neq", "in", *_ORDERINGS) and not compares_otherwise:
             days = [found in ("date", "time") or _is_iso(each) for each, found in zip(arguments, types, strict=True)]
             if all(days) and set(types) != {"text"}:  # Beside a time, a date is its midnight.
                 return "boolean"

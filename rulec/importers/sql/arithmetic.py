@@ -3,7 +3,7 @@
 import math
 import operator
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from fractions import Fraction
 from typing import Any, NamedTuple, cast
@@ -12,7 +12,8 @@ from rulec.core import limits
 from rulec.core.arithmetic import Constant, Expression, Name, Sign
 from rulec.core.numbers import format_number
 from rulec.core.schema import Feature, Kind, date_of, day_number, free_name
-from rulec.importers.sql.dialects import Assumptions
+from rulec.core.sql_definition import DOUBLE_FRACTIONS, DOUBLE_QUOTIENTS
+from rulec.importers.sql.dialects import Assumptions, ColumnType
 from rulec.importers.sql.literals import iso_date
 from rulec.importers.sql.parser import past
 from rulec.importers.sql.terms import SIGNS, SqlTerm, Unreadable
@@ -42,10 +43,18 @@ class Number(NamedTuple):
 
 
 class Arithmetic:
-    """Adds to `features`. Those that are derived already are used wherever the SQL works out the same."""
+    """Adds to `features`. Those that are derived already are used wherever the SQL works out the same.
 
-    def __init__(self, features: dict[str, Feature], whole_numbers: Collection[str], assumed: Assumptions) -> None:
-        self.features, self.whole_numbers, self.assumed = features, whole_numbers, assumed
+    `times` names the dates that may have a time of day."""
+
+    def __init__(
+        self,
+        features: dict[str, Feature],
+        types: Mapping[str, ColumnType],
+        times: Collection[str],
+        assumed: Assumptions,
+    ) -> None:
+        self.features, self.types, self.times, self.assumed = features, types, times, assumed
         self.dialect = assumed.dialect
         self._keys: dict[object, int] = {}
         self._inputs: dict[int, str] = {}
@@ -91,8 +100,9 @@ class Arithmetic:
     def _number(self, term: SqlTerm) -> Number:
         value = iso_date(term.value) or term.value
         if term.op == "column" and self.features[name := str(term.value)].kind.is_ordered:
-            is_double = term.reading == "guarded"
-            return self._operand(Name(name))._replace(is_double=is_double, is_whole=name in self.whole_numbers)
+            _, is_whole, is_double = self.types.get(name, ColumnType(Kind.ANY))
+            is_double |= term.reading == "guarded"
+            return self._operand(Name(name))._replace(is_double=is_double, is_whole=is_whole)
         if term.op == "const" and isinstance(value, date):
             return self._operand(Constant(day_number(value), True))
         if term.op == "const" and isinstance(value, int | float) and not isinstance(value, bool):
@@ -114,13 +124,16 @@ class Arithmetic:
             subtracts_dates = term.op == "days" or (sign == "-" and self.dialect.parser in ("postgres", "duckdb"))
             if not (left.is_date and right.is_date and subtracts_dates):
                 raise Unreadable(term.at, "of dates, only the days between two can be imported", _FIRST)
-            return self._step("-", left, right)._replace(is_whole=self.dialect.parser != "sqlite")
+            counts_hours = term.op == "-" or self.dialect.name in ("sqlite", "trino")
+            doubts |= {"date"} if counts_hours and any(map(self.may_have_time, term.args)) else set()
+            days = self._step("-", left, right)
+            return days._replace(is_whole=self.dialect.parser != "sqlite", doubts=frozenset(doubts))
         is_double, is_whole = left.is_double or right.is_double, left.is_whole and right.is_whole
         found = self._step(sign, left, right)
         if len(found.steps) >= 2 * limits.EXPRESSION.most:
             raise past(limits.EXPRESSION, term.at)
         if sign == "/" and self.dialect.divides_whole and not is_double:
-            if is_whole and not (found.constant or 0.5).is_integer():
+            if is_whole and found.constant is not None and not found.constant.is_integer():
                 advice = "Rules cannot round. If the remainder should count, cast one side to a double."
                 raise Unreadable(term.at, "this divides whole numbers, so the engine drops the remainder", advice)
             doubts |= {"remainder"} if all(map(_may_be_whole, term.args)) else set()
@@ -128,11 +141,32 @@ class Arithmetic:
             if not is_double:
                 _require_one_result(term, sign, left, right, found)
             return found._replace(is_double=is_double, is_whole=is_whole and found.constant.is_integer())
-        doubts |= set() if is_double or (is_whole and sign != "/") else {"doubles"}
+        is_double |= self._gives_double(sign, left, right)
+        is_exact = (is_whole and sign != "/") or (sign == "*" and bool({left.constant, right.constant} & {1, -1}))
+        has_decimals = self.dialect.name != "sqlite"
+        doubts |= {"doubles"} if has_decimals and not (is_double or is_exact) else set()
         if sign == "/":
             doubts |= {self.dialect.by_zero} - {"null"} if not (term.value or right.constant) else set()
             doubts |= {"finite"} if right.may_overflow and self.dialect.has_infinity else set()
         return found._replace(is_double=is_double, is_whole=is_whole and sign != "/", doubts=frozenset(doubts))
+
+    def _gives_double(self, sign: Sign, left: Number, right: Number) -> bool:
+        """Though neither side is known to be one."""
+        name, wholes = self.dialect.name, [each.is_whole for each in (left, right) if each.constant is None]
+        if left.is_whole and right.is_whole:
+            return sign == "/" and name in DOUBLE_QUOTIENTS
+        return (sign == "/" and name == "duckdb") or (name in DOUBLE_FRACTIONS and all(wholes))
+
+    def may_have_time(self, term: SqlTerm) -> bool:
+        return term.op == "column" and term.value in self.times
+
+    def may_differ(self, term: SqlTerm, *, is_tested: bool) -> bool:
+        """Whether the engine may work out another number. The last digit of a double matters only to a test."""
+        if term.op not in (*SIGNS, "days", "double", "finite"):
+            return False
+        doubts = self.number(term).doubts
+        may_round = is_tested or any(each.op == "/" for each in term.walk())  # A decimal quotient has few places.
+        return bool(doubts & {"remainder", "infinity", "date"}) or ("doubles" in doubts and may_round)
 
     def difference(self, left: SqlTerm, right: SqlTerm) -> tuple[str, bool]:
         """The input whose sign compares the two, and whether it is the right less the left."""

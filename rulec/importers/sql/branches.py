@@ -108,5 +108,5 @@ class _TestReader:
         """All at once, so that they agree on each input's name and type."""
         parts = (part for each in tests for part in (each, constant(1, each.at)))
         whole = SqlTerm("case", (*parts, constant(0, tests[0].at)), tests[0].at)
-        whole, lowering = DefinedInputs(self.dialect, self.statement.names.taken).lowered(whole, {}, ())
+        whole, lowering = DefinedInputs(self.dialect, self.statement.names.taken, is_exact=False).lowered(whole, {}, {})
         return [lowering.truth(each, True) for each in whole.args[:-1:2]], lowering.features

@@ -128,9 +128,12 @@ def loosened(value: SqlValue) -> SqlValue:
 class Comparer:
     """Each method gives the rows on which the test is true, or with `wanted` false those on which it is false. On the
     others it is unknown. `compares_bytes` is for an engine on which rulec compares text as bytes.
-    `declared` names the inputs whose type was not inferred."""
+    `declared` names the inputs whose type was not inferred, and `quotients` those that may be NaN, as 0 / 0 is."""
 
-    def __init__(self, arithmetic: Arithmetic, compares_bytes: bool, declared: Collection[str]) -> None:
+    def __init__(
+        self, arithmetic: Arithmetic, compares_bytes: bool, declared: Collection[str], quotients: Collection[str]
+    ) -> None:
+        self.quotients = quotients
         self.arithmetic, self.compares_bytes, self.declared = arithmetic, compares_bytes, declared
         self.features, self.assumed, self.dialect = arithmetic.features, arithmetic.assumed, arithmetic.dialect
 
@@ -145,6 +148,10 @@ class Comparer:
     def _input(self, term: SqlTerm) -> str:
         return str(term.value) if term.op == "column" else self.arithmetic.input_for(self.arithmetic.number(term), term)
 
+    def _require_no_nan(self, term: SqlTerm) -> None:
+        if any(each.value in self.quotients for each in term.columns):
+            raise Unreadable(term.at, "this may be NaN, which rules take for missing", "Guard the divisor with NULLIF.")
+
     def result(self, term: SqlTerm) -> Outcome:
         plain = self.plain(term)
         if plain.op == "const" and not isinstance(plain.value, date):
@@ -153,11 +160,13 @@ class Comparer:
             number = self.arithmetic.number(plain)
             if number.is_date or "remainder" in number.doubts:
                 raise Unreadable(term.at, "only the engine can work this result out", "Give it as a column.")
+            self._require_no_nan(plain)
         return ValueOf(self._input(plain))
 
     def missing(self, term: SqlTerm, wanted: bool) -> Ways:
         if (term := self.plain(term)).op == "const":
             return ALWAYS if term.is_null == wanted else []
+        self._require_no_nan(term)
         absent = self.features[name := self._input(term)].set_of(()).with_missing(True)
         return [(Condition(name, absent if wanted else ~absent),)]
 
@@ -172,6 +181,7 @@ class Comparer:
         if other.op == "const":
             return self.among(left, sign, [right], wanted)
         for term in (one, other):
+            self._require_no_nan(term)
             kind = self.features[str(term.value)].kind if term.op == "column" else Kind.NUMBER
             if not kind.is_ordered or (kind is Kind.DATE and term.value not in self.declared):  # It may be a time.
                 advice = "Rules compare two columns only by their difference. Work the test out as a column first."
@@ -194,7 +204,9 @@ class Comparer:
 
     def among(self, subject: SqlTerm, sign: str, constants: Sequence[SqlTerm], wanted: bool) -> Ways:
         """`subject` is no constant. With several constants, the sign is = and any may match."""
-        column = self.plain(subject)
+        self._require_no_nan(column := self.plain(subject))
+        if self.arithmetic.may_have_time(column) and sign not in ("<", ">="):  # Those two part days at midnight.
+            raise Unreadable(column.at, "a time of day would change this test", "Give the column's type.")
         kind = self.features[name := self._input(column)].kind
         values = [self._value(self.plain(each), name, kind, column) for each in constants]
         if kind.is_ordered:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from rulec.core.errors import listing
 from rulec.core.schema import Kind, Label
-from rulec.core.sql_definition import PARSERS
+from rulec.core.sql_definition import PARSERS, WHOLE_QUOTIENTS
 
 _SENTENCES = {
     "number": "Numbers in {} are never NaN, and compare as doubles. A 32-bit float, or a number of over 15 digits, "
@@ -36,6 +36,14 @@ _SENTENCES = {
 _CASE_BLIND = " This engine's default collation ignores case, so the SQL differs on a value that is spelled otherwise."
 
 
+class ColumnType(NamedTuple):
+    """A number that is neither whole nor a double may be a decimal."""
+
+    kind: Kind
+    is_whole: bool = False
+    is_double: bool = False
+
+
 @dataclass(frozen=True)
 class Clarifications:
     """What the user said that the SQL does not."""
@@ -45,8 +53,8 @@ class Clarifications:
     whole_numbers: Collection[str] = ()
     booleans: Collection[str] = ()
     column_types: Mapping[str, str] = field(default_factory=dict)
-    # Of those that a table has, with whether each holds whole numbers.
-    stored_kinds: Callable[[Collection[str]], Mapping[str, tuple[Kind, bool]]] = lambda names: {}
+    # Of those that a table has.
+    stored_kinds: Callable[[Collection[str]], Mapping[str, ColumnType]] = lambda names: {}
 
 
 @dataclass(frozen=True)
@@ -69,7 +77,6 @@ class SourceDialect:
     doubles: tuple[str, ...] = ()  # The names of the type that has 64 bits, besides DOUBLE and DOUBLE PRECISION.
     names: Literal["blind", "lower", "upper", "exact"] = "blind"  # What becomes of a name's case without quotes.
     by_zero: Literal["null", "error", "infinity"] = "error"
-    divides_whole: bool = False  # An integer over an integer drops the remainder.
     has_infinity: bool = True  # Otherwise an overflow is an error.
     ignores_case: bool = False  # In text, by default.
     has_escapes: bool = False  # A backslash in a text starts one.
@@ -80,11 +87,15 @@ class SourceDialect:
         """sqlglot's name for it."""
         return PARSERS[self.name]
 
+    @property
+    def divides_whole(self) -> bool:
+        return self.name in WHOLE_QUOTIENTS
+
 
 _DIALECTS = (
-    SourceDialect("sqlite", ("REAL", "FLOAT"), by_zero="null", divides_whole=True),
+    SourceDialect("sqlite", ("REAL", "FLOAT"), by_zero="null"),
     SourceDialect("duckdb", ("FLOAT8",), by_zero="infinity", aliases="after columns"),
-    SourceDialect("postgres", ("FLOAT8", "FLOAT"), "lower", divides_whole=True),
+    SourceDialect("postgres", ("FLOAT8", "FLOAT"), "lower"),
     SourceDialect("mysql", by_zero="null", has_infinity=False, ignores_case=True, has_escapes=True),
     SourceDialect("clickhouse", ("FLOAT64",), "exact", "infinity", has_escapes=True, aliases="first"),
     SourceDialect("spark", has_escapes=True, aliases="after columns"),
@@ -92,8 +103,8 @@ _DIALECTS = (
     SourceDialect(
         "snowflake", ("FLOAT", "FLOAT4", "FLOAT8", "REAL"), "upper", has_escapes=True, aliases="after columns"
     ),
-    SourceDialect("sqlserver", ("FLOAT",), divides_whole=True, has_infinity=False, ignores_case=True),
-    SourceDialect("trino", divides_whole=True),
+    SourceDialect("sqlserver", ("FLOAT",), has_infinity=False, ignores_case=True),
+    SourceDialect("trino"),
 )
 SOURCE_DIALECTS = {each.name: each for each in _DIALECTS}
 

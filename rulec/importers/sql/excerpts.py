@@ -10,7 +10,7 @@ from sqlglot.errors import SqlglotError
 
 from rulec.core.errors import RulecError, shown
 from rulec.core.schema import Kind
-from rulec.importers.sql.dialects import SourceDialect
+from rulec.importers.sql.dialects import ColumnType, SourceDialect
 from rulec.importers.sql.parser import Node, parsed
 from rulec.importers.sql.terms import Unreadable
 
@@ -70,6 +70,8 @@ class Excerpts:
                 yield run
 
     def _spells(self, run: range, node: Node) -> bool:
+        if self.tokens[run.stop - 1].token_type is TokenType.IN:  # sqlglot reads `x IN` as `x IN ()`.
+            return False
         tokens = [_BRACKETS[0], *self.tokens[run.start : run.stop], _BRACKETS[1]]
         with suppress(Unreadable):
             return bool(parsed(tokens, self.text, self.dialect).this == node)
@@ -103,13 +105,13 @@ def _divides_plainly(node: Node) -> bool:
     return isinstance(node, exp.Div) and not node.this.find(exp.Sub, exp.Interval, exp.Anonymous)
 
 
-def declared_type(name: str, dialect: SourceDialect) -> tuple[Kind, bool]:
-    """Also gives whether it holds whole numbers."""
+def declared_type(name: str, dialect: SourceDialect) -> ColumnType:
     try:
         found = exp.DataType.build(name, dialect=dialect.parser)
     except SqlglotError:
         raise RulecError(f"{shown(name)} is no type of SQL. Give one such as integer, double, text or date.") from None
-    return _kind(found, dialect), found.is_type(*exp.DataType.INTEGER_TYPES)
+    is_double = name.upper() in ("DOUBLE", "DOUBLE PRECISION", *dialect.doubles)
+    return ColumnType(_kind(found, dialect), found.is_type(*exp.DataType.INTEGER_TYPES), is_double)
 
 
 def _kind(found: Node, dialect: SourceDialect) -> Kind:

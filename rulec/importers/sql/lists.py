@@ -24,7 +24,7 @@ from rulec.importers.sql.comparisons import (
     loosened,
     none_of,
 )
-from rulec.importers.sql.dialects import Assumptions
+from rulec.importers.sql.dialects import Assumptions, ColumnType
 from rulec.importers.sql.kinds import column_kinds
 from rulec.importers.sql.parser import past
 from rulec.importers.sql.terms import PREDICATES, SqlTerm, Unreadable, constant, results, searched
@@ -47,7 +47,9 @@ class Lowering:
     give whole numbers is not multiplied out: it becomes an input, and `totals` has the lists that it adds up.
 
     With `keeps_sql`, a part that rules cannot say is no refusal: its key is added to `kept`, and the lists are void.
-    `defined` names the columns that stand for such parts.
+    So is arithmetic that the engine may work out otherwise, whose key is in `numbers` too. `defined` names the columns
+    that stand for such parts, and `quotients` those of them that may be NaN. With `has_times`, a date that is not
+    known may have a time of day.
     """
 
     def __init__(
@@ -57,9 +59,11 @@ class Lowering:
         assumed: Assumptions,
         *,
         compares_bytes: bool = False,
-        whole_numbers: Collection[str] = (),
+        types: Mapping[str, ColumnType] | None = None,
         has_totals: bool = False,
         defined: Collection[str] = (),
+        quotients: Collection[str] = (),
+        has_times: bool = False,
         keeps_sql: bool = False,
     ) -> None:
         kinds = column_kinds(terms, {name: each.kind for name, each in known.items()}, assumed.dialect)
@@ -67,9 +71,12 @@ class Lowering:
         if assumed.dialect.parser in ("mysql", "sqlite", "clickhouse"):  # There any number but 0 is true.
             kinds |= {name: Kind.NUMBER for name in defined if kinds[name] is Kind.BOOLEAN}
         self.features = {**known, **{name: known.get(name) or Feature(name, kind) for name, kind in kinds.items()}}
-        self.comparer = Comparer(Arithmetic(self.features, whole_numbers, assumed), compares_bytes, known.keys())
+        times = {name for name, kind in kinds.items() if has_times and kind is Kind.DATE and name not in known}
+        self.arithmetic = Arithmetic(self.features, types or {}, times, assumed)
+        self.comparer = Comparer(self.arithmetic, compares_bytes, known.keys(), quotients)
         self.has_totals, self.keeps_sql = has_totals, keeps_sql
         self.kept: set[bytes] = set()
+        self.numbers: set[bytes] = set()
         self.totals: dict[str, list[list[CaseBranch]]] = {}
         self._total_names: dict[bytes, str] = {}
         self.choices, self.truth = cache(self._choices), cache(self._truth_or_kept)
@@ -78,6 +85,17 @@ class Lowering:
         if not (self.keeps_sql and term.op != "column" and term.excerpt()):
             raise obstacle
         self.kept.add(term.key)
+
+    def _keeps_arithmetic(self, term: SqlTerm, *, is_tested: bool) -> bool:
+        """Only the number stays SQL, so that the rules still see what it is compared with."""
+        if parts := term.args if term.op == "nullif" else results(term):
+            kept = [self._keeps_arithmetic(each, is_tested=is_tested) for each in parts]
+            return any(kept)
+        if not any(self.arithmetic.may_differ(each.value, is_tested=is_tested) for each in self.choices(term)):
+            return False
+        self._keep(term, Unreadable(term.at, "the engine may work this out in its own way", _SUPPORTED))
+        self.numbers.add(term.key)
+        return True
 
     def _truth_or_kept(self, term: SqlTerm, wanted: bool) -> Ways:
         try:
@@ -93,7 +111,7 @@ class Lowering:
                 self.try_results(result)
             except Unreadable as obstacle:
                 self._keep(result, obstacle)
-        if not (results(term) and self.kept):
+        if not ((results(term) and self.kept) or self._keeps_arithmetic(term, is_tested=False)):
             for choice in self.choices(term):
                 self.comparer.result(choice.value)
 
@@ -240,6 +258,8 @@ class Lowering:
         return self._on_values([term], lambda value: self.comparer.compare(value, "<>", constant(0, at), wanted))
 
     def _on_values(self, operands: Sequence[SqlTerm], test: Callable[..., Ways]) -> Ways:
+        if self.keeps_sql and [each for each in operands if self._keeps_arithmetic(each, is_tested=True)]:
+            return []
         combined = self._combined([self._operand(each) for each in operands], operands[0].at)
         return first_of([(way, test(*values)) for way, values in combined], operands[0].at)
 

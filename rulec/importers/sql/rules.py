@@ -21,7 +21,7 @@ from rulec.core.terms import FAR
 from rulec.dsl.printer import formula_input
 from rulec.importers.sql.comparisons import Way, can_hold
 from rulec.importers.sql.defined import DefinedInputs
-from rulec.importers.sql.dialects import SOURCE_DIALECTS, Assumptions, Clarifications, Idioms
+from rulec.importers.sql.dialects import SOURCE_DIALECTS, Assumptions, Clarifications, ColumnType, Idioms
 from rulec.importers.sql.excerpts import declared_type
 from rulec.importers.sql.jinja import Template
 from rulec.importers.sql.kinds import column_kinds
@@ -71,15 +71,15 @@ def _imported(
 ) -> ImportedSql:
     assumed = statement.assumed
     term = statement.term(statement.origin(column))
-    declared, whole_numbers = _declared(answers, list(statement.names.columns), dialect)
+    types = _declared(answers, list(statement.names.columns), dialect)
+    declared = {name: Feature(name, each.kind) for name, each in types.items()}
     shown_kinds = column_kinds([term], {name: each.kind for name, each in declared.items()}, statement.dialect)
-    for name, (kind, is_whole) in answers.stored_kinds(shown_kinds.keys() - declared.keys()).items():
-        whole_numbers = [*whole_numbers, name] if is_whole else whole_numbers
-        if kind is Kind.ANY or (kind is Kind.DATE and shown_kinds[name] is Kind.NUMBER):  # Only SQL can work with it.
-            declared[name] = Feature(name, Kind.ANY)
-        elif shown_kinds[name] is Kind.ANY and kind is not Kind.DATE:  # Other rows' dates may have a time of day.
+    for name, stored in answers.stored_kinds(shown_kinds.keys() - declared.keys()).items():
+        types[name], kind = stored, stored.kind
+        is_date = kind is Kind.DATE and shown_kinds[name] is not Kind.TEXT
+        if is_date or kind is Kind.ANY or shown_kinds[name] in (Kind.ANY, kind):
             declared[name] = Feature(name, kind)
-    term, lowering = DefinedInputs(dialect, statement.names.taken).lowered(term, declared, whole_numbers)
+    term, lowering = DefinedInputs(dialect, statement.names.taken).lowered(term, declared, types)
     choices = [
         _Branch(way, lowering.comparer.result(value), at or value.at) for way, value, at in lowering.choices(term)
     ]
@@ -90,9 +90,9 @@ def _imported(
     for topic, subjects in lowering.comparer.assumed.subjects.items():
         assumed.subjects.setdefault(topic, {}).update(subjects)
     typed = lowering.comparer.declared
-    kind = _kind_of_results(choices, inputs, typed, assumed)
+    kind = _kind_of_results(choices, inputs, typed, shown_kinds, assumed)
     for each in map(inputs.__getitem__, names):
-        if each.kind is not Kind.TEXT and (each.kind is not Kind.BOOLEAN or each.name not in typed):
+        if each.kind not in (Kind.TEXT, Kind.DATE) and (each.kind is not Kind.BOOLEAN or each.name not in typed):
             assumed.add(each.kind.value, each.name)
     choices, filling = _with_nulls(choices, inputs, kind, answers.otherwise)
     choices = _with_formulas(choices, inputs, assumed)
@@ -124,30 +124,37 @@ def _inputs_named(given: Collection[str], names: Sequence[str]) -> list[str]:
     return [name if name in names else spelled[name.lower()] for name in given]
 
 
-def _declared(answers: Clarifications, names: Sequence[str], dialect: str) -> tuple[dict[str, Feature], list[str]]:
-    """The columns whose types the user gave, and those of them that hold whole numbers."""
+def _declared(answers: Clarifications, names: Sequence[str], dialect: str) -> dict[str, ColumnType]:
+    """The columns whose types the user gave."""
     types = dict.fromkeys(answers.whole_numbers, "BIGINT") | dict.fromkeys(answers.booleans, "BOOLEAN")
     types |= answers.column_types
     named = zip(_inputs_named(types, names), types.values(), strict=True)
-    found = {name: declared_type(each, SOURCE_DIALECTS[dialect]) for name, each in named}
-    features = {name: Feature(name, kind) for name, (kind, _) in found.items()}
-    return features, [name for name, (_, is_whole) in found.items() if is_whole]
+    return {name: declared_type(each, SOURCE_DIALECTS[dialect]) for name, each in named}
 
 
 def _kind_of_results(
-    choices: Sequence[_Branch], inputs: dict[str, Feature], typed: Collection[str], assumed: Assumptions
+    choices: Sequence[_Branch],
+    inputs: dict[str, Feature],
+    typed: Collection[str],
+    shown_kinds: Mapping[str, Kind],
+    assumed: Assumptions,
 ) -> Kind:
-    """An input that is given, and whose type nothing shows, becomes text."""
+    """An input that is given, and whose type nothing shows, becomes text. `shown_kinds` count what stayed SQL too."""
     first = None
     for _, outcome, at in choices:
         if outcome is None:
             continue
         kind = inputs[outcome.name].kind if isinstance(outcome, ValueOf) else _KINDS[type(outcome)]
         if isinstance(outcome, ValueOf) and kind is Kind.ANY and outcome.name not in typed:
-            inputs[outcome.name], kind = replace(inputs[outcome.name], kind=Kind.TEXT), Kind.TEXT
-            assumed.add("untyped", outcome.name)
+            if (kind := shown_kinds.get(outcome.name, Kind.ANY)) is Kind.ANY:
+                kind = Kind.TEXT
+                assumed.add("untyped", outcome.name)
+            inputs[outcome.name] = replace(inputs[outcome.name], kind=kind)
         if kind in (Kind.DATE, Kind.ANY):
-            raise Unreadable(at, "no rule can give a value of this type", "Cast it to text, a number or a boolean.")
+            assert isinstance(outcome, ValueOf)
+            given = sql.text if (sql := inputs[outcome.name].sql) else outcome.name
+            message = f"no rule can give {shown(given)}, nor any date, time or other value of this type"
+            raise Unreadable(at, message, "Cast it to text, a number or a boolean.")
         if kind is not (first := first or kind):
             message = f"this result is not of the same type as those before it, which are {first}"
             raise Unreadable(at, message, "Give all the results one type.")

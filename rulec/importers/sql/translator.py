@@ -168,7 +168,7 @@ class Translator:
         kind = type(node)
         if kind in _COMPARISONS:
             return self._made("compare", operands, scope, _COMPARISONS[kind])
-        if kind is exp.In and node.expressions:
+        if kind is exp.In and (node.expressions or self.dialect.parser == "sqlite"):  # There nothing is IN ().
             return self._made("in", [node.this, *node.expressions], scope)
         if kind is exp.Between:
             subject, *ends = self._made("and", [node.this, node.args["low"], node.args["high"]], scope).args

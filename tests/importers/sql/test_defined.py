@@ -143,11 +143,13 @@ def test_a_time_of_day_in_the_data_is_not_cut_off(test, dialect):
 
 def test_the_data_tells_where_a_remainder_is_dropped_and_what_is_a_date(tmp_path):
     path = tmp_path / "rows.csv"
-    path.write_text("a,x,day,at\n7,7.5,2024-03-01 00:00:00,2024-03-01 00:00:10\n")
-    kept = {"a / 2 = 3": True, "x / 2 = 3": False, "day > '2024-03-01'": False, "at > '2024-03-01'": True}
-    kept["day - day > 0"] = True
+    path.write_text("a,x,day,midnight,at\n7,7.5,2024-03-01,2024-03-01 00:00:00,2024-03-01 00:00:10\n")
+    kept = {"a / 2 = 3": True, "a * 2 = 4": False, "x * 3 = 0.3": True, "at > '2024-03-01'": True}
+    kept |= {"day > '2024-03-01'": False, "midnight > '2024-03-01'": True, "midnight >= '2024-03-01'": False}
+    kept |= {"day - day > 0": False, "midnight - midnight > 0": True}
     assert {each: bool(definitions(f"CASE WHEN {each} THEN 1 ELSE 0 END", data=path)) for each in kept} == kept
 
 
 def test_a_quotient_that_stays_sql_is_a_number():
     assert rulec.from_sql("CASE WHEN f THEN cents / 100 END", "postgres")._model.schema.is_numeric
+    assert rulec.from_sql("CASE WHEN a > 0 THEN d - e END", "sqlite", data=ROWS)._model.schema.is_numeric

@@ -83,13 +83,6 @@ def test_an_absent_else_gives_a_missing_value_unless_another_is_named():
     assert answers(open_ended.replace(" END", " WHEN a IS NULL THEN 'z' END")) == list("xxxyyyzzz")
 
 
-def test_integer_division_is_stated_or_stays_sql():
-    sql = "CASE WHEN a / b > 1 THEN 'x' ELSE 'y' END"
-    assert "keeps its remainder" in rulec.from_sql(sql, "postgres").to_dsl()
-    assert "remainder" not in rulec.from_sql(sql, "duckdb").to_dsl()
-    assert 'SQL postgres "a / b > 1"' in rulec.from_sql(sql, "postgres", whole_numbers=["a", "b"]).to_dsl()
-
-
 def test_a_collation_that_ignores_case_is_stated():
     assert "collation" in rulec.from_sql(CASE, "mysql").to_dsl()
     assert "collation" not in rulec.from_sql(CASE, "postgres").to_dsl()
