@@ -172,7 +172,7 @@ class Rule:
             return exact_interval(figures.decided[figures.own], sum(figures.decided))
         return None
 
-    @property
+    @cached_property
     def condition_count(self) -> int:
         return sum(condition.count for condition in self.conditions)
 

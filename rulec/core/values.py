@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 Category = str | bool
@@ -42,13 +42,16 @@ class _SetAlgebra:
     def __invert__(self) -> Self:
         raise NotImplementedError
 
+    def __contains__(self, value: object) -> bool:
+        raise NotImplementedError
+
     @property
     def is_empty(self) -> bool:
         raise NotImplementedError
 
     @property
     def is_everything(self) -> bool:
-        return (~self).is_empty
+        return None in self and (~self).is_empty
 
     def __or__(self, other: "ValueSet") -> Self:
         return ~(~self & ~other)
@@ -118,7 +121,7 @@ class NumberSet(_SetAlgebra):
         return not self.intervals and not self.missing
 
     def with_missing(self, missing: bool) -> "NumberSet":
-        return replace(self, missing=missing)
+        return NumberSet(self.intervals, missing)
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,7 +158,7 @@ class CategorySet(_SetAlgebra):
         return not (self.listed or self.negated or self.missing)
 
     def with_missing(self, missing: bool) -> "CategorySet":
-        return replace(self, missing=missing)
+        return CategorySet(self.listed, self.negated, missing)
 
 
 ValueSet = NumberSet | CategorySet

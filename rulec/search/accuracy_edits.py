@@ -22,7 +22,7 @@ from rulec.data.bins import (
     value_of_each_bin,
 )
 from rulec.data.table import OrderedColumn
-from rulec.evaluate.covers import each_left_out, pack, places, unpack
+from rulec.evaluate.covers import each_left_out, pack, places
 from rulec.evaluate.match import matches
 from rulec.evaluate.profile import is_amount
 from rulec.search.accuracy_rows import SearchData
@@ -104,13 +104,12 @@ class Editor:
         A `settled` condition is left as it is.
         Each matched row also counts `purity` times for the rule's class or against it, whoever decides it.
         """
-        at_stake, conditions = state.at_stake(candidate), candidate.rule.conditions
-        counted, is_at_stake = at_stake | self._tie_break_rows, unpack(at_stake)
+        conditions, gains = candidate.rule.conditions, state.gains_in_place(candidate)
+        counted = state.at_stake(candidate) | self._tie_break_rows
 
         def gains_in(cover: Bits) -> _RowGains:
             rows = places(cover & counted)
-            leaning = purity * self._tie_breaks[candidate.label].take(rows)
-            return _RowGains(rows, leaning + np.where(is_at_stake.take(rows), state.gains(candidate, rows), 0))
+            return _RowGains(rows, purity * self._tie_breaks[candidate.label].take(rows) + gains(rows))
 
         own, bounds = gains_in(candidate.cover), self._bounds[candidate.label]
         proposals: list[_Option] = []

@@ -1,6 +1,7 @@
 """A list under search: which rule decides each row, kept up to date as rules come and go."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from rulec.core.arrays import Bits, Floats, Integers
 from rulec.core.rules import Rule
-from rulec.evaluate.covers import first_holding, pack, places, size_of
+from rulec.evaluate.covers import first_holding, pack, places, size_of, unpack
 
 
 class SortKey(NamedTuple):
@@ -61,10 +62,22 @@ class ListState:
         """What adding it would save."""
         if not self._is_counted:
             return float(self.gains(candidate, places(candidate.cover & self.at_stake(candidate))).sum())
+        wrong, wrong_then = self._wrong_among(candidate.cover & self.reaching(candidate), candidate.label)
+        return float(size_of(wrong) - size_of(wrong_then))
+
+    def _wrong_among(self, cover: Bits, label: int) -> tuple[Bits, Bits]:
+        """As the list stands, and with this answer."""
         if self._wrong is None:
             self._wrong = pack(self.cost)
-        taken = candidate.cover & self.reaching(candidate)
-        return float(size_of(taken & self._wrong) - size_of(taken & self._wrong_if[candidate.label]))
+        return cover & self._wrong, cover & self._wrong_if[label]
+
+    def gains_in_place(self, candidate: Candidate) -> Callable[[Integers], NDArray[Any]]:
+        """As `gains`, but 0 for a row that a rule above takes."""
+        if not self._is_counted:
+            is_reached = unpack(self.reaching(candidate))
+            return lambda rows: np.where(is_reached.take(rows), self.gains(candidate, rows), 0)
+        wrong, wrong_then = map(unpack, self._wrong_among(self.reaching(candidate), candidate.label))
+        return np.subtract(wrong.view(np.int8), wrong_then.view(np.int8)).take
 
     def gains(self, candidate: Candidate, rows: Integers) -> Floats:
         """What each of these rows would save by the rule's answer."""

@@ -30,6 +30,7 @@ def test_the_state_equals_a_list_worked_out_afresh(seed):
             state.remove(each)
         else:
             expected = state.cost.sum() - state.mended(each)
+            assert state.gains_in_place(each)(places(each.cover)).sum() == pytest.approx(state.mended(each))
             state.add(each)
             assert state.cost.sum() == pytest.approx(expected)
         ordered = sorted(state.chosen, key=lambda rule: rule.key)
