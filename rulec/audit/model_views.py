@@ -119,7 +119,7 @@ def _decision_panel(model: Model) -> Panel:
         axis, stated = spell_name(model.schema.target.name), [float(rule.label) for rule in rules]
     elif model.ranked is not None:
         axis, stated = f"share of {spell_value(model.ranked)}", list(map(model.mean_score, rules))
-        intervals = [_score_interval(rule, model) for rule in rules]
+        intervals = list(map(model.score_interval, rules))
     else:
         axis, stated = "share of its class", list(map(_probability, rules))
         labels = [f"{spell_value(rule.label)} by {label}" for label, rule in zip(labels, rules, strict=True)]
@@ -127,13 +127,6 @@ def _decision_panel(model: Model) -> Panel:
     if any(levels := [_level(alone(model, rule)) for rule in rules]):
         series.append(Values("measured alone", levels))
     return Bars("The first rule that holds decides", axis, labels, series, is_share=not model.schema.is_numeric)
-
-
-def _score_interval(rule: Rule, model: Model) -> tuple[float, float] | None:
-    """A rule's interval is for its own class."""
-    if rule.interval is None or rule.outcome == model.ranked:
-        return rule.interval
-    return (1 - rule.interval[1], 1 - rule.interval[0]) if len(model.schema.classes) == 2 else None
 
 
 def _term_panel(term: Term, model: Model) -> Panel:

@@ -190,6 +190,12 @@ class Model(RuleBase):
             return None
         return rule.stated.probability if rule.outcome == self.ranked else round(1 - rule.stated.probability, 12)
 
+    def score_interval(self, rule: Rule) -> tuple[float, float] | None:
+        """For the ranked class, where the rule's own interval is for the class that it gives."""
+        if rule.interval is None or rule.outcome == self.ranked:
+            return rule.interval
+        return (1 - rule.interval[1], 1 - rule.interval[0]) if len(self.schema.classes) == 2 else None
+
     def is_scaled(self, rule: Rule) -> bool:
         """Whether this rule of the decision is a cut-off, which leaves the score to the scale."""
         return self.scale is not None and not rule.score

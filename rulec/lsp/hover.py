@@ -31,9 +31,16 @@ def _of_rule(model: Model, rule: Rule) -> list[str]:
     if rule.stated and rule.gives_number:
         lines.append(f"New rows that it decides should average {figure_range(rule.interval)} (95% interval).")
     elif rule.stated:
-        share = f"{percent(rule.probability)} to be {spell_value(rule.label)}"
-        lines.append(f"Of new rows that it decides, expect {share} (95% interval: {percent_range(rule.interval)}).")
+        lines.append(f"Of new rows that it decides, expect {_expected_share(model, rule)}.")
     return lines
+
+
+def _expected_share(model: Model, rule: Rule) -> str:
+    """Of the ranked class if it can be, as the rates beside it are."""
+    label, share, ends = rule.label, rule.probability, rule.interval
+    if model.ranked is not None and (score := model.mean_score(rule)) is not None and model.score_interval(rule):
+        label, share, ends = model.ranked, score, model.score_interval(rule)
+    return f"{percent(share)} to be {spell_value(label)} (95% interval: {percent_range(ends)})"
 
 
 def _of_award(model: Model, term: PointList, rule: Rule) -> list[str]:
@@ -52,4 +59,4 @@ def _of_award(model: Model, term: PointList, rule: Rule) -> list[str]:
         return [*lines, "Its counts are withheld, so that no small group of rows shows."]
     events, rows = band[0], sum(band)
     rate = f", {percent(events / rows)} of them {spell_value(model.ranked)}" if rows else ""
-    return [*lines, f"Of the {development.rows}, it takes {cell_text(rows)}{rate}."]
+    return [*lines, f"Of the {development.rows}, it takes {cell_text(rows) if rows else 'none'}{rate}."]

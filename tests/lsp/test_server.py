@@ -152,6 +152,7 @@ def test_hover_gives_the_evidence_until_an_edit_outdates_it(editor):
     for rows in (matched, matched[matched.months_late < 2]):
         assert f"{len(rows):,} rows, {(rows.risk == 'bad').mean():.1%} of them bad" in told
     assert "95% interval" in told and editor.hover("FORMAT") is None
+    assert "expect 13.0% to be bad (95% interval: 8.9% to 18.2%)" in editor.hover("used > 0.9")
     editor.type(editor.text.replace("times_late >= 4", "times_late >= 5"))
     assert "stale" in editor.hover("times_late >= 5") and "%" not in editor.hover("times_late >= 5")
     assert "stale" in editor.hover("times_late >= 2") and "it decides" not in editor.hover("times_late >= 2")
