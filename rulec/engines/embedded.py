@@ -77,7 +77,7 @@ class DuckDB(ScanEngine):
         except duckdb.Error as error:
             raise self.failure(f"could not open {path}", error) from None
         # In Jupyter without ipywidgets the bar is off, and DuckDB refuses to set it either way.
-        if self._is_ours and self.connection.execute("SELECT current_setting('enable_progress_bar')").fetchone()[0]:
+        if self._is_ours and self.connection.execute("SELECT current_setting('enable_progress_bar')").fetchall()[0][0]:
             self.connection.execute("SET enable_progress_bar = false")
 
     def close(self) -> None:
