@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 import rulec
+from tests.support.defined_inputs import definitions
 
 pytest.importorskip("sqlglot")
 
@@ -17,11 +18,6 @@ VALUES["e"] = [datetime(2024, 3, 1, 12)]
 ROWS = pa.Table.from_pylist(
     [dict(zip(VALUES, row, strict=True)) for row in product(*([*e, None] for e in VALUES.values()))]
 )
-
-
-def definitions(sql, dialect="postgres", **given):
-    columns = rulec.from_sql(sql, dialect, **given)._model.schema.columns
-    return {each.name: each.sql.text for each in columns if each.sql}
 
 
 def run(sql):

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import rulec
-from tests.importers.sql.test_defined import definitions
+from tests.support.defined_inputs import definitions
 
 pytest.importorskip("sqlglot")
 
