@@ -62,8 +62,10 @@ def learning(scratch):
     print(f"growth: {large.seconds / small.seconds:.1f} in time, {large.megabytes / small.megabytes:.1f} in memory")
     table = synthetic(ROWS)
     inputs, peer = coded(table), LGBMClassifier(n_estimators=1, learning_rate=1, num_leaves=255, verbose=-1)
-    ours, theirs = in_turn(lambda: rulec.learn(table, "class"), lambda: peer.fit(inputs, table["class"]))
-    print(f"a list: {ours:.1f} s, {ours / theirs:.2f} of the time of one LightGBM tree ({theirs:.1f} s)")
+    numbered = table.assign(**{"class": (table["class"] == "yes").astype(int)})
+    for kind, rows in (("text", table), ("numeric", numbered)):
+        ours, theirs = in_turn(partial(rulec.learn, rows, "class"), partial(peer.fit, inputs, rows["class"]))
+        print(f"a list, {kind} labels: {ours:.1f} s, {ours / theirs:.2f} of one LightGBM tree's time ({theirs:.1f} s)")
 
 
 def ranking(_):
