@@ -17,7 +17,6 @@ from rulec.data.training_set import as_names
 from rulec.engines.location import located
 from rulec.fit.facts import Fit
 from rulec.fit.history import history_of
-from rulec.fit.pipeline import fit
 from rulec.fit.request import Request
 from rulec.keywords import ImportKeywords, LearnKeywords, listing_settings
 from rulec.ruleset import RuleSet
@@ -42,6 +41,8 @@ def learn(
     `target` and `weights` are each a column's name or a value per row. `validation` is a share of the rows, a table
     that has the target column, or a pair of a table and its labels. With `table` or `query`, `data` is a database.
     """
+    from rulec.fit.pipeline import fit
+
     request = Request.of("learn", _with_start(settings), learn.__kwdefaults__ or ())
     fitted = fit(located(data, table, query, memory), target, request, progress)
     return _validated(fitted)

@@ -50,7 +50,6 @@ from rulec.evaluate.number_evaluation import NumberEvaluation
 from rulec.fit.facts import Fit
 from rulec.fit.history import History, history_of
 from rulec.fit.request import ON_DATA, Request
-from rulec.fit.revision import prune, refit, refresh
 from rulec.keywords import PruneKeywords, SqlArguments, VerifyArguments, listing_settings
 from rulec.rule import Rule
 
@@ -195,6 +194,8 @@ class RuleSet:
         self, data: Any, target: Any = None, *, progress: Progress = no_progress, **settings: Unpack[PruneKeywords]
     ) -> "RuleSet":
         """A new rule set: this one post-pruned, sorted and measured on `data`, by its own settings or those given."""
+        from rulec.fit.revision import prune
+
         rules = require_rule_list(self._model, "pruning")
         rules.require_fixed("pruning")
         recorded = {name: value for name, value in rules.settings.items() if name not in ("weights", "group", "time")}
@@ -209,6 +210,8 @@ class RuleSet:
 
         A stated number stays while the data agree with it, and the text keeps its comments and layout.
         """
+        from rulec.fit.revision import refresh
+
         rules = self._revisable("a refresh") if self._model.is_fixed else self._model
         class_weight = rules.settings.get("class_weight") if class_weight is _AS_RECORDED else class_weight
         return self._edited_to(refresh(rules, data, target, Settings(weights=weights, class_weight=class_weight)))
@@ -223,6 +226,8 @@ class RuleSet:
         progress: Progress = no_progress,
     ) -> "RuleSet":
         """These rules with the few edits that `data` supports. At most `max_change` of it gets another answer."""
+        from rulec.fit.revision import refit
+
         PART.require("max_change", "nothing" if max_change is None else max_change)
         result = refit(self._revisable("a refit"), data, target, weights, max_change, progress)
         return self._edited_to(result)

@@ -8,7 +8,6 @@ from typer import Argument, Option
 
 from rulec.audit.annotations import Annotation
 from rulec.audit.check_command import check_rules
-from rulec.backends.sql.dialects import DIALECTS, dialect_named
 from rulec.cli import options as shared
 from rulec.cli.console import progress_bar
 from rulec.cli.gates import FILES, Format, rules_files
@@ -58,6 +57,8 @@ def check(
         guard_outputs([output], files)
         conclude([_check_sql(files, dialect, strict)], form, output, is_alone=True)
     if any(each.lower().endswith(SQL) for each in arguments):
+        from rulec.backends.sql.dialects import DIALECTS
+
         raise RulecError(f"Give a rules file or, to check SQL, --dialect: one of {', '.join(DIALECTS)}.")
     paths, data = rules_and_table(arguments)
 
@@ -75,6 +76,7 @@ def _check_sql(files: Sequence[Path], dialect: str, strict: bool) -> Verdict:
     """One verdict for all, since its report groups what could not be read across the files."""
     extra_module("sqlglot", "sql")
     from rulec.audit.check_sql import check_sql
+    from rulec.backends.sql.dialects import dialect_named
 
     with progress_bar() as progress:
         found = check_sql(files, dialect_named(dialect), strict, progress)

@@ -105,10 +105,14 @@ def test_the_canonical_layout():
     )
 
 
+def token_ends(node):
+    return [each.end_pos for each in node.tokens] + [end for each in node.nodes for end in token_ends(each)]
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_formatting_keeps_comments_anywhere_and_is_idempotent(seed):
     rng, text = random.Random(seed), RandomPolicy(seed).text if seed % 4 else (DATA / "format-1.rules").read_text()
-    ends = [token.end_pos for token in parse_text(text).syntax.root.scan_values(bool)]
+    ends = sorted(token_ends(parse_text(text).syntax.root))
     for number, end in enumerate(sorted(rng.sample(ends, 8), reverse=True)):
         text = text[:end] + rng.choice([" ", "\n"]) + f"#note{number}" + rng.choice(["\n", "\n\n"]) + text[end:]
     once = formatted(parse_text(text))

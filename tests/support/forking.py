@@ -9,7 +9,16 @@ from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
-    [__name__, "pandas", "scipy.stats", "rulec.api", "rulec.audit.commands", "rulec.cli.commands"]
+    [
+        __name__,
+        "pandas",
+        "scipy.stats",
+        "rulec.api",
+        "rulec.fit.pipeline",
+        "rulec.fit.revision",
+        "rulec.audit.commands",
+        "rulec.cli.commands",
+    ]
 )
 
 

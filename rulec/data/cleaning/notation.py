@@ -12,11 +12,10 @@ from math import nan
 
 from rulec.core.date_formats import FIRST_SHORT_YEAR, date_fields, full_year
 from rulec.core.schema import day_number
+from rulec.data.sources.datafile import DECIMAL_MARKS
 
 Reading = tuple[float, float]
 UNREADABLE: Reading = (nan, nan)
-DECIMAL_MARKS = (".", ",")
-DATE_ORDERS = ("dmy", "mdy")
 
 # What stands for "no value" among numbers, dates or booleans. Among categories, these are categories.
 _MISSING_MARK = re.compile(

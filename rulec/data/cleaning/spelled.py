@@ -16,8 +16,6 @@ from rulec.core.errors import RulecError, note, shown
 from rulec.core.numbers import format_number
 from rulec.core.schema import Kind, date_of
 from rulec.data.cleaning.notation import (
-    DATE_ORDERS,
-    DECIMAL_MARKS,
     UNREADABLE,
     Reading,
     is_missing_mark,
@@ -27,6 +25,7 @@ from rulec.data.cleaning.notation import (
 )
 from rulec.data.cleaning.recorded import text_reader
 from rulec.data.sources.arrow import factorize, to_floats, to_mask
+from rulec.data.sources.datafile import DATE_ORDERS, DECIMAL_MARKS
 from rulec.data.sources.grid import GridSource
 from rulec.data.sources.source import Batch
 

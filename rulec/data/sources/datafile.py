@@ -14,11 +14,12 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from rulec.core.errors import RulecError, require_choice, shown
-from rulec.data.cleaning.notation import DATE_ORDERS, DECIMAL_MARKS
 from rulec.data.files import PathLike, file_errors, file_sha256, standard_input
 from rulec.data.sources.database import DEFAULT_MEMORY, byte_count
 
 STANDARD_INPUT = "-"
+DECIMAL_MARKS = (".", ",")
+DATE_ORDERS = ("dmy", "mdy")
 _GZIP = b"\x1f\x8b"
 
 

@@ -16,15 +16,13 @@ from rulec.core.rules import Condition
 from rulec.core.schema import Feature, Kind, Value
 from rulec.core.values import Interval, NumberSet, ValueSet, excluding
 from rulec.data.cleaning.notation import (
-    DATE_ORDERS,
-    DECIMAL_MARKS,
     Reading,
     is_number,
     is_readable,
     read_date,
     read_number,
 )
-from rulec.data.sources.datafile import DataFile
+from rulec.data.sources.datafile import DATE_ORDERS, DECIMAL_MARKS, DataFile
 from rulec.data.sources.header import Record, find_header
 from rulec.data.sources.sheets import Sheet
 from rulec.formats.sheets import Atom, BadCell, Cell, CellTerm, CellTest, atom_of, looks_like_test, parse_cell, tests_in
