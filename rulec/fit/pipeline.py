@@ -77,11 +77,11 @@ def _learn_from_current(whole: Problem) -> tuple[Fit, NumberSet]:
     return fitted, passed
 
 
-def learn_list(problem: Problem, teach: Teach = with_soft_labels) -> Fit:
+def learn_list(problem: Problem, teach: Teach = with_soft_labels, most_leaves: int = tuning.MOST_LEAVES) -> Fit:
     """Grow a tree, and make rules of it: on the same rows, or on those set aside for pruning."""
     growing, pruning = problem.pruning_split()
     data = growing.search_data()
-    tree, rows = grow_tree(growing, data, pruning)
+    tree, rows = grow_tree(growing, data, pruning, most_leaves)
     grown_on = counted(rows, "weighted row" if growing.rows.is_weighted and not data.real.schema.exposure else "row")
     source = Provenance(
         f"{'regression' if data.units else problem.settings.algorithm} tree of {grown_on}", data=problem.tables
@@ -91,7 +91,9 @@ def learn_list(problem: Problem, teach: Teach = with_soft_labels) -> Fit:
     return rules_of_tree(tree, growing.priced_for_sample(), source, data, teach)
 
 
-def grow_tree(problem: Problem, data: SearchData, pruning: Problem | None = None) -> tuple[Tree, int]:
+def grow_tree(
+    problem: Problem, data: SearchData, pruning: Problem | None = None, most_leaves: int = tuning.MOST_LEAVES
+) -> tuple[Tree, int]:
     """Also says how many rows it grew on."""
     counts, rows, progress = problem.tree_counts(data)
     settings = tuning.growth_settings(problem.settings, rows)
@@ -99,7 +101,8 @@ def grow_tree(problem: Problem, data: SearchData, pruning: Problem | None = None
         settings = replace(settings, min_leaf=settings.min_leaf / problem.design_effect)
     units, unseen = data.units, pruning.weighted.data if pruning else None
     tree = grow(counts, data.real.schema, tuning.for_number(settings) if units else settings, progress)
-    tree = tuning.cut_back(tree, problem.settings, rows, units.standard_rows(unseen) if units and unseen else unseen)
+    unseen = units.standard_rows(unseen) if units and unseen else unseen
+    tree = tuning.cut_back(tree, problem.settings, rows, unseen, most_leaves)
     return units.own_tree(tree) if units else tree, rows
 
 
@@ -168,7 +171,8 @@ def _with_numbers(model: Model, problem: Problem, stated: RuleList | None) -> Mo
 
 
 def _learn_boosted(problem: Problem) -> Fit:
-    return learn_boosted(problem, lambda trial: learn_list(trial.screened(), for_voting).model)
+    leaves = tuning.leaves_for_voting(problem)
+    return learn_boosted(problem, lambda trial: learn_list(trial.screened(), for_voting, leaves).model)
 
 
 class Learner(NamedTuple):

@@ -22,11 +22,13 @@ from rulec.search.accuracy_rows import SearchData
 from rulec.trees.subtrees import error_rate, prune_cost_complexity, prune_reduced_error, prune_to_size
 
 # More paths than this cost time, and add only rules that the search would not keep.
-_MOST_LEAVES, _ROWS_PER_LEAST_LEAF = 2000, 15_000
+MOST_LEAVES, _ROWS_PER_LEAST_LEAF = 2000, 15_000
 # On many rows, a split that is not significant is noise, and following it up would take most of the time.
 _MANY_ROWS, _NOISE_LEVEL = 100_000, 0.001
 # There, too, a leaf has to mend so many errors x the tree's error rate, since its rule will cost about as much.
 _LEAF_PRICE = 300
+# Boosting weights up the rows that are noise. A larger tree would offer rules for them.
+_VOTING_LEAVES_PER_CLASS = 80
 # A regression tree is only where the search starts.
 _DEEPEST_REGRESSION, _REGRESSION_LEAVES = 7, 24
 
@@ -51,7 +53,12 @@ def for_number(settings: Settings) -> Settings:
     return replace(settings, algorithm="cart", min_leaf=least, max_depth=settings.max_depth or _DEEPEST_REGRESSION)
 
 
-def cut_back(tree: Tree, settings: Settings, rows: int, pruning: Dataset | None) -> Tree:
+def leaves_for_voting(problem: Problem) -> int:
+    """The most that the tree behind a boosted list keeps."""
+    return round(_VOTING_LEAVES_PER_CLASS * len(problem.data.schema.classes) / min(problem.settings.brevity, 1))
+
+
+def cut_back(tree: Tree, settings: Settings, rows: int, pruning: Dataset | None, most_leaves: int) -> Tree:
     """Without the subtrees that the settings, or the search, have no use for. It grew on so many `rows`."""
     if settings.cost_complexity is not None or settings.algorithm == "c45":
         # C4.5 always undoes the splits that mend no training error.
@@ -60,8 +67,8 @@ def cut_back(tree: Tree, settings: Settings, rows: int, pruning: Dataset | None)
         tree = prune_cost_complexity(tree, _LEAF_PRICE * error_rate(tree) / rows)
     if pruning and settings.reduced_error:
         tree = prune_reduced_error(tree, pruning)
-    most = round(_REGRESSION_LEAVES / min(settings.brevity, 1)) if tree.schema.is_numeric else _MOST_LEAVES
-    return prune_to_size(tree, min(most, _MOST_LEAVES)) if settings.searches else tree
+    most = round(_REGRESSION_LEAVES / min(settings.brevity, 1)) if tree.schema.is_numeric else most_leaves
+    return prune_to_size(tree, min(most, MOST_LEAVES)) if settings.searches else tree
 
 
 def within_depth(problem: Problem) -> Problem:
