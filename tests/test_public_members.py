@@ -18,8 +18,14 @@ def documented_members(name):
     # An entry ends at the next bullet, since those under it are about its parts.
     if entry := re.search(rf"\*\*`{name}`\*\*, from `.*?`:(.*?)\n *(- |\n)", page, re.DOTALL):
         shared = set() if name in ("Rule", "History") else {"to_dict"}
-        return shared | set(re.findall(r"`([a-z_]+)(?:\(\))?`", entry[1]))
+        return shared | notebook_members(name, page) | set(re.findall(r"`([a-z_]+)(?:\(\))?`", entry[1]))
     return set()
+
+
+def notebook_members(name, page):
+    row = re.search(rf"^\| `{name}` \|(.*)\|(.*)\|$", page, re.MULTILINE)
+    cells = zip(("to_frame", "plot"), row.groups(), strict=True) if row else ()
+    return {member for member, cell in cells if cell.strip()}
 
 
 @pytest.mark.parametrize("name", [each for each in rulec.__all__ if each[0].isupper()])
