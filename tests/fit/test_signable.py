@@ -130,6 +130,16 @@ def test_no_rows_and_huge_weights_still_give_sound_figures():
     assert 0.5 < rules.refresh(table.assign(w=1e17), weights="w").predict_proba(table)[0, 0] < 1
 
 
+def test_boosted_lists_spend_few_conditions_on_noise():
+    rng = np.random.default_rng(0)
+    inputs = rng.integers(4, size=(12_000, 10))
+    truth = inputs[:, 0] + inputs[:, 1] > 3
+    labels = truth ^ (rng.random(12_000) < 0.2)
+    card = rulec.learn(inputs[:6000], labels[:6000], algorithm="boost", trials=3)
+    assert card.condition_count < 190
+    assert (card.predict(inputs[6000:]) == truth[6000:]).mean() > 0.97
+
+
 def test_boosted_lists_that_agree_are_not_certain():
     assert 0.99 < rulec.learn(PENGUINS, "species", algorithm="boost").predict_proba(PENGUINS).max() < 1
 
