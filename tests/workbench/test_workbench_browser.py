@@ -117,7 +117,9 @@ def test_groups_of_categories_with_markup(page, tmp_path):
         page.select_option("#unseen", index=0)
         click(page, "#split", "Make this split")
         assert "takes unseen" in page.locator("#tree li").nth(1).inner_text()
-        assert "held-out accuracy" in page.locator("#rules table").inner_text() and page.locator("img").count() == 0
+        assert (
+            "held-out accuracy" in page.locator("#rules table").first.inner_text() and page.locator("img").count() == 0
+        )
         rules = rulec.parse(downloaded(page, "DSL"))
     assert rules.predict({MARKUP: [MARKUP, "b", "c", "new", None]}).tolist() == [MARKUP, "no", "no", MARKUP, "no"]
 
@@ -345,5 +347,5 @@ def test_many_classes_on_a_phone(page, tmp_path):
     with workbench(tmp_path, "t.csv", "y") as address:
         page.goto(address)
         page.locator("#policy").wait_for()
-        assert page.locator("#rules .scroll").evaluate("pane => pane.scrollWidth <= pane.clientWidth")
+        assert page.locator("#rules > .scroll").evaluate("pane => pane.scrollWidth <= pane.clientWidth")
         assert page.locator(".key").evaluate_all("all => all.map(each => each.getClientRects().length)") == [1] * 19
