@@ -18,6 +18,8 @@ from rulec.evaluate.ranking import Gain, Ranking
 from rulec.evaluate.residuals import Residuals, number_of, row_residuals
 from rulec.evaluate.statistics import SufficientStatistics
 
+_ROUNDING = 1e-13
+
 
 @dataclass(frozen=True)
 class Accuracy:
@@ -99,7 +101,15 @@ class Deviance:
 
     @property
     def value(self) -> float:
-        return self.sums.explained
+        """R², or D² in general. 0 if there is no deviance to explain."""
+        return 1 - self.sums.deviance / self.sums.null_deviance if self.varies else 0.0
+
+    @property
+    def varies(self) -> bool:
+        """Whether the actual numbers differ by more than rounding, which each loss measures in its own units."""
+        of_mean = _ROUNDING * abs(self.sums.mean)
+        noise = {"squared": of_mean**2, "poisson": of_mean, "gamma": _ROUNDING}[self.target.loss]
+        return self.sums.null_deviance > self.sums.weight * noise
 
     @property
     def evidence(self) -> float:
@@ -136,7 +146,7 @@ class Deviance:
     @property
     def text(self) -> str:
         """Of `value`, which rounding does not make perfect."""
-        return self.text_of(self.value) if self.sums.varies else "undefined"
+        return self.text_of(self.value) if self.varies else "undefined"
 
     def text_of(self, share: float) -> str:
         value = min(share, 0.999) if share < 1 else 1.0

@@ -180,7 +180,7 @@ def evaluate_numbers(
         loss=target.loss,
         exposure=target.exposure if outcome and target.exposure else None,
         is_weighted=is_weighted,
-        explained=fit.value if fit and fit.sums.varies else None,
+        explained=fit.value if fit and fit.varies else None,
         deviance=fit.mean if fit else None,
         rmse=fit.rmse if fit else None,
         mae=fit.mae if fit else None,

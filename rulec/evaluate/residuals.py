@@ -16,7 +16,6 @@ from rulec.data.table import Dataset
 
 # Poisson and gamma deviance are infinite where a model expects nothing, so it expects at least this share of the mean.
 LEAST_EXPECTED = 1e-9
-_ROUNDING = 1e-13
 
 
 class Time(Enum):
@@ -54,16 +53,6 @@ class Residuals:
     @property
     def mean(self) -> float:
         return self.actual / self.weight
-
-    @property
-    def explained(self) -> float:
-        """The share of the deviance that the model removes: R², or D² in general. 0 if there is none to remove."""
-        return 1 - self.deviance / self.null_deviance if self.varies else 0.0
-
-    @property
-    def varies(self) -> bool:
-        """Whether the actual numbers differ by more than the rounding of their mean."""
-        return self.null_deviance > self.weight * (_ROUNDING * self.mean) ** 2
 
     @property
     def scatter(self) -> float:

@@ -318,8 +318,9 @@ def _require_fit(rules: Model, data: Dataset, answers: Outcomes, whole_numbers: 
 
 
 def _doubt_numbers(rules: Model, data: Dataset, answers: Outcomes) -> None:
-    sums = Deviance.of_answers(answers, data).sums
-    if sums.explained < 0 and abs(sums.expected - sums.actual) > _MOST_IMBALANCE * abs(sums.actual):
+    fit = Deviance.of_answers(answers, data)
+    sums = fit.sums
+    if fit.value < 0 and abs(sums.expected - sums.actual) > _MOST_IMBALANCE * abs(sums.actual):
         warn(
             f"The model's answers add up to {figure(sums.expected)} on these rows, and the true values to "
             f"{figure(sums.actual)}. Check that it predicts {shown(rules.schema.target.name)} in those units, and "

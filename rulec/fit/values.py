@@ -26,8 +26,7 @@ def with_values(
     for at in np.flatnonzero(is_free):
         is_few = sums[at].evidence(target) < FEW_ROWS
         own = whole if is_few else sums[at]
-        scatter = max(own.squared - (own.actual - own.expected) ** 2 / own.weight, 0) / own.weight
-        mean, error = own.mean, math.sqrt(scatter * design_effect / own.evidence(target))
+        mean, error = own.mean, math.sqrt(own.scatter / own.weight * design_effect / own.evidence(target))
         if target.loss == "poisson" and not mean:
             # A rate of 0 would call the next event impossible. Jeffreys's prior gives half of one.
             mean = error = whole.mean / (1 + 2 * whole.mean * own.weight)

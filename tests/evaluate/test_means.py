@@ -79,3 +79,13 @@ def test_intervals_cover_a_mean_whose_weights_are_amounts(target):
 def test_a_count_that_is_always_0_is_bounded_by_its_rows(weight):
     model, rows = steps(Number("y", "poisson"), np.zeros(50), np.zeros(50), np.full(50, weight))
     assert rows.residuals(model)[0].interval(model.schema.target) == (0, pytest.approx(-np.log(0.025) / 50))
+
+
+@pytest.mark.parametrize("loss", ["squared", "poisson", "gamma"])
+def test_equal_numbers_have_no_deviance_to_explain(loss):
+    random = np.random.default_rng(0)
+    for number in 10 ** random.uniform(-6, 15, 200):
+        x, weights, equal = random.random(7), random.random(7), np.full(7, number)
+        found = performance_of(*steps(Number("y", loss), x, equal, weights))
+        assert (found.value, found.text) == (0, "undefined")
+        assert performance_of(*steps(Number("y", loss), x, equal * (1 + x / 1000), weights)).varies
