@@ -98,9 +98,8 @@ def training_rows(
     kinds |= cleaned
     fits = table.fits(len(kinds))
     source = table.fetch(kinds, None if fits else _screened(table, len(kinds)))
-    reading = replace(settings, weights=roles[1], exposure=exposure, ignore=unused, start=None, **context)
-    if settings.start and isinstance(earlier := settings.start.schema.target, Number):
-        reading = replace(reading, loss=settings.loss or earlier.loss)
+    start = settings.start and replace(settings.start, schema=once_cleaned(settings.start.schema))
+    reading = replace(settings, weights=roles[1], exposure=exposure, ignore=unused, start=start, **context)
     data, _ = read_training(source, roles[0], reading, needed)
     data = with_derived(replace(data, schema=with_cleaning_of(cleaned, _recorded(data.schema, table))))
     if fits:

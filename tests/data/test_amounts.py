@@ -1,9 +1,11 @@
 """A target that is a number: when it is one, and what is refused, in memory and in an engine."""
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 
+import rulec
 from rulec.core.errors import RulecError
 from rulec.core.progress import no_progress
 from rulec.core.settings import Settings
@@ -73,3 +75,17 @@ def test_a_row_that_the_loss_cannot_take_is_refused(engines, case):
 def test_words_are_no_number():
     with pytest.raises(RulecError, match="must hold numbers here, but it has 'low'"):
         read(["low", "high"], loss="squared")
+
+
+def test_start_settles_the_target_in_a_database_too():
+    frame = pd.DataFrame({"x": np.arange(250) % 25, "y": np.arange(250) % 25})
+    classes, number = (
+        rulec.parse(f"TARGET y{kind}\nIF x < 1 THEN y = 0\nOTHERWISE y = 1") for kind in (" IN (0, 1)", " NUMBER")
+    )
+    connection = duckdb.connect()
+    connection.from_df(frame).create("rows")
+    for data in (frame, rulec.Database(connection, table="rows")):
+        for start, is_numeric in ((classes, False), (number, True)):
+            assert rulec.learn(data, "y", start=start, effort="fast")._model.schema.is_numeric == is_numeric
+        with pytest.raises(RulecError, match="a number by loss, and classes by start"):
+            rulec.learn(data, "y", start=classes, loss="squared")
