@@ -113,6 +113,8 @@ def _differing(given: Mapping[str, Any], job: Job) -> dict[str, Any]:
         kind = LossName if name == "loss" else TYPES[name]
         if get_origin(kind) is Literal and value is not defaults[name]:
             require_choice(name, value, get_args(kind))
+        if name == "scale" and value is not None:
+            value = Scale.asked(value)
         value = tuple(as_names(value)) if defaults[name] == () else value
         is_plain = value is None or isinstance(value, str | Real) or defaults[name] == ()
         if not (is_plain and value == defaults[name]) and not (isinstance(value, Mapping) and not value):
@@ -165,10 +167,8 @@ def _refuse_contradictions(every: Mapping[str, Any]) -> None:
             raise RulecError("class_weight would falsify the scores of rank. Give costs or a budget instead.")
         if not given.prune:
             raise RulecError("rank makes new rules, so they cannot equal a tree. Leave out rank, or no-prune.")
-    if given.scale is not None:
-        Scale.asked(given.scale)
-        if given.value is not None:
-            raise RulecError("scale makes the points measure risk, and value makes them measure money. Leave one out.")
+    if given.scale is not None and given.value is not None:
+        raise RulecError("scale makes the points measure risk, and value makes them measure money. Leave one out.")
     _refuse_unclear_money(given)
     if given.holdout and given.cv:
         raise RulecError("Give holdout or cv, not both.")

@@ -89,7 +89,7 @@ def learn_ranked(problem: Problem, origin: str | None = None, model: soft_labels
     label, constraints = schema.classes[own], problem.constraints
     if is_final and settings.scale:
         share = float(class_counts[own] / class_counts.sum())
-        _require_adverse(Scale.asked(settings.scale), share, label, schema.classes[other])
+        _require_adverse(Scale(*settings.scale), share, label, schema.classes[other])
     effect = problem.bound.design_effect
     goal = Goal(
         class_counts.sum() / effect, settings.budget, settings.min_precision, threshold_of(sample, settings, own, other)
@@ -375,7 +375,7 @@ def _points(given: RiskRows, problem: Problem, ranked: Label, goal: Goal) -> Dra
     if not goal.is_money:
         free = AdditiveSearch(searched, problem.constraints, settings.brevity).run(progress)
         searched = held_as_in_card(searched, free)
-    asked = None if settings.scale is None else Scale.asked(settings.scale)
+    asked = None if settings.scale is None else Scale(*settings.scale)
     search = AdditiveSearch(searched, problem.constraints, settings.brevity)
     whole = points.whole_points(search, goal, asked.doubling if asked else None, progress)
     card = points.scorecard(whole, given._replace(binned=searched), rows.schema, ranked, problem.constraints, asked)

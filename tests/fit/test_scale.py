@@ -63,6 +63,11 @@ def test_a_wrong_setting_is_refused(scale):
         rulec.learn(loans(0, 50), "risk", rank="bad", scale=scale)
 
 
+@pytest.mark.parametrize("scale", ["600,50,20", np.array([600, 50, 20])])
+def test_a_setting_may_be_a_text_or_an_array(learned, scale):
+    assert rulec.learn(loans(0), "risk", rank="bad", scale=scale, budget=0.2) == learned
+
+
 @pytest.mark.parametrize("referred", ["good", "bad", "refer"])
 @pytest.mark.parametrize(
     ("ranked", "averages"), [("bad", None), *product(["bad", "good"], [(290, 295), (260, 285), (255, 282)])], ids=str
