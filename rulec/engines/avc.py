@@ -15,7 +15,8 @@ from rulec.core.schema import Kind
 from rulec.core.values import NumberSet, ValueSet, excluding
 from rulec.data.bins import QUANTILE_BINS, Binned, FineBinner, Levels, Quantiles, bins_of, fine_bins
 from rulec.data.table import Dataset
-from rulec.engines.statistics import EngineStatistics, numbers
+from rulec.engines.statistics import EngineStatistics
+from rulec.engines.survey import numbers
 from rulec.trees.counts import Cells, Route
 from rulec.trees.memory import MemoryCounts
 

@@ -1,7 +1,8 @@
 """The figures of `evaluate/changes.py`, for the rows of a stored table."""
 
 from rulec.core.model import Model
-from rulec.engines.statistics import EngineStatistics, numbers
+from rulec.engines.statistics import EngineStatistics
+from rulec.engines.survey import numbers
 from rulec.evaluate.changes import Moved, moved_by
 from rulec.evaluate.evaluator import deciders_of, numbers_of
 from rulec.evaluate.statistics import MemoryStatistics, SufficientStatistics

@@ -25,9 +25,9 @@ from rulec.data.sources.database import CELL_BYTES
 from rulec.data.sources.memory import memory_source, text_of
 from rulec.data.table import UNREAD, Dataset, Table, outline
 from rulec.engines.residuals import band_of_answer, double, residual_amounts
+from rulec.engines.scores import score_levels
 from rulec.engines.stored import StoredTable, once_cleaned
-from rulec.engines.survey import labelling, survey_of
-from rulec.engines.survey import numbers as numbers
+from rulec.engines.survey import labelling, numbers, survey_of
 from rulec.evaluate.ledger import Ledger
 from rulec.evaluate.periods import periods_of, step_of
 from rulec.evaluate.residuals import Key, Parting, Residuals, Time, number_of, summed
@@ -35,10 +35,6 @@ from rulec.evaluate.statistics import ScoreCounts, TotalCounts, require_few_grou
 
 _RULES_PER_SCAN = 500
 _LEAST_SAMPLE = 1000
-
-# Past this many rows, scores whose log odds agree to three decimals come back as one, so that the result stays small.
-_MOST_EXACT_ROWS = 100_000
-_LEAST_ODDS = 1e-16
 
 
 def sample_size(table: StoredTable, columns: int, most: int) -> int:
@@ -437,21 +433,3 @@ class EngineStatistics:
             level = None if by is None or value is None else text_of(value)
             found[level] = np.ascontiguousarray(by_answer.T, np.float64 if self.is_weighted else np.int64)
         return dict(sorted(found.items(), key=lambda each: (each[0] is None, each[0])))
-
-
-def score_levels(card: Model, label: Label, cases: CaseWriter, rows_sql: str, rows: int) -> str:
-    """The rows with their class y, weight w, probability p of `label`, and level k of that."""
-    syntax, own = cases.dialect.scores, card.schema.class_index[label]
-
-    def number(value: float) -> str:
-        return syntax.double.format(f"{value:.17e}")
-
-    writer = ScoreWriter(card, cases, nest=False)
-    totals = writer.totals({})
-    names = [f"t{at}" for at in range(len(totals))]
-    selected = ", ".join(f"{total} AS {name}" for total, name in zip(totals, names, strict=True))
-    totalled = f"(SELECT y, w, {selected} FROM {rows_sql}{syntax.fence}) AS totalled"
-    scored = f"(SELECT y, w, {writer.probability(names, own)} AS p FROM {totalled}) AS scored"
-    odds = f"(p + {number(_LEAST_ODDS)}) / (1 - p + {number(_LEAST_ODDS)})"
-    level = "p" if rows <= _MOST_EXACT_ROWS else f"FLOOR(1000 * LN({odds}))"
-    return f"(SELECT y, w, p, {level} AS k FROM {scored}) AS levels"

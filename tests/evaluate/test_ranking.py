@@ -15,7 +15,7 @@ from rulec.core.rules import Rule
 from rulec.core.settings import Settings
 from rulec.data.samples import folds
 from rulec.data.training_set import read_training
-from rulec.engines import statistics as engine_statistics
+from rulec.engines import scores as engine_scores
 from tests.support.loans import loans
 from tests.support.ranked import POINTS, RISK_LIST
 
@@ -78,7 +78,7 @@ def test_an_engine_gives_a_scorecard_the_same_figures(monkeypatch, kind):
     rules, stored = model(kind, table), rulec.Database(connection, table="t", memory=1000)
     expected = figures(rules.evaluate(table, weights="age"))
     assert figures(rules.evaluate(stored, weights="age")) == pytest.approx(expected)
-    monkeypatch.setattr(engine_statistics, "_MOST_EXACT_ROWS", 0)
+    monkeypatch.setattr(engine_scores, "_MOST_EXACT_ROWS", 0)
     assert figures(rules.evaluate(stored, weights="age")) == pytest.approx(expected, abs=0.001)
 
 
