@@ -115,7 +115,7 @@ class RuleSet:
 
     @property
     def condition_count(self) -> int:
-        """One per numeric bound, category set or IS [NOT] MISSING test."""
+        """One per numeric bound, category set, IS [NOT] MISSING test or slope."""
         return self._model.condition_count
 
     def predict(self, data: Any) -> NDArray[Any]:

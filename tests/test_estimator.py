@@ -15,8 +15,8 @@ from tests.conftest import PENGUINS
 
 def checks_that_do_not_apply(estimator):
     checks = [f"check_sample_weight_equivalence_on_{each}_data" for each in ("dense", "sparse")]
-    why = "An additive model sizes its bands in rows, so that none shows one heavy row."
-    return dict.fromkeys(checks if estimator.algorithm == "additive" else (), why)
+    why = "A number rests on five rows or more, so that none shows one heavy row. Repeats are rows, and weight is not."
+    return dict.fromkeys(checks if isinstance(estimator, rulec.RuleRegressor) else (), why)
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -73,6 +73,15 @@ def test_weights_reach_the_tree_inside_a_search():
 def test_the_regressor_takes_few_whole_values_as_a_number():
     x, y = np.arange(80.0)[:, None] // 40, np.arange(80) % 2 + 10 * (np.arange(80) // 40)
     assert rulec.RuleRegressor().fit(x, y).predict([[0], [1]]) == pytest.approx([0.5, 10.5], abs=0.1)
+
+
+def test_the_regressor_takes_weights_as_repeats_where_each_rule_has_rows_enough():
+    rng = np.random.default_rng(0)
+    x, weights = rng.integers(10, size=(200, 2)), rng.integers(5, size=200)
+    y = np.where(x[:, 0] > 4, 7.5, 2.5) + rng.normal(size=200)
+    weighted = rulec.RuleRegressor().fit(x, y, weights)
+    repeated = rulec.RuleRegressor().fit(x.repeat(weights, axis=0), y.repeat(weights))
+    assert weighted.rules_.rules and list(weighted.predict(x)) == list(repeated.predict(x))
 
 
 def test_the_regressor_gives_rates_and_scores_counts():

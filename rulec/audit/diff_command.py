@@ -16,6 +16,7 @@ from rulec.core.errors import RulecError, note, shown
 from rulec.core.model import Model, require_first_match
 from rulec.core.progress import Progress, no_progress
 from rulec.core.ranges import AT_LEAST_ONE
+from rulec.data.cleaning.labels import NoUsableRows
 from rulec.data.reader import NO_CONTEXT, Context, Inputs, Labels
 from rulec.data.sources.database import Database
 from rulec.data.sources.datafile import DataFile
@@ -123,7 +124,7 @@ class _Diff:
             exposed = Inputs.of(exposure, source).table() if exposure.slopes else table
             exposures = numbers_of(exposure, exposed).values
             found = self._moved(found, lambda by: moved_by(deciders_of(by, new_table), *numbers, exposures))
-            return self._with_errors(found, data, labels) if table.rows else found
+            return self._with_errors(found, data, source) if table.rows else found
         if labels is Labels.NONE and not table.rows:
             return found
         sides = [
@@ -160,7 +161,7 @@ class _Diff:
         either = replace(either, schema=exposure.schema, terms=(*either.terms, *exposure.slopes))
         with statistics_of(either, data, Labels.NONE, None, progress=self.progress) as (rows, _):
             found = self._moved(found, partial(moved_in, rows, *self.shared, exposure))
-        return self._with_errors(found, data, self._labels(source))
+        return self._with_errors(found, data, source)
 
     def _moved(self, found: Difference, counted: MovedBy) -> Difference:
         assert found.amounts
@@ -170,8 +171,9 @@ class _Diff:
             found = replace(found, rows=moved.rows, same=False if moved.risen or moved.fallen else found.same)
         return replace(found, amounts=amounts)
 
-    def _with_errors(self, found: Difference, data: Any, labels: Any) -> Difference:
-        """Each file by its own loss and exposure."""
+    def _with_errors(self, found: Difference, data: Any, source: Source) -> Difference:
+        """Each file by its own loss and exposure. Only a target that was asked for must be usable."""
+        labels = self._labels(source)
 
         def errors(model: Model) -> Errors:
             with statistics_of(model, data, labels, None, progress=self.progress) as (rows, _):
@@ -180,7 +182,17 @@ class _Diff:
         assert found.amounts
         if labels is Labels.NONE:
             return found
-        return replace(found, amounts=replace(found.amounts, errors=(errors(self.old), errors(self.new))))
+        for name in (each.schema.exposure for each in (self.old, self.new)):
+            if self.target is None and name and not source.named(name):
+                note(f"{source.name} lacks the exposure, {shown(name)}. Only the answers are compared.")
+                return found
+        try:
+            return replace(found, amounts=replace(found.amounts, errors=(errors(self.old), errors(self.new))))
+        except NoUsableRows as error:
+            if self.target is not None:
+                raise
+            note(f"{error} Only the answers are compared.")
+            return found
 
     def _measured(self, found: Difference, sides: Sequence[Side], ledger: Ledger, labels: Any) -> Difference:
         outcome = None if labels is Labels.NONE else outcome_name(self.new, labels)

@@ -85,7 +85,7 @@ def monitor(
     output: shared.Output = None,
     reading: shared.Reading,
 ) -> None:
-    """Compare new rows, with or without labels, with the baseline in the rules file."""
+    """Compare new rows, with or without labels, with the baseline in the evidence."""
     guard_outputs([output], [rules, data, *place.files])
     found = api.load(rules).monitor(place.data(data, reading), target)
     write_report(found, as_json, output)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from rulec.core.assertions import Assertion, Keeps, Never
 from rulec.core.rules import Condition, Rule
-from rulec.core.schema import Feature, Label, Schema
+from rulec.core.schema import Feature, Kind, Label, Schema
 from rulec.core.values import Interval, NumberSet, ValueSet
 
 
@@ -52,6 +52,17 @@ class Constraints:
         if isinstance(label, Never):  # LOWERS stands for a higher number than the rules below give, RAISES for a lower.
             return {each.trend * (1 if label is Never.LOWERS else -1) for each in self.trends if each.name == name}
         return {each.direction * (1 if each.label == label else -1) for each in self.trends if each.name == name}
+
+    def number_directions(self, schema: Schema) -> dict[str, int]:
+        """1 if a number may only rise with the input, -1 only fall, else 0. Without the inputs that cannot follow."""
+        found = {}
+        for each in schema.features:
+            ways = self.directions(each.name, Never.LOWERS)
+            # Numbers that are codes have no ranges to hold to a direction.
+            has_ranges = each.kind is Kind.TEXT or not each.categories
+            if not ways or (len(ways) == 1 and has_ranges):
+                found[each.name] = sum(ways)
+        return found
 
     def conformed(self, rule: Rule, schema: Schema) -> Rule:
         """The rule, widened as little as will do. It may be left with no condition."""

@@ -4,10 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rulec.core.limits import FEW_ROWS
 from rulec.core.rules import RuleList
 from rulec.core.target import Number
 from rulec.core.tree import Tree
 from rulec.data.table import Dataset
+
+OUTWEIGHS_FEW = FEW_ROWS - 0.5  # x the heaviest row. Too few rows cannot weigh that much, and enough can.
+_HEAVIEST = 4  # x the mean weight.
 
 
 @dataclass(frozen=True)
@@ -51,3 +55,10 @@ def counting_rows(data: Dataset) -> Dataset:
     if not data.schema.exposure:
         return data
     return replace(data, weights=data.row_weights * (data.given_weights.sum() / data.row_weights.sum()))
+
+
+def without_heavy_rows(data: Dataset) -> Dataset:
+    """For a tree, which knows only weights. A leaf must outweigh the few heaviest rows, and should still be small."""
+    if data.weights is None or not data.rows:
+        return data
+    return replace(data, weights=data.weights.clip(max=_HEAVIEST * data.weights.mean()))

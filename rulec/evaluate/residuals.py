@@ -75,7 +75,8 @@ class Residuals:
         return max(about_mean, 0) / self.reweighed * self.weight
 
     def evidence(self, target: Number) -> float:
-        return evidence_of(self.rows, self.weight, target)
+        """How many observations a learner counts. A weight counts rows, but an exposure does not."""
+        return self.rows if target.exposure else self.weight
 
     def interval(self, target: Number, design_effect: float = 1.0, prior: float = 0.0) -> tuple[float, float] | None:
         """For the actual mean, at these rows' inputs. `prior` adds to their scatter."""
@@ -89,11 +90,6 @@ class Residuals:
     def bias(self, design_effect: float = 1.0) -> Bias:
         variance = self.robust_scatter / max(self.effective_rows - 1, 1) / self.weight * design_effect
         return Bias(self.weight, (self.actual - self.expected) / self.weight, math.sqrt(variance))
-
-
-def evidence_of(rows: float, weight: float, target: Number) -> float:
-    """How many observations a learner counts. A weight counts rows, but an exposure does not."""
-    return rows if target.exposure else weight
 
 
 def number_of(model: Model | Dataset) -> Number:

@@ -5,13 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulec.core.assertions import Never
 from rulec.core.errors import RulecError, counted
 from rulec.core.limits import FEW_ROWS
 from rulec.core.model import Computed, Link, Model
 from rulec.core.numbers import shortest_near
 from rulec.core.rules import Provenance, Rule
-from rulec.core.schema import Kind
 from rulec.core.terms import PointList, Term
 from rulec.data.samples import search_sample
 from rulec.data.table import Dataset
@@ -49,15 +47,10 @@ def learn_additive(problem: Problem) -> Fit:
     if constraints.leading or constraints.default or any(each.locked for each in _lines_of(problem.settings.start)):
         raise RulecError("An additive model cannot keep the locked rules of start. Unlock them, or learn a list.")
     link = Link.SUM if number_of(problem.data).loss == "squared" else Link.PRODUCT
-    ways = {name: constraints.directions(name, Never.LOWERS) for name in rows.schema.by_name}
-    # Numbers that are codes have no ranges to hold to a direction.
-    stuck = {
-        each.name
-        for each in rows.schema.features
-        if len(ways[each.name]) > (each.kind is Kind.TEXT or not each.categories)
-    }
+    ways = constraints.number_directions(rows.schema)
+    stuck = rows.schema.by_name.keys() - ways.keys()
     sample = search_sample(problem.data.without(constraints.hidden | stuck), problem.settings.seed)
-    terms = _searched(_winsorised(sample), problem, link, [sum(ways[each.name]) for each in sample.schema.features])
+    terms = _searched(_winsorised(sample), problem, link, [ways[each.name] for each in sample.schema.features])
     kind = "additive model" if link is Link.SUM else "rate table"
     model = Model(
         rows.schema,

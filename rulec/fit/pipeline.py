@@ -33,7 +33,7 @@ from rulec.fit.request import LEARNING, LEARNING_A_SUM, LEARNING_TO_RANK, Reques
 from rulec.fit.risk import learn_ranked
 from rulec.fit.stability import noting, passed_spans, tell_of
 from rulec.fit.validation import validate
-from rulec.fit.values import with_values
+from rulec.fit.values import tell_of_few_heavy_rows, with_values
 from rulec.passes.sequence import run_passes
 from rulec.search.accuracy_rows import SearchData
 from rulec.trees.grower import grow
@@ -100,7 +100,7 @@ def grow_tree(
     if settings.prune and settings.min_leaf:
         settings = replace(settings, min_leaf=settings.min_leaf / problem.design_effect)
     units, unseen = data.units, pruning.weighted.data if pruning else None
-    tree = grow(counts, data.real.schema, tuning.for_number(settings) if units else settings, progress)
+    tree = grow(counts, data.real.schema, tuning.for_number(settings, data.guide) if units else settings, progress)
     unseen = units.standard_rows(unseen) if units and unseen else unseen
     tree = tuning.cut_back(tree, problem.settings, rows, unseen, most_leaves)
     return units.own_tree(tree) if units else tree, rows
@@ -163,6 +163,8 @@ def _with_numbers(model: Model, problem: Problem, stated: RuleList | None) -> Mo
         constraints = restrictions_of(model.schema, model.assertions, constraints)
         values = [float(rule.label) for rule in stated.with_default if not rule.locked]
         must_fall = bool(constraints.trends) and values == sorted(values, reverse=True)
+    elif not problem.is_trial:
+        tell_of_few_heavy_rows(problem.rows.rows, float(problem.data.given_weights.mean()))
     model = model.with_decision_rules((*constraints.leading, *model.decision_rules))
     model = with_values(
         model, problem.rows, problem.bound.design_effect, keeps_stated=bool(stated), must_fall=must_fall

@@ -13,7 +13,6 @@ from rulec.core.arrays import Integers
 from rulec.core.constraints import Constraints
 from rulec.core.errors import RulecError, counted, listing, note, shown
 from rulec.core.estimate import ConfidenceBound
-from rulec.core.limits import FEW_ROWS
 from rulec.core.progress import Progress, no_progress
 from rulec.core.rules import Provenance
 from rulec.core.settings import Settings
@@ -24,15 +23,15 @@ from rulec.data.reader import Context, Inputs
 from rulec.data.samples import folds, rows_aside, search_sample, search_size
 from rulec.data.table import Dataset
 from rulec.data.training_set import read_training
-from rulec.data.units import Units, counting_rows
+from rulec.data.units import Units, counting_rows, without_heavy_rows
 from rulec.engines.avc import EngineCounts, attributes_of
 from rulec.engines.labelled import known_kinds, training_rows
 from rulec.engines.location import stored_table
 from rulec.engines.statistics import EngineStatistics
 from rulec.evaluate.design_effect import as_evidence, beyond_sample, design_effect
-from rulec.evaluate.residuals import evidence_of
 from rulec.evaluate.statistics import MemoryStatistics, SufficientStatistics, weighted_by_class
 from rulec.fit.facts import EngineWork
+from rulec.fit.values import require_enough_rows
 from rulec.search.accuracy_rows import SearchData, open_rows
 from rulec.search.feature_screen import irrelevant_inputs, leaves_of
 from rulec.trees.counts import CountSource
@@ -179,7 +178,8 @@ class Problem:
         is_ample = self.data.rows >= _AMPLE_SAMPLE and settings.searches and settings.effort != "thorough"
         if is_ample or data.units or not isinstance(rows, EngineStatistics):
             binned = None if data.is_augmented or tries_every_cut(data.real) else data.binned
-            return MemoryCounts(data.guide, binned), data.real.rows, self.progress
+            guide = without_heavy_rows(data.guide) if data.units else data.guide
+            return MemoryCounts(guide, binned), data.real.rows, self.progress
         binners = [each for each in self.binners if each.feature.name not in self.constraints.hidden]
         stakes = np.ones(len(rows.factors)) if data.stakes is None else data.stakes
         stakes = stakes / np.average(stakes, weights=rows.statistics())
@@ -280,9 +280,8 @@ def _refuse_in_engine(table: str, settings: Settings, needs_memory: bool) -> Non
 def require_classes(rows: SufficientStatistics) -> None:
     """Or, for a number, rows enough."""
     present = rows.statistics().nonzero()[0]
-    if isinstance(target := rows.schema.target, Number):
-        if evidence_of(rows.rows, rows.statistics()[0], target) < FEW_ROWS:
-            raise RulecError(f"The mean of {counted(rows.rows, 'row')} would give them away. Give {FEW_ROWS} or more.")
+    if rows.schema.is_numeric:
+        require_enough_rows(rows)
     elif len(present) < 2:
         only = rows.schema.classes[present[0]]
         raise RulecError(

@@ -13,6 +13,7 @@ from rulec.core.rules import Rule
 from rulec.core.settings import Settings
 from rulec.core.tree import Tree
 from rulec.data.table import Dataset
+from rulec.data.units import OUTWEIGHS_FEW, without_heavy_rows
 from rulec.evaluate.accuracy import Performance
 from rulec.evaluate.figures import measure, optimism_of
 from rulec.evaluate.statistics import SufficientStatistics
@@ -45,9 +46,10 @@ def growth_settings(settings: Settings, rows: int) -> Settings:
     return settings
 
 
-def for_number(settings: Settings) -> Settings:
+def for_number(settings: Settings, data: Dataset) -> Settings:
     """Only CART's splits serve a number. The mean of a smaller leaf would tell single rows."""
-    least = max(settings.min_leaf or 0, FEW_ROWS)
+    heaviest = float(without_heavy_rows(data).row_weights.max(initial=0))
+    least = max(settings.min_leaf or 0, FEW_ROWS, OUTWEIGHS_FEW * heaviest)
     if not settings.searches:
         return replace(settings, algorithm="cart", min_leaf=least)
     return replace(settings, algorithm="cart", min_leaf=least, max_depth=settings.max_depth or _DEEPEST_REGRESSION)

@@ -180,8 +180,9 @@ class EditableNumbers(EditableDecisions):
     def answers_for(self, rows: Mask, place: int, own: Any = None) -> list[Any]:
         """None that would tell the numbers of a few rows."""
         data = self.rows.data
-        if (count := float(data.given_weights[rows].sum())) < FEW_ROWS:
+        if np.count_nonzero(rows) < FEW_ROWS:
             return []
+        count = float(data.given_weights[rows].sum())
         mean = float(np.average(data.labels[rows], weights=data.row_weights[rows]))
         is_possible = mean > 0 or number_of(data).loss == "squared"
         return [(short_mean(mean, self._spread(rows, mean) / math.sqrt(count)), None)] if is_possible else []

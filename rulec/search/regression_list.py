@@ -13,16 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from rulec.core.arrays import Floats, Integers
-from rulec.core.assertions import Never
 from rulec.core.constraints import Constraints
 from rulec.core.cuts import Cut, cuts_of
 from rulec.core.limits import FEW_ROWS
 from rulec.core.progress import Progress
 from rulec.core.rules import Condition, Rule
-from rulec.core.schema import Kind
 from rulec.core.settings import Settings
 from rulec.data.bins import CoarseBinner, Groups, Ranges, bins_of
 from rulec.data.table import Column, Dataset, OrderedColumn
+from rulec.data.units import OUTWEIGHS_FEW
 from rulec.evaluate.residuals import number_of
 from rulec.search.binned_rows import BinnedRows
 from rulec.search.falling_list import FallingList, FallingSearch, SplitFinder
@@ -186,19 +185,17 @@ def regression_rules(
 
 
 def _binned(data: Dataset, paths: Sequence[Rule], constraints: Constraints) -> BinnedRows:
-    """The first of its `real` statistics counts rows, as an exposure does not."""
-    ways = {each.name: constraints.directions(each.name, Never.LOWERS) for each in data.schema.features}
-    # Numbers that are codes have no ranges to hold to a direction.
-    features = [
-        each for each in data.schema.features if len(ways[each.name]) <= (each.kind is Kind.TEXT or not each.categories)
-    ]
+    """The first of its `real` statistics counts rows by weight: with no exposure, and capped so that a few never do."""
+    ways = constraints.number_directions(data.schema)
+    features = [each for each in data.schema.features if each.name in ways]
     loss = NUMBER_LOSSES[number_of(data).loss]
     rows = BinnedRows.of(features, data.table, loss, loss.statistics(data.row_weights, data.labels), 0)
     tests = [each for rule in paths for each in rule.conditions]
     inputs = [_with_cuts(each, data.table.columns[each.feature.name], tests) for each in rows.inputs]
     counts, bins = data.given_weights, bins_of(inputs, data.table)
     support = constraints.min_support * counts.sum() / data.row_weights.sum()
-    fewest, directions = max(rows.fewest, FEW_ROWS, support), [sum(ways[each.name]) for each in features]
+    fewest, directions = max(rows.fewest, FEW_ROWS, support), list(ways.values())
+    counts = np.minimum(counts, fewest / OUTWEIGHS_FEW)
     real = rows.soft if np.array_equal(counts, rows.soft[0]) else counts[None]
     return replace(rows, inputs=inputs, bins=bins, real=real, fewest=fewest, directions=directions)
 

@@ -11,7 +11,7 @@ import pytest
 import rulec
 from rulec.audit.diff_command import diff_rules
 from rulec.audit.diff_inputs import on_shared_inputs
-from rulec.core.errors import RulecError
+from rulec.core.errors import RulecError, RulecNote
 from rulec.evaluate.changes import Moved
 from rulec.evaluate.evaluator import numbers_of
 from rulec.solver.extremes import as_terms
@@ -163,3 +163,16 @@ def test_the_means_of_rates_go_by_exposure_as_those_of_eval_do(memory):
     assert (found.rows, found.old, found.new) == (4, pytest.approx(0.125), pytest.approx(0.15))
     assert moved(table[:2]).old == pytest.approx(rulec.parse(RATES).evaluate(table[:2]).overall.expected)
     assert moved(table[["age"]]).old == moved(table[["age"]].assign(years=0.0)).old == pytest.approx(0.15)
+
+
+@pytest.mark.parametrize("memory", [None, "1GB", "1KB"])
+@pytest.mark.parametrize("columns", [{"claims": np.nan, "years": 1.0}, {"claims": 1.0}])
+def test_labels_that_cannot_be_used_are_done_without_unless_asked_for(memory, columns):
+    table = pd.DataFrame({"age": [20, 30] * 50, **columns})
+    data = rulec.Database(duckdb.connect().from_df(table), memory=memory) if memory else table
+    dearer = RATES.replace("BY 2", "BY 3")
+    with pytest.warns(RulecNote, match="Only the answers are compared"):
+        amounts = difference(RATES, dearer, data).amounts
+    assert amounts.moved.risen == 50 and not amounts.errors
+    with pytest.raises(RulecError):
+        difference(RATES, dearer, data, "claims")

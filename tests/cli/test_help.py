@@ -64,3 +64,7 @@ def test_the_forecast_is_near_the_accuracy_on_new_rows():
     forecast, found = expected_accuracy(rules._model), rules.evaluate(ROOT / "examples" / "cards-new.csv").accuracy
     assert forecast < rules.history.accuracy
     assert forecast == pytest.approx(found, abs=0.03)  # Three standard errors of the two samples.
+
+
+def test_monitor_says_where_the_baseline_is(commands):
+    assert "baseline in the evidence" in commands["monitor"].help

@@ -256,3 +256,7 @@ def test_check_gathers_the_many_lines_of_a_sum_that_few_rows_reach():
     rules = rulec.parse(f"TARGET price NUMBER\nINPUT area NUMBER\nSCORECARD SUM\n{lists}")
     (finding,) = rules.check(homes(50)[0]).findings
     assert (finding.code, finding.rule, len(finding.others)) == ("never_fires", "t0.1", 29)
+
+
+def test_a_slope_counts_as_a_condition():
+    assert rulec.parse("TARGET price NUMBER SCORECARD SUM BASE 100\nADD 2 PER area").condition_count == 1

@@ -4,9 +4,10 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.neighbors import KNeighborsRegressor
 
 import rulec
-from rulec.core.errors import RulecError
+from rulec.core.errors import RulecError, RulecNote
 
 
 def trips(seed=0, rows=2000, noise=1.0):
@@ -89,9 +90,57 @@ def test_no_rule_gives_the_mean_of_a_few_rows(settings):
     assert pd.Series(predicted(rules, frame)).value_counts().min() >= 5 and "123456" not in str(rules)
 
 
-def test_too_few_rows_are_refused():
+def heavy_trips(seed=0):
+    """The first row stands alone."""
+    frame = trips(seed, rows=400).assign(n=np.random.default_rng(seed).uniform(50, 300, 400)).drop(columns="brand")
+    frame.loc[0, ["km", "fare"]] = 140, 9876.0
+    return frame
+
+
+def assert_no_number_of_few_rows(rules, frame):
+    assert pd.Series(predicted(rules, frame)).value_counts().min() >= 5 and predicted(rules, frame).max() < 9000
+
+
+@pytest.mark.parametrize("role", ["weights", "exposure"])
+@pytest.mark.parametrize("settings", [{}, {"prune": False}, {"select": False}, {"refine": False}, {"validation": 0.3}])
+@pytest.mark.parametrize("first_weight", [200, 5000])
+def test_a_heavy_row_is_still_one_row(role, settings, first_weight):
+    frame = heavy_trips()
+    frame.loc[0, "n"] = first_weight
+    if role == "exposure":
+        frame["fare"] = (frame.fare + 10) * frame.n
+    assert_no_number_of_few_rows(rulec.learn(frame, "fare", **{role: "n"}, **settings), frame)
+
+
+@pytest.mark.parametrize("settings", [{}, {"prune": False}])
+def test_heavy_rows_still_get_their_rules(settings):
+    frame = heavy_trips()[1:]
+    rules = rulec.learn(frame, "fare", weights="n", **settings)
+    assert np.abs(predicted(rules, frame) - planted(frame)).mean() < 0.8
+
+
+def test_pruning_a_refit_and_distilling_do_not_state_a_heavy_row():
+    frame = heavy_trips()
+    written = rulec.parse("IF km >= 100 THEN fare = 30.5 OTHERWISE fare = 10")
+    teacher = KNeighborsRegressor(1).fit(frame[["km", "hour"]], frame.fare)
+    for rules in (
+        written.prune(frame, weights="n"),
+        written.refit(frame, weights="n", max_change=1),
+        rulec.from_model(teacher, frame[["km", "hour", "fare", "n"]], "fare", weights="n"),
+    ):
+        assert predicted(rules, frame).max() < 9000
+
+
+def test_a_small_table_of_frequencies_is_told_why_it_has_few_rules():
+    frame = pd.DataFrame({"km": range(6), "fare": np.arange(6) * 10.5, "n": 1000})
+    with pytest.warns(RulecNote, match="These 6 rows leave room for at most 1 number"):
+        assert not rulec.learn(frame, "fare", weights="n").rules
+
+
+@pytest.mark.parametrize("weights", [None, [1000] * 3])
+def test_too_few_rows_are_refused(weights):
     with pytest.raises(RulecError, match="Give 5 or more"):
-        rulec.learn(trips(rows=3), "fare")
+        rulec.learn(trips(rows=3), "fare", weights=weights)
 
 
 def test_the_limits_on_size_hold():
@@ -120,6 +169,13 @@ def test_assertions_are_proved_and_cost_little(asserts):
 def test_assertions_that_contradict_each_other_are_refused():
     with pytest.raises(RulecError, match="contradict"):
         rulec.learn(trips(), "fare", asserts=["IF km > 50 THEN fare >= 5", "IF km > 60 THEN fare <= 4"])
+
+
+@pytest.mark.parametrize("algorithm", ["c45", "additive"])
+def test_an_input_that_must_go_both_ways_is_left_out(algorithm):
+    rising, falling = "MORE km NEVER LOWERS fare", "MORE km NEVER RAISES fare"
+    assert "km" in rulec.learn(trips(), "fare", algorithm=algorithm, asserts=[rising]).inputs
+    assert "km" not in rulec.learn(trips(), "fare", algorithm=algorithm, asserts=[rising, falling]).inputs
 
 
 def test_a_locked_rule_leads_and_keeps_its_number():
