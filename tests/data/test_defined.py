@@ -106,6 +106,7 @@ def test_a_column_that_the_sql_reads_does_not_stand_for_its_namesake(database):
         ("postgres", "EXTRACT(MONTH FROM d)", "NUMBER", [3, None]),
         ("sqlite", "ABS(n * 0.1) > 0.7", "BOOLEAN", [True, None]),
         ("postgres", "ABS(n * 0.1) > 0.7", "BOOLEAN", [False, None]),
+        ("postgres", "n / 2", "NUMBER", [3, None]),
     ],
 )
 def test_another_dialect_is_worked_out_where_it_means_the_same(dialect, sql, kind, expected):
@@ -114,7 +115,7 @@ def test_another_dialect_is_worked_out_where_it_means_the_same(dialect, sql, kin
 
 @pytest.mark.parametrize(
     ("dialect", "sql"),
-    [("postgres", "n / 2"), ("mysql", "s LIKE 'a%'"), ("sqlite", "LOWER(s)"), ("snowflake", "UPPER(s)"),
+    [("mysql", "n / 2"), ("mysql", "s LIKE 'a%'"), ("sqlite", "LOWER(s)"), ("snowflake", "UPPER(s)"),
      ("postgres", "s < 'b'"), ("mysql", "LENGTH(s)"), ("postgres", "SUBSTR(s, 0, 2)"), ("snowflake", "s RLIKE 'a'"),
      ("mysql", "s = 'a'"), ("sqlite", "s = n"), ("snowflake", "GREATEST(n, 1)"),
      ("clickhouse", "n NOT IN (1, NULL)"), ("postgres", "FLOOR(n * 1e-1 * 30)")],
