@@ -1,6 +1,6 @@
 """Passes that take out of conditions the values that too few rows have."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 
@@ -14,22 +14,30 @@ from rulec.core.values import Category, CategorySet, ValueSet
 from rulec.data.table import CategoryColumn, Dataset
 from rulec.passes.context import Change, Context
 
+_Narrowing = Callable[[ValueSet, Feature], Iterator[ValueSet]]
+
 
 def tidy(rules: RuleList, context: Context) -> RuleList:
     """Takes out the categories, and the routes for missing and unseen values, that no real row uses."""
-    return rules.with_rules(rule if rule.locked else _tidied(rule, context) for rule in rules.rules)
+    covers = context.covers
+
+    @cache  # The paths of a tree share most of their tests.
+    def narrowings(condition: Condition, narrow: _Narrowing) -> list[Condition]:
+        found = narrow(condition.values, covers.data.schema.by_name[condition.feature])
+        return [Condition(condition.feature, values) for values in found if not values.is_empty]
+
+    return rules.with_rules(rule if rule.locked else _tidied(rule, narrowings, context) for rule in rules.rules)
 
 
-def _tidied(rule: Rule, context: Context) -> Rule:
+def _tidied(rule: Rule, narrowings: Callable[[Condition, _Narrowing], list[Condition]], context: Context) -> Rule:
     covers, schema = context.covers, context.covers.data.schema
     cover = covers.of(rule.conditions)
     conditions = list(rule.conditions)
     for place, condition in enumerate(rule.conditions):
         plain, feature = condition, schema.by_name[condition.feature]
         for narrow in (_without_missing, _as_listed):
-            for values in narrow(plain.values, feature):
-                candidate = Condition(condition.feature, values)
-                if not values.is_empty and not (cover & ~covers.of_condition(candidate)).any():
+            for candidate in narrowings(plain, narrow):
+                if (cover & covers.of_condition(candidate)).tobytes() == cover.tobytes():
                     plain = candidate
         if feature.categories and isinstance(plain.values, CategorySet) and not feature.order:
             others = covers.of((*conditions[:place], *conditions[place + 1 :]))

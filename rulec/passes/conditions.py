@@ -1,51 +1,99 @@
 """Passes that widen rules."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
+from rulec.core.arrays import Bits
 from rulec.core.rules import Condition, Rule, RuleList, merge
+from rulec.core.schema import Label
 from rulec.dsl.printer import spell_clauses
 from rulec.evaluate.covers import each_left_out
 from rulec.passes.context import Change, Context
 
+_BATCH_WORDS = 1 << 16  # Of the covers of rules that are judged together: few calls, and all within the cache.
+
+
+@dataclass
+class _Draft:
+    """A rule as it loses its tests. It must take no more rows from the `guarded` rules below it."""
+
+    rule: Rule
+    guarded: Sequence[Rule]
+    tests: list[Condition]
+    covers: list[Bits]
+    changes: list[Change] = field(default_factory=list)
+
+    def may_drop(self, place: int) -> bool:
+        test = self.tests[place]
+        gained = (*self.tests[:place], *self.tests[place + 1 :], Condition(test.feature, ~test.values))
+        shared = (merge((*gained, *other.conditions)) for other in self.guarded)
+        return all(any(each.values.is_empty for each in conditions) for conditions in shared)
+
 
 def drop_conditions(rules: RuleList, context: Context) -> RuleList:
     """Drops, greedily, each precondition whose removal does not lower the rule's pessimistic estimate."""
-    shortened, locked = [], [rule for rule in rules.rules if rule.locked]
-    context = replace(context, covers=context.data.guide_covers)
-    for done, rule in enumerate(rules.rules):
-        context.progress("Pruning rules", done, len(rules.rules))
-        guarded = [each for each in locked if each in rules.rules[done:]]
-        shortened.append(rule if rule.locked else _shorten(rule, guarded, context))
-        if not shortened[-1].conditions:
-            context.record(Change(rule.id, "removed", "no condition is left"))
-    return rules.with_rules(rule for rule in shortened if rule.conditions)
+    covers, drafts = context.data.guide_covers, []
+
+    @cache
+    def tests_of(condition: Condition) -> list[Condition]:
+        return [Condition(condition.feature, clause.values) for clause in condition.clauses]
+
+    locked = [(at, rule) for at, rule in enumerate(rules.rules) if rule.locked]
+    for position, rule in enumerate(rules.rules):
+        tests = [test for each in rule.conditions for test in tests_of(each)]
+        guarded = [each for at, each in locked if at > position]
+        drafts.append(_Draft(rule, guarded, tests, list(map(covers.of_condition, tests))))
+    _shorten([each for each in drafts if not each.rule.locked], context)
+
+    kept = []
+    for draft in drafts:
+        for change in draft.changes:
+            context.record(change)
+        if draft.tests:
+            kept.append(draft.rule if draft.rule.locked else replace(draft.rule, conditions=merge(draft.tests)))
+        else:
+            context.record(Change(draft.rule.id, "removed", "no condition is left"))
+    return rules.with_rules(kept)
 
 
-def _shorten(rule: Rule, guarded: Sequence[Rule], context: Context) -> Rule:
-    """It must take no more rows from the `guarded` rules below it."""
-    covers, schema = context.covers, context.covers.data.schema
-    tests = [Condition(each.feature, clause.values) for each in rule.conditions for clause in each.clauses]
-    stack = covers.stack(tests)
-    estimate = context.estimate(rule)
-    while tests:
-        statistics = covers.statistics(each_left_out(stack, covers.everything))
-        without = schema.target.estimate(statistics, rule.label, context.settings.confidence_bound)
-        for place in range(len(tests)) if guarded else ():
-            gained = (*tests[:place], *tests[place + 1 :], Condition(tests[place].feature, ~tests[place].values))
-            if any(all(not each.values.is_empty for each in merge((*gained, *other.conditions))) for other in guarded):
-                without[place] = -np.inf
+def _shorten(drafts: Sequence[_Draft], context: Context) -> None:
+    """Rules of one length and outcome are judged together. One that loses a test joins the next shorter ones."""
+    waiting: dict[int, dict[Label, list[_Draft]]] = defaultdict(lambda: defaultdict(list))
+    for draft in drafts:
+        waiting[len(draft.tests)][draft.rule.label].append(draft)
+    longest = max(waiting, default=0)
+    for length in range(longest, 0, -1):
+        context.progress("Pruning rules", longest - length, longest)
+        step = _BATCH_WORDS // (length * len(context.covers.everything)) + 1
+        for label, alike in waiting[length].items():
+            for start in range(0, len(alike), step):
+                waiting[length - 1][label] += _drop_one_each(alike[start : start + step], context)
+
+
+def _drop_one_each(drafts: Sequence[_Draft], context: Context) -> Iterator[_Draft]:
+    """Gives those that have lost a test."""
+    covers, label = context.data.guide_covers, drafts[0].rule.label
+    stack = np.array(list(zip(*(each.covers for each in drafts), strict=True)))
+    others = each_left_out(stack, covers.everything)
+    statistics = np.dstack([covers.statistics(others[0] & stack[0]), covers.statistics(others)])
+    estimates = covers.data.schema.target.estimate(statistics, label, context.settings.confidence_bound)
+    for draft, before, without in zip(drafts, estimates[:, 0].tolist(), estimates[:, 1:], strict=True):
+        if draft.guarded:
+            without[[not draft.may_drop(place) for place in range(len(without))]] = -np.inf
         # Among equals the latest test goes, as it was chosen on the fewest rows.
-        best = len(tests) - 1 - int(without[::-1].round(12).argmax())
-        is_worse = without[best] < estimate - 1e-12
-        if without[best] == -np.inf or (is_worse and sum(test.count for test in tests) <= context.constraints.longest):
-            break
-        dropped = tests.pop(best)
-        context.record(Change(rule.id, "dropped", context.spelled(dropped), estimate, float(without[best]), (dropped,)))
-        stack, estimate = np.delete(stack, best, axis=0), float(without[best])
-    return replace(rule, conditions=merge(tests))
+        best = len(without) - 1 - int(without[::-1].round(12).argmax())
+        after = float(without[best])
+        is_worse = after < before - 1e-12
+        if after == -np.inf or (is_worse and sum(test.count for test in draft.tests) <= context.constraints.longest):
+            continue
+        dropped = draft.tests.pop(best)
+        del draft.covers[best]
+        draft.changes.append(Change(draft.rule.id, "dropped", context.spelled(dropped), before, after, (dropped,)))
+        yield draft
 
 
 def conform(rules: RuleList, context: Context) -> RuleList:
