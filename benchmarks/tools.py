@@ -1,10 +1,10 @@
 """How the time and the memory of each command grow, from a file of 1,000 rules to one of 10,000.
 
-python -m benchmarks.tools [COMMAND ...] [--shapes SHAPE ...] [--sizes SMALL LARGE]
+python -m benchmarks.tools [COMMAND ...] [--shapes SHAPE ...] [--sizes SMALL LARGE] [--turns N]
 python -m benchmarks.tools --start
 
 The seconds are the processor's. They follow a run on a tiny file, since start-up would flatter the ratio. --start
-times that alone.
+times that alone. With --turns, the two sizes take turns, and each figure is a median.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -150,6 +151,7 @@ def main():
     parser.add_argument("commands", nargs="*")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
     parser.add_argument("--sizes", nargs=2, type=int, default=[1000, 10_000])
+    parser.add_argument("--turns", type=int, default=1)
     parser.add_argument("--start", action="store_true")
     given = parser.parse_args()
     if given.start:
@@ -164,8 +166,9 @@ def main():
             files = [write_files(Path(scratch), shape, size) for size in given.sizes]
             tiny = write_files(Path(scratch), shape, 30)
             for name in names:
-                runs = [measured(COMMANDS[name], paths, tiny, Path(scratch) / "output") for paths in files]
-                (quick, slow), (light, heavy), unknown = zip(*runs, strict=True)
+                run = partial(measured, COMMANDS[name], tiny=tiny, output=Path(scratch) / "output")
+                runs = np.median([list(map(run, files)) for _ in range(given.turns)], axis=0)
+                (quick, slow), (light, heavy), unknown = runs.T
                 print(
                     f"| {name} | {shape} | {quick:.2f} | {slow:.2f} | {slow / quick:.1f} "
                     f"| {light:.0f} | {heavy:.0f} | {heavy / light:.1f} | {'some' if any(unknown) else 'none'} |",

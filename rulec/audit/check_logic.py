@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
+from operator import and_
 
 from rulec.audit.check_ranking import Objection
 from rulec.core.bands import as_cuts
@@ -14,6 +15,7 @@ from rulec.core.rules import Rule, RuleList
 from rulec.dsl.loader import Parsed
 from rulec.dsl.outcome_text import outcome_text
 from rulec.dsl.printer import spell_clauses, spell_name
+from rulec.solver.axes import without
 from rulec.solver.index import before
 from rulec.solver.real import RealRows
 from rulec.solver.regions import Regions
@@ -115,9 +117,12 @@ class _ListCheck:
             self.report(Objection(Code.REDUNDANT_RULE, rule, text, advice))
             return
         written = self.written[rule.id]
-        for place, (test, span) in enumerate(written if len(written) > 1 else ()):
-            others = self.space.box(each for at, (each, _) in enumerate(written) if at != place)
-            gained = others & ~(self.space.of_condition(test) & self.space.fields[test.feature])
+        if len(written) < 2:
+            return
+        boxes = [self.space.of_condition(test) for test, _ in written]
+        for place, (test, span) in enumerate(written):
+            others = reduce(and_, boxes[:place] + boxes[place + 1 :])
+            gained = without(others, boxes[place] & self.space.fields[test.feature])
             if not self.regions.matters(position, gained):
                 text = f"gives the same answers without {' AND '.join(spell_clauses((test,), self.schema))}"
                 self.report(Objection(Code.REDUNDANT_CONDITION, rule, text, advice, span=span))

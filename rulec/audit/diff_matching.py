@@ -4,9 +4,11 @@ import re
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import count
 
-from rulec.core.rules import Rule
+from rulec.core.rules import Condition, Rule
 
+Tests = dict[str, int]  # By input. Equal tests have one number, which is quicker to compare.
 _NEIGHBOURS = 25  # On either side, so that two long and unrelated files do not take quadratic time.
 _SAME_INPUT = 0.6  # What a test counts for if only its values differ.
 _SAME_SCORE, _SAME_ID, _SAME_OUTCOME, _SAME_REASON = 0.2, 0.15, 0.1, 0.3
@@ -49,19 +51,25 @@ def _candidates(
     old: Sequence[Rule], new: Sequence[Rule], olds: Sequence[int], news: Sequence[int]
 ) -> Iterator[tuple[float, int, int, int]]:
     """Pairs that are alike, in a form that sorts the most alike first, and then the nearest."""
+    old_tests, new_tests = _numbered_tests([old[at] for at in olds], [new[at] for at in news])
     for rank, before in enumerate(olds):
         middle = rank * len(news) // len(olds)
-        for after in news[max(middle - _NEIGHBOURS, 0) : middle + _NEIGHBOURS]:
-            if (likeness := _likeness(old[before], new[after])) >= _ALIKE:
+        near = slice(max(middle - _NEIGHBOURS, 0), middle + _NEIGHBOURS)
+        for after, tests in zip(news[near], new_tests[near], strict=True):
+            if (likeness := _likeness(old[before], new[after], old_tests[rank], tests)) >= _ALIKE:
                 yield -likeness, abs(after - before), before, after
 
 
-def _likeness(one: Rule, other: Rule) -> float:
+def _numbered_tests(*lists: Sequence[Rule]) -> list[list[Tests]]:
+    numbers: dict[Condition, int] = defaultdict(count().__next__)
+    return [[{test.feature: numbers[test] for test in rule.conditions} for rule in each] for each in lists]
+
+
+def _likeness(one: Rule, other: Rule, mine: Tests, theirs: Tests) -> float:
     """Jaccard's index of their tests, and more for all else that they share. Nothing without an input in common."""
-    mine, theirs = ({each.feature: each.values for each in rule.conditions} for rule in (one, other))
     if not (shared := mine.keys() & theirs.keys()):
         return 0.0
-    equal = sum(mine[name] == theirs[name] for name in shared)
+    equal = len(mine.items() & theirs.items())
     signs = (
         (_SAME_SCORE, one.score is not None and one.score == other.score),
         (_SAME_ID, one.id == other.id),

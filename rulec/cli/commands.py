@@ -1,16 +1,19 @@
 """The subcommands, and how errors, warnings and exit codes leave them."""
 
 import functools
+import gc
 import inspect
 import io
 import re
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
 from dataclasses import is_dataclass
 from importlib import import_module
 from itertools import pairwise
+from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import typer
@@ -18,6 +21,7 @@ import typer
 from rulec.cli.catalogue import COMMANDS
 from rulec.cli.console import show_warning, tell
 from rulec.cli.help import Command, Program
+from rulec.cli.paths import RULES
 from rulec.core.errors import RulecError, RulecWarning
 
 app = typer.Typer(
@@ -58,7 +62,15 @@ def _refuse_stray_url(arguments: list[str]) -> None:
             raise RulecError("One of the arguments is a URL with a password. A database's URL goes after --db.")
 
 
+def _pace_collector(arguments: list[str]) -> None:
+    """A file's syntax tree and rules have up to three objects for each byte, and none of them is garbage."""
+    with suppress(OSError, OverflowError):  # What is wrong with a file is for the command to say.
+        longest = max((Path(each).stat().st_size for each in arguments if each.endswith(RULES)), default=0)
+        gc.set_threshold(max(gc.get_threshold()[0], 3 * longest))
+
+
 def run(arguments: list[str]) -> None:
+    _pace_collector(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     with warnings.catch_warnings():

@@ -260,8 +260,9 @@ class Model(RuleBase):
     def _deciding(self) -> Iterable[Rule]:
         return self.decision_rules
 
-    def _used_names(self) -> set[str]:
-        return super()._used_names() | {term.feature for term in self.terms if not isinstance(term, PointList)}
+    @cached_property
+    def _used_names(self) -> frozenset[str]:
+        return super()._used_names | {term.feature for term in self.terms if not isinstance(term, PointList)}
 
 
 def with_total(schema: Schema, total: str) -> Schema:

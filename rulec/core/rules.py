@@ -250,25 +250,26 @@ class RuleBase:
     def conditions(self) -> Iterator[Condition]:
         return (condition for rule in self._tested() for condition in rule.conditions)
 
-    def _used_names(self) -> set[str]:
-        return {condition.feature for condition in self.conditions} | self.given_names
+    @cached_property
+    def _used_names(self) -> frozenset[str]:
+        return frozenset(condition.feature for condition in self.conditions) | self.given_names
 
     @property
     def used_features(self) -> tuple[Feature, ...]:
         """The columns that a row must have: those that rules test, and those behind the derived inputs that they do."""
-        return tuple(feature for feature in self.schema.behind(self._used_names()) if not feature.derivation)
+        return tuple(feature for feature in self.schema.behind(self._used_names) if not feature.derivation)
 
     @property
     def derived_features(self) -> tuple[Feature, ...]:
         """Those that have to be worked out, in order."""
         if not self.schema.derived:
             return ()
-        return tuple(feature for feature in self.schema.behind(self._used_names()) if feature.derivation)
+        return tuple(feature for feature in self.schema.behind(self._used_names) if feature.derivation)
 
     @property
     def tested_features(self) -> tuple[Feature, ...]:
         """Those that rules name, derived or not."""
-        used = self._used_names()
+        used = self._used_names
         return tuple(feature for feature in self.schema.features if feature.name in used)
 
     @property

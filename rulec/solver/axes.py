@@ -16,9 +16,13 @@ _FIRST_DAY, _LAST_DAY, _USUAL_DAY = (day_number(day) for day in (date.min, date.
 
 def set_bits(mask: int) -> Iterator[int]:
     while mask:
-        rest = mask & mask - 1
-        yield (mask ^ rest).bit_length() - 1
-        mask = rest
+        yield (position := (mask ^ mask - 1).bit_length() - 1)
+        mask ^= 1 << position
+
+
+def without(bits: int, others: int) -> int:
+    """On thousands of bits, this takes a fifth of the time of `bits & ~others`."""
+    return bits ^ bits & others
 
 
 def _closed_ends(interval: Interval) -> tuple[float, float]:

@@ -16,7 +16,7 @@ from rulec.core.terms import PointList
 from rulec.core.values import Interval, NumberSet
 from rulec.dsl.printer import spell_row
 from rulec.solver.axes import set_bits
-from rulec.solver.index import BoxIndex, key_of
+from rulec.solver.index import BoxIndex, is_several, key_of
 from rulec.solver.partings import parting_row, value_in
 from rulec.solver.real import RealRows, spell_proviso
 from rulec.solver.search import BUDGET, Budget, OutOfBudget, Unconfirmed, free_boxes, narrowed_past
@@ -55,10 +55,11 @@ class Overlay:
             for rival in closing[position]:
                 still_open ^= 1 << rival
             rivals = still_open & (1 << horizon + 1) - 1
-            if rivals.bit_count() > 1:
+            if is_several(rivals):
                 rivals = self.other.candidates(hull, rivals) if (hull := self.one.hull(position)) else 0
-            budget.spend(_STEPS_PER_PAIR * rivals.bit_count())
-            yield from ((position, rival) for rival in set_bits(rivals))
+            pairs = [(position, rival) for rival in set_bits(rivals)]
+            budget.spend(_STEPS_PER_PAIR * len(pairs))
+            yield from pairs
 
     def region(self, pair: Pair, within: Box, budget: Budget) -> tuple[Box, list[Box]]:
         """The pair decides the rows that lie in the box, which may be 0, and in none of the earlier rules' boxes."""
@@ -208,15 +209,16 @@ def _whole(value: object) -> int:
 def horizons(one: BoxIndex, other: BoxIndex) -> tuple[list[int], list[int]]:
     """For each rule of either list, a position in the other by which every row that it decides is taken; or -1 if it
     decides none. Both lists end in a default."""
-    of_one, of_other = _first_around(one, other), _first_around(other, one)
+    keys = [list(map(key_of, each.boxes)) for each in (one, other)]
+    of_one, of_other = _first_around(one, other, *keys), _first_around(other, one, *keys[::-1])
     return _with_parts(one, other, of_one, of_other), _with_parts(other, one, of_other, of_one)
 
 
-def _first_around(own: BoxIndex, other: BoxIndex) -> list[int]:
-    twins = {key_of(box): at for at, box in reversed(list(enumerate(other.boxes)))}
+def _first_around(own: BoxIndex, other: BoxIndex, own_keys: list[bytes], other_keys: list[bytes]) -> list[int]:
+    twins = {key: at for at, key in reversed(list(enumerate(other_keys)))}
 
     def around(position: int) -> int:
-        if (found := twins.get(key_of(own.boxes[position]))) is None and (hull := own.hull(position)):
+        if (found := twins.get(own_keys[position])) is None and (hull := own.hull(position)):
             found = other.first_around(hull)
         return -1 if found is None else found
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 
 from rulec.core.rules import RuleList
+from rulec.solver.axes import set_bits, without
 from rulec.solver.index import PATIENCE, STEPS_PER_QUERY, BoxIndex, Members, before
 from rulec.solver.real import RealRows
 from rulec.solver.search import BUDGET, Budget, Unconfirmed, find, narrowed_past
@@ -58,33 +59,46 @@ class Regions:
 
     def depending_on(self, position: int, region: Box) -> Iterator[tuple[int, Box]]:
         """Rows of the region that reach this position, and get another answer from a later rule: a box for each."""
-        return self._depending_on(position, region, self.reaching)
+        yield from self._depending_on(position, self._narrowed(position, region), self.reaching)
 
     def matters(self, position: int, region: Box) -> bool:
         """Whether there are any such rows."""
         if not self.space.has_rows(region):
             return False
-        if self._guesses:
-            taker = next(self.index.meeting(self.space.lowest(region), ~(1 << position)), position)
-            if taker > position and self.rules[taker].answer != self.rules[position].answer:
-                return True
-        return any(self._depending_on(position, region, self._any_reaching))
+        if self._corner_matters(position, region):
+            return True
+        narrowed = self._narrowed(position, region)
+        if narrowed not in (0, region) and self._corner_matters(position, narrowed):
+            return True
+        return any(self._depending_on(position, narrowed, self._any_reaching))
+
+    def _corner_matters(self, position: int, region: Box) -> bool:
+        """A guess, which often spares the search."""
+        if not self._guesses:
+            return False
+        taker = self.index.first_at(self.space.lowest(region), self.index.everyone ^ 1 << position)
+        return taker is not None and taker > position and self.rules[taker].answer != self.rules[position].answer
+
+    def _narrowed(self, position: int, region: Box) -> Box:
+        """Less some of what earlier rules take."""
+        return self.index.past(region, position, self.whole, patience=PATIENCE)[0]
 
     def _depending_on(
         self, position: int, region: Box, reaching: Callable[[int, Box, int], Box | None]
     ) -> Iterator[tuple[int, Box]]:
-        region, _ = self.index.past(region, position, self.whole, patience=PATIENCE)
-        later = self.index.candidates(region, ~before(position + 1)) if region else 0
+        later = self.index.candidates(region, without(self.index.everyone, before(position + 1))) if region else 0
         differing, is_unconfirmed = self.differing(position), False
         while rivals := later & differing:
-            rival, following = ((each & -each).bit_length() - 1 for each in (rivals, later))
+            rival, following = next(set_bits(rivals)), next(set_bits(later))
+            if following < rival and region & self.boxes[following] == region:
+                break
             try:
                 if box := reaching(rival, region & self.boxes[rival], position):
                     yield rival, box
             except Unconfirmed:
                 is_unconfirmed = True
             # The next rule often takes all that is left, and spares the search a long run of rivals.
-            later &= ~(1 << rival | 1 << following)
+            later ^= 1 << rival | 1 << following
             if (smaller := narrowed_past(self.space, region, [self.boxes[following], self.boxes[rival]])) != region:
                 region, later = smaller, smaller and self.index.candidates(smaller, later)
         if is_unconfirmed:

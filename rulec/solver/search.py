@@ -89,10 +89,10 @@ def free_boxes(
 
 def ways_out(space: Space, region: Box, obstacle: Box) -> list[Box]:
     """Disjoint boxes that make up the region without the obstacle: one for each column by which to leave it."""
-    ways = []
-    for name in space.names_in(region & ~obstacle):
-        ways.append(region & ~(obstacle & space.fields[name]))
-        region &= obstacle | ~space.fields[name]
+    ways, shared = [], region & obstacle
+    for name in space.names_in(beyond := region ^ shared):
+        ways.append(region ^ shared & space.fields[name])
+        region ^= beyond & space.fields[name]
     return ways
 
 

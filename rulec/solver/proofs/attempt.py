@@ -20,6 +20,7 @@ from rulec.solver.axes import set_bits
 from rulec.solver.proofs.claims import Claim, Rows, claim_of
 from rulec.solver.proofs.corners import GRAINS, corner_cases, marked_values
 from rulec.solver.proofs.domain import Domain, scope_of
+from rulec.solver.proofs.groundwork import Groundwork
 from rulec.solver.proofs.lists import ListSearch, falling
 from rulec.solver.proofs.pairs import Pairs
 from rulec.solver.proofs.proof import ProofStatus, Witness
@@ -44,14 +45,17 @@ class Outcome(NamedTuple):
     reason: str = ""  # Why it is unknown.
 
 
-def decide(model: Model, assertion: Assertion, budget: Budget, usual: bool = False) -> Outcome:
+def decide(
+    model: Model, assertion: Assertion, budget: Budget, usual: bool = False, groundwork: Groundwork | None = None
+) -> Outcome:
     """`usual` leaves out rows with missing and unheard-of values, so that only "broken" then means anything."""
     claim = claim_of(model, assertion) if model.is_fixed else VaryingClaim(model, assertion)
     search = _SEARCHES.get(model.link, _in_sums) if model.is_fixed else in_varying_list
     if isinstance(assertion, Implies):
-        one = cases = Domain(scope_of(model, assertion.conditions, outcome_cuts(model, assertion), usual), budget)
+        scope = scope_of(model, assertion.conditions, outcome_cuts(model, assertion), usual, groundwork)
+        one = cases = Domain(scope, budget)
     else:
-        cases = pairs = Pairs(model, assertion, budget, usual)
+        cases = pairs = Pairs(model, assertion, budget, usual, groundwork)
         one = pairs.one_row
     derived = [each.name for each in one.told]
     if not cases.tightened(cases.within):

@@ -10,6 +10,7 @@ from rulec.core.terms import FAR
 from rulec.core.values import NumberSet
 from rulec.solver.bounds import Bounds, possible
 from rulec.solver.proofs.claims import Rows
+from rulec.solver.proofs.groundwork import Groundwork
 from rulec.solver.real import Group, RealRows
 from rulec.solver.search import BUDGET, Budget, Unconfirmed, free_boxes
 from rulec.solver.space import Box, Space
@@ -24,24 +25,31 @@ class DomainPlan(NamedTuple):
     space: Space
     schema: Schema
     within: Box
-    conditions: list[Condition]
+    groundwork: Groundwork
 
 
 def scope_of(
-    model: Model, given: Sequence[Condition], cuts: Iterable[Condition] = (), usual: bool = False
+    model: Model,
+    given: Sequence[Condition],
+    cuts: Iterable[Condition] = (),
+    usual: bool = False,
+    groundwork: Groundwork | None = None,
 ) -> DomainPlan:
     """The rows that meet `given`, within the declared ranges. `usual` leaves out missing and unheard-of values of
     each input that can do without them."""
-    schema, conditions = model.schema, [*model.conditions, *given, *cuts, *_slope_cuts(model)]
-    names = {each.feature for each in conditions} | {each.name for each in model.tested_features}
+    schema, groundwork, added = model.schema, groundwork or Groundwork(), [*given, *cuts, *_slope_cuts(model)]
+    names = {each.feature for each in added} | {each.name for each in model.tested_features}
     ranges = [Condition(each.name, possible(each)) for each in schema.behind(names) if each.kind.is_ordered]
     ranges = [each for each in ranges if not each.values.is_everything]
     names |= {each.feature for each in ranges}
-    space = Space((each for each in schema.features if each.name in names), [*conditions, *ranges])
+    # A test that every value passes cuts nothing, so assertions that differ only in those share a space.
+    cutting = (each for each in added if not each.values.with_missing(True).is_everything)
+    conditions = [*model.conditions, *cutting, *ranges]
+    space = groundwork.space([each for each in schema.features if each.name in names], conditions)
     within = space.box([*given, *ranges])
     for name, axis in space.axes.items() if usual else ():
         within = space.with_mask(within, name, space.mask(within, name) & axis.usual or space.mask(within, name))
-    return DomainPlan(space, schema, within, [*conditions, *ranges])
+    return DomainPlan(space, schema, within, groundwork)
 
 
 def _slope_cuts(model: Model) -> Iterator[Condition]:
@@ -63,7 +71,7 @@ class Domain(RealRows):
     def __init__(self, scope: DomainPlan, budget: Budget) -> None:
         super().__init__(scope.space, scope.schema)
         self.single, self.within, self.budget = scope.space, scope.within, budget
-        self.has_doubts = False
+        self.groundwork, self.has_doubts = scope.groundwork, False
 
     def lifted(self, box: Box, side: int) -> Box:
         """The cases whose row on this side lies in the box."""
@@ -71,6 +79,10 @@ class Domain(RealRows):
 
     def side(self, box: Box, side: int) -> Box:
         return box
+
+    def may_leave(self, box: Box, side: int) -> bool:
+        """False if no case has its row on this side in the box, and its other row outside."""
+        return False
 
     def tightened(self, box: Box) -> Box:
         """The box without some cells that hold no case, or 0."""

@@ -25,9 +25,9 @@ class ListSearch:
 
     def __init__(self, cases: Domain, rules: Sequence[Rule]) -> None:
         self.cases = cases
-        self.boxes = [cases.single.box(rule.conditions) for rule in rules]
-        self._index = BoxIndex(cases.single, self.boxes)
-        self.lifted = cache(lambda position, side: cases.lifted(self.boxes[position], side))
+        self._index = cases.groundwork.index(cases.single, rules)
+        self.boxes = boxes = self._index.boxes
+        self.lifted = cache(lambda position, side: cases.lifted(boxes[position], side))
         self.hull, self._misses = self._index.hull, 0
 
     @cached_property
@@ -47,8 +47,9 @@ class ListSearch:
             for side in cases.sides:
                 if not (worse := (is_worse(_EVERY, position) if side else is_worse(position, _EVERY)) >> position + 1):
                     continue
-                held, other = cases.lifted(box, side), cases.lifted(box, 1 - side)
-                ways = ways_out(cases.space, held & cases.within, other) if held != other else ()
+                if not cases.may_leave(box, side):
+                    continue
+                ways = ways_out(cases.space, cases.lifted(box, side) & cases.within, cases.lifted(box, 1 - side))
                 for way in filter(None, map(cases.tightened, ways)):
                     yield from self._parting(way, position, 1 - side, worse << position + 1)
 

@@ -19,6 +19,7 @@ from rulec.solver.directions import SIGNS, Direction, courses
 from rulec.solver.moves import Mover
 from rulec.solver.proofs.claims import Rows
 from rulec.solver.proofs.domain import Domain, DomainPlan, scope_of
+from rulec.solver.proofs.groundwork import Groundwork
 from rulec.solver.real import Group
 from rulec.solver.search import Budget, Unconfirmed
 from rulec.solver.space import Box, Space
@@ -43,11 +44,13 @@ class Pairs(Domain):
 
     sides = range(2)
 
-    def __init__(self, model: Model, assertion: Ignores | Keeps, budget: Budget, usual: bool = False) -> None:
+    def __init__(
+        self, model: Model, assertion: Ignores | Keeps, budget: Budget, usual: bool, groundwork: Groundwork | None
+    ) -> None:
         self.model, self.name = model, assertion.name
         self.way = assertion.direction if isinstance(assertion, Keeps) else 0
         subject = model.schema.by_name[self.name]
-        one = scope_of(model, *self._conditions(subject), usual)
+        one = scope_of(model, *self._conditions(subject), usual, groundwork)
         self.one_row = Domain(one, budget)
         self.behind = [
             replace(each, derivation=None) if each.name == self.name else each
@@ -83,14 +86,14 @@ class Pairs(Domain):
     def _doubled(self, one: DomainPlan) -> DomainPlan:
         """The first axes are those of one row, so its boxes keep their bits."""
         features = [*self.behind, *(_renamed(each, self._copies) for each in self.behind if each.name in self.moving)]
-        conditions = [*one.conditions, *(self.after(each) for each in one.conditions if each.feature in self.twins)]
+        made = one.space.axes | {twin: one.space.axes[name] for name, twin in self.twins.items()}
+        conditions = []
         if self._gap:
             operands = (Name(self.twins[self.name]), Name(self.name))[:: self.way]
             features.append(Feature(self._gap, Kind.NUMBER, derivation=Expression((*operands, "-"))))
             conditions.append(Condition(self._gap, SIGNS[0]))
-        axes = {*one.space.axes, *self.twins.values(), self._gap}
-        space = Space((each for each in features if each.name in axes), conditions)
-        return DomainPlan(space, Schema(one.schema.target, tuple(features)), space.everything, conditions)
+        space = Space((each for each in features if each.name in made or each.name == self._gap), conditions, made)
+        return DomainPlan(space, Schema(one.schema.target, tuple(features)), space.everything, one.groundwork)
 
     def after(self, condition: Condition) -> Condition:
         """The same test, of the second row."""
@@ -106,6 +109,17 @@ class Pairs(Domain):
         for name, twin in self.twins.items() if side else ():
             box = self.space.with_mask(box, name, self.space.mask(box, twin))
         return box & self.single.everything
+
+    def may_leave(self, box: Box, side: int) -> bool:
+        for name in self.twins:
+            if box & self.single.fields[name] == self.single.fields[name]:
+                continue
+            if not (way := self.way * (self.moving[name] or 0)):
+                return True
+            mask = self.single.mask(box, name)
+            if self._onwards(mask, -way if side else way) & self.single.mask(self.single.everything ^ box, name):
+                return True
+        return False
 
     def tightened(self, box: Box) -> Box:
         return self._in_order(box & self.within, self.moving)

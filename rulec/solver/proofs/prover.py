@@ -18,6 +18,7 @@ from rulec.solver.bounds import between
 from rulec.solver.directions import direction
 from rulec.solver.proofs.attempt import Outcome, decide
 from rulec.solver.proofs.domain import scope_of
+from rulec.solver.proofs.groundwork import Groundwork
 from rulec.solver.proofs.proof import Proof
 from rulec.solver.proofs.typos import unknown_words
 from rulec.solver.real import RealRows
@@ -35,11 +36,11 @@ _FROM_BEST = ("proved", "unknown", "vacuous", "broken")
 
 def prove(model: Model, budget: int = PROOF_BUDGET, progress: Progress = no_progress) -> tuple[Proof, ...]:
     """One proof for each assertion, in order. `budget` is for one of them, in a short file."""
-    whole, proofs = Budget(SEARCHES * budget), []
+    whole, groundwork, proofs = Budget(SEARCHES * budget), Groundwork(), []
     for done, assertion in enumerate(model.assertions):
         progress("Proving assertions", done, len(model.assertions))
         whole.grant(budget // _SHARE_OF_EACH + _for_length(model))
-        proofs.append(prove_one(model, assertion, budget, whole))
+        proofs.append(_prove_one(model, assertion, budget, whole, groundwork))
     return tuple(proofs)
 
 
@@ -47,9 +48,8 @@ def _for_length(model: Model) -> int:
     return STEPS_PER_RULE * max(0, len(model.decision_rules) - _SHORT_LIST)
 
 
-def prove_one(model: Model, assertion: Assertion, budget: int = PROOF_BUDGET, whole: Budget | None = None) -> Proof:
-    """The assertion need not be one of the file's."""
-    proof = _searched(model, assertion, budget, whole)
+def _prove_one(model: Model, assertion: Assertion, budget: int, whole: Budget, groundwork: Groundwork) -> Proof:
+    proof = _searched(model, assertion, budget, whole, groundwork)
     if not (unknown := tuple(unknown_words(model, assertion))):
         return proof
     if proof.verdict == "broken":
@@ -57,7 +57,7 @@ def prove_one(model: Model, assertion: Assertion, budget: int = PROOF_BUDGET, wh
     return replace(proof, verdict="vacuous", notes=unknown, is_misspelled=True)
 
 
-def _searched(model: Model, assertion: Assertion, budget: int, whole: Budget | None) -> Proof:
+def _searched(model: Model, assertion: Assertion, budget: int, whole: Budget, groundwork: Groundwork) -> Proof:
     proof = Proof(assertion, spell_assertion(assertion, model.schema), "proved", _schema=model.schema)
     if not isinstance(assertion, Implies):
         for each in model.used_features:
@@ -73,14 +73,14 @@ def _searched(model: Model, assertion: Assertion, budget: int, whole: Budget | N
             )
             return replace(proof, verdict="unknown", notes=(note,))
         return replace(proof, notes=(f"No rule reads {spell_name(assertion.name)}.",), is_unread=True)
-    whole, budget = whole or Budget(), budget + _for_length(model)
-    outcome = decide(model, assertion, whole.part(budget))
+    budget += _for_length(model)
+    outcome = decide(model, assertion, whole.part(budget), groundwork=groundwork)
     spare = partial(whole.part, budget // _SHARE_FOR_ADVICE)
     if outcome.verdict == "proved":
-        return _with_grounds(proof, model, spare)
+        return _with_grounds(proof, model, spare, groundwork)
     operands, notes = _operands(model, assertion), []
     if not _is_plain(outcome, model, operands):
-        outcome = _plainest(model, assertion, operands, spare) or outcome
+        outcome = _plainest(model, assertion, operands, spare, groundwork) or outcome
     if (unranged := [each for each in operands if not each.limits]) and not _is_plain(outcome, model, operands):
         notes = _range_advice(model, assertion, unranged, spare, outcome.verdict == "unknown")
     return replace(
@@ -109,9 +109,9 @@ def _needed(model: Model, assertion: Assertion, ranged: list[Feature], budget: S
     return [each for each in ranged if each not in spare]
 
 
-def _with_grounds(proof: Proof, model: Model, budget: Spare) -> Proof:
+def _with_grounds(proof: Proof, model: Model, budget: Spare, groundwork: Groundwork) -> Proof:
     assertion, inputs, notes = proof._assertion, _inputs(model, proof._assertion), []
-    if _has_no_rows(model, assertion, budget):
+    if _has_no_rows(model, assertion, budget, groundwork):
         note = "No row can meet its conditions, so it promises nothing. Check the bounds and the declared ranges."
         return replace(proof, verdict="vacuous", notes=(note,))
     if needed := _needed(model, assertion, [each for each in inputs if each.limits], budget):
@@ -123,10 +123,10 @@ def _with_grounds(proof: Proof, model: Model, budget: Spare) -> Proof:
     return replace(proof, notes=tuple(notes), ranges=tuple(each.name for each in needed))
 
 
-def _has_no_rows(model: Model, assertion: Assertion, budget: Spare) -> bool:
+def _has_no_rows(model: Model, assertion: Assertion, budget: Spare, groundwork: Groundwork | None = None) -> bool:
     if not isinstance(assertion, Implies):
         return False
-    scope = scope_of(model, assertion.conditions)
+    scope = scope_of(model, assertion.conditions, groundwork=groundwork)
     with suppress(OutOfBudget):
         return RealRows(scope.space, scope.schema).find(scope.within, budget=budget()) is None
     return False
@@ -153,14 +153,16 @@ def _is_plain(outcome: Outcome, model: Model, operands: list[Feature]) -> bool:
     return bool(outcome.witnesses) and all(is_plain(model.schema.by_name[name], value) for name, value in values)
 
 
-def _plainest(model: Model, assertion: Assertion, operands: list[Feature], budget: Spare) -> Outcome | None:
+def _plainest(
+    model: Model, assertion: Assertion, operands: list[Feature], budget: Spare, groundwork: Groundwork
+) -> Outcome | None:
     tries = [(model, True)]
     if operands:
         everyday, positive = (_narrowed(model, operands, each) for each in (_EVERYDAY, _POSITIVE))
         # A negative divisor is plainer than one so small that the quotient overflows.
         negative = _narrowed(model, operands, between(-1e12, -1.0))
         tries = [(everyday, True), (everyday, False), (negative, True), (positive, True), *tries]
-    outcomes = (decide(each, assertion, budget(), usual) for each, usual in tries)
+    outcomes = (decide(each, assertion, budget(), usual, groundwork) for each, usual in tries)
     return next((each for each in outcomes if each.verdict == "broken"), None)
 
 
