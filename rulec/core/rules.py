@@ -227,7 +227,7 @@ class RuleBase:
     def _deciding(self) -> Iterable[Rule]:
         raise NotImplementedError
 
-    @property
+    @cached_property
     def is_fixed(self) -> bool:
         """Whether no rule gives an input's value or a missing one. Only a plain list can."""
         return all(rule.is_fixed for rule in self._deciding())
@@ -237,10 +237,10 @@ class RuleBase:
             if not rule.is_fixed:
                 raise rule.refusal(job)
 
-    @property
-    def given_names(self) -> set[str]:
+    @cached_property
+    def given_names(self) -> frozenset[str]:
         """The inputs whose values rules give."""
-        return {rule.outcome.name for rule in self._deciding() if isinstance(rule.outcome, ValueOf)}
+        return frozenset(rule.outcome.name for rule in self._deciding() if isinstance(rule.outcome, ValueOf))
 
     @property
     def condition_count(self) -> int:

@@ -1,5 +1,6 @@
 """Long lists take other roads through nesting, probing and explaining. Each is held against a table of every row."""
 
+import cProfile
 import itertools
 import random
 from functools import cache
@@ -97,3 +98,16 @@ def test_the_nearest_band_is_found_among_many():
     assert shaped("bands").explain({"x": 300}, outcome="b").change.values == {"x": 301}
     change = shaped("bands within a category").explain({"x": 300, "z": "c0"}, fixed=["z"], outcome="c").change
     assert change.values == {"x": 301}
+
+
+@pytest.mark.parametrize("tool", ["to_python", "to_javascript", "check"])
+def test_the_calls_that_a_tool_makes_grow_no_faster_than_the_list(tool):
+    def calls(size):
+        lines = [f"IF x <= {at} THEN y = {'abc'[at % 3]}" for at in range(size)]
+        rules = rulec.parse("\n".join([*lines, "OTHERWISE y = a"]))
+        with cProfile.Profile() as profile:
+            getattr(rules, tool)()
+        return sum(each.callcount for each in profile.getstats())
+
+    calls(20)  # Imports and templates.
+    assert calls(400) < 5 * calls(100)  # A call for each pair of rules would make it over 10.
