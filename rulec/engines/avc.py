@@ -15,7 +15,8 @@ from rulec.core.schema import Kind
 from rulec.core.values import NumberSet, ValueSet, excluding
 from rulec.data.bins import QUANTILE_BINS, Binned, FineBinner, Levels, Quantiles, bins_of, fine_bins
 from rulec.data.table import Dataset
-from rulec.engines.statistics import EngineStatistics
+from rulec.engines.rows import EngineRows
+from rulec.engines.samples import fetch
 from rulec.engines.survey import numbers
 from rulec.trees.counts import Cells, Route
 from rulec.trees.memory import MemoryCounts
@@ -25,7 +26,7 @@ _COUNT_BYTES = 250
 _SETS_PER_SCAN = 30
 
 
-def attributes_of(rows: EngineStatistics, sample: Dataset) -> list[FineBinner]:
+def attributes_of(rows: EngineRows, sample: Dataset) -> list[FineBinner]:
     """Numbers are binned by the sample's quantiles. Categories come from all rows."""
     attributes = {each.feature.name: each for each in fine_bins(sample, QUANTILE_BINS)[0]}
     nominal = [name for name, each in attributes.items() if isinstance(each, Levels)]
@@ -48,9 +49,7 @@ class EngineCounts:
     """Nothing is written, so each scan sends the rows down the tree so far. Once the rows of a level weigh no more
     than `fetch_limit` average ones, they are fetched and counted in memory."""
 
-    def __init__(
-        self, rows: EngineStatistics, attributes: Sequence[FineBinner], factors: Floats, fetch_limit: int
-    ) -> None:
+    def __init__(self, rows: EngineRows, attributes: Sequence[FineBinner], factors: Floats, fetch_limit: int) -> None:
         self.attributes, self._rows, self._factors = attributes, rows, rows.factors * factors
         self._levels: list[Sequence[Route | None]] = []
         self._expected = rows.weighed(rows.statistics(), factors)[None, :]  # For each node of this level.
@@ -80,7 +79,7 @@ class EngineCounts:
         )
         if self._target.weight(self._expected.T).sum() <= self._most_weight:
             source = self._routed(range(len(self._expected)))
-            data, node = self._rows.fetch(source, "node", self._factors, f"Fetching level {len(self._levels) + 1}")
+            data, node = fetch(self._rows, source, "node", self._factors, f"Fetching level {len(self._levels) + 1}")
             found = self._target.summed(data.labels, data.weights, node, len(self._expected))
             self._rows.require_unchanged(found.T, self._expected)
             try:
@@ -155,7 +154,7 @@ class EngineCounts:
         return Condition(attribute.feature.name, values.with_missing(not bins[0]))
 
 
-def counting_query(rows: EngineStatistics, attributes: Sequence[FineBinner], place: str, source: str) -> str:
+def counting_query(rows: EngineRows, attributes: Sequence[FineBinner], place: str, source: str) -> str:
     """Its columns are the place, the bin and a sum for each moment."""
     *offsets, bins = accumulate((each.size for each in attributes), initial=0)
     if rows.dialect.name == "duckdb" and not rows.has_row_weights and len(rows.amounts) == 1:
@@ -168,12 +167,12 @@ def counting_query(rows: EngineStatistics, attributes: Sequence[FineBinner], pla
     return f"SELECT place, bin, {rows.sums(rows.amounts)} FROM ({cells}) AS cells GROUP BY place, bin"
 
 
-def _edges(rows: EngineStatistics, attribute: FineBinner) -> list[str]:
+def _edges(rows: EngineRows, attribute: FineBinner) -> list[str]:
     edges: Sequence[Any] = attribute.edges if isinstance(attribute, Quantiles) else attribute.levels[:-1]
     return [rows.dialect.literal(each, attribute.feature.kind) for each in edges]
 
 
-def _histogram(rows: EngineStatistics, attribute: FineBinner) -> str:
+def _histogram(rows: EngineRows, attribute: FineBinner) -> str:
     """A list with a count for each bin. DuckDB leaves out an empty last bin, and gives NULL for no values."""
     if not (isinstance(attribute, Quantiles) and attribute.edges):
         return _counts(f"CAST({_bin(rows, attribute, 0)} AS BIGINT)", f"range({attribute.size})")
@@ -186,7 +185,7 @@ def _counts(value: str, edges: str) -> str:
     return f"CAST(map_values(histogram({value}, {edges})) AS BIGINT[])"
 
 
-def _bin(rows: EngineStatistics, attribute: FineBinner, offset: int) -> str:
+def _bin(rows: EngineRows, attribute: FineBinner, offset: int) -> str:
     """A binary search. Text compares by its bytes, which is the order of its levels."""
     value, edges = rows.values[attribute.feature.name], _edges(rows, attribute)
 

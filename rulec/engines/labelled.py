@@ -20,7 +20,8 @@ from rulec.data.sources.source import Source
 from rulec.data.table import Dataset
 from rulec.data.training_set import as_names, exposure_of, purpose, read_training, spare_columns, with_cleaning_of
 from rulec.engines.location import located, stored_table
-from rulec.engines.statistics import EngineStatistics, sample_size
+from rulec.engines.samples import sample_size
+from rulec.engines.statistics import EngineStatistics
 from rulec.engines.stored import StoredTable, once_cleaned
 from rulec.evaluate.backtest import Aim, Entries, backtest, review_cost_of
 from rulec.evaluate.by_outcome import as_classes, by_outcome, with_label_type, with_numbers

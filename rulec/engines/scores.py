@@ -4,7 +4,7 @@ from rulec.backends.sql.answers import ScoreWriter
 from rulec.backends.sql.case import CaseWriter
 from rulec.core.model import Model
 from rulec.core.schema import Label
-from rulec.engines.residuals import double
+from rulec.engines.rows import double
 
 # Past this many rows, scores whose log odds agree to three decimals come back as one, so that the result stays small.
 _MOST_EXACT_ROWS = 100_000
