@@ -1,8 +1,11 @@
 """Learning from Parquet files that stay on disk, in DuckDB and in Spark, beside Spark MLlib's tree.
 
-python -m benchmarks.in_place
+python -m benchmarks.in_place [FOLDER]
+
+The files are made in FOLDER, unless they are there, and are kept. Without it they are temporary.
 """
 
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -63,13 +66,16 @@ def mllib_seconds(scratch, depth):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        scratch, test = Path(folder), synthetic(PART_ROWS, 99)
+        scratch, test = Path(sys.argv[1] if sys.argv[1:] else folder), synthetic(PART_ROWS, 99)
+        scratch.mkdir(parents=True, exist_ok=True)
         for seed in range(20):
-            synthetic(PART_ROWS, seed).to_parquet(scratch / f"part{seed:02}.parquet")
+            if not (part := scratch / f"part{seed:02}.parquet").exists():
+                synthetic(PART_ROWS, seed).to_parquet(part)
         learned(scratch, "part00.parquet", test)
         (small, _), (large, depth) = (learned(scratch, each, test) for each in ("part0[01].parquet", "part*.parquet"))
         print(f"ten times the rows take {large.seconds / small.seconds:.1f} times as long", flush=True)
-        learned(scratch, "part*.parquet", test, in_spark=True)
+        in_spark, _ = learned(scratch, "part*.parquet", test, in_spark=True)
         depth = min(depth, 30)  # MLlib's limit.
         taken = mllib_seconds(scratch, depth)
-        print(f"MLlib at depth {depth}: {taken:.0f} s, and we take {large.seconds / taken:.2f} of that")
+        print(f"MLlib at depth {depth}: {taken:.0f} s")
+        print(f"we take {in_spark.seconds / taken:.2f} of that in Spark, and {large.seconds / taken:.2f} in DuckDB")
