@@ -65,10 +65,11 @@ class Engine(ABC):
 
 
 class ScanEngine(Engine):
-    """One that rulec can learn in. `unnest` gives a row for each of a list of values, and `chance` a seeded number
-    from 0 to 1 for each row."""
+    """One that rulec can learn in. `unnest` gives a row for each of a list of values, and `numbered` each `amount` of
+    a list with its `slot`. `chance` is a seeded number from 0 to 1 for each row."""
 
     unnest = "unnest(ARRAY[{}])"
+    numbered = "unnest(ARRAY[{slots}]) AS slot, unnest(ARRAY[{amounts}]) AS amount"
     chance: str
 
     @abstractmethod

@@ -1,18 +1,21 @@
-"""A profile of any rows. In an engine it takes one scan, and only counts come back."""
+"""A profile of any rows. In an engine it takes two scans, and only counts come back."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from rulec.backends.sql.dialects import Dialect
 from rulec.core import limits
+from rulec.core.arrays import Integers
 from rulec.core.errors import RulecError, shown
 from rulec.core.model import Model
 from rulec.core.progress import no_progress
 from rulec.core.rules import Condition
-from rulec.core.schema import Feature, Kind, day_number
+from rulec.core.schema import Feature, Kind, Label, day_number
+from rulec.core.values import ValueSet
 from rulec.data.cleaning.convert import ColumnReader
 from rulec.data.cleaning.labels import read_labels
 from rulec.data.defined import as_supplied
@@ -21,7 +24,7 @@ from rulec.data.sources.source import Batch, Source
 from rulec.data.table import Dataset
 from rulec.engines.labelled import columns_as_read
 from rulec.engines.location import stored_table
-from rulec.engines.statistics import EngineStatistics
+from rulec.engines.rows import EngineRows, double
 from rulec.evaluate.profile import (
     DECADES,
     FIRST_STEP,
@@ -39,9 +42,10 @@ from rulec.evaluate.profile import (
 )
 from rulec.evaluate.statistics import MemoryStatistics, SufficientStatistics
 
-# A cell's number is its slot times this, plus its place there. Slot 0 has the deciders, and each input has the next.
+# A cell's number is its slot times this, plus its place there. The amounts have the first slots, and the other
+# inputs the next. Then each input with limits has one more, in which the rows outside them are present.
 _SLOT = 2_000_000
-_MISSING, _PRESENT, _OUTSIDE, _GRID_ZERO = 0, 1, 2, _SLOT // 2
+_MISSING, _PRESENT, _GRID_ZERO = 0, 1, _SLOT // 2
 _MOST_LEVELS = 50_000
 
 
@@ -51,7 +55,7 @@ def profile_of(rules: Model, rows: SufficientStatistics | Dataset, also: Sequenc
     It counts the values of the inputs that the rules need, and `also` of these.
     """
     features = tuple({each.name: each for each in (*watched(rules), *also)}.values())
-    if isinstance(rows, EngineStatistics):
+    if isinstance(rows, EngineRows):
         return _profile_in_place(rules, features, rows, None if rows.schema.is_numeric else "label")
     data = rows.given if isinstance(rows, MemoryStatistics) else rows
     assert isinstance(data, Dataset)
@@ -77,7 +81,7 @@ def profile_of_every_row(rules: Model, data: Any, target: Any) -> DataProfile:
             target = source.require(expected, "the target") if target or source.named(expected) else None
         if table:
             _require_rows(source, table.rows)
-            rows = EngineStatistics(table, schema, inputs.columns, None, None, [target] if target else (), read_as)
+            rows = EngineRows(table, schema, inputs.columns, None, None, [target] if target else (), read_as)
             return _profile_in_place(rules, features, rows, "g0" if target else None)
         batch, columns = inputs.whole([target] if isinstance(target, str) else ())
         _require_rows(source, batch.rows)
@@ -92,87 +96,110 @@ def _require_rows(source: Source, rows: int) -> None:
         raise RulecError(f"{source.name} is empty: it has no rows.")
 
 
-def _profile_in_place(
-    rules: Model, features: tuple[Feature, ...], rows: EngineStatistics, label: str | None
-) -> DataProfile:
+def _profile_in_place(rules: Model, features: tuple[Feature, ...], rows: EngineRows, label: str | None) -> DataProfile:
+    """The rules' long CASE gets a scan of its own. Beside it, Spark would interpret the work on each input."""
+    classes, decided = _decided(rules, rows, label)
     if answer := computed_answer(rules):
         rows, features = rows.answered(rules), (*features, answer)
-    query, carried = _query(rules, rows, features, label)
-    found = rows.table.scan(query, "Taking a census")
-    cells, counts = (np.asarray(each.cast(pa.int64()).to_numpy(), np.int64) for each in found.columns[:2])
-    (slots, places), columns = np.divmod(cells, _SLOT), dict(zip(carried, found.columns[2:], strict=True))
-    decided, classes, codes = slots == 0, classes_of(rules.schema), np.array(-1)
-    if counts[decided].sum() != rows.rows:
-        labels = int(np.bincount(places[decided]).max(initial=0))
-        limits.CLASSES.require(labels, f"The target {shown(rules.schema.target.name)}")
-        raise rows.table.changed()
-    if label:
-        batch = Batch({rules.schema.target.name: columns["label"].filter(pa.array(decided))}, int(decided.sum()))
-        reader = ColumnReader(rows.table.header)
-        classes, codes = read_labels(reader, batch, rules.schema.target.name, rows.schema.classes, is_categorical=True)
-    table = np.zeros((len(outcomes_of(rules)), len(classes) + 1), np.int64)
-    np.add.at(table, (places[decided], codes), counts[decided])
-    inputs = {}
-    for slot, feature in enumerate(features, 1):
-        own = slots == slot
-        levels = columns[feature.kind].filter(pa.array(own)).to_pylist() if _is_carried(feature) else []
-        inputs[feature.name] = _values(feature, places[own], counts[own], levels)
+    inputs = _inputs(features, rows) if features else {}
     numbers = inputs.pop(answer.name) if answer else None
-    return DataProfile(classes, table, inputs, numbers)
+    return DataProfile(classes, decided, inputs, numbers)
+
+
+def _decided(rules: Model, rows: EngineRows, label: str | None) -> tuple[tuple[Label, ...], Integers]:
+    """The `classes` and `cells` of a profile."""
+    (deciding, source), outcomes, target = rows.deciding_sql(rules), len(outcomes_of(rules)), rules.schema.target.name
+    keyed = f"(SELECT {deciding} AS k, {label or 0} AS truth FROM {source}) AS keyed"
+    query = f"SELECT k, count(*) AS n, truth FROM {keyed} GROUP BY k, truth LIMIT {outcomes * _MOST_LEVELS}"
+    found = rows.table.scan(query, "Taking a census of the answers")
+    deciders, counts = map(_whole_numbers, found.columns[:2])
+    if counts.sum() != rows.rows:
+        limits.CLASSES.require(int(np.bincount(deciders).max(initial=0)), f"The target {shown(target)}")
+        raise rows.table.changed()
+    classes, codes = classes_of(rules.schema), np.array(-1)
+    if label:
+        reader, batch = ColumnReader(rows.table.header), Batch({target: found[2]}, found.num_rows)
+        classes, codes = read_labels(reader, batch, target, rows.schema.classes, is_categorical=True)
+    cells = np.zeros((outcomes, len(classes) + 1), np.int64)
+    np.add.at(cells, (deciders, codes), counts)
+    return classes, cells
+
+
+def _inputs(features: Sequence[Feature], rows: EngineRows) -> dict[str, Values]:
+    slotted = sorted(features, key=lambda each: not is_amount(each))
+    limited = {each.name: each.limits for each in features if each.limits}
+    query, kinds = _query(rows, slotted, limited)
+    found = rows.table.scan(query, "Taking a census of the inputs")
+    cells, counts = map(_whole_numbers, found.columns[:2])
+    (slots, places), carried = np.divmod(cells, _SLOT), dict(zip(kinds, found.columns[2:], strict=True))
+    outside = {name: int(counts[cells == at * _SLOT + _PRESENT].sum()) for at, name in enumerate(limited, len(slotted))}
+    inputs = {}
+    for slot, feature in enumerate(slotted):
+        own = slots == slot
+        is_whole = np.count_nonzero(places[own] == _PRESENT) < _MOST_LEVELS
+        if is_whole and counts[own].sum() != rows.rows:
+            raise rows.table.changed()
+        levels = carried[feature.kind].filter(pa.array(own)).to_pylist() if _is_carried(feature) else []
+        inputs[feature.name] = _values(feature, places[own], counts[own], levels, outside.get(feature.name, 0))
+    return {each.name: inputs[each.name] for each in features}
+
+
+def _whole_numbers(column: pa.ChunkedArray) -> Integers:
+    return np.asarray(column.cast(pa.int64()).to_numpy(), np.int64)
 
 
 def _is_carried(feature: Feature) -> bool:
     return feature.kind is not Kind.ANY and not is_amount(feature)
 
 
-def _query(
-    rules: Model, rows: EngineStatistics, features: tuple[Feature, ...], label: str | None
-) -> tuple[str, list[str]]:
-    """Its columns are the cell, its rows, and then the label and a category of each type, as the list names them.
+def _query(rows: EngineRows, slotted: Sequence[Feature], limited: Mapping[str, ValueSet]) -> tuple[str, list[Kind]]:
+    """Its columns are the cell, its rows, and then a category of each type, as the list names them.
 
-    Each row becomes one for each of its cells. A category has no number, so it is carried beside its cell.
+    Each row becomes one for each slot, and only then is an amount put on the grid, so that the code for that stands
+    once. A category has no number, so it is carried beside its cell.
     """
-    deciding, source = rows.deciding_sql(rules)
-    cells, carried = [deciding], defaultdict(list)
-    if label:
-        carried["label"].append(f"WHEN cell < {_SLOT} THEN {label}")
-    for slot, feature in enumerate(features, 1):
-        value, start = rows.values[feature.name], slot * _SLOT
-        place = f"{_GRID_ZERO} + {_grid_step(rows, value)}" if is_amount(feature) else _PRESENT
-        cells.append(f"{start} + CASE WHEN {value} IS NULL THEN {_MISSING} ELSE {place} END")
+    amounts, categories, arms = [], [], defaultdict(list)
+    for slot, feature in enumerate(slotted):
+        value = rows.values[feature.name]
+        amounts.append(value if is_amount(feature) else f"CASE WHEN {value} IS NOT NULL THEN 1 END")
         if _is_carried(feature):
-            carried[feature.kind].append(f"WHEN cell = {start + _PRESENT} THEN {value}")
-        if feature.limits:
-            within = rows.cases.all_of([Condition(feature.name, feature.limits.with_missing(True))])
-            cells.append(f"CASE WHEN {within} THEN NULL ELSE {start + _OUTSIDE} END")
-    needed = [rows.values[each.name] for each in features if _is_carried(each)] + ([label] if label else [])
-    unnested = rows.table.engine.unnest.format(", ".join(f"CAST({each} AS BIGINT)" for each in cells))
-    names = [f"v{at}" for at in range(len(carried))]
-    values = [f"CASE {' '.join(arms)} END AS {name}" for name, arms in zip(names, carried.values(), strict=True)]
-    keys, result = ", ".join(["cell", *names]), ", ".join(["cell", "n", *names])
-    spread = f"SELECT {', '.join([f'{unnested} AS cell', *needed])} FROM {source}"
-    keyed = f"SELECT {', '.join(['cell', *values])} FROM ({spread}) AS spread WHERE cell IS NOT NULL"
+            categories.append(value)
+            arms[feature.kind].append(f"WHEN slot = {slot} THEN {value}")
+    for name, allowed in limited.items():
+        within = rows.cases.all_of([Condition(name, allowed.with_missing(True))])
+        amounts.append(f"CASE WHEN {within} THEN NULL ELSE 1 END")
+    unnested = rows.table.engine.numbered.format(
+        slots=", ".join(map(str, range(len(amounts)))),
+        amounts=", ".join(f"CAST({each} AS {rows.double_type})" for each in amounts),
+    )
+    spread = f"SELECT {', '.join([unnested, *categories])} FROM {rows.rows_sql}"
+
+    is_on_grid, (decade, step) = f"slot < {sum(map(is_amount, slotted))}", _grid_step(rows.dialect)
+    sized = f"SELECT spread.*, CASE WHEN {is_on_grid} THEN {decade} END AS decade FROM ({spread}) AS spread"
+    place = f"CASE WHEN amount IS NULL THEN {_MISSING} WHEN {is_on_grid} THEN {_GRID_ZERO} + {step} ELSE {_PRESENT} END"
+    cell = f"CAST(slot AS BIGINT) * {_SLOT} + CAST({place} AS BIGINT) AS cell"
+    carried = {f"v{at}": f"CASE {' '.join(each)} END AS v{at}" for at, each in enumerate(arms.values())}
+    keyed = f"SELECT {', '.join([cell, *carried.values()])} FROM ({sized}) AS sized"
+
+    keys, result = ", ".join(["cell", *carried]), ", ".join(["cell", "n", *carried])
     counted = f"SELECT {keys}, count(*) AS n FROM ({keyed}) AS keyed GROUP BY {keys}"
     order = f"row_number() OVER (PARTITION BY cell ORDER BY n DESC, {keys}) AS place"
     ranked = f"SELECT {result}, {order} FROM ({counted}) AS counted"
-    return f"SELECT {result} FROM ({ranked}) AS ranked WHERE place <= {_MOST_LEVELS}", list(carried)
+    return f"SELECT {result} FROM ({ranked}) AS ranked WHERE place <= {_MOST_LEVELS}", list(arms)
 
 
-def _grid_step(rows: EngineStatistics, value: str) -> str:
-    """As `grid_steps`."""
-    least, most, ten, half = (
-        rows.dialect.scores.double.format(f"{each:.17e}") for each in (10.0**-DECADES, 10.0**DECADES, 10, HALF)
-    )
-    size = f"LEAST(GREATEST(ABS(CAST({value} AS {rows.dialect.rows.column_type(Kind.NUMBER)})), {least}), {most})"
-    decade = f"FLOOR(LOG10({size}))"
-    step = f"({decade} + {DECADES}) * {STEPS_PER_DECADE} + FLOOR({size} / POWER({ten}, {decade} - 3) + {half})"
-    return f"CASE WHEN {value} < 0 THEN -1 ELSE 1 END * ({step} - {FIRST_STEP})"
+def _grid_step(dialect: Dialect) -> tuple[str, str]:
+    """As `grid_steps`: the decade of an `amount`, and its step given that `decade`."""
+    least, most, ten, half = (double(each, dialect) for each in (10.0**-DECADES, 10.0**DECADES, 10, HALF))
+    size = f"LEAST(GREATEST(ABS(amount), {least}), {most})"
+    step = f"(decade + {DECADES}) * {STEPS_PER_DECADE} + FLOOR({size} / POWER({ten}, decade - 3) + {half})"
+    return f"FLOOR(LOG10({size}))", f"CASE WHEN amount < 0 THEN -1 ELSE 1 END * ({step} - {FIRST_STEP})"
 
 
-def _values(feature: Feature, places: Any, counts: Any, levels: list[Any]) -> Values:
-    missing, outside = (int(counts[places == each].sum()) for each in (_MISSING, _OUTSIDE))
+def _values(feature: Feature, places: Any, counts: Any, levels: list[Any], outside: int) -> Values:
+    missing = int(counts[places == _MISSING].sum())
     if is_amount(feature):
-        rising = [at for at in np.argsort(places) if places[at] > _OUTSIDE]
+        rising = [at for at in np.argsort(places) if places[at] != _MISSING]
         return Values(grid_numbers(places[rising] - _GRID_ZERO), counts[rising], missing, outside)
     as_value: Any = {Kind.DATE: day_number, Kind.NUMBER: float}.get(feature.kind, lambda each: each)
     found: Counter[Any] = Counter()

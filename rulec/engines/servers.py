@@ -1,8 +1,9 @@
 """The engines that are reached over a connection."""
 
 import re
+from collections.abc import Iterator
 from configparser import ConfigParser
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -14,6 +15,7 @@ from rulec.engines.base import Engine, ScanEngine
 
 _CONNECT_SECONDS = 15
 _ROWS_AT_ONCE = 20_000
+_METHOD_LIMIT, _MOST_COMPILED_BYTES = "spark.sql.codegen.hugeMethodLimit", 8000
 # By the types' fixed numbers. Any other type is read as text, but for bytes, JSON, times of day and intervals.
 _POSTGRES_TYPES = {
     16: pa.bool_(),
@@ -121,9 +123,11 @@ class Spark(ScanEngine):
     dialect = DIALECTS["spark"]
 
     unnest, chance = "explode(array({}))", "rand({seed})"
+    numbered = "posexplode(array({amounts})) AS (slot, amount)"
 
     def __init__(self, master: str = "", borrowed: Any = None) -> None:
         sessions = extra_module("pyspark.sql", "spark").SparkSession
+        self._refusal = extra_module("pyspark.errors", "spark").AnalysisException
         self._is_ours = sessions.getActiveSession() is None and borrowed is None
         builder = sessions.builder.config("spark.ui.showConsoleProgress", "false")
         try:
@@ -139,7 +143,19 @@ class Spark(ScanEngine):
         return [tuple(row) for row in self.session.sql(sql).collect()]
 
     def _arrow(self, sql: str) -> pa.Table:
-        return self.session.sql(sql).toArrow()
+        with self._compiling():
+            return self.session.sql(sql).toArrow()
+
+    @contextmanager
+    def _compiling(self) -> Iterator[None]:
+        """Spark makes one Java method of a stage, and the JVM only interprets a long one. With this limit, it makes
+        several in that case. A limit that the user has set stands."""
+        with ExitStack() as undo:
+            with suppress(self._refusal):  # A hosted service may lock its settings.
+                if self.session.conf.get(_METHOD_LIMIT, None) is None:
+                    self.session.conf.set(_METHOD_LIMIT, _MOST_COMPILED_BYTES)
+                    undo.callback(self.session.conf.unset, _METHOD_LIMIT)
+            yield
 
     def column_types(self, table: str) -> dict[str, str]:
         described = self.fetch(f"DESCRIBE TABLE {table}")

@@ -115,6 +115,28 @@ def test_spark_runs_on_two_executors(engines):
     assert engines("spark").session.sparkContext._jsc.sc().getExecutorMemoryStatus().size() == 3  # With the driver.
 
 
+def test_spark_keeps_its_methods_short_and_its_settings_as_they_were(engines, monkeypatch):
+    engine, limit = engines("spark"), "spark.sql.codegen.hugeMethodLimit"
+    conf = engine.session.conf
+
+    def in_a_scan():
+        return engine.arrow(f"SET {limit}")["value"][0].as_py()
+
+    usual = conf.get(limit)
+    assert in_a_scan() == "8000" != usual and conf.get(limit, None) is None
+    with pytest.raises(rulec.RulecError, match="refused the query"):
+        engine.arrow("SELECT absent")
+    assert conf.get(limit, None) is None
+
+    conf.set(limit, 9000)
+    assert in_a_scan() == conf.get(limit) == "9000"
+    conf.unset(limit)
+
+    # Spark refuses to change a static setting, as a service that locks this one would.
+    monkeypatch.setattr("rulec.engines.servers._METHOD_LIMIT", "spark.sql.codegen.cache.maxEntries")
+    assert in_a_scan() == usual
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_large_files_and_globs_take_this_path_by_themselves(cli, tmp_path, suffix):
     table = noisy_table(0, 4000)
@@ -138,7 +160,7 @@ def test_large_files_and_globs_take_this_path_by_themselves(cli, tmp_path, suffi
     assert rulec.learn(tmp_path / f"part[1].{suffix}", "y").history.scans is None
 
 
-@pytest.mark.parametrize("stage", ["level 2", "matches", "decides"])
+@pytest.mark.parametrize("stage", ["level 2", "matches", "decides", "of the answers", "of the inputs"])
 def test_a_table_that_changes_is_noticed(stage):
     connection = duckdb.connect()
     connection.from_df(noisy_table(0, 3000)).create("t")
