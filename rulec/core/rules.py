@@ -22,6 +22,18 @@ class Condition:
     feature: str
     values: ValueSet
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[type["Condition"], tuple[str, ValueSet]]:
+        """Without the hash, which differs in another process."""
+        return Condition, (self.feature, self.values)
+
+    @cached_property
+    def _hash(self) -> int:
+        """The searches look each condition up many times."""
+        return hash((self.feature, self.values))
+
     @cached_property
     def clauses(self) -> tuple[Clause, ...]:
         return clauses(self.values)

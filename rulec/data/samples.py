@@ -1,7 +1,6 @@
 """Seeded, stratified partitions of the rows. A group stays on one side, and where rows have times, tests come later."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -102,12 +101,21 @@ def search_size(schema: Schema) -> int:
 
 
 def search_rows(data: Dataset, seed: int) -> Integers:
-    most = search_size(data.schema)
+    return sampled_rows(data, search_size(data.schema), seed)
+
+
+def sampled_rows(data: Dataset, most: int, seed: int) -> Integers:
     if data.rows <= most:
         return np.arange(data.rows)
     # A few huge groups cannot be drawn whole, and the search learns more from a part of each.
-    is_coarse = data.groups is not None and np.bincount(data.groups).max() > most / _FEWEST_GROUPS
-    return np.flatnonzero(_drawn(replace(data, groups=None) if is_coarse else data, most / data.rows, seed))
+    if data.groups is not None and np.bincount(data.groups).max() <= most / _FEWEST_GROUPS:
+        return np.flatnonzero(_drawn(data, most / data.rows, seed))
+    ends = np.bincount(data.schema.target.strata_of(data.labels)).cumsum()
+    quotas = np.diff(np.round(ends * most / data.rows).astype(np.int64), prepend=0)
+    random, is_drawn = np.random.default_rng(seed), np.zeros(data.rows, np.bool_)
+    for rows, quota in zip(np.split(by_stratum(data), ends[:-1]), quotas, strict=True):
+        is_drawn[random.choice(rows, quota, replace=False, shuffle=False)] = True
+    return np.flatnonzero(is_drawn)
 
 
 def search_sample(data: Dataset, seed: int) -> Dataset:

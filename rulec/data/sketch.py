@@ -13,6 +13,7 @@ import numpy as np
 
 from rulec.core.arrays import Bits, Integers, Mask
 from rulec.core.fingerprint import TablePrint
+from rulec.core.threads import in_blocks
 
 # With so many rows to a bit, one of them sides with it 64 times in 100, and a stranger 50 times.
 _ROWS_PER_BIT = 8
@@ -47,9 +48,10 @@ class Sketch:
         repeats = round(1 - np.count_nonzero(copies == 1) / max(len(hashes), 1), 2)
         if not size or repeats >= _MOST_REPEATS:
             return None
-        buckets, votes = _votes(distinct, int(values, 16), 8 * size)
-        sums = np.bincount(buckets, votes, 8 * size)
-        return cls(int(values, 16), sums > 0, float(np.abs(sums).sum()) / len(distinct), repeats)
+        salt, buckets = int(values, 16), 8 * size
+        blocks = in_blocks(lambda rows: np.bincount(*_votes(distinct[rows], salt, buckets), buckets), len(distinct))
+        sums = np.sum(blocks, axis=0)
+        return cls(salt, sums > 0, float(np.abs(sums).sum()) / len(distinct), repeats)
 
     def __str__(self) -> str:
         packed = np.packbits(self.majorities).tobytes().hex()
@@ -79,7 +81,7 @@ def _votes(hashes: Bits, salt: int, buckets: int) -> tuple[Integers, Integers]:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ mixed >> np.uint64(shift)) * np.uint64(factor)
     halves = (mixed >> np.uint64(32)).astype(np.int64)
-    return halves // 2 % buckets, halves % 2 * 2 - 1
+    return (halves >> 1) % buckets, (halves & 1) * 2 - 1
 
 
 def without_telling_sketches(prints: str) -> str:

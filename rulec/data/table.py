@@ -63,6 +63,10 @@ class CategoryColumn:
         return [code for code, value in found if code < len(self.levels) and self.levels[code] == value]
 
     def level_counts(self) -> Integers:
+        return self._level_counts
+
+    @cached_property
+    def _level_counts(self) -> Integers:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
 
     def present_levels(self) -> tuple[Category, ...]:

@@ -12,6 +12,7 @@ from rulec.core.model import Model
 from rulec.core.schema import Feature, Kind, Schema, Value
 from rulec.core.settings import Settings
 from rulec.core.target import Classes, Number, Target, usual_loss
+from rulec.core.threads import in_parallel
 from rulec.data.cleaning import screen
 from rulec.data.cleaning.cells import CellReader
 from rulec.data.cleaning.convert import ColumnReader
@@ -59,18 +60,20 @@ def read_training(
         screen.note_survey_weights(labelled.weights)
 
     inputs, cleaned = {}, settings.cleaned
-    for name in names:
+
+    def read(name: str) -> tuple[Kind, Column] | None:
         if (own := cleaned.get(name)) and own.kind is not Kind.ANY:
-            typed: tuple[Kind, Column] | None = own.kind, reader.read(batch, name, own.kind, (), own.cleaning)
-        elif name in categorical:
-            typed = _as_categories(reader, batch, name)
-        elif own:
+            return own.kind, reader.read(batch, name, own.kind, (), own.cleaning)
+        if name in categorical:
+            return _as_categories(reader, batch, name)
+        if own:
             kind = (column_reader(source).infer(batch, name) or (own.kind,))[0]
-            typed = kind, reader.read(batch, name, kind, (), own.cleaning)
-        else:
-            typed = (
-                (Kind.NUMBER, reader.read(batch, name, Kind.NUMBER)) if name in numeric else reader.infer(batch, name)
-            )
+            return kind, reader.read(batch, name, kind, (), own.cleaning)
+        return (Kind.NUMBER, reader.read(batch, name, Kind.NUMBER)) if name in numeric else reader.infer(batch, name)
+
+    # A reader of cells keeps notes, in the order of the columns.
+    typed_columns = map(read, names) if isinstance(reader, CellReader) else in_parallel(read, names, batch.rows)
+    for name, typed in zip(names, typed_columns, strict=True):
         if typed is None:
             note(f"Left out the column {shown(name)}: rules cannot test its type, {batch.columns[name].type}.")
             continue

@@ -18,9 +18,9 @@ from rulec.core.rules import Provenance
 from rulec.core.settings import Settings
 from rulec.core.target import Number
 from rulec.core.values import NumberSet
-from rulec.data.bins import FineBinner, tries_every_cut
+from rulec.data.bins import Binned, FineBinner, tries_every_cut
 from rulec.data.reader import Context, Inputs
-from rulec.data.samples import folds, rows_aside, search_sample, search_size
+from rulec.data.samples import folds, rows_aside, sampled_rows, search_sample, search_size
 from rulec.data.table import Dataset
 from rulec.data.training_set import read_training
 from rulec.data.units import Units, counting_rows, without_heavy_rows
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 
 
 # A tree only offers rules to the search. From so many rows it offers as good ones as from all, and takes no scan.
-_AMPLE_SAMPLE = 100_000
+_AMPLE_SAMPLE, _AMPLE_CLASS = 100_000, 100  # In all, and of the rarest class.
 _PILOT_DEPTH = 4  # Of the tree whose residuals give the design effect.
 
 
@@ -168,9 +168,10 @@ class Problem:
         drawn = self.data if self.stored else self.weighted.data
         if self.settings.searches and not self.stored:
             drawn = search_sample(drawn.without(self.screened_out) if self.screened_out else drawn, self.settings.seed)
-        drawn = counting_rows(drawn)
+        share, drawn = drawn.rows / self.weighted.rows, counting_rows(drawn)
         _, left = open_rows(self.evidence(drawn) if self.settings.prune else drawn, self.constraints)
-        return replace(SearchData.of(left, self.settings.costs, self.rows.factors), rows_taken=drawn.rows - left.rows)
+        data = SearchData.of(left, self.settings.costs, self.rows.factors)
+        return replace(data, rows_taken=drawn.rows - left.rows, share_drawn=share)
 
     def tree_counts(self, data: SearchData) -> tuple[CountSource, int, Progress]:
         """What a tree grows on, and how many rows that is. An engine reports its own progress."""
@@ -179,6 +180,9 @@ class Problem:
         if is_ample or data.units or not isinstance(rows, EngineStatistics):
             binned = None if data.is_augmented or tries_every_cut(data.real) else data.binned
             guide = without_heavy_rows(data.guide) if data.units else data.guide
+            if is_ample and binned and not data.units:
+                guide, binned = _ample_part(guide, binned, settings.seed)
+                return MemoryCounts(guide, binned), guide.rows, self.progress
             return MemoryCounts(guide, binned), data.real.rows, self.progress
         binners = [each for each in self.binners if each.feature.name not in self.constraints.hidden]
         stakes = np.ones(len(rows.factors)) if data.stakes is None else data.stakes
@@ -204,6 +208,14 @@ class Problem:
             return None
         table = self.stored.table
         return EngineWork(table.engine.dialect.name, table.scans, table.rows_fetched)
+
+
+def _ample_part(data: Dataset, binned: Binned, seed: int) -> tuple[Dataset, Binned]:
+    """A tree in bins reads no column."""
+    sizes = np.bincount(data.labels)
+    most = max(_AMPLE_SAMPLE, data.rows * _AMPLE_CLASS // int(sizes[sizes > 0].min()))
+    rows = sampled_rows(data, most, seed)
+    return data.without(data.schema.by_name).take(rows), Binned(binned.binners, binned.bins.take(rows, axis=1))
 
 
 @contextmanager

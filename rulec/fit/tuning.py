@@ -27,7 +27,7 @@ MOST_LEAVES, _ROWS_PER_LEAST_LEAF = 2000, 15_000
 # On many rows, a split that is not significant is noise, and following it up would take most of the time.
 _MANY_ROWS, _NOISE_LEVEL = 100_000, 0.001
 # There, too, a leaf has to mend so many errors x the tree's error rate, since its rule will cost about as much.
-_LEAF_PRICE = 300
+_LEAF_PRICE = 150
 # Boosting weights up the rows that are noise. A larger tree would offer rules for them.
 _VOTING_LEAVES_PER_CLASS = 80
 # A regression tree is only where the search starts.
@@ -41,7 +41,7 @@ def growth_settings(settings: Settings, rows: int) -> Settings:
     """A tree that only offers rules to the search stops early on many rows."""
     if settings.searches and settings.min_leaf is None and rows > _ROWS_PER_LEAST_LEAF * 2:
         settings = replace(settings, min_leaf=rows / _ROWS_PER_LEAST_LEAF)
-    if settings.searches and settings.chi_square is None and rows > _MANY_ROWS:
+    if settings.searches and settings.chi_square is None and rows >= _MANY_ROWS:
         settings = replace(settings, chi_square=_NOISE_LEVEL)
     return settings
 
@@ -65,7 +65,7 @@ def cut_back(tree: Tree, settings: Settings, rows: int, pruning: Dataset | None,
     if settings.cost_complexity is not None or settings.algorithm == "c45":
         # C4.5 always undoes the splits that mend no training error.
         tree = prune_cost_complexity(tree, settings.cost_complexity or 0.0)
-    if settings.searches and rows > _MANY_ROWS and not tree.schema.is_numeric:
+    if settings.searches and rows >= _MANY_ROWS and not tree.schema.is_numeric:
         tree = prune_cost_complexity(tree, _LEAF_PRICE * error_rate(tree) / rows)
     if pruning and settings.reduced_error:
         tree = prune_reduced_error(tree, pruning)

@@ -36,11 +36,11 @@ class _Draft:
 
 def drop_conditions(rules: RuleList, context: Context) -> RuleList:
     """Drops, greedily, each precondition whose removal does not lower the rule's pessimistic estimate."""
-    covers, drafts = context.data.guide_covers, []
+    covers, drafts, shared = context.data.guide_covers, [], cache(Condition)
 
     @cache
     def tests_of(condition: Condition) -> list[Condition]:
-        return [Condition(condition.feature, clause.values) for clause in condition.clauses]
+        return [shared(condition.feature, clause.values) for clause in condition.clauses]
 
     locked = [(at, rule) for at, rule in enumerate(rules.rules) if rule.locked]
     for position, rule in enumerate(rules.rules):
@@ -81,12 +81,13 @@ def _drop_one_each(drafts: Sequence[_Draft], context: Context) -> Iterator[_Draf
     others = each_left_out(stack, covers.everything)
     statistics = np.dstack([covers.statistics(others[0] & stack[0]), covers.statistics(others)])
     estimates = covers.data.schema.target.estimate(statistics, label, context.settings.confidence_bound)
-    for draft, before, without in zip(drafts, estimates[:, 0].tolist(), estimates[:, 1:], strict=True):
-        if draft.guarded:
-            without[[not draft.may_drop(place) for place in range(len(without))]] = -np.inf
-        # Among equals the latest test goes, as it was chosen on the fewest rows.
-        best = len(without) - 1 - int(without[::-1].round(12).argmax())
-        after = float(without[best])
+    without = estimates[:, 1:]
+    for at in (at for at, each in enumerate(drafts) if each.guarded):
+        without[at, [not drafts[at].may_drop(place) for place in range(len(stack))]] = -np.inf
+    # Among equals the latest test goes, as it was chosen on the fewest rows.
+    bests = len(stack) - 1 - without[:, ::-1].round(12).argmax(axis=1)
+    for draft, best, (before, *afters) in zip(drafts, bests.tolist(), estimates.tolist(), strict=True):
+        after = afters[best]
         is_worse = after < before - 1e-12
         if after == -np.inf or (is_worse and sum(test.count for test in draft.tests) <= context.constraints.longest):
             continue

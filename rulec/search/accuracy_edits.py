@@ -22,11 +22,11 @@ from rulec.data.bins import (
     value_of_each_bin,
 )
 from rulec.data.table import OrderedColumn
-from rulec.evaluate.covers import each_left_out, pack, places
+from rulec.evaluate.covers import each_left_out, pack, places, unpack
 from rulec.evaluate.match import matches
 from rulec.evaluate.profile import is_amount
 from rulec.search.accuracy_rows import SearchData
-from rulec.search.accuracy_state import Candidate, ListState
+from rulec.search.accuracy_state import SLACK, Candidate, ListState
 from rulec.search.histogram import histogram
 from rulec.search.thresholds import roundest
 
@@ -37,7 +37,8 @@ _NEW_COLUMNS_TRIED = 2
 _CATEGORY_PENALTY = 0.5
 # Where the list's answers do not care, a rule leans to the rows of its own class.
 TIE_BREAK = 2e-3
-_TIE_BREAK_ROWS = 10_000  # An even sample of about so many shows which way.
+# An even sample of about so many rows shows which way, and what lies beyond the rows that are closest to a threshold.
+_SAMPLE_ROWS, _CLOSE_ROWS = 10_000, 1000
 _RANKING_CELLS = 200_000  # A sample of about so many values is enough to rank the columns.
 
 Variant = tuple[Condition, ...]
@@ -51,13 +52,16 @@ class _RowGains(NamedTuple):
     gains: Floats
 
 
-class _Option(NamedTuple):
-    """The conditions that stay, a place among them, any new one, and what the edit gains at the rule's present rank."""
+class Edit(NamedTuple):
+    """A column's `new` condition, or None to drop it. The `gain` is at the rule's present rank, less the penalty."""
 
-    others: Variant
-    place: int
+    feature: str
     new: Condition | None
     gain: float
+
+    def applied_to(self, conditions: Variant) -> Variant:
+        place = next((at for at, each in enumerate(conditions) if each.feature == self.feature), len(conditions))
+        return (*conditions[:place], *([self.new] if self.new else []), *conditions[place + 1 :])
 
 
 class Editor:
@@ -83,87 +87,137 @@ class Editor:
         self._category_penalties = _CATEGORY_PENALTY * (1 + 2 * choice)
         least = loss.min(axis=0)
         middling = (least + (loss.sum(axis=0) - least) / max(len(loss) - 1, 1)) / 2
-        stride = max(1, data.real.rows // _TIE_BREAK_ROWS)
-        is_sampled = np.arange(loss.shape[1]) % stride == 0
-        self._tie_breaks = np.where(is_sampled, stride * (middling - loss), 0)
-        self._tie_break_rows = pack(is_sampled)
+        self._stride = max(1, data.real.rows // _SAMPLE_ROWS)
+        is_sampled = np.zeros(loss.shape[1], np.bool_)
+        is_sampled[:: self._stride] = True
+        self._tie_breaks = np.where(is_sampled, self._stride * (middling - loss), 0)
+        self._sample = pack(is_sampled)
         # The same few tests come up again and again.
         self._passes, self._range = cache(self._bins_passing), cache(self._range_between)
+        self._condition = cache(Condition)
 
-    def variants(
-        self,
-        candidate: Candidate,
-        state: ListState,
-        penalty: float,
-        purity: float,
-        may_add: bool,
-        settled: Condition | None,
-    ) -> Iterator[Variant]:
+    def edits(
+        self, candidate: Candidate, state: ListState, penalty: float, purity: float, new_test: float
+    ) -> list[Edit]:
         """Each test dropped, each column's tests fitted anew, and tests on new columns. `state` lacks the rule.
 
-        A `settled` condition is left as it is.
-        Each matched row also counts `purity` times for the rule's class or against it, whoever decides it.
+        Each matched row also counts `purity` times for the rule's class or against it, whoever decides it. A test on
+        a new column has to gain `new_test`. An edit may gain only by lifting the rule to a better rank, which is dear
+        to measure. So in a hurry, only those are given that gain at the present rank, the best first.
         """
-        conditions, gains = candidate.rule.conditions, state.gains_in_place(candidate)
-        counted = state.at_stake(candidate) | self._tie_break_rows
+        conditions, bounds = candidate.rule.conditions, self._bounds[candidate.label]
+        indexes = [self._index[each.feature] for each in conditions]
+        own, sums, of_near_misses = self._histograms(candidate, indexes, state, purity)
+        edits: list[Edit] = []
+        for place in self._improvable(conditions, indexes, sums, penalty) if self._hurries else range(len(conditions)):
+            condition = conditions[place]
+            edits.append(Edit(condition.feature, None, float(of_near_misses[place]) + penalty * condition.count))
+            edits += self._refits(condition, sums[place, : self._widths[indexes[place]]], penalty, bounds)
+        least = new_test if self._hurries or new_test == math.inf else penalty
+        if own.gains[own.gains < 0].sum() <= -least:
+            edits += self._additions(conditions, own, penalty, least, bounds)
+        if self._hurries:
+            edits = sorted((each for each in edits if each.gain > 0), key=lambda each: -each.gain)
+        return [
+            each for each in edits if not (each.new and (each.new.values.is_empty or each.new.values.is_everything))
+        ]
 
-        def gains_in(cover: Bits) -> _RowGains:
-            rows = places(cover & counted)
-            return _RowGains(rows, purity * self._tie_breaks[candidate.label].take(rows) + gains(rows))
+    def _histograms(
+        self, candidate: Candidate, indexes: list[int], state: ListState, purity: float
+    ) -> tuple[_RowGains, Floats, Floats]:
+        """The rule's own rows; for each condition, the gains by bin of the rows that pass all the others; and the
+        total of those that fail only it, its near misses."""
+        covers, conditions, at_stake = self._data.covers, candidate.rule.conditions, state.at_stake(candidate)
+        count, width = len(indexes), int(self._widths.take(indexes).max())
+        near_misses = each_left_out(covers.stack(conditions), covers.everything ^ candidate.cover)
+        weights = np.ones((count, width))
+        if self._stride > 1:
+            _, keys = self._rows_and_keys(near_misses & (at_stake & self._sample), indexes, width)
+            sizes = self._stride * np.bincount(keys, minlength=count * width).reshape(count, width)
+            for place in np.flatnonzero(sizes.sum(axis=1) > 2 * _CLOSE_ROWS).tolist():
+                is_close, close_rows = self._close_to(conditions[place], sizes[place])
+                near_misses[place] &= close_rows | self._sample
+                weights[place, ~is_close] = self._stride
 
-        own, bounds = gains_in(candidate.cover), self._bounds[candidate.label]
-        proposals: list[_Option] = []
-        near_misses = each_left_out(self._data.covers.stack(conditions), self._data.covers.everything ^ candidate.cover)
-        for place in (at for at, each in enumerate(conditions) if each is not settled):
-            proposals += self._refits(conditions, place, own, gains_in(near_misses[place]), penalty, bounds)
-        if may_add:
-            proposals += self._additions(conditions, own, penalty, bounds)
-        for others, place, new, gain in proposals:
-            if new and (new.values.is_empty or new.values.is_everything):
-                continue
-            variant = (*others[:place], new, *others[place:]) if new else others
-            added = (new.count if new else 0) - (conditions[place].count if place < len(conditions) else 0)
-            # Measuring a variant at its new rank is dear. In a hurry it must first gain at the present rank.
-            if not self._hurries or gain > penalty * added:
-                yield variant
+        is_reached, tie_breaks = unpack(state.reaching(candidate)), self._tie_breaks[candidate.label]
+        counted = at_stake | self._sample
+        rows, keys = self._rows_and_keys(near_misses & counted, indexes, width)
+        gains = np.where(is_reached.take(rows), state.gains(candidate, rows) * weights.take(keys), 0)
+        outside = np.bincount(keys, gains + purity * tie_breaks.take(rows), count * width).reshape(count, width)
 
-    def _histogram(self, index: int, of: _RowGains) -> Floats:
-        sums = np.bincount(self._bins[index].take(of.rows), of.gains, self._widths[index])
-        return np.asarray(sums, np.float64)
+        rows = places(candidate.cover & counted)
+        gains = np.where(is_reached.take(rows), state.gains(candidate, rows), 0) + purity * tie_breaks.take(rows)
+        keys = self._by_row.take(rows, axis=0).take(indexes, axis=1) + np.arange(0, count * width, width)
+        inside = np.bincount(keys.ravel(), gains.repeat(count), count * width).reshape(count, width)
+        return _RowGains(rows, gains), np.add(inside, outside, dtype=np.float64), outside.sum(axis=1, dtype=np.float64)
+
+    def _rows_and_keys(self, stack: Bits, indexes: list[int], width: int) -> tuple[Integers, Integers]:
+        """The rows of a cover for each of these columns, and their bins, which are numbered on from one to the next."""
+        bits, length = places(stack.ravel()), self._bins.shape[1]
+        place = bits // length
+        rows = bits - place * length
+        return rows, place * width + self._bins.take(np.array(indexes).take(place) * length + rows)
+
+    def _close_to(self, condition: Condition, sizes: Integers) -> tuple[Mask, Bits]:
+        """The bins that an edit might add, given the near misses in each, and all rows in those bins."""
+        index = self._index[condition.feature]
+        binner, is_close = self._binners[index], sizes <= _CLOSE_ROWS
+        if isinstance(binner, Levels):
+            far = binner.feature.set_of(binner.levels[at] for at in np.flatnonzero(~is_close[1:]))
+            values = (~far).with_missing(bool(is_close[0]))
+            return is_close, self._data.covers.of_condition(self._condition(condition.feature, values))
+        passing, running = self._passes(index, condition.values)[1:].nonzero()[0] + 1, sizes.cumsum()
+        low, high = (passing.item(0), passing.item(-1)) if len(passing) else (0, 0)
+        first, last = running.searchsorted([running[low] - _CLOSE_ROWS, running[high] + _CLOSE_ROWS]).tolist()
+        last = min(last, binner.size - 1)
+        is_close[:] = False
+        is_close[first : last + 1] = True
+        return is_close, pack(self._bins[index] - first <= last - first)
+
+    def _improvable(self, conditions: Variant, indexes: list[int], sums: Floats, penalty: float) -> list[int]:
+        """The places of the conditions but those on numbers that no range, less the penalty of its bounds, beats."""
+        running = sums[:, 1:].cumsum(axis=1)
+        opening = np.minimum(np.minimum.accumulate(running, axis=1) + penalty, 0)
+        ranges = running - opening
+        best = np.maximum(ranges.max(axis=1) - penalty, ranges[:, -1]) + np.maximum(sums[:, 0], 0)
+        return [
+            place
+            for place, (each, index, most) in enumerate(zip(conditions, indexes, best.tolist(), strict=True))
+            if isinstance(self._binners[index], Levels)
+            or most > self._passing(index, sums[place], each.values) - penalty * each.count + SLACK
+        ]
 
     def _bins_passing(self, index: int, values: ValueSet) -> Mask:
         return matches(values, self._values[index])
 
     def _passing(self, index: int, sums: Floats, values: ValueSet) -> float:
-        return float(sums[self._passes(index, values)].sum())
+        passes = self._passes(index, values)
+        return float(sums[: len(passes)].dot(passes))
 
-    def _refits(
-        self, conditions: Variant, place: int, own: _RowGains, near_misses: _RowGains, penalty: float, bounds: Mask
-    ) -> Iterator[_Option]:
-        """Every edit of one condition, scored from one histogram. The near misses fail only that condition."""
-        condition, others = conditions[place], _without(conditions, place)
+    def _refits(self, condition: Condition, sums: Floats, penalty: float, bounds: Mask) -> Iterator[Edit]:
         index = self._index[condition.feature]
-        sums = self._histogram(index, own) + self._histogram(index, near_misses)
-        if others:
-            yield _Option(others, place, None, float(near_misses.gains.sum()))
         options = [condition.values.with_missing(False)] if condition.clauses[0].or_missing else []
         options += [clause.values for clause in condition.clauses] if len(condition.clauses) == 2 else []
         options.append(self._fit(index, condition.values, sums, penalty, bounds))
         for values in (each for each in options if each != condition.values):
+            new = self._condition(condition.feature, values)
             gain = self._passing(index, sums, values) - self._passing(index, sums, condition.values)
-            yield _Option(others, place, Condition(condition.feature, values), gain)
+            yield Edit(new.feature, new, gain - penalty * (new.count - condition.count))
 
-    def _additions(self, conditions: Variant, own: _RowGains, penalty: float, bounds: Mask) -> Iterator[_Option]:
-        for index in self._promising(*own, penalty, conditions, bounds):
-            feature, sums = self._binners[index].feature, self._histogram(index, own)
-            values = self._fit(index, ~feature.set_of(()), sums, penalty, bounds)
-            gain = self._passing(index, sums, values) - float(sums.sum())
-            yield _Option(conditions, len(conditions), Condition(feature.name, values), gain)
+    def _additions(
+        self, conditions: Variant, own: _RowGains, penalty: float, least: float, bounds: Mask
+    ) -> Iterator[Edit]:
+        for index in self._promising(*own, penalty, least, conditions, bounds):
+            feature = self._binners[index].feature
+            sums = np.bincount(self._bins[index].take(own.rows), own.gains, self._widths[index]).astype(np.float64)
+            new = self._condition(feature.name, self._fit(index, ~feature.set_of(()), sums, penalty, bounds))
+            gain = self._passing(index, sums, new.values) - float(sums.sum())
+            yield Edit(new.feature, new, gain - least - penalty * (new.count - 1))
 
-    def _promising(self, rows: Integers, gains: Floats, penalty: float, used: Variant, bounds: Mask) -> list[int]:
+    def _promising(
+        self, rows: Integers, gains: Floats, penalty: float, least: float, used: Variant, bounds: Mask
+    ) -> list[int]:
         """The unused columns on which one test would shed the most loss."""
-        if gains[gains < 0].sum() > -penalty:
-            return []
         stride = len(rows) * len(self._widths) // _RANKING_CELLS + 1
         (sums,) = histogram(self._by_row.take(rows[::stride], axis=0), self._widths, gains[None, ::stride] * stride)
         by_category = np.add.reduceat(
@@ -178,7 +232,7 @@ class Editor:
         shed = np.where(self._is_ordered, beyond + unranked, by_category + _CATEGORY_PENALTY * penalty)
         shed[[self._index[each.feature] for each in used]] = 0
         best = np.argsort(-shed, kind="stable")[:_NEW_COLUMNS_TRIED]
-        return [index for index in best.tolist() if shed[index] > penalty / 2]
+        return [index for index in best.tolist() if shed[index] > least - penalty / 2]
 
     def _fit(self, index: int, current: ValueSet, sums: Floats, penalty: float, bounds: Mask) -> ValueSet:
         binner = self._binners[index]
@@ -208,10 +262,6 @@ class Editor:
         if upper:
             values &= binner.up_to(*upper)
         return values.with_missing(missing)
-
-
-def _without(conditions: Variant, place: int) -> Variant:
-    return conditions[:place] + conditions[place + 1 :]
 
 
 def _best_bounds(sums: Floats, penalty: float, allowed: Mask) -> tuple[int, int]:
@@ -245,6 +295,7 @@ class Rounder:
     def __init__(self, data: SearchData) -> None:
         self._data = data
         self._is_whole, self._span = cache(self._holds_whole_numbers), cache(self._least_and_most)
+        self._condition = cache(Condition)
 
     def rounded(self, candidate: Candidate, state: ListState, penalty: float) -> tuple[tuple[Condition, ...], float]:
         """The conditions, and what their shorter digits are worth. At a penalty of 0, every row stays on its side."""
@@ -268,7 +319,7 @@ class Rounder:
                 cuts[at], saved = roundest(cut, ends, is_upper, self._is_whole(name), numbers, gains, penalty)
                 worth += saved
             moved = from_cuts(cuts, starts_inside=-math.inf in values, missing=values.missing)
-            conditions[place] = Condition(name, moved)
+            conditions[place] = self._condition(name, moved)
         return tuple(conditions), worth
 
     def _column(self, name: str) -> Floats:

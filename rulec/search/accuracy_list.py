@@ -7,7 +7,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from rulec.evaluate.profile import is_amount
 from rulec.search.accuracy_edits import TIE_BREAK, Editor, Rounder
 from rulec.search.accuracy_objective import LEANING_RULE, Objective
 from rulec.search.accuracy_rows import SearchData
-from rulec.search.accuracy_state import Candidate, ListState, SortKey
+from rulec.search.accuracy_state import SLACK, Candidate, ListState, SortKey
 
 # Besides the best single answer, so many classes are tried as the default, if each holds this share of the objective.
 _OTHER_DEFAULTS, _WORTH_A_SEARCH = 2, 0.1
@@ -31,10 +31,8 @@ _CLEARLY_BETTER = 0.15
 _ROUNDS, _EDITS_IN_A_ROW, _SWAPS_TRIED = 4, 6, 8
 # Past either, the search takes short cuts: one default, a round less, and fewer variants measured in full.
 _MANY_ROWS, _MANY_RULES = 20_000, 80
-# A penalty that moved by less than this share has settled.
+# A penalty that moved by less than this share has settled. In a hurry, so has a rule whose edits gained less of it.
 _SETTLED = 0.1
-# Less than this gain is rounding.
-_SLACK = 1e-9
 
 Penalised = tuple[ListState, float]
 
@@ -46,7 +44,7 @@ class AccuracySearch:
         self.rules, self.progress, self.settings, self.data = rules, progress, settings, data
         self.objective, self.constraints = Objective.of(self.data, self.settings), constraints
         self.edits = self.settings.refine and self.settings.sort
-        self.serial = itertools.count()
+        self.serial, self.estimate = itertools.count(), cache(self.settings.confidence_bound.of)
         self.penalty = self.objective.penalty_terms.least
         offered = (*rules.rules, *self.data.more_candidates, *self.constraints.offered)
         self.pool = [each for each in map(self._candidate, offered) if each]
@@ -70,9 +68,7 @@ class AccuracySearch:
         right, support = self.data.weigh(cover, label)
         key = SortKey(0, 0, next(self.serial))
         if self.edits:
-            key = SortKey(
-                1 - round(self.settings.confidence_bound.of(right, support), 6), rule.condition_count, key.serial
-            )
+            key = SortKey(1 - round(self.estimate(right, support), 6), rule.condition_count, key.serial)
         candidate = Candidate(rule, label, cover, key, self.objective.size(rule), right, support)
         return candidate if rule.locked or self.constraints.admit(rule.condition_count, support) else None
 
@@ -108,7 +104,7 @@ class AccuracySearch:
                 state.add(each)
         self._add(state)
         self._adapt_penalty(state)
-        self._sweep(state, edit=False)
+        self._prune(state)
         return state, self.penalty
 
     def _improved(self, state: ListState, penalty: float) -> Penalised:
@@ -120,11 +116,14 @@ class AccuracySearch:
             self._add(state)
             if done and self.edits and self.data.real.rows > _MANY_ROWS:
                 self._add_steps(state)
-            self._sweep(state, edit=self.edits)
+            if self.edits:
+                self._edit_all(state)
+            else:
+                self._prune(state)
             self._swap(state)
-            if not has_moved and self.objective.value(state, self.penalty) > before - _SLACK:
+            if not has_moved and self.objective.value(state, self.penalty) > before - SLACK:
                 break
-        while self._sweep(state, edit=False):
+        while self._prune(state):
             pass
         return state, self.penalty
 
@@ -134,7 +133,7 @@ class AccuracySearch:
         for candidate in state.unlocked[::-1] if self.objective.for_reading else ():
             state.remove(candidate)
             state.add(self._rounded(state, candidate))
-        while self._sweep(state, edit=False):
+        while self._prune(state):
             pass
         return state
 
@@ -154,7 +153,7 @@ class AccuracySearch:
     def _is_as_good(self, state: ListState, new: Candidate, old: Candidate, allowed: float) -> bool:
         """Within `allowed` in its loss, and no worse in its form."""
         new_form, old_form = (sum(self.objective.surcharges(state, each)) for each in (new, old))
-        return new_form <= old_form + _SLACK and state.mended(new) >= state.mended(old) - allowed - _SLACK
+        return new_form <= old_form + SLACK and state.mended(new) >= state.mended(old) - allowed - SLACK
 
     def _adapt_penalty(self, state: ListState) -> bool:
         """Whether the penalty moved much. It rises by steps, which gives edits the time to merge small rules."""
@@ -173,7 +172,7 @@ class AccuracySearch:
         """The pool's rules that would gain, best first. An edited rule keeps its id, so its original stays out."""
         taken = {each.rule.id for each in state.chosen}
         gains = ((self._gain(state, each, 0), at) for at, each in enumerate(self.pool) if each.rule.id not in taken)
-        return sorted((-gain, at) for gain, at in gains if gain > _SLACK)
+        return sorted((-gain, at) for gain, at in gains if gain > SLACK)
 
     def _add(self, state: ListState) -> None:
         """Lazy greedy (Minoux): gains mostly fall as rules are added, so only the leader's is worked out again."""
@@ -181,9 +180,9 @@ class AccuracySearch:
         while queue and not self.constraints.is_full(len(state.chosen)):
             _, at = heapq.heappop(queue)
             gain = self._gain(state, self.pool[at], 0)
-            if gain > _SLACK and queue and gain < -queue[0][0]:
+            if gain > SLACK and queue and gain < -queue[0][0]:
                 heapq.heappush(queue, (-gain, at))
-            elif gain > _SLACK:
+            elif gain > SLACK:
                 state.add(self.pool[at])
 
     def _add_steps(self, state: ListState) -> None:
@@ -192,42 +191,53 @@ class AccuracySearch:
             step = self._candidate(replace(rule, id=f"step_{next(self.serial)}"))
             if step and not self.constraints.is_full(len(state.chosen)):
                 step = self._edited(state, step, may_add=False)
-                if self._gain(state, step) > _SLACK:
+                # It will mend about as much again once its neighbours have made room.
+                if self._gain(state, step) + state.mended(step) > SLACK:
                     state.add(step)
 
-    def _sweep(self, state: ListState, *, edit: bool) -> bool:
-        """Takes each rule out, from the last up, and puts back the best form of it, if that still gains."""
+    def _prune(self, state: ListState) -> bool:
+        """Drops each rule that does not gain, from the last up. Says whether there was one."""
         before = len(state.chosen)
         for candidate in state.unlocked[::-1]:
-            state.remove(candidate)
-            best = self._edited(state, candidate) if edit else candidate
-            if self._gain(state, best) > _SLACK:
-                state.add(best)
+            if self._worth(state, candidate) <= SLACK:
+                state.remove(candidate)
         return len(state.chosen) < before
+
+    def _edit_all(self, state: ListState) -> None:
+        """Takes each rule out, from the last up, and puts back the best form of it, if that still gains."""
+        for candidate in state.unlocked[::-1]:
+            state.remove(candidate)
+            best = self._edited(state, candidate)
+            if self._gain(state, best) > SLACK:
+                state.add(best)
 
     def _edited(self, state: ListState, candidate: Candidate, *, may_add: bool = True) -> Candidate:
         def merit(each: Candidate, to_beat: float = -math.inf) -> float:
             tie_break = TIE_BREAK * (each.right - each.support / 2)
             return self._gain(state, each, to_beat - tie_break) + tie_break
 
-        gain, settled = merit(candidate), None
+        gain = merit(candidate)
         for _ in range(_EDITS_IN_A_ROW):
-            start = candidate
+            start, gain_at_start, edited = candidate, gain, set()
             lengthens = may_add and start.rule.condition_count < self.constraints.longest
             # A rule that leans on others gets proposals that shed the wrong rows which those take from it.
             leans = self.objective.surcharges(state, start)[1] > 0
             purity = max(TIE_BREAK, 2 * LEANING_RULE * self.penalty / start.support) if leans else TIE_BREAK
-            for conditions in self.editor.variants(start, state, self.penalty, purity, lengthens, settled):
-                variant = self._candidate(replace(start.rule, conditions=conditions))
-                needs_margin = len(conditions) > len(start.rule.conditions) and not leans
-                to_beat = gain + (self.objective.new_test_margin * self.penalty if needs_margin else 0.0) + _SLACK
+            margin = 0.0 if leans else self.objective.new_test_margin * self.penalty
+            new_test = self.penalty + margin if lengthens else math.inf
+            for edit in self.editor.edits(start, state, self.penalty, purity, new_test):
+                # In a hurry, the edits of different columns build on each other, and so share one histogram.
+                if self.hurries and edit.feature in edited:
+                    continue
+                rule = candidate.rule if self.hurries else start.rule
+                conditions = edit.applied_to(rule.conditions)
+                variant = self._candidate(replace(rule, conditions=conditions))
+                to_beat = gain + (margin if len(conditions) > len(rule.conditions) else 0.0) + SLACK
                 if variant and (found := merit(variant, to_beat)) > to_beat:
                     candidate, gain = variant, found
-            if candidate is start:
+                    edited.add(edit.feature)
+            if gain - gain_at_start <= (_SETTLED * self.penalty if self.hurries else 0):
                 break
-            # In a hurry, the test that was just fitted is not fitted again.
-            changed = set(candidate.rule.conditions) - set(start.rule.conditions)
-            settled = changed.pop() if changed and self.hurries else None
         return candidate
 
     def _swap(self, state: ListState) -> None:
@@ -240,10 +250,9 @@ class AccuracySearch:
             state.remove(min(state.unlocked, key=lambda each: (self._worth(state, each), each is not newcomer)))
 
     def _worth(self, state: ListState, candidate: Candidate) -> float:
-        state.remove(candidate)
-        worth = self._gain(state, candidate)
-        state.add(candidate)
-        return worth
+        """The gain of a rule that is in the list."""
+        price = self.penalty * sum(self.objective.surcharges(state, candidate))
+        return state.saved_by(candidate) - self.penalty * candidate.size - price
 
 
 def _further_steps(rules: Iterable[Rule], schema: Schema) -> Iterator[Rule]:

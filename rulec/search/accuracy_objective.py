@@ -107,9 +107,11 @@ class Objective:
         if not self.for_reading:
             return 0.0, 0.0
         right, decided = self.data.weigh(candidate.cover & state.reaching(candidate), candidate.label)
-        enough = _ENOUGH_OF * min(self.rows / (len(state.chosen) + 1), self.class_rows[candidate.label])
+        enough = _ENOUGH_OF * min(self.rows / state.length_with(candidate), self.class_rows[candidate.label])
         is_small = decided < min(
-            max(_FEW_ROWS, _SMALL_SHARE * self.rows * 2 / len(self.class_rows)), enough, _AMPLE_ROWS
+            max(_FEW_ROWS, _SMALL_SHARE * self.rows * 2 / len(self.class_rows)),
+            enough,
+            _AMPLE_ROWS * self.data.share_drawn,
         )
         # Weights and costs can make a lone lucky row look like many.
         weight = self.data.class_weights[candidate.label]

@@ -32,6 +32,7 @@ class SearchData:
     is_for_reading: bool = True
     teachers_error: float = 0.0
     rows_taken: int = 0  # By the leading rules, from those that were drawn.
+    share_drawn: float = 1.0  # Of the rows in memory.
     units: Units | None = None  # Of a number, whose rows are in standard units, and have no costs.
 
     @classmethod

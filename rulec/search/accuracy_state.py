@@ -1,7 +1,6 @@
 """A list under search: which rule decides each row, kept up to date as rules come and go."""
 
-from bisect import bisect_left
-from collections.abc import Callable
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +9,9 @@ from numpy.typing import NDArray
 
 from rulec.core.arrays import Bits, Floats, Integers
 from rulec.core.rules import Rule
-from rulec.evaluate.covers import first_holding, pack, places, size_of, unpack
+from rulec.evaluate.covers import first_holding, pack, places, size_of
+
+SLACK = 1e-9  # Less than this gain is rounding.
 
 
 class SortKey(NamedTuple):
@@ -48,8 +49,10 @@ class ListState:
         self.cost = self.loss[default].copy()
         self._answers = np.full(loss.shape[1], default, np.min_scalar_type(len(loss)))
         self._keys: list[SortKey] = []
+        self._labels = [default]  # Of the rules, and then of the default.
         self._covers: Bits = np.empty((0, loss.shape[1] // 64), np.uint64)
-        self._left_at: dict[int, Bits] = {}
+        # Rising positions, and the rows that reach each.
+        self._known, self._left = [0], [~np.zeros(loss.shape[1] // 64, np.uint64)]
         self._answered_otherwise: dict[int, Bits] = {}
         self._wrong_if = [pack(each) for each in self.loss] if self._is_counted else []
         self._wrong: Bits | None = None
@@ -62,22 +65,10 @@ class ListState:
         """What adding it would save."""
         if not self._is_counted:
             return float(self.gains(candidate, places(candidate.cover & self.at_stake(candidate))).sum())
-        wrong, wrong_then = self._wrong_among(candidate.cover & self.reaching(candidate), candidate.label)
-        return float(size_of(wrong) - size_of(wrong_then))
-
-    def _wrong_among(self, cover: Bits, label: int) -> tuple[Bits, Bits]:
-        """As the list stands, and with this answer."""
         if self._wrong is None:
             self._wrong = pack(self.cost)
-        return cover & self._wrong, cover & self._wrong_if[label]
-
-    def gains_in_place(self, candidate: Candidate) -> Callable[[Integers], NDArray[Any]]:
-        """As `gains`, but 0 for a row that a rule above takes."""
-        if not self._is_counted:
-            is_reached = unpack(self.reaching(candidate))
-            return lambda rows: np.where(is_reached.take(rows), self.gains(candidate, rows), 0)
-        wrong, wrong_then = map(unpack, self._wrong_among(self.reaching(candidate), candidate.label))
-        return np.subtract(wrong.view(np.int8), wrong_then.view(np.int8)).take
+        taken = candidate.cover & self.reaching(candidate)
+        return float(size_of(taken & self._wrong) - size_of(taken & self._wrong_if[candidate.label]))
 
     def gains(self, candidate: Candidate, rows: Integers) -> Floats:
         """What each of these rows would save by the rule's answer."""
@@ -92,11 +83,13 @@ class ListState:
     def reaching(self, candidate: Candidate) -> Bits:
         """The rows that no rule above its place takes."""
         position = bisect_left(self._keys, candidate.key)
-        if position not in self._left_at:
-            known = max((each for each in self._left_at if each < position), default=0)
-            left = ~np.bitwise_or.reduce(self._covers[known:position])
-            self._left_at[position] = left & self._left_at[known] if known else left
-        return self._left_at[position]
+        at = bisect_right(self._known, position)
+        known, left = self._known[at - 1], self._left[at - 1]
+        if known < position:
+            left = left & ~np.bitwise_or.reduce(self._covers[known:position])
+            self._known.insert(at, position)
+            self._left.insert(at, left)
+        return left
 
     def add(self, candidate: Candidate) -> None:
         position, end = bisect_left(self._keys, candidate.key), len(self.chosen)
@@ -107,22 +100,35 @@ class ListState:
         self._covers[position] = candidate.cover
         self.chosen.insert(position, candidate)
         self._keys.insert(position, candidate.key)
+        self._labels.insert(position, candidate.label)
         self._changed(position)
 
     def remove(self, candidate: Candidate) -> None:
-        position, freed = bisect_left(self._keys, candidate.key), candidate.cover & self.reaching(candidate)
-        del self.chosen[position], self._keys[position]
-        below = self._covers[position : len(self.chosen)]
-        below[:] = self._covers[position + 1 : len(self.chosen) + 1]
-        rows = places(freed)
-        heirs = np.array([*(each.label for each in self.chosen[position:]), self.default])
-        self._answer(rows, heirs.take(first_holding(below, rows)))
+        position = bisect_left(self._keys, candidate.key)
+        self._answer(*self._heirs(candidate))
+        del self.chosen[position], self._keys[position], self._labels[position]
+        self._covers[position : len(self.chosen)] = self._covers[position + 1 : len(self.chosen) + 1]
         self._changed(position)
+
+    def saved_by(self, candidate: Candidate) -> float:
+        """What removing it would cost."""
+        rows, labels = self._heirs(candidate)
+        return float((self.loss[labels, rows] - self.cost.take(rows)).sum())
+
+    def length_with(self, candidate: Candidate) -> int:
+        position = bisect_left(self._keys, candidate.key)
+        return len(self.chosen) if candidate in self.chosen[position : position + 1] else len(self.chosen) + 1
+
+    def _heirs(self, candidate: Candidate) -> tuple[Integers, Integers]:
+        """The rows that a rule of the list decides, and the answers that they would get without it."""
+        below, rows = bisect_left(self._keys, candidate.key) + 1, places(candidate.cover & self.reaching(candidate))
+        return rows, np.take(self._labels[below:], first_holding(self._covers[below : len(self.chosen)], rows))
 
     def _answer(self, rows: Integers, labels: Integers | int) -> None:
         self._answers[rows], self.cost[rows] = labels, self.loss[labels, rows]
 
     def _changed(self, position: int) -> None:
-        self._left_at = {at: rows for at, rows in self._left_at.items() if at <= position}
+        at = bisect_right(self._known, position)
+        del self._known[at:], self._left[at:]
         self._answered_otherwise.clear()
         self._wrong = None

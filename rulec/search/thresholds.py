@@ -60,18 +60,25 @@ def roundest(
     penalty: float,
 ) -> tuple[Cut, float]:
     """Between the `ends`. `gains` are what the rows with these `numbers` gain by passing; None forbids moving any."""
-    options = [each for each in _options(cut, is_whole) if each == cut or ends[0] < each.last_below < ends[1]]
+    options, lasts, lengths, nearness = _choice(cut, ends, is_upper, is_whole)
     now = options.index(cut)
-    slots = np.searchsorted([each.last_below for each in options], numbers)
-    below = np.cumsum(np.bincount(slots, gains, len(options))[: len(options)])
+    below = np.bincount(lasts.searchsorted(numbers), gains, len(options))[: len(options)].cumsum()
     lost = np.abs(below - below[now]) if gains is None else (below[now] - below) * (1 if is_upper else -1)
-    lengths = np.array([_length(each, is_upper, is_whole) for each in options])
-    nearness = np.argsort(np.argsort([abs(each.bound - cut.bound) for each in options], kind="stable")) / len(options)
     best = int((lost + (penalty * _DIGIT_PENALTY + _TIE) * lengths + _TIE / 1000 * nearness).argmin())
     return options[best], penalty * _DIGIT_PENALTY * float(lengths[now] - lengths[best])
 
 
 @lru_cache(1 << 10)
+def _choice(
+    cut: Cut, ends: tuple[float, float], is_upper: bool, is_whole: bool
+) -> tuple[list[Cut], Floats, Floats, Floats]:
+    """The options, the last number below each, their lengths, and their ranks by nearness, from 0 to 1."""
+    options = [each for each in _options(cut, is_whole) if each == cut or ends[0] < each.last_below < ends[1]]
+    lengths = np.array([_length(each, is_upper, is_whole) for each in options])
+    nearness = np.argsort(np.argsort([abs(each.bound - cut.bound) for each in options], kind="stable")) / len(options)
+    return options, np.array([each.last_below for each in options]), lengths, nearness
+
+
 def _options(cut: Cut, is_whole: bool) -> tuple[Cut, ...]:
     """The cut, and both sides of the neighbouring multiples of each power of ten, and of half of it, in order."""
     top = math.floor(math.log10(abs(cut.bound))) if cut.bound else 0

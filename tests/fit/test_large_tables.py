@@ -1,6 +1,9 @@
 """What the learner does differently on many rows, and on many columns."""
 
 import os
+import pickle
+import subprocess
+import sys
 import warnings
 from dataclasses import replace
 
@@ -10,11 +13,16 @@ import pandas as pd
 import pytest
 
 import rulec
+from rulec.core.rules import Condition, Provenance
 from rulec.core.settings import Settings
+from rulec.core.values import CategorySet
+from rulec.data.samples import sampled_rows
 from rulec.data.training_set import read_training
 from rulec.evaluate.covers import pack, places
 from rulec.evaluate.figures import measure
 from rulec.evaluate.statistics import MemoryStatistics
+from rulec.fit.facts import Pruned
+from rulec.fit.pipeline import pruned
 from rulec.fit.problem import Problem
 from rulec.fit.tuning import confirmed
 from tests.support.pairs import saved_texts
@@ -35,6 +43,47 @@ def test_a_slanted_border_gets_finer_steps_than_the_tree_drew():
     rules = rulec.learn(slanted_table(0, 40_000), "y", min_leaf=1500)
     test = slanted_table(1, 20_000)
     assert np.mean((rules.predict(test) == "yes") == (test["a"] + test["b"] > 1)) > 0.975
+
+
+@pytest.mark.parametrize("start", ["a > 0.5 AND b > 0.6", "a > 0.8 AND b > 0.8", "a > 0.5 AND c IN (p, q)"])
+def test_a_sample_of_far_rows_moves_a_threshold_as_all_of_them_do(start):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.random((60_000, 2)).round(2), columns=["a", "b"]).assign(
+        c=rng.choice(list("pqrs"), 60_000, p=[0.3, 0.3, 0.002, 0.398])
+    )
+    truth = (table["a"] > 0.3) & (table["c"] != "s" if "c" in start else table["b"] > 0.58)
+    data = read_training(table.assign(y=np.where(truth, "yes", "no")), "y", Settings())[0]
+    inputs = "INPUT a NUMBER INPUT b NUMBER INPUT c TEXT IN (p, q, r, s)"
+    rules = rulec.parse(f"{inputs} IF {start} THEN y = yes OTHERWISE y = no")._model
+    edited = pruned(rules, Problem.of(data, Settings(drop_conditions=False)), Provenance("test"), Pruned(0, 0))
+    assert (edited.accuracy.value, edited.model.condition_count) == (1, 2)
+
+
+def test_a_sample_has_each_class_in_proportion_and_no_row_twice():
+    labels = np.random.default_rng(0).permutation(np.repeat(["a", "b", "c"], [9000, 960, 40]))
+    data = read_training(pd.DataFrame({"x": np.arange(10_000) % 7, "y": labels}), "y", Settings())[0]
+    rows = sampled_rows(data, 2500, 0)
+    assert np.bincount(data.labels[np.unique(rows)]).tolist() == [2250, 240, 10]
+    assert abs(rows.mean() - 5000) < 200 and rows.tolist() != sampled_rows(data, 2500, 1).tolist()
+
+
+@pytest.mark.parametrize(("rare", "grown_on"), [(0, "2,000"), (125, "8,000")])
+def test_the_tree_grows_on_a_sample_that_keeps_the_rarest_class(rare, grown_on, monkeypatch):
+    monkeypatch.setattr("rulec.fit.problem._AMPLE_SAMPLE", 2000)
+    monkeypatch.setattr("rulec.data.bins._EXACT_ROWS", 2000)
+    table = noisy_table(0, 10_000)
+    table.loc[table.index < rare, ["x", "y"]] = 30, "rare"
+    rules = rulec.learn(table, "y")
+    assert f"tree of {grown_on} rows" in rules._model.provenance.origin
+    assert (rules.predict(table) == "rare").sum() == rare and rules.history.accuracy > 0.89
+
+
+def test_a_condition_is_found_by_its_hash_in_another_process():
+    condition = Condition("x", CategorySet(frozenset("ab")))
+    code = "import pickle, sys; c = pickle.load(sys.stdin.buffer); assert type(c)(c.feature, c.values) in {c}"
+    assert condition in {condition}
+    other = {**os.environ, "PYTHONHASHSEED": "random"}
+    subprocess.run([sys.executable, "-c", code], input=pickle.dumps(condition), env=other, check=True)
 
 
 def test_any_number_of_cores_gives_the_same_file(monkeypatch):

@@ -27,12 +27,14 @@ def test_the_state_equals_a_list_worked_out_afresh(seed):
     state = ListState(loss, 1)
     for each in (pool[at] for at in rng.integers(30, size=150)):
         if each in state.chosen:
+            expected = state.cost.sum() + state.saved_by(each)
+            assert state.length_with(each) == len(state.chosen)
             state.remove(each)
         else:
             expected = state.cost.sum() - state.mended(each)
-            assert state.gains_in_place(each)(places(each.cover)).sum() == pytest.approx(state.mended(each))
+            assert state.length_with(each) == len(state.chosen) + 1
             state.add(each)
-            assert state.cost.sum() == pytest.approx(expected)
+        assert state.cost.sum() == pytest.approx(expected)
         ordered = sorted(state.chosen, key=lambda rule: rule.key)
         answers = [next((rule.label for rule in ordered if row in places(rule.cover)), 1) for row in range(64)]
         assert state.cost.tolist() == loss[answers, range(64)].tolist()
