@@ -4,24 +4,21 @@ import heapq
 import itertools
 import math
 import statistics
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, cached_property
 
 import numpy as np
 
 from rulec.core.constraints import Constraints
-from rulec.core.cuts import Cut, cuts_of, from_cuts
 from rulec.core.progress import Progress
-from rulec.core.rules import Condition, Rule, RuleList
-from rulec.core.schema import Schema
+from rulec.core.rules import Rule, RuleList
 from rulec.core.settings import Settings
-from rulec.evaluate.profile import is_amount
-from rulec.search.accuracy_edits import TIE_BREAK, Editor, Rounder
+from rulec.search.accuracy_edits import TIE_BREAK, Editor, Rounder, Variant
 from rulec.search.accuracy_objective import LEANING_RULE, Objective
 from rulec.search.accuracy_rows import SearchData
 from rulec.search.accuracy_state import SLACK, Candidate, ListState, SortKey
+from rulec.search.accuracy_steps import best_steps, flights, steps_between
 
 # Besides the best single answer, so many classes are tried as the default, if each holds this share of the objective.
 _OTHER_DEFAULTS, _WORTH_A_SEARCH = 2, 0.1
@@ -31,6 +28,8 @@ _CLEARLY_BETTER = 0.15
 _ROUNDS, _EDITS_IN_A_ROW, _SWAPS_TRIED = 4, 6, 8
 # Past either, the search takes short cuts: one default, a round less, and fewer variants measured in full.
 _MANY_ROWS, _MANY_RULES = 20_000, 80
+# Finer steps would go on mending a little more, in a list that nobody could read. So each pays this many times over.
+_STEP_PRICE = 2.75
 # A penalty that moved by less than this share has settled. In a hurry, so has a rule whose edits gained less of it.
 _SETTLED = 0.1
 
@@ -45,6 +44,8 @@ class AccuracySearch:
         self.objective, self.constraints = Objective.of(self.data, self.settings), constraints
         self.edits = self.settings.refine and self.settings.sort
         self.serial, self.estimate = itertools.count(), cache(self.settings.confidence_bound.of)
+        self.on_staircase: set[str] = set()
+        self.mended_when_edited: dict[Candidate, float] = {}
         self.penalty = self.objective.penalty_terms.least
         offered = (*rules.rules, *self.data.more_candidates, *self.constraints.offered)
         self.pool = [each for each in map(self._candidate, offered) if each]
@@ -186,14 +187,34 @@ class AccuracySearch:
                 state.add(self.pool[at])
 
     def _add_steps(self, state: ListState) -> None:
-        """Only many rows show a border more finely than the tree has drawn it."""
-        for rule in list(_further_steps((each.rule for each in state.unlocked), self.rules.schema)):
-            step = self._candidate(replace(rule, id=f"step_{next(self.serial)}"))
-            if step and not self.constraints.is_full(len(state.chosen)):
-                step = self._edited(state, step, may_add=False)
+        """Only many rows show a slanted border more finely than the tree has drawn it."""
+        for flight in flights(state.unlocked, self.data):
+            if self._respace(state, flight) or any(each.rule.id in self.on_staircase for each in flight):
+                continue
+            for step in self._steps(flight[0], steps_between(flight, self.rules.schema)):
+                if self.constraints.is_full(len(state.chosen)):
+                    break
+                edited = self._edited(state, step, may_add=False)
                 # It will mend about as much again once its neighbours have made room.
-                if self._gain(state, step) + state.mended(step) > SLACK:
-                    state.add(step)
+                if self._gain(state, edited) + state.mended(edited) > SLACK:
+                    state.add(edited)
+
+    def _respace(self, state: ListState, flight: list[Candidate]) -> bool:
+        """Whether the best staircase takes the flight's place."""
+        before = self.objective.value(state, self.penalty)
+        state.exchange(flight, [])
+        price = _STEP_PRICE * self.penalty * flight[0].size
+        steps = self._steps(flight[0], best_steps(flight, state, self.data, price))
+        state.exchange([], steps)
+        if self.objective.value(state, self.penalty) < before and self.constraints.room(len(state.chosen)) >= 0:
+            self.on_staircase.update(each.rule.id for each in steps)
+            return True
+        state.exchange(steps, flight)
+        return False
+
+    def _steps(self, like: Candidate, conditions: Iterable[Variant]) -> list[Candidate]:
+        rules = (replace(like.rule, id=f"step_{next(self.serial)}", conditions=each) for each in conditions)
+        return [each for each in map(self._candidate, rules) if each]
 
     def _prune(self, state: ListState) -> bool:
         """Drops each rule that does not gain, from the last up. Says whether there was one."""
@@ -204,10 +225,15 @@ class AccuracySearch:
         return len(state.chosen) < before
 
     def _edit_all(self, state: ListState) -> None:
-        """Takes each rule out, from the last up, and puts back the best form of it, if that still gains."""
+        """Takes each rule out, from the last up, and puts back the best form of it, if that still gains.
+
+        In a hurry, a rule that mends what it did after its last edit is left as it is.
+        """
         for candidate in state.unlocked[::-1]:
             state.remove(candidate)
-            best = self._edited(state, candidate)
+            is_at_rest = self.hurries and self.mended_when_edited.get(candidate) == state.mended(candidate)
+            best = candidate if is_at_rest else self._edited(state, candidate)
+            self.mended_when_edited[best] = state.mended(best)
             if self._gain(state, best) > SLACK:
                 state.add(best)
 
@@ -253,41 +279,3 @@ class AccuracySearch:
         """The gain of a rule that is in the list."""
         price = self.penalty * sum(self.objective.surcharges(state, candidate))
         return state.saved_by(candidate) - self.penalty * candidate.size - price
-
-
-def _further_steps(rules: Iterable[Rule], schema: Schema) -> Iterator[Rule]:
-    """Rules follow a slanted border in steps. A flight is the rules that differ only in their thresholds. Gives the
-    step halfway between each two neighbours in one, and a step beyond each end."""
-    flights: dict[object, list[Rule]] = defaultdict(list)
-    for rule in rules:
-        flights[rule.label, frozenset(_shape(each, schema) for each in rule.conditions)].append(rule)
-    for flight in (each for each in flights.values() if len(each) > 1):
-        flight.sort(key=lambda rule: sorted(_thresholds(rule, schema).items()))
-        halves = [(*pair, 0.5) for pair in itertools.pairwise(flight)]
-        for one, other, share in (*halves, (flight[0], flight[1], -1), (flight[-1], flight[-2], -1)):
-            theirs = _thresholds(other, schema)
-            yield replace(one, conditions=tuple(_moved(each, theirs, share) for each in one.conditions))
-
-
-def _cut(condition: Condition, schema: Schema) -> Cut | None:
-    """Of a test that bounds an amount on one side."""
-    cuts = cuts_of(condition.values) if is_amount(schema.by_name[condition.feature]) else []
-    return cuts[0] if len(cuts) == 1 else None
-
-
-def _shape(condition: Condition, schema: Schema) -> object:
-    return (condition.feature, -math.inf in condition.values) if _cut(condition, schema) else condition
-
-
-def _thresholds(rule: Rule, schema: Schema) -> dict[str, float]:
-    return {each.feature: cut.bound for each in rule.conditions if (cut := _cut(each, schema))}
-
-
-def _moved(condition: Condition, towards: Mapping[str, float], share: float) -> Condition:
-    if condition.feature not in towards:
-        return condition
-    values = condition.values
-    (cut,) = cuts_of(values)
-    bound = cut.bound + share * (towards[condition.feature] - cut.bound)
-    moved = Cut(float(f"{bound:.6g}"), cut.is_above) if abs(bound) < 1e300 and bound != cut.bound else cut
-    return replace(condition, values=from_cuts([moved], starts_inside=-math.inf in values, missing=values.missing))

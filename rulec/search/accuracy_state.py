@@ -110,6 +110,12 @@ class ListState:
         self._covers[position : len(self.chosen)] = self._covers[position + 1 : len(self.chosen) + 1]
         self._changed(position)
 
+    def exchange(self, old: list[Candidate], new: list[Candidate]) -> None:
+        for each in old:
+            self.remove(each)
+        for each in new:
+            self.add(each)
+
     def saved_by(self, candidate: Candidate) -> float:
         """What removing it would cost."""
         rows, labels = self._heirs(candidate)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import warnings
 from dataclasses import replace
+from itertools import combinations
 
 import duckdb
 import numpy as np
@@ -25,6 +26,7 @@ from rulec.fit.facts import Pruned
 from rulec.fit.pipeline import pruned
 from rulec.fit.problem import Problem
 from rulec.fit.tuning import confirmed
+from rulec.search.accuracy_steps import staircase
 from tests.support.pairs import saved_texts
 from tests.support.tables import noisy_table, slanted_table
 
@@ -43,6 +45,33 @@ def test_a_slanted_border_gets_finer_steps_than_the_tree_drew():
     rules = rulec.learn(slanted_table(0, 40_000), "y", min_leaf=1500)
     test = slanted_table(1, 20_000)
     assert np.mean((rules.predict(test) == "yes") == (test["a"] + test["b"] > 1)) > 0.975
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_staircase_gains_more(seed):
+    gains = np.random.default_rng(seed).normal(size=(3, 4))
+
+    def worth(corners):
+        taken = np.zeros(gains.shape, bool)
+        for left, bottom in corners:
+            taken[left:, bottom:] = True
+        return gains[taken].sum() - 0.3 * len(corners)
+
+    every = (each for count in range(4) for each in combinations(np.ndindex(gains.shape), count))
+    assert worth(staircase(gains, 0.3)) == pytest.approx(max(map(worth, every)))
+
+
+@pytest.mark.parametrize(("across", "up"), [(1, 1), (1, -1), (-1, -1)])
+def test_a_staircase_follows_a_border_that_faces_any_way(across, up, monkeypatch):
+    monkeypatch.setattr("rulec.search.accuracy_list.steps_between", lambda *_: ())
+    table, test = (
+        each.assign(a=each["a"] * across, b=each["b"] * up)
+        for each in (slanted_table(0, 40_000), slanted_table(1, 20_000))
+    )
+    table.loc[::50, "a"] = np.nan
+    rules = rulec.learn(table, "y", min_leaf=1500)
+    assert np.mean((rules.predict(test) == "yes") == (test["a"] * across + test["b"] * up > 1)) > 0.975
+    assert len(rulec.learn(table, "y", min_leaf=1500, max_rules=6).rules) <= 6
 
 
 @pytest.mark.parametrize("start", ["a > 0.5 AND b > 0.6", "a > 0.8 AND b > 0.8", "a > 0.5 AND c IN (p, q)"])
