@@ -21,7 +21,7 @@ from rulec.evaluate.match import matches
 from rulec.search.binned_rows import DIGIT_LENGTH, BinnedRows
 from rulec.search.histogram import BinSplit, Conjunction, Scans, newton_steps
 
-_LONGEST_NEW, _LONGEST = 3, 4  # A rule gets its last split only by an edit.
+_LONGEST = 4
 _BEAM = 3  # So many inputs are tried as the first split of a new rule.
 _RETRIES = 6  # The best splits by the teacher's values may fail by the real rows' own.
 _REMEMBERED = 2000
@@ -249,18 +249,18 @@ class FallingSearch:
             yield from self._grown_from(seed, now)
 
     def _seeds(self, now: FallingList) -> list[Conjunction]:
-        """New rules start from the most promising splits, from the list's own splits, and from its whole rules."""
+        """New rules start from the most promising splits, and from the list's own."""
         firsts: dict[int, Conjunction] = {}
         for rule, _, _ in self._ranked(now.rules, (), must_fall=False):
             if firsts.setdefault(rule[0].input, rule) and len(firsts) == _BEAM:
                 break
         own = ((split,) for each in now.rules for split in each)
-        return list(dict.fromkeys([(), *firsts.values(), *now.rules, *own]))
+        return list(dict.fromkeys([(), *firsts.values(), *own]))
 
     def _grown_from(self, rule: Conjunction, now: FallingList) -> Iterator[FallingList]:
         """The list with a new rule, which takes one split after another while that lowers the cost."""
         cost = np.inf
-        while len(rule) < min(_LONGEST_NEW, self.longest):
+        while len(rule) < self.longest:
             rule, found = self._lengthened(now.rules, rule)
             if not found or found.cost >= cost:
                 return
