@@ -32,28 +32,20 @@ _CATEGORIES_SEEN = 32  # The commonest. Rarer ones would widen the layer for few
 def blended_shares(data: Dataset, synthetic: SyntheticRows, trees: int, rng: np.random.Generator) -> Floats:
     """A row per class and a column per row, the real ones first. No model votes on a row that it has seen."""
     real, origin, bins = data.rows, synthetic.origin, synthetic.bins
+    unit = _units(data)
     at_once = int(np.clip(_ENTRIES_AT_ONCE // len(origin), 1, trees // 2))
     forest = ExtraTrees(data, bins, synthetic.ordered, origin)
-    points = network_inputs(synthetic.attributes, bins, real)
+    points, weights = network_inputs(synthetic.attributes, bins, real), data.row_weights
     with thread_pool() as pool:
         votes = pool.map(lambda each: forest.votes(at_once, each), rng.spawn(-(-trees // at_once)))
-        by_network = network_shares(points, folds_of(data, synthetic, rng), data, rng)
+        by_network = network_shares(points, rng.permutation(unit.max() + 1)[unit[origin]] % _NETWORKS, data, rng)
         by_forest = sum(votes, np.full(1, 1e-9))
-    return mixed(by_network, by_forest / by_forest.sum(axis=0), data)
+    by_forest /= by_forest.sum(axis=0)
 
-
-def mixed(one: Floats, other: Floats, data: Dataset) -> Floats:
-    """The blend of two teachers' shares that has the least squared error on the real rows."""
-    real, weights = data.rows, data.row_weights
-    apart, missed = (one - other)[:, :real], np.eye(len(other))[:, data.labels] - other[:, :real]
+    # The blend with the least squared error on the real rows.
+    apart, missed = (by_network - by_forest)[:, :real], np.eye(len(by_forest))[:, data.labels] - by_forest[:, :real]
     trust = np.clip((apart * missed).sum(axis=0) @ weights / (np.square(apart).sum(axis=0) @ weights + 1e-12), 0, 1)
-    return np.asarray(trust * one + (1 - trust) * other)
-
-
-def folds_of(data: Dataset, synthetic: SyntheticRows, rng: np.random.Generator) -> Integers:
-    """A synthetic row is in the fold of its origin."""
-    unit = _units(data)
-    return np.asarray(rng.permutation(unit.max() + 1)[unit[synthetic.origin]] % _NETWORKS)
+    return np.asarray(trust * by_network + (1 - trust) * by_forest)
 
 
 def _units(data: Dataset) -> Integers:
