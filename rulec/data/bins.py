@@ -172,16 +172,18 @@ def _fine_bins(feature: Feature, column: Column, most_bins: int) -> tuple[FineBi
     if isinstance(column, CategoryColumn):
         binner, codes = Levels(feature, column.levels), column.codes + 1
     else:
-        present = np.flatnonzero(~column.missing)
-        values = column.values.take(present)
+        # A sort that meets NaN is several times slower.
+        missing = column.missing
+        values = np.where(missing, np.inf, column.values) if missing.any() else column.values
         order = np.argsort(values)
+        order = order[~missing.take(order)] if missing.any() else order
         ordered = values.take(order) + 0.0  # The order of -0.0 and 0.0 would depend on the processor.
         highs = ordered[np.append(ordered[1:] != ordered[:-1], True)[: len(ordered)]]
         if len(highs) > most_bins and not feature.categories:
             highs = np.unique(ordered[np.linspace(0, len(ordered) - 1, most_bins + 1)[1:].astype(np.int64)])
         sizes = np.diff(np.searchsorted(ordered, highs, side="right"), prepend=0)
         codes = np.zeros(len(column.values), np.min_scalar_type(len(highs)))
-        codes[present.take(order)] = np.repeat(np.arange(1, len(highs) + 1, dtype=codes.dtype), sizes)
+        codes[order] = np.repeat(np.arange(1, len(highs) + 1, dtype=codes.dtype), sizes)
         if feature.categories:
             binner = Levels(feature, tuple(highs.tolist()))
         else:

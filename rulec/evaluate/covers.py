@@ -1,8 +1,9 @@
 """The rows that conditions hold on, as bitsets."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, islice
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from rulec.core.arrays import Bits, Floats, Integers, Mask
 from rulec.core.rules import Condition, RuleList
+from rulec.core.threads import in_parallel
 from rulec.core.values import Category
 from rulec.data.samples import by_stratum
 from rulec.data.table import CategoryColumn, Column, Dataset
@@ -80,6 +82,13 @@ class Covers:
             return column.take(places(cover)).present_levels()
         return tuple(compress(column.levels, np.bitwise_or.reduce(self._of_levels(name)[1:] & cover, axis=1)))
 
+    def prepare(self, conditions: Iterable[Condition]) -> None:
+        """Works out as many of their covers as the cache holds, a column to a thread."""
+        by_column = defaultdict(list)
+        for condition in islice(dict.fromkeys(conditions), self.of_condition.cache_info().maxsize):
+            by_column[condition.feature].append(condition)
+        in_parallel(lambda alike: list(map(self.of_condition, alike)), by_column.values(), self.data.rows)
+
     def of(self, conditions: tuple[Condition, ...]) -> Bits:
         cover = self.everything.copy()
         for condition in conditions:
@@ -109,6 +118,7 @@ class Covers:
         return np.add.reduceat(weighted, self._stratum_starts, axis=-1)
 
     def rule_statistics(self, rules: RuleList) -> Iterator[tuple[Floats, Floats]]:
+        self.prepare(rules.conditions)
         undecided = self.everything
         for rule in rules.with_default:
             cover = self.of(rule.conditions) if rule.conditions else undecided

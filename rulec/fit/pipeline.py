@@ -102,7 +102,7 @@ def grow_tree(
     units, unseen = data.units, pruning.weighted.data if pruning else None
     tree = grow(counts, data.real.schema, tuning.for_number(settings, data.guide) if units else settings, progress)
     unseen = units.standard_rows(unseen) if units and unseen else unseen
-    tree = tuning.cut_back(tree, problem.settings, rows, unseen, most_leaves)
+    tree = tuning.cut_back(tree, problem.settings, unseen, most_leaves)
     return units.own_tree(tree) if units else tree, rows
 
 

@@ -20,14 +20,12 @@ from rulec.evaluate.statistics import SufficientStatistics
 from rulec.fit.problem import Problem
 from rulec.passes.order import sorted_by
 from rulec.search.accuracy_rows import SearchData
-from rulec.trees.subtrees import error_rate, prune_cost_complexity, prune_reduced_error, prune_to_size
+from rulec.trees.subtrees import prune_cost_complexity, prune_reduced_error, prune_to_size
 
 # More paths than this cost time, and add only rules that the search would not keep.
 MOST_LEAVES, _ROWS_PER_LEAST_LEAF = 2000, 15_000
 # On many rows, a split that is not significant is noise, and following it up would take most of the time.
 _MANY_ROWS, _NOISE_LEVEL = 100_000, 0.001
-# There, too, a leaf has to mend so many errors x the tree's error rate, since its rule will cost about as much.
-_LEAF_PRICE = 150
 # Boosting weights up the rows that are noise. A larger tree would offer rules for them.
 _VOTING_LEAVES_PER_CLASS = 80
 # A regression tree is only where the search starts.
@@ -60,13 +58,11 @@ def leaves_for_voting(problem: Problem) -> int:
     return round(_VOTING_LEAVES_PER_CLASS * len(problem.data.schema.classes) / min(problem.settings.brevity, 1))
 
 
-def cut_back(tree: Tree, settings: Settings, rows: int, pruning: Dataset | None, most_leaves: int) -> Tree:
-    """Without the subtrees that the settings, or the search, have no use for. It grew on so many `rows`."""
+def cut_back(tree: Tree, settings: Settings, pruning: Dataset | None, most_leaves: int) -> Tree:
+    """Without the subtrees that the settings, or the search, have no use for."""
     if settings.cost_complexity is not None or settings.algorithm == "c45":
         # C4.5 always undoes the splits that mend no training error.
         tree = prune_cost_complexity(tree, settings.cost_complexity or 0.0)
-    if settings.searches and rows >= _MANY_ROWS and not tree.schema.is_numeric:
-        tree = prune_cost_complexity(tree, _LEAF_PRICE * error_rate(tree) / rows)
     if pruning and settings.reduced_error:
         tree = prune_reduced_error(tree, pruning)
     most = round(_REGRESSION_LEAVES / min(settings.brevity, 1)) if tree.schema.is_numeric else most_leaves

@@ -42,6 +42,7 @@ def drop_conditions(rules: RuleList, context: Context) -> RuleList:
     def tests_of(condition: Condition) -> list[Condition]:
         return [shared(condition.feature, clause.values) for clause in condition.clauses]
 
+    covers.prepare(test for each in rules.conditions for test in tests_of(each))
     locked = [(at, rule) for at, rule in enumerate(rules.rules) if rule.locked]
     for position, rule in enumerate(rules.rules):
         tests = [test for each in rule.conditions for test in tests_of(each)]

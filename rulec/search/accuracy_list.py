@@ -29,7 +29,7 @@ _ROUNDS, _EDITS_IN_A_ROW, _SWAPS_TRIED = 4, 6, 8
 # Past either, the search takes short cuts: one default, a round less, and fewer variants measured in full.
 _MANY_ROWS, _MANY_RULES = 20_000, 80
 # Finer steps would go on mending a little more, in a list that nobody could read. So each pays this many times over.
-_STEP_PRICE = 2.75
+_STEP_PRICE = 3
 # A penalty that moved by less than this share has settled. In a hurry, so has a rule whose edits gained less of it.
 _SETTLED = 0.1
 

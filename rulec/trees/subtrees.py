@@ -36,10 +36,6 @@ def _weight(tree: Tree) -> float:
     return float(tree.schema.target.weight(np.array(tree.nodes[0].statistics)))
 
 
-def error_rate(tree: Tree) -> float:
-    return float(_errors_as_leaves(tree)[[node.split is None for node in tree.nodes]].sum()) / _weight(tree)
-
-
 def prune_cost_complexity(tree: Tree, alpha: float) -> Tree:
     """Minimises the training error rate + alpha x leaves."""
     return _cheapest(tree, (_errors_as_leaves(tree) + alpha * _weight(tree)).tolist())
