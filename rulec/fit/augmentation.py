@@ -25,9 +25,10 @@ Teach = Callable[[SearchData, Problem], SearchData]
 
 
 # The synthetic rows' part of the loss. It falls to half of this by the time the real rows are this many.
-_MOST_SAY, _ROWS_FOR_HALF_SAY = 0.72, 20_000
+_MOST_SAY, _ROWS_FOR_HALF_SAY = 0.8, 20_000
 # Averaged models hedge, so their shares are raised to this power.
-_SHARPNESS = 2.5
+_SHARPNESS = 1.5
+_GROWN_ON = 1 / 3  # Of the synthetic rows. The trees only offer rules, which the search fits to all.
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,8 @@ class SoftLabels:
     shares: Floats
 
 
-THOROUGH = AugmentationBudget(12, 8000, 60_000, 100, ("c45", "cart"), 400, 60)
-_NORMAL = AugmentationBudget(8, 3000, 6000, 50, ("cart",), 100, 20)
+THOROUGH = AugmentationBudget(60, 16_000, 60_000, 100, ("c45", "cart"), 400, 60)
+_NORMAL = AugmentationBudget(20, 6000, 16_000, 50, ("cart",), 100, 20)
 # On fewer rows a teacher knows nothing. On more it adds less and less, and takes longer than a random forest does.
 _TAUGHT_FROM, _TAUGHT_UP_TO = 50, 1500
 _MOST_REPEATS = 30_000  # Rows of repeating groups weigh little, and take their time all the same.
@@ -100,13 +101,14 @@ def augmented(data: SearchData, soft: SoftLabels, budget: AugmentationBudget, pr
     weights = (say * real.row_weights)[synthetic.origin[real.rows :]]
     loss = data.costs.T @ (shares / shares.sum(axis=0)) * (weights * (say @ real.row_weights) / weights.sum())
     both = Dataset(real.schema, synthetic.table, np.concatenate([real.labels, loss.argmin(axis=0)]))
-    as_if_real, candidates = SearchData.of(both, None), []
+    few = both.take(slice(real.rows + round(_GROWN_ON * len(weights))))
+    as_if_real, candidates = SearchData.of(few, None), []
     shortening = Context(as_if_real.covers, as_if_real, Settings(), limits, lambda _: None, no_progress)
     for algorithm in budget.growers:
         growing = replace(
-            settings, algorithm=algorithm, min_leaf=max(2, both.rows / real.rows * (settings.min_leaf or 0.5))
+            settings, algorithm=algorithm, min_leaf=max(2, few.rows / real.rows * (settings.min_leaf or 0.5))
         )
-        tree = grow(MemoryCounts(both), both.schema, growing, problem.progress)
+        tree = grow(MemoryCounts(few), few.schema, growing, problem.progress)
         paths = prune_to_size(tree, max(budget.leaves, budget.leaves_per_class * len(shares))).to_rules()
         rules = deduplicate(drop_conditions(paths, shortening), shortening).rules
         candidates += [replace(rule, id=f"{algorithm}_{rule.id}") for rule in rules]

@@ -32,6 +32,24 @@ def test_a_teacher_labels_synthetic_rows_by_the_true_policy(teacher):
     assert np.mean(teacher(data, synthetic, rng).argmax(axis=0) == truth) > 0.92
 
 
+def test_synthetic_numbers_keep_their_spread_and_go_together_as_the_real_ones_do():
+    rng = np.random.default_rng(0)
+    size = rng.lognormal(size=300)
+    table = {"a": size, "b": size * rng.uniform(0.99, 1.01, 300), "c": rng.random(300), "y": size > 1}
+    made = munge(read_training(table, "y", Settings())[0], 3000, rng).table.take(slice(300, None)).columns
+    assert np.sort(made["c"].values) == pytest.approx(np.sort(table["c"]).repeat(10), abs=0.03)
+    assert np.mean(np.abs(np.log(made["a"].values / made["b"].values)) < 0.05) > 0.9
+
+
+def test_synthetic_rows_fill_the_gaps_of_a_grid_and_do_not_repeat_its_rows():
+    rng = np.random.default_rng(0)
+    cells = rng.permutation(np.indices((5, 5, 5, 5)).reshape(4, -1).T)[:500]
+    table = {**dict(zip("abcd", cells.T, strict=True)), "y": cells.sum(axis=1) > 8}
+    bins = munge(read_training(table, "y", Settings())[0], 4000, rng).bins.T.tolist()
+    real = set(map(tuple, bins[:500]))
+    assert np.mean([tuple(each) in real for each in bins[500:]]) < 0.2
+
+
 def test_taught_rules_do_better_on_new_rows():
     """The gain runs from -1 to 8 points between tables this small, so it takes the mean of many."""
     test = slanted_table(99, 5000)
