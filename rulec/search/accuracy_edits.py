@@ -30,8 +30,6 @@ from rulec.search.accuracy_state import SLACK, Candidate, ListState
 from rulec.search.histogram import histogram
 from rulec.search.thresholds import roundest
 
-# The histograms rank the columns only roughly, so the best few are fitted in earnest.
-_NEW_COLUMNS_TRIED = 2
 # A category moves in or out of a set only for this share of a condition's penalty, or sets would fit the noise.
 # Among many categories it takes more.
 _CATEGORY_PENALTY = 0.5
@@ -65,9 +63,9 @@ class Edit(NamedTuple):
 
 
 class Editor:
-    def __init__(self, data: SearchData, loss: Floats, constraints: Constraints, *, hurries: bool) -> None:
+    def __init__(self, data: SearchData, loss: Floats, constraints: Constraints) -> None:
         """Rows are numbered as the bits of a cover are, in `loss` too."""
-        self._data, self._hurries = data, hurries
+        self._data = data
         self._binners, bins = data.binned
         # For each class and column: whether a test may have a lower bound, and an upper one.
         pairs = product(data.real.schema.classes, self._binners)
@@ -102,22 +100,19 @@ class Editor:
         """Each test dropped, each column's tests fitted anew, and tests on new columns. `state` lacks the rule.
 
         Each matched row also counts `purity` times for the rule's class or against it, whoever decides it. A test on
-        a new column has to gain `new_test`. An edit may gain only by lifting the rule to a better rank, which is dear
-        to measure. So in a hurry, only those are given that gain at the present rank, the best first.
+        a new column has to gain `new_test`. The edits that gain at the rule's present rank are given, the best first.
         """
         conditions, bounds = candidate.rule.conditions, self._bounds[candidate.label]
         indexes = [self._index[each.feature] for each in conditions]
         own, sums, of_near_misses = self._histograms(candidate, indexes, state, purity)
         edits: list[Edit] = []
-        for place in self._improvable(conditions, indexes, sums, penalty) if self._hurries else range(len(conditions)):
+        for place in self._improvable(conditions, indexes, sums, penalty):
             condition = conditions[place]
             edits.append(Edit(condition.feature, None, float(of_near_misses[place]) + penalty * condition.count))
             edits += self._refits(condition, sums[place, : self._widths[indexes[place]]], penalty, bounds)
-        least = new_test if self._hurries or new_test == math.inf else penalty
-        if own.gains[own.gains < 0].sum() <= -least:
-            edits += self._additions(conditions, own, penalty, least, bounds)
-        if self._hurries:
-            edits = sorted((each for each in edits if each.gain > 0), key=lambda each: -each.gain)
+        if own.gains[own.gains < 0].sum() <= -new_test:
+            edits += self._additions(conditions, own, penalty, new_test, bounds)
+        edits = sorted((each for each in edits if each.gain > 0), key=lambda each: -each.gain)
         return [
             each for each in edits if not (each.new and (each.new.values.is_empty or each.new.values.is_everything))
         ]
@@ -207,7 +202,7 @@ class Editor:
     def _additions(
         self, conditions: Variant, own: _RowGains, penalty: float, least: float, bounds: Mask
     ) -> Iterator[Edit]:
-        for index in self._promising(*own, penalty, least, conditions, bounds):
+        if (index := self._promising(*own, penalty, least, conditions, bounds)) is not None:
             feature = self._binners[index].feature
             sums = np.bincount(self._bins[index].take(own.rows), own.gains, self._widths[index]).astype(np.float64)
             new = self._condition(feature.name, self._fit(index, ~feature.set_of(()), sums, penalty, bounds))
@@ -216,8 +211,8 @@ class Editor:
 
     def _promising(
         self, rows: Integers, gains: Floats, penalty: float, least: float, used: Variant, bounds: Mask
-    ) -> list[int]:
-        """The unused columns on which one test would shed the most loss."""
+    ) -> int | None:
+        """The unused column on which one test would shed the most loss, if that may be enough."""
         stride = len(rows) * len(self._widths) // _RANKING_CELLS + 1
         (sums,) = histogram(self._by_row.take(rows[::stride], axis=0), self._widths, gains[None, ::stride] * stride)
         by_category = np.add.reduceat(
@@ -231,8 +226,7 @@ class Editor:
         beyond = np.where(bounds.T, [below, above], 0).max(axis=0)
         shed = np.where(self._is_ordered, beyond + unranked, by_category + _CATEGORY_PENALTY * penalty)
         shed[[self._index[each.feature] for each in used]] = 0
-        best = np.argsort(-shed, kind="stable")[:_NEW_COLUMNS_TRIED]
-        return [index for index in best.tolist() if shed[index] > least - penalty / 2]
+        return int(shed.argmax()) if shed.max() > least - penalty / 2 else None
 
     def _fit(self, index: int, current: ValueSet, sums: Floats, penalty: float, bounds: Mask) -> ValueSet:
         binner = self._binners[index]

@@ -22,15 +22,18 @@ from rulec.search.accuracy_steps import best_steps, flights, steps_between
 
 # Besides the best single answer, so many classes are tried as the default, if each holds this share of the objective.
 _OTHER_DEFAULTS, _WORTH_A_SEARCH = 2, 0.1
-# Another default has to lower the objective by this share. Else a few rows would turn the whole list around.
-_CLEARLY_BETTER = 0.15
-# Further rounds, edits of one rule and swaps cost time, and seldom change the list.
-_ROUNDS, _EDITS_IN_A_ROW, _SWAPS_TRIED = 4, 6, 8
-# Past either, the search takes short cuts: one default, a round less, and fewer variants measured in full.
-_MANY_ROWS, _MANY_RULES = 20_000, 80
+# Another default costs a condition, or a few rows would turn a short list around. At a rule's price or more, a last
+# rule that takes nearly every row would stand in for it.
+_UNUSUAL_DEFAULT = 1
+# A turn gives the list the next default. Rules of that class stay only as exceptions to the new ones, which can then be
+# wider. No single edit leads there.
+_TURNS = {"fast": 0, "normal": 4, "thorough": 8}
+# Further rounds and swaps cost time, and seldom change the list.
+_ROUNDS, _SWAPS_TRIED = 3, 8
+_MANY_ROWS = 20_000  # Enough to show a slanted border finely, and too many for turns.
 # Finer steps would go on mending a little more, in a list that nobody could read. So each pays this many times over.
 _STEP_PRICE = 3
-# A penalty that moved by less than this share has settled. In a hurry, so has a rule whose edits gained less of it.
+# A penalty that moved by less than this share has settled. So has a rule whose edits gained less of it.
 _SETTLED = 0.1
 
 Penalised = tuple[ListState, float]
@@ -49,12 +52,10 @@ class AccuracySearch:
         self.penalty = self.objective.penalty_terms.least
         offered = (*rules.rules, *self.data.more_candidates, *self.constraints.offered)
         self.pool = [each for each in map(self._candidate, offered) if each]
-        is_long = len(self.pool) > _MANY_RULES and not self.data.is_augmented
-        self.hurries = is_long or self.data.real.rows > _MANY_ROWS
 
     @cached_property
     def editor(self) -> Editor:
-        return Editor(self.data, self.objective.loss, self.constraints, hurries=self.hurries)
+        return Editor(self.data, self.objective.loss, self.constraints)
 
     @cached_property
     def rounder(self) -> Rounder:
@@ -74,35 +75,53 @@ class AccuracySearch:
         return candidate if rule.locked or self.constraints.admit(rule.condition_count, support) else None
 
     def run(self) -> ListState:
-        """Searches from each of a few defaults. In a hurry, only the best start is followed up."""
+        """Follows up the best of a few defaults, and then turns the list around."""
+        starts = self._starts()
+        defaults = [state.default for state, _ in starts]
+        found = [self._improved(*self._best(starts, defaults[0]))]
+        for _ in range(self._turns(len(defaults))):
+            state, penalty = found[-1]
+            following = defaults[(defaults.index(state.default) + 1) % len(defaults)]
+            found.append(self._improved(self._list_of(state.chosen, following), penalty))
+        return self._finished(*self._best(found, defaults[0]))
+
+    def _turns(self, defaults: int) -> int:
+        if self.data.is_augmented:
+            return _TURNS[self.settings.effort]
+        # On real rows alone, more than a turn for each default would only fit their noise.
+        return defaults - 1 if self.data.real.rows <= _MANY_ROWS else 0
+
+    def _starts(self) -> list[Penalised]:
+        """The first has the usual default."""
         if not self.settings.choose_default:
-            return self._finished(
-                *self._improved(*self._start(self.rules.schema.class_index[self.rules.default.label]))
-            )
-        found = [self._start(int(self.data.loss.sum(axis=1).argmin()))]
-        first = found[0][0]
+            return [self._start(self.rules.schema.class_index[self.rules.default.label])]
+        first, penalty = self._start(int(self.data.loss.sum(axis=1).argmin()))
         # The class that takes most to describe has most to gain from being the default.
         dear = np.bincount(self.data.labels, first.cost, len(self.data.loss))
         for each in first.chosen:
-            dear[each.label] += self.penalty * each.size
+            dear[each.label] += penalty * each.size
         others = [each for each in np.argsort(-dear, kind="stable").tolist() if each != first.default]
-        found += [self._start(each) for each in others[:_OTHER_DEFAULTS] if dear[each] > _WORTH_A_SEARCH * dear.sum()]
-        if self.hurries:
-            found = [self._best(found)]
-        return self._finished(*self._best([self._improved(*each) for each in found]))
+        worth_it = (each for each in others[:_OTHER_DEFAULTS] if dear[each] > _WORTH_A_SEARCH * dear.sum())
+        return [(first, penalty), *map(self._start, worth_it)]
 
-    def _best(self, found: list[Penalised]) -> Penalised:
-        """The first has the usual default."""
+    def _best(self, found: list[Penalised], usual_default: int) -> Penalised:
         penalty = statistics.fmean(penalty for _, penalty in found)
-        usual, *others = (self.objective.value(state, penalty) for state, _ in found)
-        return found[int(np.argmin([usual * (1 - _CLEARLY_BETTER), *others]))]
+
+        def value(state: ListState) -> float:
+            surcharge = 0.0 if state.default == usual_default else _UNUSUAL_DEFAULT * penalty
+            return round(self.objective.value(state, penalty) + surcharge, 9)
+
+        return min(found, key=lambda each: value(each[0]))
+
+    def _list_of(self, candidates: Iterable[Candidate], default: int) -> ListState:
+        state = ListState(self.objective.loss, default)
+        for each in candidates:
+            state.add(each)
+        return state
 
     def _start(self, default: int) -> Penalised:
-        state = ListState(self.objective.loss, default)
+        state = self._list_of((each for each in self.pool if each.rule.locked), default)
         self.penalty = self.objective.penalty_terms.least
-        for each in self.pool:
-            if each.rule.locked:
-                state.add(each)
         self._add(state)
         self._adapt_penalty(state)
         self._prune(state)
@@ -110,9 +129,9 @@ class AccuracySearch:
 
     def _improved(self, state: ListState, penalty: float) -> Penalised:
         self.penalty = penalty
-        rounds = _ROUNDS - 1 if self.hurries else _ROUNDS
-        for done in range(rounds):
-            self.progress("Selecting rules", done, rounds)
+        self.mended_when_edited.clear()
+        for done in range(_ROUNDS):
+            self.progress("Selecting rules", done, _ROUNDS)
             has_moved, before = self._adapt_penalty(state), self.objective.value(state, self.penalty)
             self._add(state)
             if done and self.edits and self.data.real.rows > _MANY_ROWS:
@@ -227,11 +246,11 @@ class AccuracySearch:
     def _edit_all(self, state: ListState) -> None:
         """Takes each rule out, from the last up, and puts back the best form of it, if that still gains.
 
-        In a hurry, a rule that mends what it did after its last edit is left as it is.
+        A rule that mends what it did after its last edit is left as it is.
         """
         for candidate in state.unlocked[::-1]:
             state.remove(candidate)
-            is_at_rest = self.hurries and self.mended_when_edited.get(candidate) == state.mended(candidate)
+            is_at_rest = self.mended_when_edited.get(candidate) == state.mended(candidate)
             best = candidate if is_at_rest else self._edited(state, candidate)
             self.mended_when_edited[best] = state.mended(best)
             if self._gain(state, best) > SLACK:
@@ -243,7 +262,7 @@ class AccuracySearch:
             return self._gain(state, each, to_beat - tie_break) + tie_break
 
         gain = merit(candidate)
-        for _ in range(_EDITS_IN_A_ROW):
+        while True:
             start, gain_at_start, edited = candidate, gain, set()
             lengthens = may_add and start.rule.condition_count < self.constraints.longest
             # A rule that leans on others gets proposals that shed the wrong rows which those take from it.
@@ -252,19 +271,22 @@ class AccuracySearch:
             margin = 0.0 if leans else self.objective.new_test_margin * self.penalty
             new_test = self.penalty + margin if lengthens else math.inf
             for edit in self.editor.edits(start, state, self.penalty, purity, new_test):
-                # In a hurry, the edits of different columns build on each other, and so share one histogram.
-                if self.hurries and edit.feature in edited:
+                # The edits of different columns build on each other, and so share one histogram.
+                if edit.feature in edited:
                     continue
-                rule = candidate.rule if self.hurries else start.rule
+                rule = candidate.rule
                 conditions = edit.applied_to(rule.conditions)
                 variant = self._candidate(replace(rule, conditions=conditions))
                 to_beat = gain + (margin if len(conditions) > len(rule.conditions) else 0.0) + SLACK
-                if variant and (found := merit(variant, to_beat)) > to_beat:
+                if variant and (found := merit(variant, to_beat)) > to_beat and self._leaves_rows(variant):
                     candidate, gain = variant, found
                     edited.add(edit.feature)
-            if gain - gain_at_start <= (_SETTLED * self.penalty if self.hurries else 0):
-                break
-        return candidate
+            if gain - gain_at_start <= _SETTLED * self.penalty:
+                return candidate
+
+    def _leaves_rows(self, candidate: Candidate) -> bool:
+        """A rule that took them all would be the default in disguise."""
+        return not np.array_equal(candidate.cover, self.data.covers.everything)
 
     def _swap(self, state: ListState) -> None:
         """A full list takes a rule in only for the one that it then needs least."""

@@ -26,9 +26,10 @@ class PenaltyTerms(NamedTuple):
 
 # On real rows alone, a low penalty would admit noise. Synthetic rows carry little, so there only length is charged.
 _ON_REAL_ROWS = PenaltyTerms(least=0.2, of_error_rate=4.0, of_errors=0.02)
-_WITH_SYNTHETIC_ROWS = PenaltyTerms(least=0.05, of_rows=0.007)
+_WITH_SYNTHETIC_ROWS = PenaltyTerms(least=0.1, of_rows=0.007)
 # A teacher that often errs passes noise on, so its error rate raises the penalty. Among more classes, errors scatter.
-_OF_TEACHERS_ERROR = 3.5
+_OF_TEACHERS_ERROR = 3.0
+_THOROUGH_SHARE = 0.7  # Of the penalty. More synthetic rows support more conditions.
 _AROUND_EACH_EXCEPTION = 4
 # A test on a new column was chosen among very many, so on real rows it has to mend this many penalties more.
 _NEW_TEST_MARGIN = 3.0
@@ -66,6 +67,8 @@ class Objective:
         usual = usual._replace(
             least=(usual.least + noise) * data.row_stake, of_error_rate=usual.of_error_rate * data.row_stake
         )
+        if data.is_augmented and settings.effort == "thorough":
+            usual = PenaltyTerms(*(_THOROUGH_SHARE * each for each in usual))
         terms = usual if settings.size_penalty is None else PenaltyTerms(settings.size_penalty)
         return cls(
             data=data,

@@ -14,14 +14,14 @@ from rulec.core.numbers import cut_between, significant_digits
 from rulec.core.schema import Feature, Kind
 from rulec.core.values import ValueSet
 
-# Of a condition's penalty.
-_DIGIT_PENALTY = 2.0
+# Of a condition's penalty, for the square of the digits: a second one is easy to read, and a fourth is not.
+_DIGIT_PENALTY = 0.25
 # In digits: what a number is spared for a last 5, or for its only digit, and what a less usual sign adds.
 _SEVERAL_DIGITS, _UNUSUAL_SIGN = {"5": 0.5}, 0.1
 _LONE_DIGIT = {"0": 1.0, "1": 0.5, "5": 0.4, "2": 0.25}
 # Too little to outweigh a row. It settles ties: the rounder threshold wins, and then the nearer.
 _TIE = 1e-6
-_TYPICAL_ROWS = 0.5  # Where no search sets a penalty, a condition's is what so many rows gain.
+_TYPICAL_ROWS = 1.0  # Where no search sets a penalty, a condition's is what so many rows gain.
 
 
 def with_best_cut(feature: Feature, values: ValueSet, at: int, numbers: Floats, gains: Floats) -> ValueSet:
@@ -74,7 +74,7 @@ def _choice(
 ) -> tuple[list[Cut], Floats, Floats, Floats]:
     """The options, the last number below each, their lengths, and their ranks by nearness, from 0 to 1."""
     options = [each for each in _options(cut, is_whole) if each == cut or ends[0] < each.last_below < ends[1]]
-    lengths = np.array([_length(each, is_upper, is_whole) for each in options])
+    lengths = np.array([_length(each, is_upper, is_whole) for each in options]) ** 2
     nearness = np.argsort(np.argsort([abs(each.bound - cut.bound) for each in options], kind="stable")) / len(options)
     return options, np.array([each.last_below for each in options]), lengths, nearness
 

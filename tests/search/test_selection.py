@@ -111,3 +111,13 @@ def test_selection_drops_the_rules_that_fit_noise():
     )
     assert len(chosen.rules) < len(every.rules) / 2
     assert chosen.evaluate(test).accuracy > every.evaluate(test).accuracy
+
+
+@pytest.mark.parametrize("effort", ["fast", "normal"])
+def test_the_rarer_class_is_the_default_where_that_makes_a_much_shorter_list(effort):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(8, size=(1400, 6)), columns=list("abcdef"))
+    table["y"] = table.eval("a > 3 and b > 2 or c > 3 and d > 2 or e > 3 and f > 2") ^ (rng.random(1400) < 0.25)
+    assert table["y"].mean() > 0.55
+    rules = rulec.learn(table, "y", effort=effort)
+    assert rules.condition_count == 6 and str(rules).endswith("OTHERWISE y = false")
