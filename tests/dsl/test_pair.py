@@ -191,3 +191,14 @@ def test_the_samples_open_whole(name, tmp_path):
     assert pd.Series(rules.predict_rule(PENGUINS)).value_counts().to_dict() == decided
     alone = rulec.load(shutil.copy(DATA / f"{name}.rules", tmp_path))
     assert alone.predict_proba(PENGUINS).tolist() == rules.predict_proba(PENGUINS).tolist()
+
+
+@pytest.mark.parametrize("kind", ["number", "sum", "rates", "scaled", "boosted"])
+def test_the_samples_of_each_kind_give_the_answers_that_they_gave(kind, tmp_path):
+    saved = pd.read_csv(DATA / "format-3.answers.csv")[kind].to_numpy()
+    with warnings.catch_warnings(action="error"):
+        paired = rulec.load(DATA / f"format-3-{kind}.rules")
+    assert evidence_of(paired) == json.loads((DATA / f"format-3-{kind}.evidence.json").read_text("utf-8"))
+    for rules in (paired, rulec.load(shutil.copy(DATA / f"format-3-{kind}.rules", tmp_path))):
+        answers = rules.predict_proba(PENGUINS)[:, 0] if kind in ("scaled", "boosted") else rules.predict(PENGUINS)
+        assert answers[::8] == pytest.approx(saved, rel=1e-12)
