@@ -15,7 +15,7 @@ from rulec.passes.conditions import drop_conditions
 from rulec.passes.context import Context
 from rulec.passes.redundancy import deduplicate
 from rulec.search.accuracy_rows import SearchData
-from rulec.teachers.blend import blended_shares
+from rulec.teachers.blend import beats_chance, blended_shares
 from rulec.teachers.munge import SyntheticRows, munge
 from rulec.trees.grower import grow
 from rulec.trees.memory import MemoryCounts
@@ -81,13 +81,21 @@ def with_soft_labels(data: SearchData, problem: Problem) -> SearchData:
     problem.progress("Making synthetic rows", 0, 1)
     rng, budget = np.random.default_rng(settings.seed), THOROUGH if settings.effort == "thorough" else _NORMAL
     synthetic = munge(distinct, budget.rows_for(distinct), rng)
-    shares = blended_shares(distinct, synthetic, budget.teaching_trees, rng) ** _SHARPNESS
+    shares = _unless_chance(blended_shares(distinct, synthetic, budget.teaching_trees, rng), distinct) ** _SHARPNESS
     answers = (data.costs.T @ shares[:, : distinct.rows]).argmin(axis=0)
     error = float(np.average(data.costs[distinct.labels, answers], weights=distinct.weights))
     # A row that often recurs is better evidence than the guess of a teacher who has not seen it.
     trust = 1 / np.maximum(distinct.row_weights / data.class_weights[distinct.labels], 1).round(6)
     soft = SoftLabels(distinct, positions, trust, synthetic, shares[:, distinct.rows :])
     return augmented(replace(data, teachers_error=error), soft, budget, problem)
+
+
+def _unless_chance(shares: Floats, real: Dataset) -> Floats:
+    """A teacher that tells no class from the rest has only noise to teach, so it gives their overall shares."""
+    if any(beats_chance(each[: real.rows], real.labels == at, real.row_weights) for at, each in enumerate(shares)):
+        return shares
+    counts = real.class_counts()
+    return np.broadcast_to((counts / counts.sum())[:, None], shares.shape)
 
 
 def _row_count(data: Dataset) -> float:

@@ -108,8 +108,8 @@ class AccuracySearch:
         penalty = statistics.fmean(penalty for _, penalty in found)
 
         def value(state: ListState) -> float:
-            surcharge = 0.0 if state.default == usual_default else _UNUSUAL_DEFAULT * penalty
-            return round(self.objective.value(state, penalty) + surcharge, 9)
+            form = self.objective.all_surcharges(state) + (0 if state.default == usual_default else _UNUSUAL_DEFAULT)
+            return round(self.objective.value(state, penalty) + penalty * form, 9)
 
         return min(found, key=lambda each: value(each[0]))
 
@@ -153,6 +153,10 @@ class AccuracySearch:
         for candidate in state.unlocked[::-1] if self.objective.for_reading else ():
             state.remove(candidate)
             state.add(self._rounded(state, candidate))
+        # Only the teacher speaks for a rule that decides no real row.
+        for candidate in state.unlocked if self.data.is_augmented else ():
+            if not (candidate.cover & state.reaching(candidate) & self.data.real_rows).any():
+                state.remove(candidate)
         while self._prune(state):
             pass
         return state

@@ -110,18 +110,30 @@ class Objective:
         if not self.for_reading:
             return 0.0, 0.0
         right, decided = self.data.weigh(candidate.cover & state.reaching(candidate), candidate.label)
-        enough = _ENOUGH_OF * min(self.rows / state.length_with(candidate), self.class_rows[candidate.label])
+        leaning = right / decided - candidate.right / candidate.support if decided else 0.0
+        small = self._for_few_rows(candidate.label, right, decided, state.length_with(candidate))
+        return small, LEANING_RULE * max(leaning - _LEANING_ALLOWED, 0)
+
+    def all_surcharges(self, state: ListState) -> float:
+        """The default pays for few rows too, or a list could hide a small rule there."""
+        if not (self.for_reading and state.chosen):
+            return 0.0
+        right, decided = self.data.weigh(self.data.covers.everything & state.undecided, state.default)
+        of_default = self._for_few_rows(state.default, right, decided, len(state.chosen) + 1)
+        return of_default + sum(sum(self.surcharges(state, each)) for each in state.unlocked)
+
+    def _for_few_rows(self, label: int, right: float, decided: float, rules: int) -> float:
+        enough = _ENOUGH_OF * min(self.rows / rules, self.class_rows[label])
         is_small = decided < min(
             max(_FEW_ROWS, _SMALL_SHARE * self.rows * 2 / len(self.class_rows)),
             enough,
             _AMPLE_ROWS * self.data.share_drawn,
         )
         # Weights and costs can make a lone lucky row look like many.
-        weight = self.data.class_weights[candidate.label]
-        is_small |= right / weight < min(_FEW_ROWS / 2, _ENOUGH_OF * self.class_rows[candidate.label] / weight, enough)
-        leaning = right / decided - candidate.right / candidate.support if decided else 0.0
-        small = _SMALL_RULE / max(len(self.class_rows) - 1, 1) ** 2  # Many classes need small rules.
-        return small if is_small else 0.0, LEANING_RULE * max(leaning - _LEANING_ALLOWED, 0)
+        weight = self.data.class_weights[label]
+        is_small |= right / weight < min(_FEW_ROWS / 2, _ENOUGH_OF * self.class_rows[label] / weight, enough)
+        # Many classes need small rules.
+        return _SMALL_RULE / max(len(self.class_rows) - 1, 1) ** 2 if is_small else 0.0
 
     def value(self, state: ListState, penalty: float) -> float:
         return float(state.cost.sum()) + penalty * self._size_of(state)

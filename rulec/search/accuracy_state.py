@@ -82,7 +82,13 @@ class ListState:
 
     def reaching(self, candidate: Candidate) -> Bits:
         """The rows that no rule above its place takes."""
-        position = bisect_left(self._keys, candidate.key)
+        return self._left_at(bisect_left(self._keys, candidate.key))
+
+    @property
+    def undecided(self) -> Bits:
+        return self._left_at(len(self.chosen))
+
+    def _left_at(self, position: int) -> Bits:
         at = bisect_right(self._known, position)
         known, left = self._known[at - 1], self._left[at - 1]
         if known < position:

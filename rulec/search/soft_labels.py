@@ -12,7 +12,7 @@ from rulec.data.table import Dataset, Table
 from rulec.search.binned_rows import BinnedRows
 from rulec.search.loss import LogLoss, MoneyLoss
 from rulec.search.money import modelled_risks, stakes_of, winsorised
-from rulec.teachers.blend import blended_shares
+from rulec.teachers.blend import beats_chance, blended_shares
 from rulec.teachers.munge import SyntheticRows, munge
 
 # With fewer rows a teacher knows nothing. With more of the rarer class, the labels say enough.
@@ -22,7 +22,6 @@ _SYNTHETIC_UP_TO, _SYNTHETIC_ROWS, _TREES = 2000, 4000, 100
 _SAY, _SYNTHETIC_SAY = 0.7, 0.5  # The teacher's part of a real row's target, and the synthetic rows' part of all.
 # In rows of a rule's own. A model that was fitted to those rows adds little to them.
 _TRUST, _TRUST_IN_FITTED = 100.0, 20.0
-_BEYOND_CHANCE = 1.96  # Standard deviations.
 
 # The probability of the event for each of the rows given, and then for the synthetic rows made from them.
 Teacher = Callable[[Integers, SyntheticRows], Floats]
@@ -61,7 +60,7 @@ def risk_rows(data: Dataset, ranked: int, settings: Settings, min_support: float
     if trust:
         # Both make noise look like a rule: a budget asks for rules, and a group repeats its luck.
         is_doubted = not model and (settings.budget is not None or real.groups is not None)
-        if is_doubted and not _ranks(risks[: real.rows], events, real.row_weights):
+        if is_doubted and not beats_chance(risks[: real.rows], events, real.row_weights):
             risks = np.full(len(risks), np.average(events, weights=real.row_weights))
         else:
             if not model and real.groups is not None:
@@ -75,16 +74,6 @@ def risk_rows(data: Dataset, ranked: int, settings: Settings, min_support: float
     own, soft = (MoneyLoss().statistics(each, (risks * values)[: len(each)]) for each in (real.row_weights, weights))
     rows = replace(BinnedRows.of(features, table, MoneyLoss(), own, min_support), soft=soft, trust=trust)
     return RiskRows(rows, real.table, risks[: real.rows], price)
-
-
-def _ranks(risks: Floats, events: Floats, weights: Floats) -> bool:
-    """Whether risks that were given unseen rank the events better than chance (the Cochran-Armitage test of trend).
-
-    Two like rows each vote on the other, so their luck counts twice, which doubles the variance.
-    """
-    rate, apart = np.average(events, weights=weights), risks - np.average(risks, weights=weights)
-    deviation = np.sqrt(2 * rate * (1 - rate) * (weights @ apart**2))
-    return bool(weights @ (apart * events) > _BEYOND_CHANCE * deviation)
 
 
 def _recalibrated(risks: Floats, events: Floats, weights: Floats) -> Floats:

@@ -28,6 +28,8 @@ _HIDDEN, _BATCH, _RATE, _DECAY = 64, 128, 0.02, 1.0
 _FEWEST_STEPS, _MOST_STEPS, _WARM_UP = 400, 4000, 30
 _CATEGORIES_SEEN = 32  # The commonest. Rarer ones would widen the layer for few rows.
 
+_BEYOND_CHANCE = 1.96  # Standard deviations.
+
 
 def blended_shares(data: Dataset, synthetic: SyntheticRows, trees: int, rng: np.random.Generator) -> Floats:
     """A row per class and a column per row, the real ones first. No model votes on a row that it has seen."""
@@ -46,6 +48,16 @@ def blended_shares(data: Dataset, synthetic: SyntheticRows, trees: int, rng: np.
     apart, missed = (by_network - by_forest)[:, :real], np.eye(len(by_forest))[:, data.labels] - by_forest[:, :real]
     trust = np.clip((apart * missed).sum(axis=0) @ weights / (np.square(apart).sum(axis=0) @ weights + 1e-12), 0, 1)
     return np.asarray(trust * by_network + (1 - trust) * by_forest)
+
+
+def beats_chance(risks: Floats, events: Floats | Mask, weights: Floats) -> bool:
+    """Whether risks that were given unseen rank the events better than chance (the Cochran-Armitage test of trend).
+
+    Two like rows each vote on the other, so their luck counts twice, which doubles the variance.
+    """
+    rate, apart = np.average(events, weights=weights), risks - np.average(risks, weights=weights)
+    deviation = np.sqrt(2 * rate * (1 - rate) * (weights @ apart**2))
+    return bool(weights @ (apart * events) > _BEYOND_CHANCE * deviation)
 
 
 def _units(data: Dataset) -> Integers:

@@ -146,3 +146,29 @@ def test_boosted_lists_that_agree_are_not_certain():
 
 def test_the_teacher_keeps_to_the_least_leaf():
     assert min(rule.support for rule in rulec.learn(PENGUINS, "species", min_leaf=100).rules) > 60
+
+
+def graded(seed, rows, classes):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"a": rng.normal(size=rows).round(2), "b": rng.normal(size=rows).round(2)})
+    table["c"] = rng.choice(list("pqr"), rows)
+    total = table["a"] + table["b"] + (table["c"] == "p") + 0.5 * rng.normal(size=rows)
+    return table.assign(y=np.take(list("ABC"), np.digitize(total, [0.6] if classes == 2 else [-0.3, 1.2])))
+
+
+@pytest.mark.parametrize(("seed", "rows", "classes", "effort"), [(1, 100, 3, "normal"), (22, 300, 2, "fast")])
+def test_the_default_hides_no_small_rule(seed, rows, classes, effort):
+    table = graded(seed, rows, classes)
+    assert rulec.learn(table, "y", effort=effort).evaluate(table).rules[-1].decides >= 5
+
+
+def test_even_a_free_rule_must_decide_a_real_row():
+    table = graded(1, 100, 3)
+    figures = rulec.learn(table, "y", size_penalty=0).evaluate(table).rules[:-1]
+    assert len(figures) > 10 and min(each.decides for each in figures) > 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_coin_flips_get_no_rules(seed):
+    flips = np.random.default_rng(seed + 100).choice(["A", "B"], 150)
+    assert not rulec.learn(graded(seed, 150, 2).assign(y=flips), "y").rules
