@@ -34,9 +34,20 @@ def shaped(search: FallingSearch, now: FallingList, goal: Goal) -> FallingList:
     if not now.rules and goal.min_precision is None:  # Nothing ranks the rows, and a budget is no evidence.
         return now
     now = _filled(search, _shaped(search, now, goal), goal)
+    if not _caught(search, now, goal).rules:
+        now = _with_best_first(search, now, goal)
     if goal.min_precision is None or _caught(search, now, goal).rules:
         return now
-    return _shaped(search, now, replace(goal, deviations=0.0))
+    goal = replace(goal, deviations=0.0)
+    now = _shaped(search, now, goal)
+    return now if _caught(search, now, goal).rules else _with_best_first(search, now, goal)
+
+
+def _with_best_first(search: FallingSearch, now: FallingList, goal: Goal) -> FallingList:
+    """Where the first rule is too wide for the goal, a later one may meet it in that place."""
+    rules = now.rules
+    lists = (search.costed((rules[at], *rules[:at], *rules[at + 1 :])) for at in range(1, len(rules)))
+    return max([now, *filter(None, lists)], key=lambda each: round(_caught(search, each, goal).events, 6))
 
 
 def for_money(search: FallingSearch, now: FallingList, goal: Goal, risks: Floats, brevity: float) -> Rules:

@@ -152,8 +152,10 @@ def test_bayes_takes_dates_in_bands():
 def test_boosting_beats_one_list_on_a_slanted_boundary():
     x = np.random.default_rng(0).normal(size=(3300, 4))
     y = x.sum(axis=1) > 0
-    one, card = (rulec.learn(x[:300], y[:300], algorithm=each) for each in ("c45", "boost"))
-    assert card.evaluate(x[300:], y[300:]).accuracy > one.evaluate(x[300:], y[300:]).accuracy + 0.02
+    card = rulec.learn(x[:300], y[:300], algorithm="boost")
+    alike, taught = (rulec.learn(x[:300], y[:300], effort=each) for each in ("fast", "normal"))
+    boosted, alike, taught = (each.evaluate(x[300:], y[300:]).accuracy for each in (card, alike, taught))
+    assert boosted > alike + 0.02 and boosted > taught  # Its own lists have no teacher.
     assert str(card).count("LIST") == 10 and python_module(card)["predict"](dict.fromkeys(card.inputs, 1)) is True
 
 

@@ -102,7 +102,7 @@ def test_stated_figures_hold_on_new_rows(effort):
 
     test, found = with_noise_columns(99, 10_000), []
     for seed in range(5):
-        rules = rulec.learn(with_noise_columns(seed, 400), "y", effort=effort)
+        rules = rulec.learn(with_noise_columns(seed, 300), "y", effort=effort)
         found += zip(rules._model.rules, rules.evaluate(test).rules, strict=False)
         assert 0 < rules.predict_proba(test).min() < rules.predict_proba(test).max() < 1
     counted = [rule.statistics.decided[rule.statistics.own] / sum(rule.statistics.decided) for rule, _ in found]
