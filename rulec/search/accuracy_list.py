@@ -27,7 +27,10 @@ _OTHER_DEFAULTS, _WORTH_A_SEARCH = 2, 0.1
 _UNUSUAL_DEFAULT = 1
 # A turn gives the list the next default. Rules of that class stay only as exceptions to the new ones, which can then be
 # wider. No single edit leads there.
-_TURNS = {"fast": 0, "normal": 4, "thorough": 8}
+_TURNS = 4
+# A rebuild drops this share of the best list's rules at random, and searches on (ruin and recreate, Schrimpf and
+# others). The rules that stay can then widen into the gap.
+_REBUILDS, _DROPPED = 8, 0.3
 # Further rounds and swaps cost time, and seldom change the list.
 _ROUNDS, _SWAPS_TRIED = 3, 8
 _MANY_ROWS = 20_000  # Enough to show a slanted border finely, and too many for turns.
@@ -75,7 +78,7 @@ class AccuracySearch:
         return candidate if rule.locked or self.constraints.admit(rule.condition_count, support) else None
 
     def run(self) -> ListState:
-        """Follows up the best of a few defaults, and then turns the list around."""
+        """Follows up the best of a few defaults, turns the list around, and then rebuilds parts of it."""
         starts = self._starts()
         defaults = [state.default for state, _ in starts]
         found = [self._improved(*self._best(starts, defaults[0]))]
@@ -83,11 +86,16 @@ class AccuracySearch:
             state, penalty = found[-1]
             following = defaults[(defaults.index(state.default) + 1) % len(defaults)]
             found.append(self._improved(self._list_of(state.chosen, following), penalty))
+        rng = np.random.default_rng(self.settings.seed)
+        for _ in range(_REBUILDS if self.data.is_augmented and self.settings.effort == "thorough" else 0):
+            state, penalty = self._best(found, defaults[0])
+            kept = (each for each in state.chosen if each.rule.locked or rng.random() > _DROPPED)
+            found.append(self._improved(self._list_of(kept, state.default), penalty))
         return self._finished(*self._best(found, defaults[0]))
 
     def _turns(self, defaults: int) -> int:
         if self.data.is_augmented:
-            return _TURNS[self.settings.effort]
+            return 0 if self.settings.effort == "fast" else _TURNS
         # On real rows alone, more than a turn for each default would only fit their noise.
         return defaults - 1 if self.data.real.rows <= _MANY_ROWS else 0
 

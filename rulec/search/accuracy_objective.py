@@ -29,7 +29,7 @@ _ON_REAL_ROWS = PenaltyTerms(least=0.2, of_error_rate=4.0, of_errors=0.02)
 _WITH_SYNTHETIC_ROWS = PenaltyTerms(least=0.1, of_rows=0.007)
 # A teacher that often errs passes noise on, so its error rate raises the penalty. Among more classes, errors scatter.
 _OF_TEACHERS_ERROR = 3.0
-_THOROUGH_SHARE = 0.7  # Of the penalty. More synthetic rows support more conditions.
+_THOROUGH_SHARE = 0.55  # Of the penalty. More synthetic rows support more conditions.
 _AROUND_EACH_EXCEPTION = 4
 # A test on a new column was chosen among very many, so on real rows it has to mend this many penalties more.
 _NEW_TEST_MARGIN = 3.0
