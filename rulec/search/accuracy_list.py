@@ -87,7 +87,7 @@ class AccuracySearch:
             following = defaults[(defaults.index(state.default) + 1) % len(defaults)]
             found.append(self._improved(self._list_of(state.chosen, following), penalty))
         rng = np.random.default_rng(self.settings.seed)
-        for _ in range(_REBUILDS if self.data.is_augmented and self.settings.effort == "thorough" else 0):
+        for _ in range(_REBUILDS if self.objective.is_thorough else 0):
             state, penalty = self._best(found, defaults[0])
             kept = (each for each in state.chosen if each.rule.locked or rng.random() > _DROPPED)
             found.append(self._improved(self._list_of(kept, state.default), penalty))

@@ -29,7 +29,9 @@ _ON_REAL_ROWS = PenaltyTerms(least=0.2, of_error_rate=4.0, of_errors=0.02)
 _WITH_SYNTHETIC_ROWS = PenaltyTerms(least=0.1, of_rows=0.007)
 # A teacher that often errs passes noise on, so its error rate raises the penalty. Among more classes, errors scatter.
 _OF_TEACHERS_ERROR = 3.0
-_THOROUGH_SHARE = 0.55  # Of the penalty. More synthetic rows support more conditions.
+_THOROUGH_SHARE = 0.6  # Of the penalty. More synthetic rows support more conditions.
+# A thorough search goes after the last errors too, which a share of all the rows would price out.
+_AROUND_EACH_ERROR = 20
 _AROUND_EACH_EXCEPTION = 4
 # A test on a new column was chosen among very many, so on real rows it has to mend this many penalties more.
 _NEW_TEST_MARGIN = 3.0
@@ -59,6 +61,7 @@ class Objective:
     test_costs: Mapping[str, float]
     new_test_margin: float
     for_reading: bool
+    is_thorough: bool
 
     @classmethod
     def of(cls, data: SearchData, settings: Settings) -> "Objective":
@@ -67,7 +70,7 @@ class Objective:
         usual = usual._replace(
             least=(usual.least + noise) * data.row_stake, of_error_rate=usual.of_error_rate * data.row_stake
         )
-        if data.is_augmented and settings.effort == "thorough":
+        if is_thorough := data.is_augmented and settings.effort == "thorough":
             usual = PenaltyTerms(*(_THOROUGH_SHARE * each for each in usual))
         terms = usual if settings.size_penalty is None else PenaltyTerms(settings.size_penalty)
         return cls(
@@ -78,6 +81,7 @@ class Objective:
             test_costs=settings.attribute_costs or {},
             new_test_margin=0.0 if data.is_augmented else _NEW_TEST_MARGIN,
             for_reading=settings.refine and settings.sort and data.is_for_reading,
+            is_thorough=is_thorough,
         )
 
     @cached_property
@@ -140,7 +144,8 @@ class Objective:
 
     def fair_penalty(self, state: ListState) -> float:
         errors, terms = float(state.cost.sum()), self.penalty_terms
-        spread = terms.of_errors * errors + terms.of_rows * self._rows_at_issue
+        rows = min(self._rows_at_issue, _AROUND_EACH_ERROR * errors) if self.is_thorough else self._rows_at_issue
+        spread = terms.of_errors * errors + terms.of_rows * rows
         return terms.least + terms.of_error_rate * errors / self.rows + spread / self._size_of(state)
 
     def _size_of(self, state: ListState) -> float:

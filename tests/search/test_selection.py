@@ -64,6 +64,14 @@ def test_thorough_follows_its_seed():
     assert first.rules != other.rules  # The files would differ by the recorded seed alone.
 
 
+def test_thorough_mends_the_last_errors_of_a_table_without_noise():
+    table = pd.DataFrame(np.random.default_rng(0).choice(list("abcde"), (4000, 8)), columns=list("pqrstuvw"))
+    in_pocket = (table[["q", "r", "s"]] == "a").all(axis=1)
+    table["y"] = np.where(table["p"].isin(["a", "b"]) | in_pocket, "yes", "no")
+    rules = rulec.learn(table, "y", effort="thorough")
+    assert (rules.evaluate(table).accuracy, rules.condition_count) == (1, 4)
+
+
 @pytest.mark.parametrize("stakes", [{"class_weight": "balanced"}, {"costs": {("fraud", "fine"): 50}}])
 def test_a_rare_class_gets_its_rules(stakes):
     rng = np.random.default_rng(0)
