@@ -22,7 +22,6 @@ from rulec.search.binned_rows import DIGIT_LENGTH, BinnedRows
 from rulec.search.histogram import BinSplit, Conjunction, Scans, newton_steps
 
 _LONGEST = 4
-_BEAM = 3  # So many inputs are tried as the first split of a new rule.
 _RETRIES = 6  # The best splits by the teacher's values may fail by the real rows' own.
 _REMEMBERED = 2000
 _NOISE = 1e-7  # Of a penalty. A smaller gain may be one of rounding, and differ between machines.
@@ -249,13 +248,8 @@ class FallingSearch:
             yield from self._grown_from(seed, now)
 
     def _seeds(self, now: FallingList) -> list[Conjunction]:
-        """New rules start from the most promising splits, and from the list's own."""
-        firsts: dict[int, Conjunction] = {}
-        for rule, _, _ in self._ranked(now.rules, (), must_fall=False):
-            if firsts.setdefault(rule[0].input, rule) and len(firsts) == _BEAM:
-                break
-        own = ((split,) for each in now.rules for split in each)
-        return list(dict.fromkeys([(), *firsts.values(), *own]))
+        """New rules start from nothing, and from each of the list's own splits."""
+        return [(), *dict.fromkeys((split,) for each in now.rules for split in each)]
 
     def _grown_from(self, rule: Conjunction, now: FallingList) -> Iterator[FallingList]:
         """The list with a new rule, which takes one split after another while that lowers the cost."""
@@ -278,13 +272,11 @@ class FallingSearch:
         """A list that has this loss by the histogram, which knows only the soft statistics."""
         return self.judged(rules)
 
-    def _ranked(
-        self, others: tuple[Conjunction, ...], base: Conjunction, *, must_fall: bool = True
-    ) -> Iterator[tuple[Conjunction, int, float]]:
+    def _ranked(self, others: tuple[Conjunction, ...], base: Conjunction) -> Iterator[tuple[Conjunction, int, float]]:
         """Rules of one split more than `base`, the best first, each with its best place among the `others` and loss."""
         totals, _ = self._totals(others)
         options = self.splits.candidates(base, self._deciding(others), self.rows.loss.value(totals))
-        losses = self._placed(totals, options.totals, must_fall=must_fall)
+        losses = self._placed(totals, options.totals)
         costs = (losses / self.penalty + options.lengths[:, None]).round(7)
         for at in np.argsort(best := costs.min(axis=1), kind="stable").tolist():
             if best[at] == np.inf:
@@ -292,7 +284,7 @@ class FallingSearch:
             place = int(costs[at].argmin())
             yield (*base, options.split(at)), place, float(losses[at, place])
 
-    def _placed(self, totals: Floats, covered: Floats, *, must_fall: bool = True) -> Floats:
+    def _placed(self, totals: Floats, covered: Floats) -> Floats:
         """The loss of a list with these totals and one rule more, by new rule and place. Infinite if not allowed.
 
         `covered` is what each new rule covers of each old one. It takes that from the rules at its place and below.
@@ -307,7 +299,6 @@ class FallingSearch:
             is_allowed &= from_each_on((left[0] < fewest) & (covered[0] > 0)) == 0
         else:
             is_allowed &= own_values > left_values
-        if must_fall and self.must_fall:
             is_spoiled = left[0] < fewest
             is_spoiled[:, :-1] |= left_values[:, :-1] <= left_values[:, 1:]
             above = np.append(np.inf, values[:-1])
