@@ -87,5 +87,6 @@ def page(browser):
         local = ("data:", "file:", "blob:", "http://127.0.0.1:")
         opened.on("request", lambda request: request.url.startswith(local) or trouble.append(request.url))
         yield opened
-    # A test may stop its server while the page is still asking it for something.
-    assert not [each for each in trouble if not re.search("net::ERR_(EMPTY_RESPONSE|CONNECTION_)", str(each))]
+    # A test may stop its server while the page is still asking it for something: before the answer, or partway.
+    cut_off = re.compile("net::ERR_(CONNECTION_|EMPTY_RESPONSE|CONTENT_LENGTH_MISMATCH)")
+    assert not [each for each in trouble if not cut_off.search(str(each))]
