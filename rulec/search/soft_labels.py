@@ -69,9 +69,9 @@ def risk_rows(data: Dataset, ranked: int, settings: Settings, min_support: float
         rows = replace(rows, soft=loss.statistics(weights, risks), trust=trust)
     if at_stake is None:
         return RiskRows(rows, real.table, risks[: real.rows])
-    risks, goal = modelled_risks(rows, at_stake[sources]), (settings.budget, settings.review_cost)
-    values, price = stakes_of(at_stake, sources, risks[: real.rows], real.row_weights, *goal)
-    own, soft = (MoneyLoss().statistics(each, (risks * values)[: len(each)]) for each in (real.row_weights, weights))
+    (risks, hedged), goal = modelled_risks(rows, at_stake[sources]), (settings.budget, settings.review_cost)
+    values, price = stakes_of(at_stake, sources, hedged[: real.rows], real.row_weights, *goal)
+    own, soft = (MoneyLoss().statistics(each, (hedged * values)[: len(each)]) for each in (real.row_weights, weights))
     rows = replace(BinnedRows.of(features, table, MoneyLoss(), own, min_support), soft=soft, trust=trust)
     return RiskRows(rows, real.table, risks[: real.rows], price)
 

@@ -81,10 +81,23 @@ def test_one_huge_case_buys_no_rule():
     assert share_of_planted(rulec.learn(table, "fraud", **GOAL), "night") > 0.9
 
 
-def test_without_a_budget_a_row_is_flagged_if_it_is_worth_its_review():
+def share_of_best_gain(rules, review_cost):
     later, risk, _ = payments("night", 50_000, 1)
-    gains, flagged = risk * later.amount - 40, learned("night", budget=None, review_cost=40).predict(later) == "yes"
-    assert gains[flagged].sum() > 0.9 * gains.clip(0).sum()
+    gains = risk * later.amount - review_cost
+    return gains[rules.predict(later) == "yes"].sum() / gains.clip(0).sum()
+
+
+def test_without_a_budget_a_row_is_flagged_if_it_is_worth_its_review():
+    assert share_of_best_gain(learned("night", budget=None, review_cost=40), 40) > 0.9
+
+
+@KINDS
+@pytest.mark.parametrize(("rows", "draw", "seed"), [(ROWS, 0, 7), (2000, 200, 0)])
+def test_a_few_large_payments_that_were_honest_by_luck_leave_no_gap(algorithm, rows, draw, seed):
+    """In the first draw, none of the 16 largest in the pocket is a fraud. Such payments hold over half of the gain."""
+    table = payments("night", rows, draw)[0]
+    rules = rulec.learn(table, "fraud", algorithm=algorithm, rank="yes", value="amount", review_cost=40, seed=seed)
+    assert share_of_best_gain(rules, 40) > 0.9
 
 
 def test_the_stated_interval_holds_the_true_gain():
